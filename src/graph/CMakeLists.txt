@@ -1,0 +1,1 @@
+textlite_library(graph PUBLIC textlite_base)
