@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace textlite {
+
+/// A value in a JSON file. Errors name the file and the key. Copies are cheap, and keep the file alive.
+/// A key whose value is null counts as absent, as it does for Hugging Face.
+class Config {
+ public:
+  /// `file` is the name that errors show.
+  static Config parse(std::string_view json, std::string file);
+
+  bool has(std::string_view key) const { return find(key).has_value(); }
+  std::optional<Config> find(std::string_view key) const;
+  /// Throws if the key is absent.
+  Config at(std::string_view key) const;
+
+  int64_t integer(std::string_view key) const { return at(key).as_integer(); }
+  double number(std::string_view key) const { return at(key).as_number(); }
+  bool flag(std::string_view key) const { return at(key).as_flag(); }
+  std::string text(std::string_view key) const { return at(key).as_text(); }
+
+  int64_t integer(std::string_view key, int64_t fallback) const;
+  double number(std::string_view key, double fallback) const;
+  bool flag(std::string_view key, bool fallback) const;
+  std::string text(std::string_view key, std::string_view fallback) const;
+
+  /// A size or a count: an integer from 1 to 2^24.
+  int32_t size(std::string_view key) const;
+  int32_t size(std::string_view key, int32_t fallback) const { return has(key) ? size(key) : fallback; }
+
+  /// These throw if the value has another type.
+  int64_t as_integer() const;
+  double as_number() const;
+  bool as_flag() const;
+  std::string as_text() const;
+  std::vector<Config> items() const;
+  /// An object's keys, sorted.
+  std::vector<std::string> keys() const;
+
+  bool is_text() const;
+  bool is_number() const;
+  bool is_flag() const;
+  bool is_list() const;
+  bool is_object() const;
+
+  /// For messages: `config.json: "rope_scaling.factor"`.
+  std::string place() const;
+  std::string to_json() const;
+
+ private:
+  struct Node;
+  explicit Config(std::shared_ptr<const Node> node) : node_(std::move(node)) {}
+  [[noreturn]] void expected(std::string_view kind) const;
+
+  std::shared_ptr<const Node> node_;
+};
+
+}  // namespace textlite
