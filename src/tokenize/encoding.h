@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace textlite {
+
+/// Bytes of the user's original text, end exclusive.
+struct TextSpan {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+
+  bool operator==(const TextSpan&) const = default;
+};
+
+/// One model input. All the vectors have one entry for each token.
+struct Encoding {
+  /// In `word_ids` and `sequence_ids`, a token that the template added.
+  static constexpr int32_t kNone = -1;
+
+  std::vector<int32_t> ids;
+  std::vector<int32_t> type_ids;
+  /// Into the text that `sequence_ids` names; {0, 0} for a token of the template.
+  std::vector<TextSpan> offsets;
+  /// Counts the words of each text from 0. Pieces of one word share a number.
+  std::vector<int32_t> word_ids;
+  /// 0 for the first text, 1 for the second.
+  std::vector<int32_t> sequence_ids;
+  bool truncated = false;
+
+  size_t size() const { return ids.size(); }
+  void clear();
+  void push_back(int32_t id, int32_t type_id = 0, TextSpan offset = {}, int32_t word_id = kNone,
+                 int32_t sequence_id = kNone);
+};
+
+/// Turns byte offsets into code point offsets. Quick for offsets that come nearly in order.
+class CodePointCounter {
+ public:
+  explicit CodePointCounter(std::string_view text) : text_(text) {}
+  size_t operator()(size_t byte_offset);
+
+ private:
+  std::string_view text_;
+  size_t byte_ = 0;
+  size_t code_point_ = 0;
+};
+
+}  // namespace textlite
