@@ -1,0 +1,56 @@
+#include <charconv>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/thread_pool.h"
+#include "cli/command_line.h"
+
+namespace textlite::cli {
+
+int64_t parse_integer(const std::string& text, int64_t lowest, int64_t highest) {
+  int64_t value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error == std::errc::invalid_argument || stop != end)
+    fail(ErrorCode::Usage, "'{}' is not a whole number", text);
+  if (error != std::errc() || value < lowest || value > highest) {
+    fail(ErrorCode::Usage, "{} is not between {} and {}", text, lowest, highest);
+  }
+  return value;
+}
+
+double parse_number(const std::string& text) {
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || stop != end || !std::isfinite(value)) {
+    fail(ErrorCode::Usage, "'{}' is not a number such as 0.5", text);
+  }
+  return value;
+}
+
+Flag& Flags::add_parsed(std::string names, std::function<void(const std::string&)> store, std::string help) {
+  Flag& flag = *flags_.emplace_back(std::make_unique<Flag>());
+  flag.names = std::move(names);
+  flag.store = std::move(store);
+  flag.help = std::move(help);
+  return flag;
+}
+
+void Flags::add_json(bool& json) { add("--json", json, "Print one JSON object a line"); }
+
+void Flags::add_threads(int& threads) {
+  constexpr int kMaxThreads = 1024;
+  threads = available_cores();
+  add("--threads", threads, "Threads to use (default: the physical cores)").range(1, kMaxThreads);
+}
+
+bool Flags::given(std::string_view name) const {
+  const std::string wanted = fmt::format(",{},", name);
+  for (const auto& flag : flags_) {
+    if (fmt::format(",{},", flag->names).find(wanted) != std::string::npos) return flag->was_given;
+  }
+  return false;
+}
+
+}  // namespace textlite::cli

@@ -1,0 +1,8 @@
+set(earlier)
+foreach(folder tflite tokenize embedding runtime)
+  if(TARGET textlite_${folder})
+    list(APPEND earlier textlite_${folder})
+  endif()
+endforeach()
+textlite_library(tasks PUBLIC textlite_graph ${earlier})
+textlite_schemas(tasks manifest.fbs)
