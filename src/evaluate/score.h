@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "data/reader.h"
+#include "tasks/description.h"
+#include "tasks/prediction.h"
+
+namespace textlite::evaluate {
+
+struct Figure {
+  std::string name;
+  double value = 0;
+};
+
+/// How one label, or one kind of entity, fared.
+struct LabelScore {
+  std::string label;
+  int64_t expected = 0;
+  int64_t predicted = 0;
+  int64_t correct = 0;
+
+  double precision() const { return predicted == 0 ? 0 : static_cast<double>(correct) / predicted; }
+  double recall() const { return expected == 0 ? 0 : static_cast<double>(correct) / expected; }
+  double f1() const { return correct == 0 ? 0 : 2.0 * correct / (expected + predicted); }
+};
+
+struct Score {
+  int64_t rows = 0;
+  /// "accuracy", "f1" or "spearman". At most 1, and higher is better.
+  std::string metric;
+  double value = 0;
+  /// Others that suit the task, such as "macro_f1", "exact_match" and "pearson".
+  std::vector<Figure> details;
+  std::vector<LabelScore> labels;
+  /// Rows whose text was cut.
+  int64_t truncated = 0;
+  std::vector<std::string> warnings;
+};
+
+/// Scores predictions against their rows' labels, one at a time.
+class Scorer {
+ public:
+  /// The one that suits the model's task. Throws if it has none.
+  static std::unique_ptr<Scorer> create(const Description& model);
+  virtual ~Scorer() = default;
+
+  /// Returns the row's own credit from 0 to 1: whether it is right, or its F1. It is always 0 where the
+  /// metric is Spearman's. Throws for a label that the model does not have.
+  double add(const data::Row& row, const Prediction& prediction);
+  Score result() const;
+
+ private:
+  virtual double judge(const data::Row& row, const Prediction& prediction) = 0;
+  virtual Score summarize() const = 0;
+
+  int64_t rows_ = 0;
+  int64_t truncated_ = 0;
+};
+
+Score score(const Description& model, std::span<const data::Row> rows,
+            std::span<const Prediction> predictions);
+
+/// A prediction in a few words, for a table or a report: "POSITIVE", "Ada (PER), Paris (LOC)", "0.82".
+/// `text` is the one that was tagged.
+std::string summary_of(const Description& model, std::string_view text, const Prediction& prediction);
+
+}  // namespace textlite::evaluate

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "base/function_ref.h"
+#include "tasks/description.h"
+#include "tasks/example.h"
+
+namespace textlite::evaluate {
+
+/// Streams a file of JSON objects, `{"input name": nested array}`, as examples that hold tensors. "-" is
+/// standard input. It stops early if `receive` returns false.
+void read_tensor_lines(const std::string& path, const Description& model,
+                       FunctionRef<bool(Example&&)> receive);
+
+}  // namespace textlite::evaluate
