@@ -49,6 +49,7 @@ struct Row {
   std::vector<std::string> tags;     // one for each word
   std::vector<std::string> answers;  // every accepted answer; none for an unanswerable question
   std::string image_path;            // ready to open
+  bool is_labelled = false;          // also true for an explicitly empty list of labels or answers
 };
 
 /// Streams the rows of a data file in any format that docs/data-files.md lists.

@@ -1,0 +1,119 @@
+// The formats without columns: plain lines, fastText's labelled lines, and CoNLL.
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "data/columns.h"
+
+namespace textlite::data {
+namespace {
+
+constexpr std::string_view kLabelPrefix = "__label__";
+constexpr std::string_view kDocumentStart = "-DOCSTART-";
+
+std::vector<std::string> split_words(std::string line) {
+  std::ranges::replace(line, '\t', ' ');
+  return split(line, " ");
+}
+
+class PlainSource : public Source {
+ public:
+  PlainSource(Lines& lines, const Request& request) : lines_(lines), request_(request) {}
+
+  bool next(Row& row) override {
+    const bool lists_images = request_.needs.input == Input::Image;
+    const std::string* line = lists_images ? lines_.skip_blank() : lines_.peek();
+    if (!line) return false;
+    row.place = lines_.place();
+    if (lists_images) {
+      row.image_path = locate_image(std::string(trim(*line)), request_);
+    } else {
+      row.text = *line;
+    }
+    lines_.drop();
+    return true;
+  }
+
+ private:
+  Lines& lines_;
+  const Request& request_;
+};
+
+class FastTextSource : public Source {
+ public:
+  explicit FastTextSource(Lines& lines) : lines_(lines) {}
+
+  bool next(Row& row) override {
+    if (!lines_.skip_blank()) return false;
+    row.place = lines_.place();
+    for (const std::string& word : split_words(*lines_.peek())) {
+      if (!word.starts_with(kLabelPrefix)) {
+        row.text.append(row.text.empty() ? "" : " ").append(word);
+      } else if (word.size() > kLabelPrefix.size()) {
+        row.labels.push_back(word.substr(kLabelPrefix.size()));
+      }
+    }
+    lines_.drop();
+    return true;
+  }
+
+ private:
+  Lines& lines_;
+};
+
+/// A word first and its tag last on each line, and a blank line after each sentence.
+class ConllSource : public Source {
+ public:
+  explicit ConllSource(Lines& lines) : lines_(lines) {}
+
+  bool next(Row& row) override {
+    while (lines_.skip_blank() && is_between_sentences(*lines_.peek())) lines_.drop();
+    row.place = lines_.place();
+    for (; lines_.peek() && !trim(*lines_.peek()).empty(); lines_.drop()) {
+      std::vector<std::string> fields = split_words(*lines_.peek());
+      if (width_ == 0) width_ = fields.size();
+      if (fields.size() != width_ || width_ < 2) {
+        fail(ErrorCode::BadInput, "{}: {} columns where CoNLL needs {}; put a word first and its tag last",
+             lines_.place(), fields.size(), std::max<size_t>(width_, 2));
+      }
+      row.words.push_back(std::move(fields.front()));
+      row.tags.push_back(std::move(fields.back()));
+    }
+    row.text = join(row.words, " ");
+    return !row.words.empty();
+  }
+
+ private:
+  static bool is_between_sentences(const std::string& line) {
+    if (line.starts_with(kDocumentStart)) return true;
+    // "#" may also be a sentence's first word.
+    const std::string tag = split_words(line).back();
+    return line.starts_with("# ") && tag != "O" && tag.find('-') != 1;
+  }
+
+  Lines& lines_;
+  size_t width_ = 0;
+};
+
+}  // namespace
+
+bool has_fasttext_label(const std::string& line) {
+  const size_t at = line.find(kLabelPrefix);
+  return at == 0 || (at != std::string::npos && (line[at - 1] == ' ' || line[at - 1] == '\t'));
+}
+
+bool starts_conll(const std::string& line) {
+  const std::vector<std::string> fields = split_words(line);
+  if (fields.size() < 2 || fields.size() > 4) return false;
+  return fields.back() == "O" || fields.back().starts_with("B-") || fields.back().starts_with("I-");
+}
+
+std::unique_ptr<Source> open_plain_lines(Lines& lines, const Request& request) {
+  return std::make_unique<PlainSource>(lines, request);
+}
+
+std::unique_ptr<Source> open_fasttext(Lines& lines) { return std::make_unique<FastTextSource>(lines); }
+
+std::unique_ptr<Source> open_conll(Lines& lines) { return std::make_unique<ConllSource>(lines); }
+
+}  // namespace textlite::data
