@@ -1,0 +1,93 @@
+// The reference tiles: the contracts of tiles.h, one sum at a time.
+#include <cstring>
+
+#include "base/half.h"
+#include "kernels/instruction_sets.h"
+
+namespace textlite::kernels {
+namespace {
+
+constexpr int kColumns = 16;
+constexpr int kDepthGroup = 4;
+
+void finish(const TileOutput& output, int row, int column, float value) {
+  if (output.bias) value += output.bias[column];
+  if (output.addend) value += output.addend[row * output.addend_stride + column];
+  if (output.gelu) kScalarElementwise.unary(Unary::Gelu, &value, &value, 1);
+  output.out[row * output.stride + column] = value;
+}
+
+void float_tile(const FloatTile& tile) {
+  for (int row = 0; row < tile.output.rows; ++row) {
+    float sums[kColumns] = {};
+    for (int k = 0; k < tile.depth; ++k) {
+      const float left = tile.left[row * tile.left_stride + k];
+      for (int column = 0; column < tile.output.columns; ++column) {
+        sums[column] += left * tile.right[k * tile.right_stride + column];
+      }
+    }
+    for (int column = 0; column < tile.output.columns; ++column) {
+      finish(tile.output, row, column, tile.scale * sums[column]);
+    }
+  }
+}
+
+int32_t integer_sum(const Int8Tile& tile, int row, int column, int first_step, int steps) {
+  const int8_t* left = static_cast<const int8_t*>(tile.left) + row * tile.left_stride;
+  int32_t total = 0;
+  for (int step = first_step; step < first_step + steps; ++step) {
+    const int8_t* weights = tile.weights + (step * kColumns + column) * kDepthGroup;
+    for (int k = 0; k < kDepthGroup; ++k) total += left[step * kDepthGroup + k] * weights[k];
+  }
+  return total;
+}
+
+float unscaled_sum(const Int8Tile& tile, int row, int column) {
+  const int32_t zero_point = tile.row_scales[row].zero_point;
+  if (tile.steps_in_block == 0) {
+    const int32_t total =
+        integer_sum(tile, row, column, 0, tile.steps) - zero_point * tile.column_sums[column];
+    return total * tile.column_scales[column];
+  }
+  float total = -zero_point * tile.real_column_sums[column];
+  for (int block = 0; block * tile.steps_in_block < tile.steps; ++block) {
+    total += float16_to_float(tile.block_scales[block * kColumns + column]) *
+             integer_sum(tile, row, column, block * tile.steps_in_block, tile.steps_in_block);
+  }
+  return total;
+}
+
+void int8_tile(const Int8Tile& tile) {
+  for (int row = 0; row < tile.output.rows; ++row) {
+    for (int column = 0; column < tile.output.columns; ++column) {
+      finish(tile.output, row, column, unscaled_sum(tile, row, column) * tile.row_scales[row].scale);
+    }
+  }
+}
+
+void transpose(const void* from, size_t from_stride, int rows, int columns, void* to, size_t to_stride) {
+  for (int row = 0; row < rows; ++row) {
+    for (int column = 0; column < columns; ++column) {
+      std::memcpy(static_cast<char*>(to) + column * to_stride + row * 4,
+                  static_cast<const char*>(from) + row * from_stride + column * 4, 4);
+    }
+  }
+}
+
+void copy_row(const int8_t* in, void* out, size_t count) { std::memcpy(out, in, count); }
+
+void expand_nibbles(const uint8_t* in, int8_t* out, size_t in_bytes) {
+  for (size_t i = 0; i < in_bytes; ++i) {
+    int8_t* pair = out + i / kCacheLine * kCacheLine + i;
+    pair[0] = static_cast<int8_t>(in[i] << 4);
+    pair[kCacheLine] = static_cast<int8_t>(in[i] & 0xF0);
+  }
+}
+
+}  // namespace
+
+const FloatTiles kScalarFloatTiles{kMaxTileRows, kColumns, float_tile, transpose};
+const Int8Tiles kScalarInt8Tiles{kMaxTileRows, kColumns, kDepthGroup,   RowFormat::Signed8,
+                                 int8_tile,    copy_row, expand_nibbles};
+
+}  // namespace textlite::kernels

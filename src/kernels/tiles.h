@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/isa.h"
+
+namespace textlite::kernels {
+
+/// A tile is the few rows and columns of a matrix product whose sums fit in registers. No tile is larger.
+inline constexpr int kMaxTileRows = 6;
+inline constexpr int kMaxTileColumns = 64;
+inline constexpr size_t kCacheLine = 64;
+
+/// What is done with a tile's sums: out = activation(sums + bias + addend).
+struct TileOutput {
+  float* out = nullptr;
+  size_t stride = 0;
+  int rows = 0;
+  int columns = 0;
+  /// Optional; readable for a whole tile's width.
+  const float* bias = nullptr;
+  /// Optional; may be `out` itself.
+  const float* addend = nullptr;
+  size_t addend_stride = 0;
+  bool gelu = false;
+};
+
+/// Memory to pull into the cache while a tile computes: `step` bytes more for each step along the depth.
+struct Prefetch {
+  const char* from = nullptr;
+  size_t step = 0;
+};
+
+/// sums = scale * left x right. The rows of `right` are readable up to a whole number of vectors.
+struct FloatTile {
+  const float* left = nullptr;
+  size_t left_stride = 0;
+  const float* right = nullptr;
+  size_t right_stride = 0;
+  int depth = 0;
+  float scale = 1;
+  Prefetch prefetch;
+  TileOutput output;
+};
+
+/// How a row of activations was quantized, in the tile's own RowFormat.
+struct RowScale {
+  float scale = 1;
+  int32_t zero_point = 0;
+};
+
+/// sums = row scale * (left - row zero point) x (weights * their scales), with exact integer products.
+struct Int8Tile {
+  const void* left = nullptr;
+  size_t left_stride = 0;  // in bytes
+  const RowScale* row_scales = nullptr;
+  /// [steps][columns][depth_group]
+  const int8_t* weights = nullptr;
+  int steps = 0;
+
+  /// Weights with one scale for each column: that scale, and the sum of the column's integers.
+  const float* column_scales = nullptr;
+  const int32_t* column_sums = nullptr;
+
+  /// Weights in blocks instead: float16 scales [blocks][columns], and the sum of the column's real values.
+  int steps_in_block = 0;
+  const uint16_t* block_scales = nullptr;
+  const float* real_column_sums = nullptr;
+
+  Prefetch prefetch;
+  TileOutput output;
+};
+
+/// The type that an instruction set multiplies weights by. Unsigned8 is Signed8 plus 128.
+enum class RowFormat { Signed8, Unsigned8, Signed16 };
+
+struct FloatTiles {
+  int rows;
+  int columns;
+  void (*run)(const FloatTile& tile);
+  /// to[column][row] = from[row][column], for 4-byte items. Strides are in bytes.
+  void (*transpose)(const void* from, size_t from_stride, int rows, int columns, void* to, size_t to_stride);
+};
+
+struct Int8Tiles {
+  int rows;
+  int columns;
+  /// How many neighbouring products one instruction adds up.
+  int depth_group;
+  RowFormat row_format;
+  void (*run)(const Int8Tile& tile);
+  /// Converts to `row_format`.
+  void (*convert_row)(const int8_t* in, void* out, size_t count);
+  /// Each 64 bytes become 128: their low nibbles, then their high ones, as signed values times 16.
+  void (*expand_nibbles)(const uint8_t* in, int8_t* out, size_t in_bytes);
+};
+
+const FloatTiles& float_tiles(Isa isa = active_isa());
+const Int8Tiles& int8_tiles(Isa isa = active_isa());
+
+}  // namespace textlite::kernels

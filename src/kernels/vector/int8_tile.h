@@ -1,0 +1,154 @@
+#pragma once
+
+#include "kernels/vector/tile_output.h"
+
+namespace textlite::kernels {
+
+/// Int8Tiles over an instruction set's integer product. `Product` gives the tile's size (kRows, kVectors),
+/// its layout (kDepthGroup, kRowFormat) and a class `Sums<rows>`, whose `add_step(left, stride, weights)`
+/// adds one depth group to every sum and whose `at(row, vector)` reads them.
+template <typename V, typename Product>
+class VectorInt8Tiles {
+ public:
+  static constexpr Int8Tiles table() {
+    return {Product::kRows,      kColumns,    Product::kDepthGroup, Product::kRowFormat,
+            run<Product::kRows>, convert_row, expand_nibbles};
+  }
+
+ private:
+  using L = Lanes<V>;
+  using Float = typename V::Float;
+  using Int = typename V::Int;
+  using Bytes = typename V::Bytes;
+  static constexpr int kVectors = Product::kVectors;
+  static constexpr int kColumns = kVectors * L::kCount;
+  static constexpr int kLeftStep =
+      Product::kDepthGroup * (Product::kRowFormat == RowFormat::Signed16 ? 2 : 1);
+  static constexpr int kWeightStep = Product::kDepthGroup * kColumns;
+
+  template <int kRows>
+  static TEXTLITE_INLINE void run(const Int8Tile& tile) {
+    if constexpr (kRows > 1) {
+      if (tile.output.rows < kRows) return run<kRows - 1>(tile);
+    }
+    tile.steps_in_block ? multiply_blocks<kRows>(tile) : multiply<kRows>(tile);
+  }
+
+  template <int kRows>
+  static TEXTLITE_INLINE auto integer_sums(const Int8Tile& tile, ptrdiff_t first_step, ptrdiff_t steps) {
+    typename Product::template Sums<kRows> sums;
+    const char* left = static_cast<const char*>(tile.left) + first_step * kLeftStep;
+    const int8_t* weights = tile.weights + first_step * kWeightStep;
+    const int8_t* const end = weights + steps * kWeightStep;
+    const char* upcoming = tile.prefetch.from + first_step * tile.prefetch.step;
+    do {
+      __builtin_prefetch(upcoming, 0, 2);
+      sums.add_step(left, tile.left_stride, weights);
+      left += kLeftStep;
+      weights += kWeightStep;
+      upcoming += tile.prefetch.step;
+    } while (weights != end);
+    return sums;
+  }
+
+  template <int kRows>
+  __attribute__((noinline)) static void multiply(const Int8Tile& tile) {
+    const auto sums = integer_sums<kRows>(tile, 0, tile.steps);
+    const RowScale* const rows = tile.row_scales;
+    const int32_t* const column_sums = tile.column_sums;
+    const float* const column_scales = tile.column_scales;
+    TileWriter<V>::template write<kRows, kVectors>(
+        tile.output, [&](int row, int vector) __attribute__((always_inline)) {
+          const int column = vector * L::kCount;
+          const Int excess = L::template load<Int>(column_sums + column) * rows[row].zero_point;
+          return L::to_float(sums.at(row, vector) - excess) * L::load(column_scales + column) *
+                 rows[row].scale;
+        });
+  }
+
+  /// Each block's integer sums are scaled and added to float totals, which live on the stack.
+  template <int kRows>
+  __attribute__((noinline)) static void multiply_blocks(const Int8Tile& tile) {
+    Float totals[kRows][kVectors];
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      const auto zero_point = static_cast<float>(tile.row_scales[i / kVectors].zero_point);
+      totals[i / kVectors][i % kVectors] =
+          L::load(tile.real_column_sums + i % kVectors * L::kCount) * -zero_point;
+    }
+    const uint16_t* scales = tile.block_scales;
+    for (int step = 0; step < tile.steps; step += tile.steps_in_block, scales += kColumns) {
+      const auto sums = integer_sums<kRows>(tile, step, tile.steps_in_block);
+      TEXTLITE_UNROLL
+      for (int vector = 0; vector < kVectors; ++vector) {
+        const Float scale = V::load_float16(scales + vector * L::kCount);
+        TEXTLITE_UNROLL
+        for (int row = 0; row < kRows; ++row) {
+          totals[row][vector] =
+              V::multiply_add(L::to_float(sums.at(row, vector)), scale, totals[row][vector]);
+        }
+      }
+    }
+    TileWriter<V>::template write<kRows, kVectors>(
+        tile.output, [&](int row, int vector) __attribute__((always_inline)) {
+          return totals[row][vector] * tile.row_scales[row].scale;
+        });
+  }
+
+  static void convert_row(const int8_t* in, void* out, size_t count) {
+    size_t i = 0;
+    if constexpr (Product::kRowFormat == RowFormat::Signed16) {
+      auto* wide = static_cast<int16_t*>(out);
+      for (; i + L::kCount <= count; i += L::kCount) V::store_narrow(wide + i, V::load_wide(in + i));
+      for (; i < count; ++i) wide[i] = static_cast<int16_t>(+in[i]);
+    } else {
+      constexpr uint8_t kOffset = Product::kRowFormat == RowFormat::Unsigned8 ? 128 : 0;
+      auto* bytes = static_cast<uint8_t*>(out);
+      for (; i + sizeof(Bytes) <= count; i += sizeof(Bytes)) {
+        L::store(bytes + i, L::template load<Bytes>(in + i) ^ kOffset);
+      }
+      for (; i < count; ++i) bytes[i] = static_cast<uint8_t>(in[i]) ^ kOffset;
+    }
+  }
+
+  static void expand_nibbles(const uint8_t* in, int8_t* out, size_t in_bytes) {
+    using Unsigned = typename V::Unsigned;
+    constexpr uint32_t kHighNibbles = 0xF0F0F0F0;
+    for (const uint8_t* end = in + in_bytes; in != end; in += kCacheLine, out += 2 * kCacheLine) {
+      TEXTLITE_UNROLL
+      for (size_t i = 0; i < kCacheLine; i += sizeof(Unsigned)) {
+        const auto pairs = L::template load<Unsigned>(in + i);
+        L::store(out + i, (pairs << 4) & kHighNibbles);
+        L::store(out + i + kCacheLine, pairs & kHighNibbles);
+      }
+    }
+  }
+};
+
+/// `Product::Sums` for instructions that add one row's depth group, times a vector of columns' groups, to a
+/// vector of sums: `Product::dot(sums, Product::load_left(row), Product::load_weights(columns))`.
+template <typename V, typename Product, int kRows>
+struct DotSums {
+  static constexpr int kVectors = Product::kVectors;
+  typename V::Int sums[kRows][kVectors] = {};
+
+  TEXTLITE_INLINE void add_step(const char* left, size_t stride, const int8_t* weights) {
+    constexpr int kVectorBytes = Lanes<V>::kCount * Product::kDepthGroup;
+    decltype(Product::load_weights(weights)) columns[kVectors];
+    TEXTLITE_UNROLL
+    for (int vector = 0; vector < kVectors; ++vector) {
+      columns[vector] = Product::load_weights(weights + vector * kVectorBytes);
+    }
+    TEXTLITE_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      const auto group = Product::load_left(left + row * stride);
+      TEXTLITE_UNROLL
+      for (int vector = 0; vector < kVectors; ++vector) {
+        sums[row][vector] = Product::dot(sums[row][vector], group, columns[vector]);
+      }
+    }
+  }
+
+  TEXTLITE_INLINE typename V::Int at(int row, int vector) const { return sums[row][vector]; }
+};
+
+}  // namespace textlite::kernels

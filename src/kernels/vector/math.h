@@ -1,0 +1,62 @@
+#pragma once
+
+#include "kernels/vector/lanes.h"
+
+namespace textlite::kernels {
+
+/// Transcendental functions by minimax polynomials, each within about 1e-6.
+template <typename V>
+struct VectorMath {
+  using L = Lanes<V>;
+  using Float = typename V::Float;
+  using Int = typename V::Int;
+  static constexpr float kLog2E = 1.44269504F;
+
+  /// Horner's rule, lowest power first.
+  template <typename... Higher>
+  static TEXTLITE_INLINE Float polynomial(Float x, float lowest, Higher... higher) {
+    if constexpr (sizeof...(higher) == 0) {
+      return L::splat(lowest);
+    } else {
+      return V::multiply_add(polynomial(x, higher...), x, L::splat(lowest));
+    }
+  }
+
+  /// 2^x for x from -125 to 128: a polynomial for the fraction, and the whole part added to the exponent.
+  static TEXTLITE_INLINE Float exp2_in_range(Float x) {
+    constexpr float kRounder = 0x1.8p23F;  // adding it leaves the nearest integer in the lowest bits
+    const Float shifted = x + kRounder;
+    const Float fraction = x - (shifted - kRounder);
+    const Float power =
+        polynomial(fraction, 1.0F, 0.693146978F, 0.24022242F, 0.0555073376F, 0.00967151798F, 0.00132647423F);
+    using Unsigned = typename V::Unsigned;
+    return reinterpret_cast<Float>(reinterpret_cast<Unsigned>(power) +
+                                   (reinterpret_cast<Unsigned>(shifted) << 23));
+  }
+
+  /// Gives 0 well above the subnormal numbers, which are slow on many processors.
+  static TEXTLITE_INLINE Float exp2(Float x) {
+    const Float result = exp2_in_range(V::min(L::splat(128), x));
+    return x < -100 ? Float{} : result;
+  }
+
+  static TEXTLITE_INLINE Float exp(Float x) { return exp2(x * kLog2E); }
+  static TEXTLITE_INLINE Float logistic(Float x) { return 1 / (1 + exp2(x * -kLog2E)); }
+  static TEXTLITE_INLINE Float tanh(Float x) { return 1 - 2 / (1 + exp2(x * (2 * kLog2E))); }
+
+  /// gelu(x) = max(x, 0) - |x| * P(N > |x|), and the logarithm of that normal tail is nearly a polynomial.
+  static TEXTLITE_INLINE Float gelu(Float x) {
+    const Float distance = V::min(L::splat(8), L::abs(x));
+    const Float log2_tail = polynomial(distance, -1.0F, -1.15101046F, -0.459565044F, -0.0521785933F,
+                                       0.00721210885F, -0.000490039452F);
+    return V::multiply_add(-distance, exp2_in_range(log2_tail), V::max(Float{}, x));
+  }
+
+  /// (1 + tanh(y)) / 2 is logistic(2 y).
+  static TEXTLITE_INLINE Float gelu_tanh(Float x) {
+    constexpr float kFactor = -2 * 0.797884561F * kLog2E;
+    return x / (1 + exp2(x * polynomial(x * x, kFactor, kFactor * 0.044715F)));
+  }
+};
+
+}  // namespace textlite::kernels
