@@ -10,7 +10,7 @@
 namespace textlite {
 
 /// Builds a Graph one operator at a time. The shape rules size every result, so a wrong graph fails where it
-/// is built. Results are named after the current scope and their operator: "layer.0/attention/softmax".
+/// is built. Results are named after the current scope and their operator: "layer.0/attention/SOFTMAX".
 class GraphBuilder {
  public:
   /// Adds one level to the names of the tensors that are made while it lives.
@@ -65,7 +65,6 @@ class GraphBuilder {
   Tensor& tensor(TensorId id) { return graph_.tensors[id]; }
   Shape shape(TensorId id) const { return graph_.tensors[id].shape; }
 
-  /// Drops whatever no output needs, except the inputs.
   Graph finish() &&;
 
  private:
@@ -80,6 +79,9 @@ class GraphBuilder {
   std::map<std::string, int> name_uses_;
   std::map<std::vector<int32_t>, TensorId> integer_lists_;
 };
+
+/// Drops the operators and tensors that no output needs. The inputs stay.
+Graph without_unused(Graph graph);
 
 /// A model of one graph, with a signature that names its inputs and outputs as the graph does.
 ModelFile model_of(Graph graph, std::string signature_key = "serving_default");
