@@ -1,0 +1,113 @@
+#include "checkpoint/checkpoint.h"
+
+#include <sys/stat.h>
+
+#include <set>
+
+#include "base/error.h"
+#include "base/mapped_file.h"
+#include "checkpoint/files.h"
+#include "checkpoint/hub.h"
+#include "checkpoint/safetensors.h"
+#include "checkpoint/torch_file.h"
+
+namespace textlite {
+namespace {
+
+/// S_IFREG, S_IFDIR and so on; 0 where there is nothing.
+mode_t kind_of_path(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? status.st_mode & S_IFMT : 0;
+}
+
+class FolderFiles final : public CheckpointFiles {
+ public:
+  explicit FolderFiles(const std::string& folder) : folder_(folder.ends_with('/') ? folder : folder + '/') {}
+  bool has(const std::string& file) override { return kind_of_path(path(file)) == S_IFREG; }
+  std::string path(const std::string& file) override { return folder_ + file; }
+
+ private:
+  std::string folder_;
+};
+
+struct WeightFormat {
+  const char* file;
+  Weights (*read)(const Bytes&);
+};
+
+Weights read_weight_file(const Checkpoint& checkpoint, const std::string& file, const WeightFormat& format) {
+  const Bytes bytes = checkpoint.read(file);
+  return in_context(checkpoint.path(file), [&] { return format.read(bytes); });
+}
+
+Weights read_shards(const Checkpoint& checkpoint, const Config& weight_map, const WeightFormat& format) {
+  std::set<std::string> shards;
+  for (const std::string& name : weight_map.keys()) shards.insert(weight_map.text(name));
+  Weights weights;
+  for (const std::string& shard : shards) weights.merge(read_weight_file(checkpoint, shard, format));
+  return weights;
+}
+
+}  // namespace
+
+bool stays_inside(std::string_view name) {
+  const std::string enclosed = fmt::format("/{}/", name);
+  return enclosed.find("/../") == std::string::npos && enclosed.find("//") == std::string::npos &&
+         name.find('\0') == std::string::npos;
+}
+
+Checkpoint::Checkpoint(const CheckpointSource& source, Reporter& reporter) : name_(source.name) {
+  const mode_t kind = kind_of_path(name_);
+  if (kind == S_IFDIR) {
+    files_ = std::make_shared<FolderFiles>(name_);
+  } else if (kind != 0) {
+    fail(ErrorCode::BadInput, "{} is a file; give the folder that holds config.json, or a hub name", name_);
+  } else {
+    files_ = open_hub_model(source, reporter);
+  }
+}
+
+bool Checkpoint::has(const std::string& file) const {
+  if (!stays_inside(prefix_ + file)) {
+    fail(ErrorCode::Damaged, "{} refers to \"{}\", which is outside its folder; do not trust this model",
+         name_, prefix_ + file);
+  }
+  return files_->has(prefix_ + file);
+}
+
+std::string Checkpoint::path(const std::string& file) const {
+  if (!has(file)) fail(ErrorCode::BadInput, "{} has no {}{}; {}", name_, prefix_, file, files_->advice());
+  return files_->path(prefix_ + file);
+}
+
+Bytes Checkpoint::read(const std::string& file) const {
+  Bytes bytes = map_file(path(file));
+  if (bytes.text().starts_with("version https://git-lfs")) {
+    fail(ErrorCode::BadInput, "{} is only a Git LFS pointer; run `git lfs pull` in its folder", path(file));
+  }
+  return bytes;
+}
+
+Config Checkpoint::config(const std::string& file) const {
+  return Config::parse(read(file).text(),
+                       fmt::format("{}{}{}{}", name_, name_.ends_with('/') ? "" : "/", prefix_, file));
+}
+
+Weights Checkpoint::weights() const {
+  for (const WeightFormat& format : {WeightFormat{"model.safetensors", read_safetensors},
+                                     WeightFormat{"pytorch_model.bin", read_torch_file}}) {
+    if (has(format.file)) return read_weight_file(*this, format.file, format);
+    const std::string index = fmt::format("{}.index.json", format.file);
+    if (has(index)) return read_shards(*this, config(index).at("weight_map"), format);
+  }
+  fail(ErrorCode::BadInput, "{0} has no weights ({1}model.safetensors or {1}pytorch_model.bin); {2}", name_,
+       prefix_, files_->advice());
+}
+
+Checkpoint Checkpoint::subfolder(const std::string& folder) const {
+  Checkpoint inner = *this;
+  if (!folder.empty() && folder != ".") inner.prefix_ += folder.ends_with('/') ? folder : folder + '/';
+  return inner;
+}
+
+}  // namespace textlite

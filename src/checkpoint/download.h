@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/reporter.h"
+#include "checkpoint/http.h"
+
+namespace textlite::hub {
+
+/// How often a request is made before giving up. A download that gains ground starts the count again.
+inline constexpr int kAttempts = 4;
+
+/// Sleeps longer after each failure, or as long as the server asks.
+void wait_to_retry(int failures, const Response& response);
+
+struct RemoteFile {
+  std::string name;
+  std::string url;
+  /// For a large file, its SHA-256.
+  std::string etag;
+  std::optional<uint64_t> size;
+};
+
+/// Fetches a file to `path`, unless it is there, while holding the lock that Hugging Face's clients take.
+/// It resumes what a killed process left. After a failure nothing is left.
+void download(HttpClient& client, const RemoteFile& file, const std::string& path,
+              const std::string& lock_path, long timeout_seconds, Reporter& reporter);
+
+}  // namespace textlite::hub

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "checkpoint/checkpoint.h"
+#include "checkpoint/files.h"
+
+namespace textlite {
+
+/// Pins the revision to one commit: the hub's, or the cached one where the hub cannot be reached.
+std::shared_ptr<CheckpointFiles> open_hub_model(const CheckpointSource& source, Reporter& reporter);
+
+}  // namespace textlite
