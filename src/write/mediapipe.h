@@ -31,6 +31,8 @@ struct BertInput {
   std::string ids_name = "input_ids";
   std::string mask_name = "attention_mask";
   std::string segment_name = "token_type_ids";
+  /// May go with a SentencePiece model, for people to read. Apps do not use it.
+  std::optional<NamedBytes> piece_list;
 };
 
 /// One NHWC tensor. A float one receives (pixel - mean) / deviation, for pixels from 0 to 255.
@@ -38,6 +40,8 @@ struct ImageInput {
   float mean = 0;
   float deviation = 255;
 };
+
+using Input = std::variant<StringInput, RegexInput, BertInput, ImageInput>;
 
 struct LabelFile {
   std::vector<std::string> labels;
@@ -53,7 +57,7 @@ struct Calibration {
 
 struct Description {
   Task task = Task::TextClassifier;
-  std::variant<StringInput, RegexInput, BertInput, ImageInput> input;
+  Input input;
 
   // For classifiers. The first label file names the classes; the others translate it.
   std::vector<LabelFile> labels;
@@ -71,5 +75,15 @@ struct Description {
 /// outputs are found by the names `start_logits` and `end_logits`. Throws ErrorCode::BadInput where the
 /// description does not fit the graph: its inputs, or the number of labels.
 void attach(const Description& description, ModelFile& model);
+
+// The parts of `attach`, for changing one thing in a description that exists. Each packs its files.
+void describe_inputs(const Input& input, metadata::GraphInfo& info, ModelFile& model);
+void set_labels(const std::vector<LabelFile>& labels, metadata::TensorInfo& scores, ModelFile& model);
+void set_calibration(const Calibration& calibration, metadata::TensorInfo& scores, ModelFile& model);
+void set_threshold(float threshold, metadata::TensorInfo& scores);
+
+/// Finds an input of the first graph by its own name or its name in a signature, and returns its position.
+/// Throws ErrorCode::BadInput, with the names that there are.
+size_t input_position(const ModelFile& model, std::string_view name);
 
 }  // namespace textlite::mediapipe

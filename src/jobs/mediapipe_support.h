@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/reporter.h"
+#include "graph/model_file.h"
+#include "tasks/manifest.h"
+#include "tokenize/spec.h"
+
+namespace textlite::jobs {
+
+/// Adds MediaPipe's metadata to an export in the one-file layout, after any quantization. Warns where
+/// MediaPipe cannot load the model, or will tokenize differently. Does nothing for a task that MediaPipe
+/// lacks. `tokenizer` is null for images and for a bare graph.
+void add_mediapipe_support(const Manifest& manifest, const TokenizerSpec* tokenizer, ModelFile& model,
+                           Reporter& reporter);
+
+}  // namespace textlite::jobs

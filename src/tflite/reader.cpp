@@ -1,0 +1,254 @@
+#include "tflite/reader.h"
+
+#include <tflite_model_generated.h>
+
+#include "base/mapped_file.h"
+#include "graph/op_table.h"
+#include "tflite/options_reader.h"
+#include "tflite/stored_zip.h"
+#include "tflite/tensor_checks.h"
+#include "tflite/wire_source.h"
+
+namespace textlite {
+namespace {
+
+constexpr uint32_t kTfliteFormatVersion = 3;
+
+/// Like `in_context`, but the place is put into words only if `action` throws.
+template <typename Place, typename Action>
+decltype(auto) at_place(const Place& place, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", place(), error.what());
+  }
+}
+
+size_t checked_index(int64_t index, size_t count, std::string_view what) {
+  if (index < 0 || index >= count) fail(ErrorCode::Damaged, "it names {} {}, of {}", what, index, count);
+  return index;
+}
+
+size_t alignment_of(DType type) {
+  return type == DType::String ? sizeof(int32_t) : std::clamp(bits_of(type) / 8, 1, 8);
+}
+
+class ModelReader {
+ public:
+  // A table that is not shared takes at least 8 bytes, with the offset that leads to it.
+  explicit ModelReader(const Bytes& file) : source_(file, std::min<size_t>(file.size() / 8, 1 << 24)) {}
+
+  ModelFile read() {
+    const auto* stored = source_.verified_root<wire::Model>(wire::ModelIdentifier());
+    if (stored == nullptr) fail(ErrorCode::Damaged, "its tables do not lie within its {} bytes", size());
+    if (stored->format_version() != kTfliteFormatVersion) {
+      fail(ErrorCode::Unsupported, "it is in version {} of the .tflite format, and textlite reads version {}",
+           stored->format_version(), kTfliteFormatVersion);
+    }
+    buffers_ = source_.each(stored->buffers(), [&](const wire::Buffer& buffer) {
+      return inline_or_behind(buffer.data(), buffer.offset(), buffer.size());
+    });
+    kinds_ = source_.each(stored->operator_kinds(), [](const wire::OperatorKind& kind) { return &kind; });
+
+    ModelFile model;
+    model.description = source_.text(stored->description());
+    model.graphs =
+        source_.each(stored->graphs(), [&](const wire::Graph& graph) { return read_graph(graph); });
+    if (model.graphs.empty()) fail(ErrorCode::Damaged, "it holds no graph");
+    model.signatures = source_.each(stored->signatures(), [&](const wire::Signature& signature) {
+      return in_context("a signature", [&] { return read_signature(signature, model); });
+    });
+    model.metadata = source_.each(stored->metadata(), [&](const wire::NamedIndex& entry) {
+      return NamedBytes{source_.text(entry.name()),
+                        buffers_[checked_index(entry.index(), buffers_.size(), "metadata buffer")]};
+    });
+    return model;
+  }
+
+ private:
+  size_t size() const { return source_.bytes().size(); }
+
+  /// Offsets of 0 and 1 are placeholders.
+  Bytes inline_or_behind(const flatbuffers::Vector<uint8_t>* data, uint64_t offset, uint64_t length) const {
+    return offset > 1 && length > 0 ? source_.bytes().slice(offset, length) : source_.view(data);
+  }
+
+  Graph read_graph(const wire::Graph& stored) {
+    Graph graph;
+    graph.name = source_.text(stored.name());
+    size_t index = 0;
+    graph.tensors = source_.each(stored.tensors(), [&](const wire::Tensor& tensor) {
+      ++index;
+      return at_place([&] { return fmt::format("tensor {}", index - 1); },
+                      [&] { return read_tensor(tensor); });
+    });
+    for (const Tensor& tensor : graph.tensors) {
+      if (tensor.type == DType::String) source_.charge(tensor.data.size());
+      at_place([&] { return fmt::format("tensor '{}'", tensor.name); }, [&] { check_tensor(tensor, graph); });
+    }
+    graph.inputs = in_context("the inputs", [&] { return read_ids(stored.inputs(), graph, false); });
+    graph.outputs = in_context("the outputs", [&] { return read_ids(stored.outputs(), graph, false); });
+    index = 0;
+    graph.operators = source_.each(stored.operators(), [&](const wire::Operator& stored_op) {
+      Operator op = read_kind(stored_op);
+      at_place([&] { return fmt::format("operator {} ({})", index, operator_name(op)); },
+               [&] { read_operands(stored_op, graph, op); });
+      ++index;
+      return op;
+    });
+    return graph;
+  }
+
+  Tensor read_tensor(const wire::Tensor& stored) {
+    if (stored.sparsity() != nullptr || stored.external_buffer() != 0) {
+      fail(ErrorCode::Unsupported, "textlite cannot read weights that are {}; convert the model without that",
+           stored.sparsity() != nullptr ? "stored sparsely" : "kept in another file");
+    }
+    Tensor tensor;
+    tensor.name = source_.text(stored.name());
+    tensor.type = static_cast<DType>(stored.type());
+    tensor.shape = Shape(source_.values(stored.shape()));
+    tensor.signature = varying_shape(tensor.shape, source_.values(stored.signature()));
+    if (stored.quantization() != nullptr) tensor.quantization = read_quantization(*stored.quantization());
+    if (stored.buffer() != 0) tensor.data = constant(stored.buffer(), alignment_of(tensor.type));
+    tensor.is_variable = stored.is_variable();
+    tensor.has_rank = stored.has_rank();
+    return tensor;
+  }
+
+  static std::optional<Shape> varying_shape(Shape shape, const std::vector<int32_t>& signature) {
+    if (signature.size() != shape.rank() || std::ranges::count(signature, -1) == 0) return std::nullopt;
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      if (signature[axis] == -1) shape[axis] = -1;
+    }
+    return shape;
+  }
+
+  /// A misaligned buffer is replaced by its copy, so that the tensors that share it go on sharing.
+  Bytes constant(uint32_t index, size_t alignment) {
+    Bytes& buffer = buffers_[checked_index(index, buffers_.size(), "buffer")];
+    if (reinterpret_cast<uintptr_t>(buffer.data()) % alignment != 0) source_.charge(buffer.size());
+    buffer = buffer.aligned(alignment);
+    return buffer;
+  }
+
+  Quantization read_quantization(const wire::Quantization& stored) {
+    Quantization quantization;
+    quantization.minimums = source_.values(stored.minimums());
+    quantization.maximums = source_.values(stored.maximums());
+    if (const wire::Blocks* blocks = stored.form_as_Blocks()) {
+      read_blocks(*blocks, quantization);
+    } else if (stored.form_type() != wire::QuantizationForm::NONE) {
+      fail(ErrorCode::Unsupported,
+           "textlite reads quantization by tensor, by channel or in blocks, not this");
+    } else if (quantization.scales = source_.values(stored.scales()); quantization.present()) {
+      quantization.zero_points = source_.values(stored.zero_points());
+      quantization.axis = stored.axis();
+    }
+    return quantization;
+  }
+
+  void read_blocks(const wire::Blocks& stored, Quantization& quantization) {
+    const std::vector<int32_t> shape = source_.values(stored.shape());
+    if (!shape.empty() && std::count(shape.begin(), shape.end() - 1, 1) != shape.size() - 1) {
+      fail(ErrorCode::Unsupported, "textlite reads quantization blocks only along the last axis");
+    }
+    quantization.block_size = shape.empty() ? stored.size() : shape.back();
+    if (quantization.block_size <= 0) fail(ErrorCode::Damaged, "its quantization blocks have no size");
+    quantization.block_scales = stored.scales_tensor();
+    // A writer that has no zero points gives -1, or leaves the field at 0.
+    if (stored.zero_points_tensor() > 0) quantization.block_zero_points = stored.zero_points_tensor();
+  }
+
+  std::vector<TensorId> read_ids(const flatbuffers::Vector<int32_t>* stored, const Graph& graph,
+                                 bool may_be_omitted) {
+    std::vector<TensorId> ids = source_.values(stored);
+    for (const TensorId id : ids) {
+      if (id != kNoTensor || !may_be_omitted) checked_index(id, graph.tensors.size(), "tensor");
+    }
+    return ids;
+  }
+
+  Operator read_kind(const wire::Operator& stored) {
+    const wire::OperatorKind& kind = *kinds_[checked_index(stored.kind(), kinds_.size(), "operator code")];
+    Operator op;
+    op.code = static_cast<OpCode>(std::max<int32_t>(kind.byte_code(), kind.code()));
+    op.version = kind.version();
+    if (op.code == OpCode::Custom) op.custom_name = source_.text(kind.custom_name());
+    return op;
+  }
+
+  void read_operands(const wire::Operator& stored, const Graph& graph, Operator& op) {
+    op.inputs = read_ids(stored.inputs(), graph, true);
+    op.outputs = read_ids(stored.outputs(), graph, false);
+    op.intermediates = read_ids(stored.intermediates(), graph, false);
+    for (const TensorId id : op.outputs) {
+      const Tensor& output = graph.tensors[id];
+      if (output.is_constant()) fail(ErrorCode::Damaged, "it writes to the constant '{}'", output.name);
+    }
+    op.custom_options = inline_or_behind(stored.custom_options(), stored.custom_options_offset(),
+                                         stored.custom_options_size());
+    source_.charge(op.custom_options.size());
+    read_options(stored, source_, op);
+  }
+
+  Signature read_signature(const wire::Signature& stored, const ModelFile& model) {
+    const Graph& graph = model.graphs[checked_index(stored.graph(), model.graphs.size(), "graph")];
+    const auto read_name = [&](const wire::NamedIndex& entry) {
+      return NamedTensor{source_.text(entry.name()),
+                         static_cast<TensorId>(checked_index(entry.index(), graph.tensors.size(), "tensor"))};
+    };
+    return {source_.text(stored.key()), static_cast<int32_t>(stored.graph()),
+            source_.each(stored.inputs(), read_name), source_.each(stored.outputs(), read_name)};
+  }
+
+  WireSource source_;
+  std::vector<Bytes> buffers_;
+  std::vector<const wire::OperatorKind*> kinds_;
+};
+
+/// What a file that is no .tflite seems to be instead, and what to do about it.
+std::string_view guess_other_format(std::string_view start) {
+  if (start.empty()) return "it is empty; copy or download it again";
+  if (start.starts_with("version https://git-lfs")) return "it is a Git LFS pointer; run `git lfs pull`";
+  if (start.starts_with("PK\3\4") || start.starts_with({"\0\0PK\3\4", 6})) {
+    return "it is a zip archive; unzip a .task bundle, or convert a checkpoint with `textlite export`";
+  }
+  if (start.starts_with("<")) return "it looks like a web page; download the model itself";
+  if (start.size() > 8 && start[8] == '{' && start[7] == '\0') {
+    return "it looks like safetensors weights; convert their folder with `textlite export`";
+  }
+  return "it lacks the mark TFL3; give a model made by `textlite export` or by a LiteRT converter";
+}
+
+}  // namespace
+
+bool looks_like_tflite(const Bytes& file) {
+  return file.size() >= 8 && file.text().substr(4, 4) == wire::ModelIdentifier();
+}
+
+ModelFile read_tflite_without_zip(const Bytes& file) {
+  if (!looks_like_tflite(file)) {
+    fail(ErrorCode::Damaged, "not a .tflite file: {}", guess_other_format(file.text()));
+  }
+  try {
+    return ModelReader(file).read();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::Damaged) throw;
+    fail(error.code(), "the .tflite file is cut or damaged ({}); copy, download or export it again",
+         error.what());
+  }
+}
+
+ModelFile read_tflite(const Bytes& file) {
+  ModelFile model = read_tflite_without_zip(file);
+  model.packed_files = read_stored_zip(file);
+  return model;
+}
+
+ModelFile read_tflite_file(const std::string& path) {
+  const Bytes file = map_file(path);
+  return in_context(path, [&] { return read_tflite(file); });
+}
+
+}  // namespace textlite

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "graph/model_file.h"
+
+namespace textlite {
+
+/// A version number such as 2.17.0.
+struct Release {
+  int numbers[3] = {};
+
+  /// Parts that are missing, or are no numbers, count as 0.
+  static Release parse(std::string_view text);
+  std::string to_string() const;
+  auto operator<=>(const Release& other) const = default;
+};
+
+/// The first release of LiteRT, in TensorFlow Lite's numbering, that runs this version of a builtin operator.
+/// Nothing if no release is known to.
+std::optional<Release> first_release(OpCode code, int32_t version);
+
+struct RuntimeNeed {
+  Release release;
+  /// What sets it, such as "FULLY_CONNECTED version 12".
+  std::string cause;
+};
+
+/// The oldest release that has all of the model's builtin operators, for the types that they are used with.
+RuntimeNeed oldest_runtime(const ModelFile& model);
+
+}  // namespace textlite
