@@ -29,5 +29,7 @@ Factory make_gather, make_gather_nd, make_embedding_lookup;
 Factory make_shape, make_broadcast_args, make_fill, make_zeros_like, make_range, make_one_hot, make_where;
 // sliding.cpp
 Factory make_depthwise_convolution, make_pool;
+// custom/
+Factory make_ngram_hash, make_kmeans_lookup, make_sentencepiece, make_ragged_to_dense;
 
 }  // namespace textlite::operators

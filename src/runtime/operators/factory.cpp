@@ -19,6 +19,11 @@ const Tensor& output_of(const Graph& graph, const Operator& op, size_t index) {
   return graph.tensors[op.outputs[index]];
 }
 
+const Tensor& only_output_of(const Graph& graph, const Operator& op) {
+  if (op.outputs.size() > 1) fail(ErrorCode::Damaged, "it has {} outputs, but gives one", op.outputs.size());
+  return output_of(graph, op);
+}
+
 void require_type(const Tensor& tensor, std::initializer_list<DType> allowed) {
   if (std::ranges::find(allowed, tensor.type) == allowed.end()) refuse_type(tensor);
 }

@@ -29,6 +29,8 @@ KernelPtr make_kernel(Run run) {
 /// These throw if the operand is missing.
 const Tensor& input_of(const Graph& graph, const Operator& op, size_t index);
 const Tensor& output_of(const Graph& graph, const Operator& op, size_t index = 0);
+/// For custom operators, whose outputs nobody has counted.
+const Tensor& only_output_of(const Graph& graph, const Operator& op);
 
 void require_type(const Tensor& tensor, std::initializer_list<DType> allowed);
 void require_same_type(const Tensor& first, const Tensor& second);

@@ -67,9 +67,20 @@ KernelFactory builtin_factory(OpCode code) {
   return nullptr;
 }
 
+KernelFactory custom_factory(std::string_view name) {
+  if (name == "NGramHash") return make_ngram_hash;
+  if (name == "KmeansEmbeddingLookup") return make_kmeans_lookup;
+  if (name == "TFSentencepieceTokenizeOp") return make_sentencepiece;
+  if (name == "RaggedTensorToTensor") return make_ragged_to_dense;
+  return nullptr;
+}
+
 }  // namespace
 }  // namespace operators
 
-KernelFactory find_kernel(const Operator& op) { return operators::builtin_factory(op.code); }
+KernelFactory find_kernel(const Operator& op) {
+  return op.code == OpCode::Custom ? operators::custom_factory(op.custom_name)
+                                   : operators::builtin_factory(op.code);
+}
 
 }  // namespace textlite

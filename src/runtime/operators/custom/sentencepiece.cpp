@@ -1,0 +1,248 @@
+#include <flatbuffers/flatbuffers.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "graph/string_tensor.h"
+#include "runtime/operators/factories.h"
+
+// TFSentencepieceTokenizeOp: a unigram tokenizer whose model is a flatbuffer in its first input. It differs
+// from SentencePiece proper, chiefly in that it skips unknown text byte by byte.
+
+namespace textlite::operators {
+namespace {
+
+/// A trie in darts-clone's double-array layout.
+struct PieceTrie {
+  std::span<const uint32_t> units;
+
+  /// Calls `visit(value, length)` for each key that `text` starts with, shortest first.
+  template <typename Visit>
+  void for_each_prefix(std::string_view text, const Visit& visit) const {
+    const auto offset = [](uint32_t unit) { return (unit >> 10) << ((unit & 0x200) != 0 ? 8 : 0); };
+    size_t position = units.empty() ? 0 : offset(units[0]);
+    for (size_t length = 1; length <= text.size(); ++length) {
+      const auto byte = static_cast<uint8_t>(text[length - 1]);
+      position ^= byte;
+      if (position >= units.size() || (units[position] & 0x800000FF) != byte) return;
+      const bool ends_key = (units[position] & 0x100) != 0;
+      position ^= offset(units[position]);
+      if (ends_key && position < units.size()) visit(units[position] & 0x7FFFFFFF, length);
+    }
+  }
+};
+
+/// Reads a flatbuffer table by field number, and verifies each field that it reads.
+class CheckedTable {
+ public:
+  CheckedTable(const Bytes& buffer, size_t offset_position)
+      : buffer_(buffer), verifier_(buffer.data(), buffer.size()) {
+    const size_t offset = verifier_.VerifyOffset(offset_position);
+    require(offset != 0);
+    table_ = reinterpret_cast<const flatbuffers::Table*>(buffer.data() + offset_position + offset);
+    require(table_->VerifyTableStart(verifier_));
+  }
+
+  template <typename T>
+  T scalar(int field, T fallback = {}) const {
+    require(table_->VerifyField<T>(verifier_, slot(field), sizeof(T)));
+    return table_->GetField<T>(slot(field), fallback);
+  }
+
+  template <typename T>
+  std::span<const T> vector(int field) const {
+    require(table_->VerifyOffset(verifier_, slot(field)));
+    const auto* values = table_->GetPointer<const flatbuffers::Vector<T>*>(slot(field));
+    require(verifier_.VerifyVector(values));
+    return values == nullptr ? std::span<const T>() : std::span(values->data(), values->size());
+  }
+
+  PieceTrie trie(int field) const {
+    const uint8_t* offset = table_->GetAddressOf(slot(field));
+    return offset == nullptr ? PieceTrie()
+                             : PieceTrie{CheckedTable(buffer_, offset - buffer_.data()).vector<uint32_t>(0)};
+  }
+
+  static void require(bool is_valid) {
+    if (!is_valid) fail(ErrorCode::Damaged, "its SentencePiece model is damaged");
+  }
+
+ private:
+  static flatbuffers::voffset_t slot(int field) { return flatbuffers::FieldIndexToOffset(field); }
+
+  const Bytes& buffer_;
+  flatbuffers::Verifier verifier_;
+  const flatbuffers::Table* table_ = nullptr;
+};
+
+class PieceEncoder {
+ public:
+  explicit PieceEncoder(const Bytes& config);
+
+  /// Appends the text's ids.
+  void encode(std::string_view text, bool add_start, bool add_end, std::vector<int32_t>& ids) const;
+
+ private:
+  /// The best way found to reach a position of the text: its last piece starts at `from`.
+  struct Arrival {
+    float score = 0;
+    int32_t piece = -1;
+    int64_t from = -1;
+  };
+
+  std::string with_replacements(std::string_view text) const;
+  std::string with_spaces_normalized(std::string_view text) const;
+  std::vector<Arrival> search(std::string_view text) const;
+
+  Bytes config_;
+  int32_t start_id_;
+  int32_t end_id_;
+  int32_t unknown_id_;
+  float unknown_penalty_;
+  uint32_t id_offset_;
+  PieceTrie pieces_;
+  std::span<const float> scores_;
+  bool squeezes_spaces_;
+  bool prepends_space_;
+  bool escapes_spaces_;
+  PieceTrie replaced_prefixes_;
+  std::string_view replacements_;  // each ends with a NUL
+};
+
+PieceEncoder::PieceEncoder(const Bytes& config) : config_(config.aligned(sizeof(uint32_t))) {
+  const CheckedTable table(config_, 0);
+  if (const int version = table.scalar<uint8_t>(0); version != 0) {
+    fail(ErrorCode::Unsupported, "its SentencePiece model has version {}, and textlite reads version 0",
+         version);
+  }
+  start_id_ = table.scalar<int32_t>(1);
+  end_id_ = table.scalar<int32_t>(2);
+  unknown_id_ = table.scalar<int32_t>(3, -1);
+  unknown_penalty_ = table.scalar<float>(4);
+  id_offset_ = table.scalar<uint32_t>(5);
+  pieces_ = table.trie(6);
+  scores_ = table.vector<float>(7);
+  squeezes_spaces_ = table.scalar<uint8_t>(8) != 0;
+  prepends_space_ = table.scalar<uint8_t>(9) != 0;
+  escapes_spaces_ = table.scalar<uint8_t>(10) != 0;
+  replaced_prefixes_ = table.trie(11);
+  const std::span<const char> replacements = table.vector<char>(12);
+  replacements_ = {replacements.data(), replacements.size()};
+}
+
+std::string PieceEncoder::with_replacements(std::string_view text) const {
+  if (replacements_.empty()) return std::string(text);
+  std::string result;
+  while (!text.empty()) {
+    std::string_view replacement = text.substr(0, 1);
+    size_t consumed = 1;
+    replaced_prefixes_.for_each_prefix(text, [&](size_t start, size_t length) {
+      CheckedTable::require(start < replacements_.size());
+      replacement = replacements_.substr(start, replacements_.find('\0', start) - start);
+      consumed = length;
+    });
+    result += replacement;
+    text.remove_prefix(consumed);
+  }
+  return result;
+}
+
+std::string PieceEncoder::with_spaces_normalized(std::string_view text) const {
+  constexpr std::string_view kSpaces = " \t\r\n";
+  if (squeezes_spaces_) text = text.substr(0, text.find_last_not_of(kSpaces) + 1);
+  std::string result;
+  for (size_t position = 0; position < text.size();) {
+    if (kSpaces.find(text[position]) == std::string_view::npos) {
+      result += text[position++];
+      continue;
+    }
+    const size_t end = squeezes_spaces_ ? text.find_first_not_of(kSpaces, position) : position + 1;
+    if (escapes_spaces_) {
+      result += "\u2581";
+    } else {
+      result += end - position > 1 ? ' ' : text[position];
+    }
+    position = end;
+  }
+  return result;
+}
+
+std::vector<PieceEncoder::Arrival> PieceEncoder::search(std::string_view text) const {
+  std::vector<Arrival> best(text.size() + 1);
+  const auto offer = [&](size_t position, const Arrival& arrival) {
+    if (best[position].from < 0 || best[position].score < arrival.score) best[position] = arrival;
+  };
+  for (int64_t position = 0; position < std::ssize(text); ++position) {
+    const Arrival here = best[position];
+    if (position > 0 && here.from < 0) continue;
+    if (unknown_id_ >= 0) {
+      // Neighbouring unknown bytes become one piece.
+      offer(position + 1,
+            {here.score + unknown_penalty_, unknown_id_, here.piece == unknown_id_ ? here.from : position});
+    }
+    pieces_.for_each_prefix(text.substr(position), [&](size_t piece, size_t length) {
+      CheckedTable::require(piece < scores_.size());
+      offer(position + length, {here.score + scores_[piece], static_cast<int32_t>(piece), position});
+    });
+  }
+  return best;
+}
+
+void PieceEncoder::encode(std::string_view text, bool add_start, bool add_end,
+                          std::vector<int32_t>& ids) const {
+  const std::string prefixed = (prepends_space_ && !text.empty() ? " " : "") + std::string(text);
+  const std::vector<Arrival> best = search(with_spaces_normalized(with_replacements(prefixed)));
+  if (add_start) ids.push_back(start_id_);
+  const auto first = std::ssize(ids);
+  for (Arrival step = best.back(); step.from >= 0; step = best[step.from]) {
+    ids.push_back(step.piece == unknown_id_ ? step.piece : static_cast<int32_t>(step.piece + id_offset_));
+  }
+  std::reverse(ids.begin() + first, ids.end());
+  if (add_end) ids.push_back(end_id_);
+}
+
+constexpr int kAddStartInput = 4;
+constexpr int kAddEndInput = 5;
+constexpr int kReverseInput = 6;
+
+bool flag_input(const Call& call, int index) {
+  if (call.input(index).shape.count() != 1) fail(ErrorCode::Damaged, "input {} must be one value", index);
+  return *call.in<uint8_t>(index) != 0;
+}
+
+void write_list(Call& call, int output, const std::vector<int32_t>& values) {
+  Shape shape;
+  shape.push_back(std::ssize(values));
+  call.resize_output(output, shape);
+  std::ranges::copy(values, call.out<int32_t>(output));
+}
+
+}  // namespace
+
+KernelPtr make_sentencepiece(const Graph& graph, const Operator& op) {
+  const Tensor& config = input_of(graph, op, 0);
+  if (!config.is_constant() || config.data.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) {
+    fail(ErrorCode::Unsupported, "its SentencePiece model must be a constant of under 2 GiB");
+  }
+  require_type(input_of(graph, op, 1), {DType::String});
+  for (const int flag : {kAddStartInput, kAddEndInput, kReverseInput}) {
+    require_type(input_of(graph, op, flag), {DType::Bool});
+  }
+  if (op.outputs.size() != 2) fail(ErrorCode::Damaged, "it has {} outputs, but gives two", op.outputs.size());
+  for (const int output : {0, 1}) require_type(output_of(graph, op, output), {DType::Int32});
+
+  return make_kernel([encoder = PieceEncoder(config.data)](Call& call) {
+    const StringTensor texts(call.input(1));
+    std::vector<int32_t> ids;
+    std::vector<int32_t> row_splits{0};
+    for (size_t index = 0; index < texts.size(); ++index) {
+      encoder.encode(texts[index], flag_input(call, kAddStartInput), flag_input(call, kAddEndInput), ids);
+      if (flag_input(call, kReverseInput)) std::reverse(ids.begin() + row_splits.back(), ids.end());
+      row_splits.push_back(static_cast<int32_t>(ids.size()));
+    }
+    write_list(call, 0, ids);
+    write_list(call, 1, row_splits);
+  });
+}
+
+}  // namespace textlite::operators
