@@ -1,7 +1,7 @@
 #include "embedding/matrix.h"
 
-#include <cmath>
 #include <cstring>
+#include <optional>
 
 #include "base/error.h"
 #include "base/half.h"
@@ -40,15 +40,21 @@ float stored_value(const Matrix& matrix, const uint8_t* row, size_t column) {
   return packed_value(row, column, matrix.bits);
 }
 
+using RowEncoding = kernels::RowSum::Encoding;
+
 struct TypeFacts {
   std::string_view name;
   int element_bits;
   int scale_bytes;
+  std::optional<RowEncoding> encoding;
 };
 
-TypeFacts facts_of(MatrixType type) {
-  constexpr TypeFacts kFacts[] = {
-      {"float32", 32, 0}, {"bfloat16", 16, 0}, {"uint8", 8, 2}, {"uint4", 4, 2}, {"packed", 0, 4}};
+const TypeFacts& facts_of(MatrixType type) {
+  static constexpr TypeFacts kFacts[] = {{"float32", 32, 0, RowEncoding::Float32},
+                                         {"bfloat16", 16, 0, RowEncoding::BFloat16},
+                                         {"uint8", 8, 2, RowEncoding::Uint8},
+                                         {"uint4", 4, 2, RowEncoding::Uint4},
+                                         {"packed", 0, 4, std::nullopt}};
   return kFacts[static_cast<int>(type)];
 }
 
@@ -76,7 +82,7 @@ void check_sum_length(const Matrix& table, std::span<const float> sum) {
   }
 }
 
-void check_row(const Matrix& table, int32_t row) {
+inline void check_row(const Matrix& table, int32_t row) {
   if (row < 0 || row >= table.rows) fail(ErrorCode::BadInput, "no row {} in a table of {}", row, table.rows);
 }
 
@@ -101,7 +107,7 @@ float Matrix::stored(int32_t row, int32_t column) const {
 }
 
 void validate(const Matrix& matrix) {
-  const TypeFacts facts = facts_of(matrix.type);
+  const TypeFacts& facts = facts_of(matrix.type);
   if (matrix.rows <= 0 || matrix.columns <= 0) {
     fail(ErrorCode::Damaged, "a matrix cannot be {} x {}", matrix.rows, matrix.columns);
   }
@@ -121,11 +127,18 @@ void validate(const Matrix& matrix) {
   if (!finite) fail(ErrorCode::Damaged, "a matrix holds infinity or NaN");
 }
 
-void add_rows(const Matrix& table, std::span<const WeightedRow> rows, std::span<float> sum) {
+void add_rows(const Matrix& table, std::span<const WeightedRow> rows, std::span<float> sum,
+              kernels::Isa isa) {
   check_sum_length(table, sum);
+  for (const WeightedRow& weighted : rows) check_row(table, weighted.row);
   const size_t row_bytes = table.row_bytes();
+  const kernels::RowSumKernel kernel = kernels::row_sum_kernel(isa);
+  const std::optional<RowEncoding> encoding = facts_of(table.type).encoding;
+  if (kernel != nullptr && encoding && sum.size() >= kernels::RowSum::kFewestColumns) {
+    return kernel({*encoding, table.data.data(), row_bytes, table.scales.data(), rows.data(), rows.size(),
+                   sum.data(), sum.size()});
+  }
   for (const auto [row, weight] : rows) {
-    check_row(table, row);
     const uint8_t* values = table.data.data() + row * row_bytes;
     const float factor = weight * table.scale(row);
     for (size_t column = 0; column < sum.size(); ++column) {

@@ -5,6 +5,8 @@
 #include <span>
 #include <string_view>
 
+#include "kernels/row_sum.h"
+
 namespace textlite::embedding {
 
 /// How a matrix stores its elements. The last three hold integers, to be multiplied by their row's scale.
@@ -44,14 +46,13 @@ struct Matrix {
 /// relies on that.
 void validate(const Matrix& matrix);
 
-struct WeightedRow {
-  int32_t row = 0;
-  float weight = 1;
-};
+using kernels::WeightedRow;
 
 /// Adds the weighted rows, in order, to `sum`, which has a value for each column.
 /// Throws ErrorCode::BadInput for a row that the table lacks or a `sum` of another length.
-void add_rows(const Matrix& table, std::span<const WeightedRow> rows, std::span<float> sum);
+/// Every instruction set gives the same bits.
+void add_rows(const Matrix& table, std::span<const WeightedRow> rows, std::span<float> sum,
+              kernels::Isa isa = kernels::active_isa());
 
 /// Adds the mean of the rows to `sum`, each term computed in double precision. Throws as `add_rows` does.
 void add_mean_of_rows(const Matrix& table, std::span<const int32_t> rows, std::span<float> sum);

@@ -1,5 +1,7 @@
 #include "embedding/network.h"
 
+#include <cstring>
+
 #include "base/error.h"
 
 namespace textlite::embedding {
@@ -23,13 +25,17 @@ void validate_layer(const Layer& layer, int64_t inputs) {
   }
 }
 
-void apply_layer(const Layer& layer, std::span<const float> inputs, bool rectify, std::span<float> outputs) {
-  for (size_t output = 0; output < outputs.size(); ++output) outputs[output] = layer.bias.stored(output, 0);
-  for (size_t input = 0; input < inputs.size(); ++input) {
-    if (rectify && inputs[input] <= 0) continue;
-    const WeightedRow row{static_cast<int32_t>(input), inputs[input]};
-    add_rows(layer.weights, {&row, 1}, outputs);
+/// A layer is a sum of its weights' rows, so ReLU only has to leave out those of inputs up to zero.
+void apply_layer(const Layer& layer, bool rectify, Network::Scratch& scratch) {
+  scratch.inputs.resize(scratch.values.size());
+  size_t count = 0;
+  for (size_t input = 0; input < scratch.values.size(); ++input) {
+    scratch.inputs[count] = {static_cast<int32_t>(input), scratch.values[input]};
+    count += rectify ? scratch.values[input] > 0 : 1;
   }
+  scratch.values.resize(layer.weights.columns);
+  std::memcpy(scratch.values.data(), layer.bias.data.data(), layer.bias.data.size());
+  add_rows(layer.weights, std::span(scratch.inputs).first(count), scratch.values);
 }
 
 }  // namespace
@@ -61,8 +67,8 @@ std::span<const float> Network::logits(std::span<const std::vector<WeightedRow>>
   if (features.size() != feature_count_) {
     fail(ErrorCode::BadInput, "the network takes {} features, not {}", feature_count_, features.size());
   }
-  scratch.inputs.assign(layers_.front().weights.rows, 0.0F);
-  std::span<float> unfilled = scratch.inputs;
+  scratch.values.assign(layers_.front().weights.rows, 0.0F);
+  std::span<float> unfilled = scratch.values;
   auto feature = features.begin();
   for (const EmbeddingTable& table : tables_) {
     for (int32_t count = 0; count < table.features; ++count) {
@@ -70,12 +76,8 @@ std::span<const float> Network::logits(std::span<const std::vector<WeightedRow>>
       unfilled = unfilled.subspan(table.matrix.columns);
     }
   }
-  for (const Layer& layer : layers_) {
-    scratch.outputs.resize(layer.weights.columns);
-    apply_layer(layer, scratch.inputs, &layer != &layers_.front(), scratch.outputs);
-    scratch.inputs.swap(scratch.outputs);
-  }
-  return scratch.inputs;
+  for (const Layer& layer : layers_) apply_layer(layer, &layer != &layers_.front(), scratch);
+  return scratch.values;
 }
 
 }  // namespace textlite::embedding

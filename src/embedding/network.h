@@ -25,8 +25,8 @@ class Network {
  public:
   /// The vectors between layers. Reuse one on each thread, and nothing is allocated.
   struct Scratch {
-    std::vector<float> inputs;
-    std::vector<float> outputs;
+    std::vector<float> values;
+    std::vector<WeightedRow> inputs;
   };
 
   /// Throws ErrorCode::Damaged, naming the matrix, unless all are valid and fit one another.
