@@ -12,7 +12,7 @@ namespace textlite::evaluate {
 double agreement_of(const Description& model, const Prediction& left, const Prediction& right);
 
 struct Agreement {
-  /// What was measured, for people: "same label", "mean cosine", "same tag", "answer overlap", "rank
+  /// What was measured, for people: "same label", "mean cosine", "same entities", "answer overlap", "rank
   /// correlation".
   std::string measure;
   /// 1 where the models agree wholly.

@@ -26,7 +26,7 @@ std::vector<data::Row> read_rows(const std::string& path, const data::Needs& nee
                                  const data::ReadOptions& options, Reporter& reporter,
                                  size_t limit = std::numeric_limits<size_t>::max());
 
-/// Streams a file in batches that suit the model. A batch ends early when the next row may be long in coming,
+/// Streams a file in batches of bounded size. A batch ends early when the next row may be long in coming,
 /// or is malformed.
 void for_each_batch(data::Reader& reader, FunctionRef<void(std::span<const data::Row>)> receive);
 

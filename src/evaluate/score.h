@@ -44,7 +44,7 @@ struct Score {
 /// Scores predictions against their rows' labels, one at a time.
 class Scorer {
  public:
-  /// The one that suits the model's task. Throws if it has none.
+  /// The one that suits the model's task. Throws if it has none. `model` must outlive it.
   static std::unique_ptr<Scorer> create(const Description& model);
   virtual ~Scorer() = default;
 
@@ -55,10 +55,11 @@ class Scorer {
 
  private:
   virtual double judge(const data::Row& row, const Prediction& prediction) = 0;
-  virtual Score summarize() const = 0;
+  virtual Score summarize(double mean_credit) const = 0;
 
   int64_t rows_ = 0;
   int64_t truncated_ = 0;
+  double total_credit_ = 0;
 };
 
 Score score(const Description& model, std::span<const data::Row> rows,

@@ -25,7 +25,7 @@ struct Port {
 /// An output that holds an answer, with what a classifier needs to read it.
 struct Head {
   size_t output = 0;
-  /// May be empty: classes then go by their indexes.
+  /// Where the file names none, the indexes of the classes.
   std::vector<std::string> labels;
   std::optional<metadata::ScoreCalibration> calibration;
   std::optional<float> threshold;
@@ -35,6 +35,7 @@ struct Head {
 struct Description {
   /// For another tool's file, what its metadata and its graph imply. Task::Unknown takes only tensors.
   Manifest manifest;
+  bool has_own_manifest = false;
   std::optional<metadata::GraphInfo> app_metadata;
   /// Empty for a file without signatures.
   std::string signature;
@@ -51,6 +52,7 @@ struct Description {
   bool is_multi_label() const;
   /// Classification with a single score: a regression or a cross-encoder.
   bool is_regression() const;
+  bool takes_pictures() const;
   /// Whether an Example may have a `pair`.
   bool takes_pairs() const;
 };

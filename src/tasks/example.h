@@ -15,6 +15,8 @@ struct TensorValue {
   DType type = DType::Float32;
   Shape shape;
   std::vector<uint8_t> bytes;
+  /// What the stored integers of an output stand for.
+  Quantization quantization;
 
   TensorView view() const { return {type, shape, bytes.data(), bytes.size()}; }
 };

@@ -140,13 +140,10 @@ void write_manifest(const Manifest& manifest, ModelFile& file) {
   }
   const auto prompts = builder.CreateVector(prompt_tables);
 
-  flatbuffers::Offset<manifest_format::Image> image;
-  if (manifest.task == Task::ImageClassification) {
-    const ImageSteps& steps = manifest.image;
-    image =
-        manifest_format::CreateImageDirect(builder, steps.shortest_edge, static_cast<uint8_t>(steps.filter),
-                                           steps.channels_first, steps.scale, &steps.mean, &steps.deviation);
-  }
+  const ImageSteps& steps = manifest.image;
+  const auto image =
+      manifest_format::CreateImageDirect(builder, steps.shortest_edge, static_cast<uint8_t>(steps.filter),
+                                         steps.channels_first, steps.scale, &steps.mean, &steps.deviation);
 
   manifest_format::FinishManifestBuffer(
       builder, manifest_format::CreateManifest(

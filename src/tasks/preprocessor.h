@@ -28,6 +28,10 @@ struct Feed {
   std::vector<Encoding> encodings;
   /// The leading tokens that are left out of pooling.
   size_t unpooled_tokens = 0;
+  /// For tagging: the tokens that the window shares with each neighbour.
+  size_t window_overlap = 0;
+  /// How many copies the tensors hold.
+  int32_t batch = 1;
   bool truncated = false;
 };
 
