@@ -10,7 +10,7 @@ include(cmake/settings.cmake)
 include(cmake/targets.cmake)
 
 # A folder may use only those before it.
-set(device_folders base graph tflite kernels tokenize embedding runtime tasks)
+set(device_folders base graph tflite kernels tokenize embedding runtime tasks langid)
 set(tool_folders android data evaluate write checkpoint export quantize train jobs cli)
 
 set(folders ${device_folders})

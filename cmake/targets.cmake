@@ -17,7 +17,7 @@ function(textlite_schemas name)
     set(header ${PROJECT_BINARY_DIR}/generated/${stem}_generated.h)
     add_custom_command(
       OUTPUT ${header}
-      COMMAND ${FLATC} --cpp --cpp-std c++17 --scoped-enums -o ${PROJECT_BINARY_DIR}/generated
+      COMMAND ${FLATC} --cpp --no-warnings --cpp-std c++17 --scoped-enums -o ${PROJECT_BINARY_DIR}/generated
               ${CMAKE_CURRENT_SOURCE_DIR}/${schema}
       DEPENDS ${schema})
     list(APPEND headers ${header})

@@ -1,0 +1,20 @@
+#include "kernels/dynamic_quantization.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace textlite::kernels {
+
+Affine dynamic_quantization(const ElementwiseKernels& kernels, const float* values, size_t count,
+                            RowRange range) {
+  // The range holds zero, so that zero is exact.
+  float low = 0;
+  float high = 0;
+  kernels.widen_range(values, count, low, high);
+  const float scale = range == RowRange::Symmetric ? std::max(-low, high) / 127 : (high - low) / 255;
+  if (!std::isnormal(scale)) return {std::isinf(scale) ? scale : 1, 0};
+  if (range == RowRange::Symmetric) return {scale, 0};
+  return {scale, static_cast<int32_t>(std::lrint(std::clamp(-128 - low / scale, -128.0F, 127.0F)))};
+}
+
+}  // namespace textlite::kernels

@@ -1,0 +1,163 @@
+// The layout of panels, and packing them. packed_product.cpp multiplies by them.
+#include "kernels/packed_weights.h"
+
+#include <cstring>
+
+#include "base/half.h"
+#include "kernels/tiling.h"
+
+namespace textlite::kernels {
+namespace {
+
+/// to[item][row] = from[row][item]
+template <typename Item>
+void transpose_items(const void* from, size_t from_stride, int rows, int items, void* to, size_t to_stride) {
+  for (int item = 0; item < items; ++item) {
+    for (int row = 0; row < rows; ++row) {
+      std::memcpy(static_cast<char*>(to) + item * to_stride + row * sizeof(Item),
+                  static_cast<const char*>(from) + row * from_stride + item * sizeof(Item), sizeof(Item));
+    }
+  }
+}
+
+/// Runs of a constant length, since those are the loops that compilers turn into vector code.
+int32_t sum_of(const int8_t* values, int32_t count) {
+  constexpr int32_t kRun = 32;
+  int32_t total = 0;
+  int32_t start = 0;
+  for (; start + kRun <= count; start += kRun) {
+    int16_t run_total = 0;
+    for (int32_t i = 0; i < kRun; ++i) run_total = static_cast<int16_t>(run_total + values[start + i]);
+    total += run_total;
+  }
+  for (; start < count; ++start) total += values[start];
+  return total;
+}
+
+void magnify_nibbles(const uint8_t* pairs, int64_t first, int32_t count, int8_t* out) {
+  for (int64_t i = first; i < first + count; ++i) {
+    *out++ = static_cast<int8_t>(i % 2 == 0 ? pairs[i / 2] << 4 : pairs[i / 2] & 0xF0);
+  }
+}
+
+/// The inverse of Int8Tiles::expand_nibbles.
+void compress_nibbles(const int8_t* __restrict in, uint8_t* __restrict out, size_t out_bytes) {
+  for (const uint8_t* end = out + out_bytes; out != end; out += kCacheLine, in += 2 * kCacheLine) {
+    for (size_t i = 0; i < kCacheLine; ++i) {
+      out[i] = static_cast<uint8_t>(in[i]) >> 4 | static_cast<uint8_t>(in[i + kCacheLine]);
+    }
+  }
+}
+
+}  // namespace
+
+PackedWeights::PackedWeights(WeightSource source, std::shared_ptr<WeightArena> arena, Isa isa)
+    : source_(std::move(source)),
+      isa_(isa),
+      float_tiles_(float_tiles(isa)),
+      int8_tiles_(int8_tiles(isa)),
+      panel_columns_(is_integer() ? int8_tiles_.columns : float_tiles_.columns),
+      arena_(std::move(arena)) {
+  const size_t row_of_floats = panel_columns_ * sizeof(float);
+  layout_.weights = row_of_floats;
+  if (is_integer()) {
+    layout_.sums = row_of_floats;
+    layout_.scales = layout_.sums + row_of_floats;
+    const size_t blocks = source_.block_size ? depth() / source_.block_size : 0;
+    const size_t scale_bytes = blocks ? blocks * panel_columns_ * sizeof(uint16_t) : row_of_floats;
+    layout_.weights = round_up(layout_.scales + scale_bytes, kCacheLine);
+  }
+  layout_.size = layout_.weights + byte_size(source_.type, int64_t{padded_depth()} * panel_columns_);
+  offset_ = arena_->reserve(layout_.size * panels());
+}
+
+int32_t PackedWeights::padded_depth() const {
+  return is_integer() ? static_cast<int32_t>(round_up(depth(), kDepthPadding)) : depth();
+}
+
+int32_t PackedWeights::columns_in(int32_t panel) const {
+  return std::min(panel_columns_, columns() - panel * panel_columns_);
+}
+
+void PackedWeights::prepare(ThreadPool& threads) const {
+  std::call_once(prepared_, [&] {
+    packed_ = arena_->data() + offset_;
+    std::vector<std::vector<int8_t>> scratch(threads.threads());
+    threads.for_each(panels(), [&](int64_t panel, int thread) {
+      pack_panel(static_cast<int32_t>(panel), scratch[thread]);
+    });
+    source_.data.release_pages();
+    source_.block_scales.release_pages();
+  });
+}
+
+void PackedWeights::pack_panel(int32_t panel, std::vector<int8_t>& scratch) const {
+  const int32_t first = panel * panel_columns_;
+  if (!source_.bias.empty()) {
+    std::memcpy(panel_data(panel), &source_.bias[first], columns_in(panel) * sizeof(float));
+  }
+  if (is_integer()) return pack_integers(panel, scratch);
+
+  const size_t stride = byte_size(source_.type, depth());
+  const auto transpose = source_.type == DType::Float32 ? float_tiles_.transpose : transpose_items<uint16_t>;
+  transpose(source_.data.data() + (source_.skipped_columns + first) * stride, stride, columns_in(panel),
+            depth(), panel_data(panel) + layout_.weights, byte_size(source_.type, panel_columns_));
+}
+
+void PackedWeights::pack_integers(int32_t panel, std::vector<int8_t>& scratch) const {
+  const bool nibbles = source_.type == DType::Int4;
+  const int32_t stride = padded_depth();
+  const size_t panel_bytes = size_t{1} * stride * panel_columns_;
+  const int64_t first_value = int64_t{source_.skipped_columns + panel * panel_columns_} * depth();
+
+  // The panel's columns as bytes, a padded row each.
+  const int8_t* values = source_.data.as<int8_t>().data() + (nibbles ? 0 : first_value);
+  if (nibbles || stride != depth()) {
+    scratch.assign(2 * panel_bytes, 0);
+    for (int64_t column = 0; column < columns_in(panel); ++column) {
+      int8_t* const row = &scratch[column * stride];
+      if (nibbles) {
+        magnify_nibbles(source_.data.data(), first_value + column * depth(), depth(), row);
+      } else {
+        std::memcpy(row, values + column * depth(), depth());
+      }
+    }
+    values = scratch.data();
+  }
+
+  const int group = int8_tiles_.depth_group;
+  const auto transpose = group == 4   ? float_tiles_.transpose
+                         : group == 2 ? transpose_items<uint16_t>
+                                      : transpose_items<uint64_t>;
+  uint8_t* const weights = panel_data(panel) + layout_.weights;
+  void* const interleaved = nibbles ? static_cast<void*>(&scratch[panel_bytes]) : weights;
+  transpose(values, stride, columns_in(panel), stride / group, interleaved,
+            size_t{1} * panel_columns_ * group);
+  if (nibbles) compress_nibbles(&scratch[panel_bytes], weights, panel_bytes / 2);
+  pack_scales(panel, values, nibbles ? kNibbleMagnification : 1);
+}
+
+void PackedWeights::pack_scales(int32_t panel, const int8_t* values, int32_t magnification) const {
+  uint8_t* const scales = panel_data(panel) + layout_.scales;
+  uint8_t* const sums = panel_data(panel) + layout_.sums;
+  const int32_t block_size = source_.block_size;
+  for (int32_t column = 0; column < columns_in(panel); ++column, values += padded_depth()) {
+    const int64_t index = int64_t{panel} * panel_columns_ + column;
+    if (block_size == 0) {
+      reinterpret_cast<float*>(scales)[column] = source_.scales[index] / magnification;
+      reinterpret_cast<int32_t*>(sums)[column] = sum_of(values, depth());
+      continue;
+    }
+    // Dividing a float16 scale could lose bits, so for blocks the product undoes the magnification.
+    const int32_t blocks = depth() / block_size;
+    float real_sum = 0;
+    for (int32_t block = 0; block < blocks; ++block) {
+      const uint16_t scale = source_.block_scales.as<uint16_t>()[index * blocks + block];
+      reinterpret_cast<uint16_t*>(scales)[block * panel_columns_ + column] = scale;
+      real_sum += float16_to_float(scale) * sum_of(values + block * block_size, block_size);
+    }
+    reinterpret_cast<float*>(sums)[column] = real_sum;
+  }
+}
+
+}  // namespace textlite::kernels

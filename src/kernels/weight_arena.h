@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+
+namespace textlite::kernels {
+
+/// One stretch of memory for all of a model's packed weights, in the order that they run. Huge pages then
+/// cover small matrices too, and prefetching past the end of one layer fetches the start of the next.
+/// A page costs nothing until it is written.
+class WeightArena {
+ public:
+  WeightArena() = default;
+  WeightArena(const WeightArena&) = delete;
+  WeightArena& operator=(const WeightArena&) = delete;
+  ~WeightArena();
+
+  /// Returns an offset. Every reservation comes before the first call of `data`.
+  size_t reserve(size_t bytes);
+  /// Zeroed at first. Safe to call from any thread.
+  uint8_t* data();
+
+ private:
+  size_t size_ = 0;
+  std::once_flag mapped_;
+  void* mapping_ = nullptr;
+  size_t mapping_size_ = 0;
+  uint8_t* data_ = nullptr;
+};
+
+}  // namespace textlite::kernels

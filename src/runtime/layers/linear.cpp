@@ -1,0 +1,257 @@
+#include "runtime/layers/linear.h"
+
+#include <array>
+#include <cstring>
+#include <limits>
+
+#include "base/error.h"
+#include "graph/shape_rules.h"
+#include "runtime/layers/share_rows.h"
+
+namespace textlite {
+namespace {
+
+using kernels::divide_up;
+using kernels::kCacheLine;
+using kernels::part_start;
+using kernels::round_up;
+
+/// Rows are prepared and multiplied in bands of at most this many, which bounds the scratch memory.
+constexpr int64_t kBandRows = 288;
+
+/// Where the parts of the scratch memory lie.
+struct LinearLayout {
+  int64_t band_rows = 0;
+  /// An int16 row is multiplied as two int8 rows: its high bytes, and its low bytes.
+  int halves = 1;
+  bool prepares_rows = false;
+  size_t row_stride = 0;
+  size_t row_scales = 0;
+  /// Each thread has a gathered row, a row of int8, a panel's sums, and the weights' own scratch.
+  size_t threads = 0;
+  size_t thread_bytes = 0;
+  size_t int8_row = 0;
+  size_t sums = 0;
+  size_t weight_scratch = 0;
+
+  LinearLayout(const LinearInput& input, std::span<const LinearOutput> outputs) {
+    const kernels::PackedWeights& first = *outputs[0].weights;
+    const size_t depth = round_up(first.depth(), kCacheLine);
+    const bool wide_rows = kernels::int8_tiles().row_format == kernels::RowFormat::Signed16;
+    band_rows = std::min(input.rows, kBandRows);
+    halves = input.format.type == DType::Int16 ? 2 : 1;
+    prepares_rows = first.is_integer() || !input.data || !input.format.is_float();
+    // One more cache line keeps a tile's rows from all falling into one set of the cache.
+    row_stride = depth * (!first.is_integer() ? sizeof(float) : wide_rows ? 2 : 1) + kCacheLine;
+    row_scales = prepares_rows ? halves * band_rows * row_stride : 0;
+    threads = row_scales + round_up(halves * band_rows * sizeof(kernels::RowScale), kCacheLine);
+
+    int8_row = depth * sizeof(float);
+    sums = int8_row + depth;
+    weight_scratch = sums + band_rows * kernels::kMaxTileColumns * sizeof(float);
+    for (const LinearOutput& output : outputs) {
+      thread_bytes = std::max(thread_bytes, weight_scratch + output.weights->scratch_bytes());
+    }
+  }
+};
+
+class LinearRun {
+ public:
+  LinearRun(const LinearInput& input, std::span<const LinearOutput> outputs, const LinearFinish& finish,
+            void* scratch)
+      : input_(input),
+        outputs_(outputs),
+        finish_(finish),
+        depth_(outputs[0].weights->depth()),
+        layout_(input, outputs),
+        scratch_(static_cast<uint8_t*>(scratch)) {}
+
+  void run_band(int64_t first, int64_t rows, ThreadPool& threads) const {
+    if (layout_.prepares_rows) {
+      share_rows(threads, rows, depth_,
+                 [&](int64_t row, int thread) { prepare_row(first + row, row, thread); });
+    }
+    int64_t panels = 0;
+    int64_t columns = 0;
+    for (const LinearOutput& output : outputs_) {
+      panels += output.weights->panels();
+      columns += output.weights->columns();
+    }
+    // Threads take panels, so that each reads only its own weights; or rows, where the panels are too few.
+    const int64_t parts = rows * columns * depth_ < kernels::kWorkWorthSharing ? 1 : threads.threads();
+    const bool by_rows = panels < 4 * parts && panels % parts != 0 && rows >= parts * kernels::kMaxTileRows;
+    threads.for_each(parts, [&](int64_t part, int thread) {
+      if (by_rows) {
+        const int64_t start = part_start(rows, parts, part);
+        multiply({first, start, part_start(rows, parts, part + 1) - start}, 0, panels, thread);
+      } else {
+        multiply({first, 0, rows}, part_start(panels, parts, part), part_start(panels, parts, part + 1),
+                 thread);
+      }
+    });
+  }
+
+ private:
+  /// Some rows of a band.
+  struct RowRun {
+    int64_t band_start;
+    int64_t offset;
+    int64_t count;
+  };
+
+  uint8_t* own(int thread) const { return scratch_ + layout_.threads + thread * layout_.thread_bytes; }
+  uint8_t* prepared(int half, int64_t row) const {
+    return scratch_ + (half * layout_.band_rows + row) * layout_.row_stride;
+  }
+  kernels::RowScale* row_scale(int half, int64_t row) const {
+    return reinterpret_cast<kernels::RowScale*>(scratch_ + layout_.row_scales) + half * layout_.band_rows +
+           row;
+  }
+  const uint8_t* stored_row(int64_t row) const {
+    return static_cast<const uint8_t*>(input_.data) + row * depth_ * input_.format.size();
+  }
+
+  void prepare_row(int64_t row, int64_t place, int thread) const {
+    const NumberFormat& format = input_.format;
+    const bool integer = outputs_[0].weights->is_integer();
+    if (!integer && format.is_float()) return input_.gather(row, prepared(0, place));
+    if (!input_.data) input_.gather(row, own(thread));
+    const void* const stored = input_.data ? stored_row(row) : own(thread);
+    if (!integer) return format.decode(stored, reinterpret_cast<float*>(prepared(0, place)), depth_);
+
+    auto* const bytes = reinterpret_cast<int8_t*>(own(thread) + layout_.int8_row);
+    if (format.type == DType::Int8) {
+      store_int8(static_cast<const int8_t*>(stored), format.affine, 0, place);
+    } else if (format.type == DType::Int16) {
+      // value = 256 * high + low, and the unsigned low byte is stored less 128.
+      const auto* const wide = static_cast<const int16_t*>(stored);
+      for (int64_t i = 0; i < depth_; ++i) bytes[i] = static_cast<int8_t>(wide[i] >> 8);
+      store_int8(bytes, {format.affine.scale * 256, 0}, 0, place);
+      for (int64_t i = 0; i < depth_; ++i) bytes[i] = static_cast<int8_t>((wide[i] & 0xFF) - 128);
+      store_int8(bytes, {format.affine.scale, -128}, 1, place);
+    } else {
+      const auto* const real = static_cast<const float*>(stored);
+      const kernels::Affine affine = kernels::dynamic_quantization(rows_, real, depth_, input_.range);
+      rows_.quantize_int8(real, affine, bytes, depth_);
+      store_int8(bytes, affine, 0, place);
+    }
+  }
+
+  void store_int8(const int8_t* values, kernels::Affine affine, int half, int64_t place) const {
+    tiles_.convert_row(values, prepared(half, place), depth_);
+    const int32_t offset = tiles_.row_format == kernels::RowFormat::Unsigned8 ? 128 : 0;
+    *row_scale(half, place) = {affine.scale, affine.zero_point + offset};
+  }
+
+  /// The panels of all outputs are numbered in one run.
+  void multiply(const RowRun& rows, int64_t first_panel, int64_t end_panel, int thread) const {
+    for (const LinearOutput& output : outputs_) {
+      const int64_t panels = output.weights->panels();
+      for (int64_t panel = std::max<int64_t>(first_panel, 0); panel < std::min(end_panel, panels); ++panel) {
+        multiply_panel(rows, output, static_cast<int32_t>(panel), thread);
+      }
+      first_panel -= panels;
+      end_panel -= panels;
+    }
+  }
+
+  void multiply_panel(const RowRun& rows, const LinearOutput& output, int32_t panel, int thread) const {
+    const kernels::PackedWeights& weights = *output.weights;
+    const int64_t first_row = rows.band_start + rows.offset;
+    const int64_t start = first_row * output.stride + int64_t{panel} * weights.panel_columns();
+    const bool in_place = output.format.is_float();
+    const bool tile_applies_gelu = finish_.function == kernels::Unary::Gelu && layout_.halves == 1;
+    kernels::TileOutput sums{.out = in_place ? static_cast<float*>(output.data) + start
+                                             : reinterpret_cast<float*>(own(thread) + layout_.sums),
+                             .stride = in_place ? output.stride : kernels::kMaxTileColumns,
+                             .columns = weights.columns_in(panel),
+                             .bias = weights.bias_of(panel),
+                             .addend = output.addend ? output.addend + start : nullptr,
+                             .addend_stride = output.stride,
+                             .gelu = tile_applies_gelu};
+    for (int half = 0; half < layout_.halves; ++half) {
+      const kernels::Rows left =
+          layout_.prepares_rows ? kernels::Rows{prepared(half, rows.offset), layout_.row_stride, rows.count,
+                                                row_scale(half, rows.offset)}
+                                : kernels::Rows{stored_row(first_row), depth_ * sizeof(float), rows.count};
+      weights.multiply(left, panel, sums, own(thread) + layout_.weight_scratch);
+      sums.bias = nullptr;
+      sums.addend = sums.out;
+      sums.addend_stride = sums.stride;
+    }
+
+    const bool applies_function = finish_.function && !tile_applies_gelu;
+    if (in_place && !applies_function && !finish_.clamps) return;
+    for (int64_t row = 0; row < rows.count; ++row) {
+      float* const values = sums.out + row * sums.stride;
+      if (finish_.function && applies_function) rows_.unary(*finish_.function, values, values, sums.columns);
+      if (finish_.clamps) rows_.clamp(values, finish_.low, finish_.high, values, sums.columns);
+      if (in_place) continue;
+      const size_t offset = (start + row * output.stride) * output.format.size();
+      output.format.encode(values, static_cast<uint8_t*>(output.data) + offset, sums.columns);
+    }
+  }
+
+  const kernels::ElementwiseKernels& rows_ = kernels::elementwise();
+  const kernels::Int8Tiles& tiles_ = kernels::int8_tiles();
+  const LinearInput& input_;
+  std::span<const LinearOutput> outputs_;
+  const LinearFinish& finish_;
+  int64_t depth_;
+  LinearLayout layout_;
+  uint8_t* scratch_;
+};
+
+}  // namespace
+
+LinearFinish LinearFinish::of(const Node& node) {
+  switch (node.options.activation) {
+    case Activation::None:
+      return {node.function};
+    case Activation::Tanh:
+      return {kernels::Unary::Tanh};
+    case Activation::Relu:
+      return {{}, true, 0, std::numeric_limits<float>::infinity()};
+    case Activation::Relu6:
+      return {{}, true, 0, 6};
+    case Activation::ReluN1To1:
+      return {{}, true, -1, 1};
+    default:
+      fail(ErrorCode::Unsupported, "it has an unknown fused activation");
+  }
+}
+
+size_t linear_scratch_bytes(const LinearInput& input, std::span<const LinearOutput> outputs, int threads) {
+  const LinearLayout layout(input, outputs);
+  return layout.threads + threads * layout.thread_bytes;
+}
+
+void run_linear(const LinearInput& input, std::span<const LinearOutput> outputs, const LinearFinish& finish,
+                ThreadPool& threads, void* scratch) {
+  for (const LinearOutput& output : outputs) output.weights->prepare(threads);
+  const LinearRun run(input, outputs, finish, scratch);
+  const int64_t bands = divide_up(input.rows, kBandRows);
+  for (int64_t band = 0; band < bands; ++band) {
+    const int64_t first = part_start(input.rows, bands, band);
+    run.run_band(first, part_start(input.rows, bands, band + 1) - first, threads);
+  }
+}
+
+Operator single_layer_operator(const Node& node) {
+  return {node.code, {node.inputs[0], node.weights(0), kNoTensor}, {node.outputs[0]}, node.options};
+}
+
+Shape linear_output_shape(const Operator& op, const TensorView& input, const TensorView& weights,
+                          const TensorView* addend) {
+  const std::array<const TensorView*, 3> operands{&input, &weights, nullptr};
+  Shape shape;
+  infer_shapes(op, operands, {&shape, 1});
+  if (addend && addend->shape != shape) {
+    fail(ErrorCode::BadInput,
+         "its result {} does not fit the {} that is added to it; check the inputs' shapes", shape.to_string(),
+         addend->shape.to_string());
+  }
+  return shape;
+}
+
+}  // namespace textlite

@@ -1,0 +1,22 @@
+#include "runtime/node.h"
+
+#include "graph/op_table.h"
+
+namespace textlite {
+
+std::string node_name(const Node& node) {
+  switch (node.kind) {
+    case NodeKind::LayerNorm:
+      return "fused layer norm";
+    case NodeKind::Attention:
+      return "fused attention";
+    case NodeKind::FirstRows:
+      return "first tokens";
+    case NodeKind::Plain:
+    case NodeKind::Linear:
+      break;
+  }
+  return operator_name(node);
+}
+
+}  // namespace textlite
