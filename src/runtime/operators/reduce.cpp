@@ -77,8 +77,9 @@ void run_reduce(const ReduceSetup<T>& setup, Call& call) {
     combine(setup.step, kernels::Broadcast::None, total, &folded, total, 1);
   });
   if (setup.averages) {
-    const auto terms = static_cast<T>(in.shape.count() / results);
-    combine(OpCode::Div, kernels::Broadcast::Right, totals, &terms, totals, results);
+    const int64_t terms = in.shape.count() / results;
+    const auto divisor = static_cast<T>(terms);
+    combine(OpCode::Div, kernels::Broadcast::Right, totals, &divisor, totals, results);
   }
   setup.output.store(totals, call.output_data(0), 0, results);
 }

@@ -68,6 +68,16 @@ int64_t ScaleTable::group_length(const Shape& shape) const {
 void ScaleTable::dequantize(const TensorView& tensor, DType type, int64_t first, int64_t count,
                             float* out) const {
   const int64_t length = group_length(tensor.shape);
+  if (length == 1 && block_size_ == 0) {
+    // Scales along the last axis: neighbours share none, so a call for each group would be slow.
+    Storage(type).load_into(tensor.data, first, count, out);
+    size_t channel = first % size_;
+    for (float& value : std::span(out, count)) {
+      value = channels_[channel].scale * (value - static_cast<float>(channels_[channel].zero_point));
+      if (++channel == size_) channel = 0;
+    }
+    return;
+  }
   for (int64_t done = 0; done < count;) {
     const int64_t element = first + done;
     const int64_t run = std::min(count - done, length - element % length);
