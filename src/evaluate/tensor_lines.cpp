@@ -121,19 +121,43 @@ std::vector<TensorValue> tensors_from_json(const nlohmann::json& object, const D
   return tensors;
 }
 
+/// False if `receive` asked to stop.
+bool offer_to_signatures(const nlohmann::json& object, const std::string& place,
+                         std::span<const Description> signatures,
+                         FunctionRef<bool(size_t, Example&&)> receive) {
+  std::vector<Error> misfits;
+  for (size_t signature = 0; signature < signatures.size(); ++signature) {
+    Example example{.place = place};
+    try {
+      example.tensors = tensors_from_json(object, signatures[signature]);
+    } catch (const Error& error) {
+      misfits.push_back(error);
+      if (misfits.size() == signatures.size()) fail(misfits[0].code(), "{}: {}", place, misfits[0].what());
+      continue;
+    }
+    if (!receive(signature, std::move(example))) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void read_tensor_lines(const std::string& path, const Description& model,
                        FunctionRef<bool(Example&&)> receive) {
+  read_tensor_lines(path, std::span(&model, 1),
+                    [&](size_t, Example&& example) { return receive(std::move(example)); });
+}
+
+void read_tensor_lines(const std::string& path, std::span<const Description> signatures,
+                       FunctionRef<bool(size_t signature, Example&&)> receive) {
   data::Lines lines(path, "");
   while (const std::string* line = lines.skip_blank()) {
-    Example example{.place = lines.place()};
+    const std::string place = lines.place();
     // An object that was saved with indentation opens with a line of its own, and fills the file.
     const bool is_indented = data::trim(*line) == "{";
     const auto object = nlohmann::json::parse(is_indented ? lines.rest() : *line, nullptr, false);
     if (!is_indented) lines.drop();
-    example.tensors = in_context(example.place, [&] { return tensors_from_json(object, model); });
-    if (!receive(std::move(example))) return;
+    if (!offer_to_signatures(object, place, signatures, receive)) return;
   }
 }
 

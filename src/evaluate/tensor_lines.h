@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "base/function_ref.h"
@@ -12,5 +13,9 @@ namespace textlite::evaluate {
 /// standard input. It stops early if `receive` returns false.
 void read_tensor_lines(const std::string& path, const Description& model,
                        FunctionRef<bool(Example&&)> receive);
+
+/// The same for a file with several signatures: a line goes to each one that it fits, and must fit one.
+void read_tensor_lines(const std::string& path, std::span<const Description> signatures,
+                       FunctionRef<bool(size_t signature, Example&&)> receive);
 
 }  // namespace textlite::evaluate

@@ -67,14 +67,6 @@ class ExactTokens final : public TokenSource {
   size_t answer_window_;
 };
 
-MediaPipeTokenizer packed_tokenizer(const ModelFile& file, const metadata::ProcessUnit& unit) {
-  const Bytes contents = metadata::tokenizer_file(file, unit);
-  if (unit.kind == metadata::UnitKind::BertTokenizer) return MediaPipeTokenizer::wordpiece(contents);
-  if (unit.kind == metadata::UnitKind::RegexTokenizer)
-    return MediaPipeTokenizer::regex(unit.delimiter_pattern, contents);
-  return MediaPipeTokenizer::sentencepiece(contents);
-}
-
 class AppTokens final : public TokenSource {
  public:
   AppTokens(MediaPipeTokenizer tokenizer, const Manifest& manifest, const IdInputs& inputs)
@@ -122,6 +114,14 @@ class AppTokens final : public TokenSource {
 };
 
 }  // namespace
+
+MediaPipeTokenizer packed_tokenizer(const ModelFile& file, const metadata::ProcessUnit& unit) {
+  const Bytes contents = metadata::tokenizer_file(file, unit);
+  if (unit.kind == metadata::UnitKind::BertTokenizer) return MediaPipeTokenizer::wordpiece(contents);
+  if (unit.kind == metadata::UnitKind::RegexTokenizer)
+    return MediaPipeTokenizer::regex(unit.delimiter_pattern, contents);
+  return MediaPipeTokenizer::sentencepiece(contents);
+}
 
 std::unique_ptr<const TokenSource> exact_token_source(const Manifest& manifest, const IdInputs& inputs) {
   return std::make_unique<ExactTokens>(manifest, inputs);

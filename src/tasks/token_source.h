@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tasks/feeds.h"
+#include "tokenize/mediapipe_tokenizer.h"
 
 namespace textlite {
 
@@ -29,6 +30,9 @@ class TokenSource {
 };
 
 std::unique_ptr<const TokenSource> exact_token_source(const Manifest& manifest, const IdInputs& inputs);
+
+/// The tokenizer that a unit of MediaPipe's metadata describes.
+MediaPipeTokenizer packed_tokenizer(const ModelFile& file, const metadata::ProcessUnit& unit);
 
 /// Null if the file's MediaPipe metadata names no tokenizer.
 std::unique_ptr<const TokenSource> mediapipe_token_source(const ModelFile& file, const Description& model,
