@@ -12,12 +12,18 @@ class LayerNormMatcher {
   explicit LayerNormMatcher(Draft& draft) : draft_(draft) {}
 
   bool fuse(const Node& rsqrt) {
-    if (!draft_.is_float(rsqrt.outputs[0]) || !match_variance(rsqrt.inputs[0])) return false;
-    const TensorId inverse_deviation = last_reshape(rsqrt.outputs[0]);
-    Node* product = plain_consumer(inverse_deviation, OpCode::Mul);
-    if (!product || !is_one_for_each_row(inverse_deviation)) return false;
-    const TensorId other = other_operand(*product, inverse_deviation);
-    return is_centred(other) ? fuse_scale_last(*product) : fuse_scale_first(*product, other);
+    inverse_deviation_ = rsqrt.outputs[0];
+    if (!draft_.is_float(inverse_deviation_) || !match_variance(rsqrt.inputs[0])) return false;
+    for (const int index : draft_.consumers(inverse_deviation_)) {
+      // Some converters drop the reduced axis, and reshape it back where the statistic meets the input.
+      Node& user = draft_.nodes[index];
+      const TensorId per_row = user.is_alias() ? user.outputs[0] : inverse_deviation_;
+      Node* product = user.is_alias() ? plain_consumer(per_row, OpCode::Mul) : &user;
+      if (!product || draft_.producer(product->outputs[0], OpCode::Mul) != product) continue;
+      if (is_one_for_each_row(per_row) && fuse_product(*product, other_operand(*product, per_row)))
+        return true;
+    }
+    return false;
   }
 
  private:
@@ -26,16 +32,9 @@ class LayerNormMatcher {
     return node && node->options.activation == Activation::None ? node : nullptr;
   }
 
-  TensorId before_reshapes(TensorId id) {
-    for (const Node* node = draft_.producer(id); node && node->is_alias(); node = draft_.producer(id)) {
-      id = node->inputs[0];
-    }
-    return id;
-  }
-
-  TensorId last_reshape(TensorId id) {
-    while (const Node* reshape = draft_.only_consumer(id, OpCode::Reshape)) id = reshape->outputs[0];
-    return id;
+  TensorId before_reshape(TensorId id) {
+    const Node* node = draft_.producer(id);
+    return node && node->is_alias() ? node->inputs[0] : id;
   }
 
   bool is_one_for_each_row(TensorId id) const {
@@ -52,34 +51,42 @@ class LayerNormMatcher {
            shape.count() == shape[-1];
   }
 
-  /// What `mean` averages over the last axis: by MEAN, or by SUM and a factor.
+  /// Over the last axis, and over no other that holds more than one value.
+  bool reduces_rows(const Node& reduction) const {
+    const Shape& shape = draft_.shape(reduction.inputs[0]);
+    bool has_last = false;
+    for (const int32_t listed : draft_.integers(reduction.inputs[1])) {
+      const int64_t axis = listed < 0 ? int64_t{listed} + shape.rank() : listed;
+      if (axis < 0 || axis >= shape.rank()) return false;
+      has_last |= axis == shape.rank() - 1;
+      const bool always_one = draft_.shape_is_sure(reduction.inputs[0]) && shape[static_cast<int>(axis)] == 1;
+      if (axis != shape.rank() - 1 && !always_one) return false;
+    }
+    return has_last;
+  }
+
+  /// What `mean` averages along rows: by MEAN, or by SUM and a factor.
   TensorId averaged(TensorId mean) {
-    mean = before_reshapes(mean);
+    mean = before_reshape(mean);
     const Node* reduction = draft_.producer(mean, OpCode::Mean);
     std::optional<float> factor;
     if (const Node* product = draft_.producer(mean, OpCode::Mul)) {
       factor = draft_.scalar(product->inputs[1]);
-      reduction = factor ? draft_.producer(before_reshapes(product->inputs[0]), OpCode::Sum) : nullptr;
+      reduction = factor ? draft_.producer(before_reshape(product->inputs[0]), OpCode::Sum) : nullptr;
     }
-    if (!reduction) return kNoTensor;
-    const Shape& shape = draft_.shape(reduction->inputs[0]);
-    const std::span<const int32_t> axes = draft_.integers(reduction->inputs[1]);
-    const bool last_axis =
-        shape.rank() > 0 && axes.size() == 1 && (axes[0] == -1 || axes[0] == shape.rank() - 1);
-    return last_axis && (!factor || std::abs(*factor * shape[-1] - 1) < 1e-6F) ? reduction->inputs[0]
-                                                                               : kNoTensor;
+    if (!reduction || !reduces_rows(*reduction)) return kNoTensor;
+    const int32_t width = draft_.shape(reduction->inputs[0])[-1];
+    return !factor || std::abs(*factor * width - 1) < 1e-6F ? reduction->inputs[0] : kNoTensor;
   }
 
-  bool is_mean(TensorId id) { return averaged(id) == input_ && is_one_for_each_row(id); }
-
-  bool is_centred(TensorId id) {
-    const Node* difference = draft_.producer(id, OpCode::Sub);
-    return difference && difference->inputs[0] == input_ && is_mean(difference->inputs[1]);
+  bool is_centring(const Node* difference) {
+    return difference && difference->inputs[0] == input_ && averaged(difference->inputs[1]) == input_ &&
+           is_one_for_each_row(difference->inputs[1]);
   }
 
   /// Finds the input and epsilon from variance + epsilon.
   bool match_variance(TensorId id) {
-    const Node* sum = draft_.producer(before_reshapes(id), OpCode::Add);
+    const Node* sum = draft_.producer(before_reshape(id), OpCode::Add);
     if (!sum) return false;
     const int constant_side = draft_.scalar(sum->inputs[1]) ? 1 : 0;
     const std::optional<float> epsilon = draft_.scalar(sum->inputs[constant_side]);
@@ -87,46 +94,71 @@ class LayerNormMatcher {
     if (!epsilon || squares == kNoTensor) return false;
     epsilon_ = *epsilon;
 
-    const Node* difference = draft_.producer(squares, OpCode::SquaredDifference);
     const Node* product = draft_.producer(squares, OpCode::Mul);
-    const Node* square = product && product->inputs[0] == product->inputs[1]
-                             ? product
-                             : draft_.producer(squares, OpCode::Square);
-    if (square) difference = draft_.producer(square->inputs[0], OpCode::Sub);
+    const bool times_itself = product && product->inputs[0] == product->inputs[1];
+    const Node* square = times_itself ? product : draft_.producer(squares, OpCode::Square);
+    const Node* difference = square ? draft_.producer(square->inputs[0], OpCode::Sub)
+                                    : draft_.producer(squares, OpCode::SquaredDifference);
     if (!difference) return false;
     input_ = difference->inputs[0];
-    return draft_.is_float(input_) && is_mean(difference->inputs[1]);
+    return draft_.is_float(input_) && is_centring(difference);
   }
 
-  /// PyTorch's spelling: ((x - mean) * inverse deviation) * scale [+ shift].
-  bool fuse_scale_last(const Node& normalized) {
-    Node* scaled = plain_consumer(normalized.outputs[0], OpCode::Mul);
-    if (!scaled) return false;
-    const TensorId scale = other_operand(*scaled, normalized.outputs[0]);
-    if (!is_parameter(scale)) return false;
-    Node* shifted = plain_consumer(scaled->outputs[0], OpCode::Add);
-    const TensorId shift = shifted ? other_operand(*shifted, scaled->outputs[0]) : kNoTensor;
-    return shifted && is_parameter(shift) ? replace(*shifted, scale, shift)
-                                          : replace(*scaled, scale, kNoTensor);
-  }
+  /// `product` is the inverse deviation times `other`.
+  bool fuse_product(Node& product, TensorId other) {
+    // (x - mean) * inverse deviation
+    if (is_centring(draft_.producer(other, OpCode::Sub))) return fuse_with_parameters(product);
 
-  /// Keras's spelling: x * factor + (shift - mean * factor), where factor = inverse deviation * scale.
-  bool fuse_scale_first(const Node& factor_product, TensorId scale) {
-    const TensorId factor = factor_product.outputs[0];
-    if (!is_parameter(scale)) return false;
+    // PyTorch's converter: x * inverse deviation + (0 - mean * inverse deviation)
+    TensorId shift = kNoTensor;
+    if (other == input_) {
+      Node* sum = match_offset(product.outputs[0], inverse_deviation_, shift);
+      return sum && draft_.scalar(shift) == 0.0F && fuse_with_parameters(*sum);
+    }
+
+    // Keras: x * factor + (shift - mean * factor), where factor = inverse deviation * scale
+    const TensorId factor = product.outputs[0];
+    if (!is_parameter(other)) return false;
     for (const int index : draft_.consumers(factor)) {
       const TensorId scaled = draft_.nodes[index].outputs[0];
       if (!draft_.producer(scaled, OpCode::Mul) || other_operand(draft_.nodes[index], factor) != input_)
         continue;
-      Node* sum = plain_consumer(scaled, OpCode::Add);
-      const Node* offset = sum ? draft_.producer(other_operand(*sum, scaled), OpCode::Sub) : nullptr;
-      const Node* scaled_mean = offset ? draft_.producer(offset->inputs[1], OpCode::Mul) : nullptr;
-      if (!scaled_mean || !is_parameter(offset->inputs[0])) return false;
-      const bool uses_factor = scaled_mean->inputs[0] == factor || scaled_mean->inputs[1] == factor;
-      return uses_factor && is_mean(other_operand(*scaled_mean, factor)) &&
-             replace(*sum, scale, offset->inputs[0]);
+      Node* sum = match_offset(scaled, factor, shift);
+      return sum && is_parameter(shift) && replace(*sum, other, shift);
     }
     return false;
+  }
+
+  /// The node that computes scaled + (shift - mean * factor).
+  Node* match_offset(TensorId scaled, TensorId factor, TensorId& shift) {
+    Node* sum = plain_consumer(scaled, OpCode::Add);
+    if (!sum || draft_.shape(sum->outputs[0]) != draft_.shape(input_)) return nullptr;
+    const TensorId offset = other_operand(*sum, scaled);
+    const Node* difference = draft_.producer(before_reshape(offset), OpCode::Sub);
+    const Node* product = difference ? draft_.producer(difference->inputs[1], OpCode::Mul) : nullptr;
+    if (!product || (product->inputs[0] != factor && product->inputs[1] != factor)) return nullptr;
+    const TensorId mean = other_operand(*product, factor);
+    const bool rows_line_up = is_one_for_each_row(offset)
+                                  ? draft_.shape(mean) == draft_.shape(factor)
+                                  : offset == difference->outputs[0] && is_one_for_each_row(mean);
+    shift = difference->inputs[0];
+    return rows_line_up && averaged(mean) == input_ ? sum : nullptr;
+  }
+
+  /// Takes in the scale and the shift that follow, unless something else reads the values before them.
+  bool fuse_with_parameters(Node& normalized) {
+    Node* scaled = plain_consumer(normalized.outputs[0], OpCode::Mul);
+    const TensorId scale = scaled ? other_operand(*scaled, normalized.outputs[0]) : kNoTensor;
+    if (!scaled || !is_parameter(scale)) {
+      const int32_t width = draft_.shape(input_)[-1];
+      if (width < 1 || width > kMaxWidthWithoutScale) return false;
+      const Tensor ones{.shape = {width}, .data = Bytes::own(std::vector<float>(width, 1))};
+      return replace(normalized, draft_.add_tensor(ones), kNoTensor);
+    }
+    Node* shifted = plain_consumer(scaled->outputs[0], OpCode::Add);
+    const TensorId shift = shifted ? other_operand(*shifted, scaled->outputs[0]) : kNoTensor;
+    return shifted && is_parameter(shift) ? replace(*shifted, scale, shift)
+                                          : replace(*scaled, scale, kNoTensor);
   }
 
   bool replace(Node& last, TensorId scale, TensorId shift) const {
@@ -137,8 +169,12 @@ class LayerNormMatcher {
     return true;
   }
 
+  /// The width comes from the file, and here no constant of that size vouches for it.
+  static constexpr int32_t kMaxWidthWithoutScale = 1 << 14;
+
   Draft& draft_;
   TensorId input_ = kNoTensor;
+  TensorId inverse_deviation_ = kNoTensor;
   float epsilon_ = 0;
 };
 

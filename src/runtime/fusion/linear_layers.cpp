@@ -62,7 +62,7 @@ int fuse_residuals(Draft& draft) {
       Node* layer = bare_layer(draft, sum);
       if (!layer || layer->addend(0) != kNoTensor || addend == sum || !draft.is_float(addend) ||
           !draft.shape_is_sure(sum) || !draft.shape_is_sure(addend) ||
-          draft.shape(sum) != draft.shape(addend)) {
+          !adds_without_repeating(draft.shape(sum), draft.shape(addend))) {
         continue;
       }
       layer->inputs.back() = addend;

@@ -82,7 +82,7 @@ class Convolution final : public Kernel {
   void convolve(Call& call, const Window& window, int64_t image) const {
     const Shape& shape = call.input(0).shape;
     const int64_t values = shape.count(1, 4);
-    const int64_t columns = call.output_shape(0)[3];
+    const int64_t columns = call.output_shape(0)[-1];
     const bool quantizes = input_format_.is_float() && groups_[0]->is_integer();
     const bool pointwise = window.height.filter == 1 && window.width.filter == 1 && groups_.size() == 1 &&
                            window.height.stride == 1 && window.width.stride == 1;

@@ -241,17 +241,22 @@ Operator single_layer_operator(const Node& node) {
   return {node.code, {node.inputs[0], node.weights(0), kNoTensor}, {node.outputs[0]}, node.options};
 }
 
+bool adds_without_repeating(const Shape& sum, const Shape& addend) {
+  const int shared = std::min(sum.rank(), addend.rank());
+  return sum.count() == addend.count() && std::equal(sum.end() - shared, sum.end(), addend.end() - shared);
+}
+
 Shape linear_output_shape(const Operator& op, const TensorView& input, const TensorView& weights,
                           const TensorView* addend) {
   const std::array<const TensorView*, 3> operands{&input, &weights, nullptr};
   Shape shape;
   infer_shapes(op, operands, {&shape, 1});
-  if (addend && addend->shape != shape) {
+  if (addend && !adds_without_repeating(shape, addend->shape)) {
     fail(ErrorCode::BadInput,
          "its result {} does not fit the {} that is added to it; check the inputs' shapes", shape.to_string(),
          addend->shape.to_string());
   }
-  return shape;
+  return addend && addend->shape.rank() > shape.rank() ? addend->shape : shape;
 }
 
 }  // namespace textlite

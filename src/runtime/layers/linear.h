@@ -56,7 +56,10 @@ size_t linear_scratch_bytes(const LinearInput& input, std::span<const LinearOutp
 /// The operator of one of a Linear node's layers, without its bias, for `linear_output_shape`.
 Operator single_layer_operator(const Node& node);
 
-/// The shape of a Linear node's output, by its operator's shape rule. Throws if the addend's is another.
+/// Whether the shapes differ at most in leading axes of size 1.
+bool adds_without_repeating(const Shape& sum, const Shape& addend);
+
+/// The shape of a Linear node's output, by its operator's shape rule. Throws if the addend does not fit.
 Shape linear_output_shape(const Operator& op, const TensorView& input, const TensorView& weights,
                           const TensorView* addend);
 

@@ -1,0 +1,51 @@
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/mapped_file.h"
+#include "base/output_file.h"
+#include "base/thread_pool.h"
+#include "base/utf8.h"
+
+namespace textlite {
+namespace {
+
+TEST(ThreadPool, RunsEveryIndexOnceAndOutlivesAFailure) {
+  ThreadPool threads(4);
+  const auto failing = [](int64_t index, int /*thread*/) {
+    if (index == 17) fail(ErrorCode::BadInput, "seventeen");
+  };
+  EXPECT_THAT([&] { threads.for_each(40, failing); }, testing::ThrowsMessage<Error>("seventeen"));
+  for (int64_t count = 0; count < 200; ++count) {
+    std::atomic<int64_t> sum = 0;
+    threads.for_each(count, [&](int64_t index, int /*thread*/) { sum += index + 1; });
+    ASSERT_EQ(sum, count * (count + 1) / 2);
+  }
+}
+
+TEST(OutputFile, AppearsOnlyWhenCommitted) {
+  std::string folder = testing::TempDir() + "output-XXXXXX";
+  ASSERT_NE(mkdtemp(folder.data()), nullptr);
+  const std::string path = folder + "/model";
+  write_file(path, "old");
+  {
+    OutputFile abandoned(path);
+    abandoned.write("new");
+    EXPECT_EQ(abandoned.read_back().text(), "new");
+  }
+  EXPECT_EQ(map_file(path).text(), "old");
+  write_file(path, "newer");
+  EXPECT_EQ(map_file(path).text(), "newer");
+  EXPECT_EQ(std::filesystem::remove_all(folder), 2);  // the folder and the file: no draft is left
+}
+
+TEST(Utf8, TellsAnInvalidByteFromTheReplacementCharacter) {
+  EXPECT_EQ(utf8::find_invalid("a\xEF\xBF\xBD\xC3\xA9"), std::string_view::npos);
+  EXPECT_EQ(utf8::find_invalid("a\xC3\xA9\xC3"), 3);
+  EXPECT_EQ(utf8::count_code_points("a\xC3\xA9\xFF"), 3);
+}
+
+}  // namespace
+}  // namespace textlite
