@@ -1,0 +1,24 @@
+"""Exports a checkpoint, and runs the result on raw tensors."""
+
+import json
+
+import numpy as np
+
+from support.cli import json_lines, textlite
+
+
+def export(checkpoint, output, *flags):
+    """The .tflite file that the export wrote."""
+    textlite("export", "-m", checkpoint, "--threads", 1, *flags, output)
+    return output if output.suffix == ".tflite" else output / "model.tflite"
+
+
+def run_tensors(model, feeds):
+    """For each feed of input name to array, output name to array."""
+    lines = "".join(
+        json.dumps({name: np.asarray(value).tolist() for name, value in feed.items()}) + "\n"
+        for feed in feeds
+    )
+    answers = json_lines("run", model, "--tensors", "-", "--threads", 1, stdin=lines)
+    assert len(answers) == len(feeds)
+    return [{name: np.array(value) for name, value in answer["outputs"].items()} for answer in answers]
