@@ -31,19 +31,20 @@ enum class StepKind : uint16_t {
   CleanNmt = 18,
   SqueezeSpaces = 19,
   MosesPunctuation = 20,
+  EnsurePrefix = 21,
+  EnsureFirstPrefix = 22,
+  SpellBytes = 23,
   // Steps that cut text into words.
   SplitBert = 64,
   SplitWhitespace = 65,
   SplitWordRuns = 66,
   SplitPunctuation = 67,
   SplitDigits = 68,
-  SplitDigitRuns = 69,
-  SplitText = 70,
-  SplitPattern = 71,
-  SplitGpt2 = 72,
-  SplitMoses = 73,
-  EnsurePrefix = 74,
-  EnsureFirstPrefix = 75,
+  SplitText = 69,
+  SplitPattern = 70,
+  SplitGpt2 = 71,
+  SplitMoses = 72,
+  SplitChinese = 73,
 };
 
 /// What a splitting step does with the delimiter that it finds.
@@ -53,13 +54,21 @@ struct TokenizerStep {
   StepKind kind{};
   /// A literal, a pattern, a language or a character map, by kind.
   std::string argument;
+  /// Or a list of strings, each ended by a NUL.
   std::string replacement;
   Delimiter delimiter = Delimiter::Remove;
 
   bool operator==(const TokenizerStep&) const = default;
 };
 
-enum class SubwordModel : uint8_t { WordPiece, Bpe, Unigram, SentencePieceUnigram, SentencePieceBpe };
+enum class SubwordModel : uint8_t {
+  WordPiece,
+  Bpe,
+  Unigram,
+  SentencePieceUnigram,
+  SentencePieceBpe,
+  WholeWords
+};
 
 struct BpeMerge {
   int32_t left = 0;
@@ -104,23 +113,30 @@ struct TokenizerSpec {
   std::vector<TokenizerStep> preparers;
   std::vector<AddedToken> added_tokens;
   std::vector<TokenizerStep> normalizers;
+  /// Each of these, of either sort, is applied to every word that the one before it gave.
   std::vector<TokenizerStep> splitters;
 
   SubwordModel model = SubwordModel::WordPiece;
   /// By id, added tokens included. An id with no token has an empty string.
   std::vector<std::string> tokens;
   /// Ids that the subword model never gives for their spelling, such as tokens added after training.
+  /// SentencePiece's 256 byte tokens come first, in order.
   std::vector<int32_t> reserved_ids;
-  /// By id, for all models but WordPiece and Bpe.
+  /// Ids that SentencePieceBpe takes whole, and merges with nothing. Ascending.
+  std::vector<int32_t> atomic_ids;
+  /// BPE symbols with no id, which merges number on from the last token. They come out as unknown.
+  std::vector<std::string> hidden_symbols;
+  /// What the subword model gives for text that it cannot spell. With -1, it leaves that text out.
+  int32_t unknown_id = -1;
+  /// By id, for Unigram and the SentencePiece models.
   std::vector<double> scores;
   /// Best first.
   std::vector<BpeMerge> merges;
   std::string continuation_prefix;
   std::string word_suffix;
-  /// WordPiece gives the unknown token for a word of more code points.
+  /// WordPiece gives the unknown token for a word of more code points, or bytes.
   uint32_t max_word_length = 100;
-  /// Tokens spell bytes, in GPT-2's alphabet.
-  bool byte_level = false;
+  bool word_length_in_bytes = false;
   /// An unknown character becomes tokens like "<0xE2>".
   bool byte_fallback = false;
   bool fuse_unknown = false;
@@ -132,6 +148,8 @@ struct TokenizerSpec {
   OffsetTrim offset_trim = OffsetTrim::None;
   bool truncate_left = false;
   SpecialIds special_ids;
+
+  bool has_step(StepKind kind) const;
 };
 
 /// The form that goes inside a .tflite, with indexes for a quick start. The same bytes every time.
