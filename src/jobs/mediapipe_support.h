@@ -4,8 +4,12 @@
 #include "graph/model_file.h"
 #include "tasks/manifest.h"
 #include "tokenize/spec.h"
+#include "write/mediapipe.h"
 
 namespace textlite::jobs {
+
+/// Nothing for a task that neither MediaPipe nor the Task Library has.
+std::optional<mediapipe::Task> app_task_for(Task task, bool takes_images);
 
 /// Adds MediaPipe's metadata to an export in the one-file layout, after any quantization. Warns where
 /// MediaPipe cannot load the model, or will tokenize differently. Does nothing for a task that MediaPipe

@@ -38,7 +38,7 @@ class ModelReader {
   // A table that is not shared takes at least 8 bytes, with the offset that leads to it.
   explicit ModelReader(const Bytes& file) : source_(file, std::min<size_t>(file.size() / 8, 1 << 24)) {}
 
-  ModelFile read() {
+  BareModel read() {
     const auto* stored = source_.verified_root<wire::Model>(wire::ModelIdentifier());
     if (stored == nullptr) fail(ErrorCode::Damaged, "its tables do not lie within its {} bytes", size());
     if (stored->format_version() != kTfliteFormatVersion) {
@@ -62,15 +62,17 @@ class ModelReader {
       return NamedBytes{source_.text(entry.name()),
                         buffers_[checked_index(entry.index(), buffers_.size(), "metadata buffer")]};
     });
-    return model;
+    return {std::move(model), has_buffers_behind_};
   }
 
  private:
   size_t size() const { return source_.bytes().size(); }
 
   /// Offsets of 0 and 1 are placeholders.
-  Bytes inline_or_behind(const flatbuffers::Vector<uint8_t>* data, uint64_t offset, uint64_t length) const {
-    return offset > 1 && length > 0 ? source_.bytes().slice(offset, length) : source_.view(data);
+  Bytes inline_or_behind(const flatbuffers::Vector<uint8_t>* data, uint64_t offset, uint64_t length) {
+    if (offset <= 1 || length == 0) return source_.view(data);
+    has_buffers_behind_ = true;
+    return source_.bytes().slice(offset, length);
   }
 
   Graph read_graph(const wire::Graph& stored) {
@@ -205,6 +207,7 @@ class ModelReader {
   WireSource source_;
   std::vector<Bytes> buffers_;
   std::vector<const wire::OperatorKind*> kinds_;
+  bool has_buffers_behind_ = false;
 };
 
 /// What a file that is no .tflite seems to be instead, and what to do about it.
@@ -227,7 +230,7 @@ bool looks_like_tflite(const Bytes& file) {
   return file.size() >= 8 && file.text().substr(4, 4) == wire::ModelIdentifier();
 }
 
-ModelFile read_tflite_without_zip(const Bytes& file) {
+BareModel read_tflite_without_zip(const Bytes& file) {
   if (!looks_like_tflite(file)) {
     fail(ErrorCode::Damaged, "not a .tflite file: {}", guess_other_format(file.text()));
   }
@@ -241,7 +244,7 @@ ModelFile read_tflite_without_zip(const Bytes& file) {
 }
 
 ModelFile read_tflite(const Bytes& file) {
-  ModelFile model = read_tflite_without_zip(file);
+  ModelFile model = read_tflite_without_zip(file).model;
   model.packed_files = read_stored_zip(file);
   return model;
 }

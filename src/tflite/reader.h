@@ -15,8 +15,15 @@ bool looks_like_tflite(const Bytes& file);
 /// is for the shape rules and kernels to say.
 ModelFile read_tflite(const Bytes& file);
 
+struct BareModel {
+  /// Without packed files.
+  ModelFile model;
+  /// Some buffers lie behind the flatbuffer, as those of a model past 2 GiB must.
+  bool has_buffers_behind = false;
+};
+
 /// The same, but the zip behind the model is not looked at, just as LiteRT ignores it.
-ModelFile read_tflite_without_zip(const Bytes& file);
+BareModel read_tflite_without_zip(const Bytes& file);
 
 /// Maps the file and reads it. Errors name the path.
 ModelFile read_tflite_file(const std::string& path);

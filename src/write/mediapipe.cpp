@@ -34,6 +34,8 @@ constexpr TaskWords kTaskWords[] = {
     {"TextEmbedder", "Turns a text into one vector."},
     {"QuestionAnswerer", "Finds the answer to a question in a passage."},
     {"ImageClassifier", "Identify the most prominent object in the image from a known set of categories."},
+    {"ImageEmbedder", "Turns an image into one vector."},
+    {"", ""},
 };
 
 TensorInfo feature(std::string_view name, std::string description) {
@@ -80,6 +82,12 @@ void expect_inputs(size_t count, std::string_view what, const ModelFile& model) 
 void describe_input(const StringInput& /*input*/, GraphInfo& info, ModelFile& model) {
   expect_inputs(1, "plain text", model);
   info.inputs = {feature("input_text", "The text, in UTF-8.")};
+}
+
+void describe_input(const PlainInputs& /*input*/, GraphInfo& info, ModelFile& model) {
+  const Graph& graph = model.graphs[0];
+  info.inputs.clear();
+  for (const TensorId id : graph.inputs) info.inputs.push_back(feature(graph.tensors[id].name, ""));
 }
 
 void describe_input(const RegexInput& input, GraphInfo& info, ModelFile& model) {
@@ -150,19 +158,6 @@ const Tensor& score_tensor(const ModelFile& model) {
   return graph.tensors[graph.outputs[0]];
 }
 
-/// The classes lie along the last axis, or fill the whole tensor.
-void expect_one_for_each_class(size_t count, std::string_view what, std::string_view file,
-                               const ModelFile& model) {
-  const Tensor& scores = score_tensor(model);
-  const int64_t classes =
-      scores.shape.rank() > 0 && scores.shape[-1] > 1 ? scores.shape[-1] : scores.shape.count();
-  if (count != classes && count != scores.shape.count()) {
-    fail(ErrorCode::BadInput,
-         "{} has {} {}, but the output '{}' {} scores {} classes; give one line for each", file, count, what,
-         scores.name, scores.shape.to_string(), classes);
-  }
-}
-
 void describe_scores(const Description& description, GraphInfo& info, ModelFile& model) {
   const DType type = score_tensor(model).type;
   TensorInfo& scores = info.outputs[0];
@@ -176,14 +171,14 @@ void describe_scores(const Description& description, GraphInfo& info, ModelFile&
 void describe_outputs(const Description& description, GraphInfo& info, ModelFile& model) {
   const Graph& graph = model.graphs[0];
   for (const TensorId id : graph.outputs) info.outputs.push_back(feature(graph.tensors[id].name, ""));
-  if (description.task == Task::TextEmbedder) {
-    if (info.outputs.size() == 1) info.outputs[0] = feature("embedding", "The text's vector.");
+  if (description.task == Task::TextEmbedder || description.task == Task::ImageEmbedder) {
+    if (info.outputs.size() == 1) info.outputs[0] = feature("embedding", "The input's vector.");
   } else if (description.task == Task::QuestionAnswerer) {
     info.outputs[position_of("start_logits", graph.outputs, &Signature::outputs, model)] =
         feature("start_logits", "For each token, the logit of the answer starting there.");
     info.outputs[position_of("end_logits", graph.outputs, &Signature::outputs, model)] =
         feature("end_logits", "For each token, the logit of the answer ending there.");
-  } else {
+  } else if (description.task != Task::Other) {
     describe_scores(description, info, model);
   }
 }
@@ -208,6 +203,22 @@ void drop_files(FileRole role, TensorInfo& tensor) {
 }
 
 }  // namespace
+
+int64_t class_count(const ModelFile& model) {
+  const Shape& shape = score_tensor(model).shape;
+  return shape.rank() > 0 && shape[-1] > 1 ? shape[-1] : shape.count();
+}
+
+void expect_one_for_each_class(size_t count, std::string_view what, std::string_view file,
+                               const ModelFile& model) {
+  const Tensor& scores = score_tensor(model);
+  const int64_t classes = class_count(model);
+  if (count != classes && count != scores.shape.count()) {
+    fail(ErrorCode::BadInput,
+         "{} has {} {}, but the output '{}' {} scores {} classes; give one line for each", file, count, what,
+         scores.name, scores.shape.to_string(), classes);
+  }
+}
 
 size_t input_position(const ModelFile& model, std::string_view name) {
   return position_of(name, model.graphs[0].inputs, &Signature::inputs, model);

@@ -12,7 +12,7 @@
 ///     mediapipe::attach({.labels = {{.labels = {"ham", "spam"}}}}, model);
 namespace textlite::mediapipe {
 
-enum class Task { TextClassifier, TextEmbedder, QuestionAnswerer, ImageClassifier };
+enum class Task { TextClassifier, TextEmbedder, QuestionAnswerer, ImageClassifier, ImageEmbedder, Other };
 
 /// One string tensor, which receives the text as it is.
 struct StringInput {};
@@ -41,7 +41,10 @@ struct ImageInput {
   float deviation = 255;
 };
 
-using Input = std::variant<StringInput, RegexInput, BertInput, ImageInput>;
+/// Tensors that the app fills itself. Only their names are recorded.
+struct PlainInputs {};
+
+using Input = std::variant<StringInput, RegexInput, BertInput, ImageInput, PlainInputs>;
 
 struct LabelFile {
   std::vector<std::string> labels;
@@ -81,6 +84,13 @@ void describe_inputs(const Input& input, metadata::GraphInfo& info, ModelFile& m
 void set_labels(const std::vector<LabelFile>& labels, metadata::TensorInfo& scores, ModelFile& model);
 void set_calibration(const Calibration& calibration, metadata::TensorInfo& scores, ModelFile& model);
 void set_threshold(float threshold, metadata::TensorInfo& scores);
+
+/// How many classes the first output scores: the size of its last axis, or its whole size where that is 1.
+int64_t class_count(const ModelFile& model);
+
+/// Throws ErrorCode::BadInput unless `file`, which has `count` of `what`, has one for each class or score.
+void expect_one_for_each_class(size_t count, std::string_view what, std::string_view file,
+                               const ModelFile& model);
 
 /// Finds an input of the first graph by its own name or its name in a signature, and returns its position.
 /// Throws ErrorCode::BadInput, with the names that there are.

@@ -29,7 +29,7 @@ class InfoWriter {
     return {reinterpret_cast<const char*>(builder_.GetBufferPointer()), builder_.GetSize()};
   }
   Release needed_parser() const { return needed_; }
-  bool names_file(const std::string& name) const { return file_names_.contains(name); }
+  const std::set<std::string>& file_names() const { return file_names_; }
 
  private:
   template <typename Table>
@@ -185,26 +185,31 @@ ModelInfo old_info(const ModelFile& model) {
 
 }  // namespace
 
+void check_packed_files(const ModelInfo& info, const ModelFile& model) {
+  const InfoWriter writer(info);
+  for (const std::string& name : writer.file_names()) packed_file(model, {.name = name});
+}
+
 void write(ModelInfo info, ModelFile& model) {
   info.min_parser_version =
       std::max(InfoWriter(info).needed_parser(), Release::parse(info.min_parser_version)).to_string();
   const InfoWriter before(old_info(model));
   const InfoWriter after(info);
   std::erase_if(model.packed_files, [&](const NamedBytes& file) {
-    return before.names_file(file.name) && !after.names_file(file.name);
+    return before.file_names().contains(file.name) && !after.file_names().contains(file.name);
   });
+  check_packed_files(info, model);
+  // In order of name, so that the order of earlier changes leaves no trace in the file.
+  std::ranges::stable_sort(model.packed_files, {}, &NamedBytes::name);
   set_entry(model.metadata, std::string(kEntryName), Bytes::copy(after.bytes()));
 }
 
-std::string to_json(const ModelFile& model) {
-  const std::optional<ModelInfo> info = read(model);
-  if (!info)
-    fail(ErrorCode::BadInput, "the model has no MediaPipe metadata; add it with `textlite metadata IN OUT`");
-  // FlatBuffers' printer trusts its input more than its verifier checks, so it gets a fresh copy.
-  const InfoWriter copy(*info);
+std::string to_json(const ModelInfo& info, bool indented) {
+  const InfoWriter copy(info);
   flatbuffers::Parser schema;
   schema.opts.strict_json = true;
   schema.opts.natural_utf8 = true;
+  schema.opts.indent_step = indented ? 2 : -1;
   std::string json;
   if (!schema.Parse(kMetadataSchema) || !flatbuffers::GenerateText(schema, copy.bytes().data(), &json)) {
     fail(ErrorCode::Damaged,

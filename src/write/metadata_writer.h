@@ -6,12 +6,15 @@
 
 namespace textlite::metadata {
 
+/// Throws if the model lacks a file that `info` names.
+void check_packed_files(const ModelInfo& info, const ModelFile& model);
+
 /// Makes `info` the model's description, in place of any that it has. `min_parser_version` is raised to what
-/// the contents need. The files that it names must be among `model.packed_files`; those that only the old
-/// description named are dropped.
+/// the contents need. Throws unless the files that it names are among `model.packed_files`. Those that only
+/// the old description named are dropped.
 void write(ModelInfo info, ModelFile& model);
 
-/// The description as JSON, in the form that MediaPipe's tools print. Throws if the model has none.
-std::string to_json(const ModelFile& model);
+/// The description as JSON, in the form that MediaPipe's tools print; on one line unless `indented`.
+std::string to_json(const ModelInfo& info, bool indented);
 
 }  // namespace textlite::metadata
