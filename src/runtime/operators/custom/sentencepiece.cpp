@@ -5,32 +5,13 @@
 #include "base/error.h"
 #include "graph/string_tensor.h"
 #include "runtime/operators/factories.h"
+#include "tokenize/trie.h"
 
 // TFSentencepieceTokenizeOp: a unigram tokenizer whose model is a flatbuffer in its first input. It differs
 // from SentencePiece proper, chiefly in that it skips unknown text byte by byte.
 
 namespace textlite::operators {
 namespace {
-
-/// A trie in darts-clone's double-array layout.
-struct PieceTrie {
-  std::span<const uint32_t> units;
-
-  /// Calls `visit(value, length)` for each key that `text` starts with, shortest first.
-  template <typename Visit>
-  void for_each_prefix(std::string_view text, const Visit& visit) const {
-    const auto offset = [](uint32_t unit) { return (unit >> 10) << ((unit & 0x200) != 0 ? 8 : 0); };
-    size_t position = units.empty() ? 0 : offset(units[0]);
-    for (size_t length = 1; length <= text.size(); ++length) {
-      const auto byte = static_cast<uint8_t>(text[length - 1]);
-      position ^= byte;
-      if (position >= units.size() || (units[position] & 0x800000FF) != byte) return;
-      const bool ends_key = (units[position] & 0x100) != 0;
-      position ^= offset(units[position]);
-      if (ends_key && position < units.size()) visit(units[position] & 0x7FFFFFFF, length);
-    }
-  }
-};
 
 /// Reads a flatbuffer table by field number, and verifies each field that it reads.
 class CheckedTable {
@@ -57,17 +38,18 @@ class CheckedTable {
     return values == nullptr ? std::span<const T>() : std::span(values->data(), values->size());
   }
 
-  PieceTrie trie(int field) const {
+  /// A trie is a table of one vector.
+  tokenize::Trie trie(int field, size_t value_limit) const {
     const uint8_t* offset = table_->GetAddressOf(slot(field));
-    return offset == nullptr ? PieceTrie()
-                             : PieceTrie{CheckedTable(buffer_, offset - buffer_.data()).vector<uint32_t>(0)};
-  }
-
-  static void require(bool is_valid) {
-    if (!is_valid) fail(ErrorCode::Damaged, "its SentencePiece model is damaged");
+    if (offset == nullptr) return {};
+    return {CheckedTable(buffer_, offset - buffer_.data()).vector<uint32_t>(0),
+            static_cast<uint32_t>(value_limit)};
   }
 
  private:
+  static void require(bool is_valid) {
+    if (!is_valid) fail(ErrorCode::Damaged, "its SentencePiece model is damaged");
+  }
   static flatbuffers::voffset_t slot(int field) { return flatbuffers::FieldIndexToOffset(field); }
 
   const Bytes& buffer_;
@@ -100,12 +82,12 @@ class PieceEncoder {
   int32_t unknown_id_;
   float unknown_penalty_;
   uint32_t id_offset_;
-  PieceTrie pieces_;
+  tokenize::Trie pieces_;
   std::span<const float> scores_;
   bool squeezes_spaces_;
   bool prepends_space_;
   bool escapes_spaces_;
-  PieceTrie replaced_prefixes_;
+  tokenize::Trie replaced_prefixes_;
   std::string_view replacements_;  // each ends with a NUL
 };
 
@@ -120,29 +102,23 @@ PieceEncoder::PieceEncoder(const Bytes& config) : config_(config.aligned(sizeof(
   unknown_id_ = table.scalar<int32_t>(3, -1);
   unknown_penalty_ = table.scalar<float>(4);
   id_offset_ = table.scalar<uint32_t>(5);
-  pieces_ = table.trie(6);
   scores_ = table.vector<float>(7);
+  pieces_ = table.trie(6, scores_.size());
   squeezes_spaces_ = table.scalar<uint8_t>(8) != 0;
   prepends_space_ = table.scalar<uint8_t>(9) != 0;
   escapes_spaces_ = table.scalar<uint8_t>(10) != 0;
-  replaced_prefixes_ = table.trie(11);
   const std::span<const char> replacements = table.vector<char>(12);
   replacements_ = {replacements.data(), replacements.size()};
+  replaced_prefixes_ = table.trie(11, replacements.size());
 }
 
 std::string PieceEncoder::with_replacements(std::string_view text) const {
-  if (replacements_.empty()) return std::string(text);
   std::string result;
   while (!text.empty()) {
-    std::string_view replacement = text.substr(0, 1);
-    size_t consumed = 1;
-    replaced_prefixes_.for_each_prefix(text, [&](size_t start, size_t length) {
-      CheckedTable::require(start < replacements_.size());
-      replacement = replacements_.substr(start, replacements_.find('\0', start) - start);
-      consumed = length;
-    });
-    result += replacement;
-    text.remove_prefix(consumed);
+    const tokenize::Trie::Match match = replaced_prefixes_.longest_prefix(text);
+    result += match ? replacements_.substr(match.value, replacements_.find('\0', match.value) - match.value)
+                    : text.substr(0, 1);
+    text.remove_prefix(match ? match.length : 1);
   }
   return result;
 }
@@ -180,9 +156,8 @@ std::vector<PieceEncoder::Arrival> PieceEncoder::search(std::string_view text) c
       offer(position + 1,
             {here.score + unknown_penalty_, unknown_id_, here.piece == unknown_id_ ? here.from : position});
     }
-    pieces_.for_each_prefix(text.substr(position), [&](size_t piece, size_t length) {
-      CheckedTable::require(piece < scores_.size());
-      offer(position + length, {here.score + scores_[piece], static_cast<int32_t>(piece), position});
+    pieces_.for_each_prefix(text.substr(position), [&](tokenize::Trie::Match piece) {
+      offer(position + piece.length, {here.score + scores_[piece.value], piece.value, position});
     });
   }
   return best;
