@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/command_line.h"
+#include "tasks/preprocessor.h"
+
+namespace textlite::cli {
+
+/// `--tokenizer`, `--signature` and `--prompt`, for the commands that give texts to a model.
+void add_model_flags(Flags& flags, ModelOptions& options, std::optional<std::string>& prompt);
+
+}  // namespace textlite::cli
