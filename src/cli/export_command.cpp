@@ -1,0 +1,144 @@
+#include "base/error.h"
+#include "cli/command_line.h"
+#include "cli/output.h"
+#include "cli/quantize_flags.h"
+#include "jobs/export.h"
+#include "jobs/json_writer.h"
+
+namespace textlite::cli {
+namespace {
+
+constexpr int32_t kMaxBatchSize = 4096;
+constexpr int32_t kMaxImageSide = 8192;
+
+/// Absent for "auto". Optimum and transformers have other names for some tasks.
+std::optional<Task> parse_export_task(const std::string& name) {
+  static constexpr std::pair<std::string_view, Task> kSynonyms[] = {
+      {"default", Task::FeatureExtraction},
+      {"sentence-similarity", Task::FeatureExtraction},
+      {"image-feature-extraction", Task::FeatureExtraction},
+      {"sequence-classification", Task::TextClassification},
+      {"sentiment-analysis", Task::TextClassification},
+      {"zero-shot-classification", Task::TextClassification},
+      {"text-ranking", Task::TextClassification},
+      {"ner", Task::TokenClassification},
+      {"masked-lm", Task::FillMask},
+  };
+  if (name == "auto") return std::nullopt;
+  for (const auto& [synonym, task] : kSynonyms) {
+    if (name == synonym) return task;
+  }
+  if (const std::optional<Task> task = task_named(name); task && task != Task::Unknown) return task;
+  fail(ErrorCode::Usage,
+       "\"{}\" is not a task that textlite exports; use feature-extraction, text-classification, "
+       "token-classification, question-answering, fill-mask, multiple-choice or image-classification",
+       name);
+}
+
+/// Optimum's flags that have no meaning here. Each says what to do instead.
+void add_inapplicable_export_flags(Flags& flags) {
+  const auto add = [&](const char* names, const char* advice) -> Flag& {
+    return flags
+        .add_parsed(
+            names, [advice](const std::string&) { fail(ErrorCode::Usage, "{}", advice); }, advice)
+        .hidden();
+  };
+  add("--trust-remote-code",
+      "textlite never runs a checkpoint's code; leave the flag out, and the model exports if its "
+      "architecture is a standard one")
+      .kind = Flag::Kind::Switch;
+  for (const char* name : {"--feature-size", "--nb-max-frames", "--audio-sequence-length",
+                           "--point-batch-size", "--nb-points-per-image"}) {
+    add(name, "that flag is for audio and segmentation models, which textlite does not export; leave it out");
+  }
+}
+
+std::string describe_export_input(const jobs::ExportResult& result) {
+  const std::string shape = result.input_shape.to_string();
+  return result.input_shape[-1] < 0 ? fmt::format("{}, up to {} tokens", shape, result.max_length) : shape;
+}
+
+void print_export_table(const jobs::ExportResult& result) {
+  print_line(fmt::format("Wrote {} ({})", printable(result.path), readable_size(result.bytes)));
+  Table table;
+  table.add({"model", fmt::format("{}, {}", result.architecture, name_of(result.task))});
+  table.add({"input", describe_export_input(result)});
+  table.add({"difference", fmt::format("at most {:.2g} from the float graph, in outputs up to {:.3g}",
+                                       result.difference.largest, result.difference.largest_value)});
+  add_findings(table, result.findings);
+  table.print("  ");
+}
+
+void print_export_json(const jobs::ExportResult& result) {
+  JsonWriter json;
+  json.begin_object().field("output", result.path).field("bytes", result.bytes);
+  json.field("task", name_of(result.task)).field("architecture", result.architecture);
+  json.key("input_shape").array(result.input_shape).field("max_difference", result.difference.largest);
+  add_findings(json, result.findings);
+  print_line(json.end_object().text());
+}
+
+class ExportCommand final : public Command {
+  void declare(Flags& flags) override {
+    flags.add("OUTPUT", options_.output, "NAME.tflite for one file, or a folder for Optimum's layout")
+        .required();
+    flags.add("-m,--model", options_.model.name, "A name on the Hugging Face hub, or a folder")
+        .value_name("MODEL")
+        .required();
+    flags
+        .add_parsed(
+            "--task", [this](const std::string& name) { options_.request.task = parse_export_task(name); },
+            "The task to export; by default, what the checkpoint was trained for")
+        .value_name("TASK");
+    flags.add("--revision", options_.model.revision, "A branch, tag or commit on the hub").value_name("NAME");
+    flags
+        .add("--cache-dir", options_.model.cache_dir,
+             "Where downloads are kept; by default, Hugging Face's cache")
+        .value_name("FOLDER");
+    flags.add("--atol", options_.tolerance, "Fail if the outputs differ from the float graph's by more")
+        .value_name("X")
+        .range(0, 1e30);
+    flags.add_json(json_);
+    flags.add_threads(options_.quantization.threads);
+    declare_shapes(flags);
+    add_quantize_flags(flags, options_.quantization);
+    add_inapplicable_export_flags(flags);
+  }
+
+  void declare_shapes(Flags& flags) {
+    exporter::Request& request = options_.request;
+    const auto add = [&](const char* name, std::optional<int32_t>& target, int32_t lowest, int32_t highest,
+                         const char* help) {
+      flags.add(name, target, help).range(lowest, highest).group("Input shapes");
+    };
+    add("--sequence-length", request.sequence_length, 1, INT32_MAX,
+        "Fix the number of tokens; by default it is free");
+    add("--batch-size", request.batch_size, 1, kMaxBatchSize, "Inputs in one run (1)");
+    add("--num-choices", request.choice_count, 1, kMaxBatchSize,
+        "Choices in one run, for multiple choice (4)");
+    add("--pad-token-id", request.pad_id, 0, INT32_MAX,
+        "The id that pads a text; by default, the tokenizer's");
+    add("--width", request.width, 1, kMaxImageSide, "A picture's width; by default, the preprocessor's");
+    add("--height", request.height, 1, kMaxImageSide, "A picture's height; by default, the preprocessor's");
+    add("--num-channels", request.channels, 1, kMaxImageSide,
+        "A picture's channels, which must be the model's");
+  }
+
+  void run(Reporter& reporter) override {
+    const jobs::ExportResult result = jobs::export_model(options_, reporter);
+    json_ ? print_export_json(result) : print_export_table(result);
+  }
+
+  jobs::ExportOptions options_;
+  bool json_ = false;
+};
+
+const Registration<ExportCommand> kExportCommand(
+    {"export", "Turn a Hugging Face model into one checked .tflite file",
+     "textlite export -m distilbert/distilbert-base-uncased-finetuned-sst-2-english --quantize int8-dynamic "
+     "sst2.tflite\n"
+     "textlite export -m sentence-transformers/all-MiniLM-L6-v2 minilm.tflite\n"
+     "textlite export -m ./my-model --sequence-length 128 my-model-tflite/"});
+
+}  // namespace
+}  // namespace textlite::cli

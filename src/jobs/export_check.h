@@ -1,0 +1,18 @@
+#pragma once
+
+#include "graph/model_file.h"
+
+namespace textlite::jobs {
+
+struct OutputDifference {
+  /// Over every output, leaving out padding.
+  double largest = 0;
+  /// The size of the largest value that the float model gave.
+  double largest_value = 0;
+};
+
+/// Runs a few inputs through `written`, as `textlite run` would load it, and through `reference` one operator
+/// at a time. Throws ErrorCode::CheckFailed if either gives something that is not a number.
+OutputDifference compare_with_float(const ModelFile& written, const ModelFile& reference, int threads);
+
+}  // namespace textlite::jobs
