@@ -106,8 +106,10 @@ void check_vocabulary(const MediaPipeTokenizer& tokenizer,
 
 mediapipe::RegexInput read_regex_input(const MetadataOptions& options, const ModelFile& model) {
   mediapipe::RegexInput input{*options.regex, read_regex_vocabulary(options.vocabulary, options)};
-  check_vocabulary(MediaPipeTokenizer::regex(input.delimiter_pattern, input.vocabulary.bytes),
-                   {"<PAD>", "<UNKNOWN>"}, options.vocabulary, 0, model);
+  const MediaPipeTokenizer tokenizer = in_context(fmt::format("--regex with {}", options.vocabulary), [&] {
+    return MediaPipeTokenizer::regex(input.delimiter_pattern, input.vocabulary.bytes);
+  });
+  check_vocabulary(tokenizer, {}, options.vocabulary, 0, model);
   return input;
 }
 

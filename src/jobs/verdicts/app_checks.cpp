@@ -4,7 +4,8 @@
 
 #include "base/error.h"
 #include "graph/op_table.h"
-#include "tasks/app_tokenizer.h"
+#include "tasks/token_source.h"
+#include "tokenize/mediapipe_tokenizer.h"
 #include "write/releases.h"
 
 namespace textlite::verdicts {
@@ -84,10 +85,7 @@ Refusal check_regex_input(const Subject& subject) {
   const metadata::ProcessUnit* unit = find_tokenizer(subject.graph_info());
   if (unit == nullptr)
     return refuse("no metadata says how to tokenize", subject.metadata_command(kRegexFlags));
-  const MediaPipeTokenizer tokenizer = app_tokenizer(subject.model, *unit);
-  if (unit->kind == UnitKind::RegexTokenizer && !(tokenizer.find("<PAD>") && tokenizer.find("<UNKNOWN>"))) {
-    return refuse("the vocabulary lacks <PAD> or <UNKNOWN>", subject.metadata_command(kRegexFlags));
-  }
+  packed_tokenizer(subject.model, *unit);
   return std::nullopt;
 }
 
@@ -122,7 +120,7 @@ Refusal check_bert_inputs(const Subject& subject) {
       "--bert-vocab VOCAB.txt --labels LABELS.txt --ids-name NAME --mask-name NAME --segment-name NAME");
   const metadata::ProcessUnit* unit = find_tokenizer(info);
   if (unit == nullptr) return refuse_missing_tokenizer(subject, cure);
-  app_tokenizer(subject.model, *unit);
+  packed_tokenizer(subject.model, *unit);
   for (const std::string_view name : {metadata::kIdsName, metadata::kMaskName, metadata::kSegmentIdsName}) {
     const int position = find_tensor(info.inputs, name);
     if (position < 0 || position > 2)
@@ -247,7 +245,7 @@ std::vector<std::string> tokenizer_notes(const Subject& subject) {
   const int position =
       kind == InputKind::Bert ? find_tensor(subject.graph_info().inputs, metadata::kIdsName) : 0;
   const std::optional<int32_t> rows = table_rows(subject.graph(), subject.graph().inputs[position]);
-  const int32_t ids = app_tokenizer(subject.model, *unit).vocabulary_size();
+  const int32_t ids = packed_tokenizer(subject.model, *unit).vocabulary_size();
   if (!rows || ids <= *rows) return {};
   return {fmt::format("the vocabulary has {} ids and the model's table {} rows, so some texts will fail", ids,
                       *rows)};

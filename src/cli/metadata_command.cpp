@@ -1,0 +1,156 @@
+#include <unistd.h>
+
+#include "base/error.h"
+#include "cli/command_line.h"
+#include "cli/output.h"
+#include "jobs/metadata.h"
+#include "jobs/metadata_view.h"
+#include "tflite/reader.h"
+
+namespace textlite::cli {
+namespace {
+
+constexpr const char* kShowingHeading = "Showing";
+
+/// "FILE" or "LOCALE=FILE". A file whose own name looks like the second form wins.
+jobs::LabelSource parse_label_source(const std::string& text) {
+  const size_t end =
+      text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_");
+  if (end == std::string::npos || end < 2 || text[end] != '=' || access(text.c_str(), F_OK) == 0)
+    return {text};
+  return {text.substr(end + 1), text.substr(0, end)};
+}
+
+metadata::ScoreTransform parse_score_transform(const std::string& text) {
+  if (text == "identity") return metadata::ScoreTransform::Identity;
+  return text == "log" ? metadata::ScoreTransform::Log : metadata::ScoreTransform::InverseLogistic;
+}
+
+class MetadataCommand final : public Command {
+  void declare(Flags& flags) override {
+    flags_ = &flags;
+    flags.add("IN", options_.input, "A .tflite file").required().group(kShowingHeading);
+    flags
+        .add("OUT", options_.output,
+             "Where to write it with new metadata; may be IN. Without it, IN is only shown")
+        .group(kShowingHeading);
+    flags.add("--json", json_, "Print the metadata as MediaPipe's JSON, on one line").group(kShowingHeading);
+    flags.add("--extract", folder_, "Write metadata.json and the packed files into a folder")
+        .value_name("FOLDER")
+        .group(kShowingHeading);
+    declare_inputs();
+    declare_outputs(flags);
+    declare_general();
+  }
+
+  template <typename T>
+  Flag& add(const char* names, T& target, const char* value, const char* help) {
+    return flags_->add(names, target, help).value_name(value).group(heading_);
+  }
+
+  void declare_inputs() {
+    heading_ = "Inputs";
+    add("--regex", options_.regex, "PATTERN", "Split one input's text at this RE2 pattern of delimiters");
+    add("--vocab", options_.vocabulary, "FILE", "With --regex: lines of `token id`");
+    add("--bert-vocab", options_.bert_vocabulary, "FILE",
+        "A WordPiece vocabulary, one token a line, for three inputs");
+    add("--sentencepiece", options_.sentencepiece, "FILE", "A SentencePiece model, for three inputs");
+    add("--ids-name", options_.ids_name, "NAME",
+        "The input for token ids (serving_default_input_word_ids:0)");
+    add("--mask-name", options_.mask_name, "NAME", "The input for the mask (serving_default_input_mask:0)");
+    add("--segment-name", options_.segment_name, "NAME",
+        "The input for segments (serving_default_input_type_ids:0)");
+    add("--mean", options_.mean, "X",
+        "For an image model, which gets (pixel - mean) / std for pixels from 0 to 255");
+    add("--std", options_.deviation, "X", "Goes with --mean");
+  }
+
+  void declare_outputs(Flags& flags) {
+    heading_ = "Outputs";
+    add("--labels", label_arguments_, "[LOCALE=]FILE",
+        "One label a line. Repeat it, with locales, for translations");
+    add("--score-calibration", options_.calibration, "FILE",
+        "For each class, a line of scale,slope,offset[,min_score]");
+    flags
+        .add_parsed(
+            "--score-transform",
+            [this](const std::string& text) { options_.score_transform = parse_score_transform(text); },
+            "Applied to a score before its calibration (identity)")
+        .choices({"identity", "log", "inverse-logistic"})
+        .value_name("NAME")
+        .group(heading_);
+    add("--default-score", options_.default_score, "X",
+        "For a class with no calibration, or under its min_score (0)");
+    add("--score-threshold", options_.score_threshold, "X", "Apps drop classes that score less");
+    add("--output-name", options_.output_name, "NAME",
+        "What apps call the output; the Task Library wants `probability`");
+    flags
+        .add_parsed(
+            "--task", [this](const std::string& text) { options_.task = task_named(text); },
+            "By default what the labels or the graph imply")
+        .choices({"text-classification", "feature-extraction", "question-answering", "image-classification"})
+        .value_name("TASK")
+        .group(heading_);
+  }
+
+  void declare_general() {
+    heading_ = "About the model";
+    add("--name", options_.name, "TEXT", "Its name");
+    add("--description", options_.description, "TEXT", "What it does");
+    add("--model-version", options_.version, "TEXT", "Its version");
+    add("--author", options_.author, "TEXT", "Who made it");
+    add("--license", options_.license, "TEXT", "Its licence");
+    add("--min-parser-version", options_.min_parser_version, "X.Y.Z",
+        "Ask for a newer parser than the metadata needs");
+    add("--pack", options_.extra_files, "FILE", "One more file to pack in the model; may be repeated");
+    add("--encoding", options_.encoding, "NAME", "The encoding of the text files, if it is not UTF-8");
+  }
+
+  void check_usage() const {
+    for (const auto& flag : flags_->all()) {
+      if (flag->was_given && flag->heading != kShowingHeading && options_.output.empty()) {
+        fail(ErrorCode::Usage, "{} changes the model, so name the file to write: textlite metadata IN OUT …",
+             flag->names);
+      }
+    }
+    if (options_.calibration.empty() &&
+        (flags_->given("--score-transform") || flags_->given("--default-score"))) {
+      fail(ErrorCode::Usage, "--score-transform and --default-score go with --score-calibration FILE");
+    }
+  }
+
+  void show(const ModelFile& model, Reporter& reporter) const {
+    if (!folder_.empty()) {
+      for (const std::string& path : jobs::extract_metadata(model, folder_)) reporter.note("Wrote " + path);
+    }
+    if (json_) return print_line(jobs::metadata_json_line(model));
+    Table table;
+    for (auto& [title, text] : jobs::summarize_metadata(model)) table.add({title, text});
+    table.print();
+  }
+
+  void run(Reporter& reporter) override {
+    check_usage();
+    for (const std::string& text : label_arguments_) options_.labels.push_back(parse_label_source(text));
+    const ModelFile model =
+        options_.output.empty() ? read_tflite_file(options_.input) : write_metadata(options_, reporter);
+    in_context(options_.input, [&] { show(model, reporter); });
+  }
+
+  Flags* flags_ = nullptr;
+  const char* heading_ = "";
+  jobs::MetadataOptions options_;
+  std::vector<std::string> label_arguments_;
+  std::string folder_;
+  bool json_ = false;
+};
+
+const Registration<MetadataCommand> kMetadata(
+    {"metadata", "Add, show or extract the metadata that MediaPipe and the Task Library read",
+     "textlite metadata model.tflite app.tflite --labels labels.txt --bert-vocab vocab.txt\n"
+     "textlite metadata model.tflite app.tflite --labels labels.txt --regex \"[^\\w\\']+\" --vocab "
+     "vocab.txt\n"
+     "textlite metadata app.tflite --extract folder"});
+
+}  // namespace
+}  // namespace textlite::cli
