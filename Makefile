@@ -1,9 +1,86 @@
-JOBS ?= $(shell nproc)
-TARGET ?= all
+# make              build/textlite
+# make demo         export a real model and ask it something
+# make test         unit tests, and the command line against LiteRT, MediaPipe and tokenizers
+# make test-models  real checkpoints beside PyTorch (slow; several gigabytes)
+# make bench        speed beside the peers; BENCH="int8 start" picks parts
+# make lint, make test-sanitized, make test-arm: the rest of what CI runs
 
-.PHONY: all
+JOBS ?= $(shell nproc)
+TARGET ?= textlite
+# Compiling a folder's files together halves a full build. UNITY=OFF suits many small rebuilds.
+UNITY ?= ON
+CONFIGURE = cmake -S . -G Ninja -DCMAKE_UNITY_BUILD=$(UNITY) -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 $(CMAKE_FLAGS)
+PYTEST = .venv/bin/pytest -q -n $(JOBS) --dist loadfile
+
+.PHONY: all demo test test-build test-models test-sanitized test-arm bench lint format clean
+
 all: build/build.ninja
 	cmake --build build -j $(JOBS) --target $(TARGET)
 
 build/build.ninja:
-	cmake -S . -B build -G Ninja
+	tools/install-packages tools/packages.txt
+	$(CONFIGURE) -B build
+
+demo: all
+	build/textlite export -m distilbert/distilbert-base-uncased-finetuned-sst-2-english \
+	  --quantize int8-dynamic sst2.tflite
+	build/textlite run sst2.tflite "A charming and often affecting journey"
+
+.venv/installed: tools/requirements-test.txt
+.venv-torch/installed: tools/requirements-torch.txt
+.venv-bench/installed: tools/requirements-bench.txt
+.venv/installed .venv-torch/installed .venv-bench/installed:
+	tools/install-packages tools/packages-test.txt
+	test -x $(@D)/bin/python || python3 -m venv $(@D)
+	test -x $(@D)/bin/pip || $(@D)/bin/python -m ensurepip
+	$(@D)/bin/python -m pip install -q --no-deps --no-compile -r $^
+	touch $@
+
+test-build: build/build.ninja .venv/installed
+	tools/install-packages tools/packages-test.txt
+	cmake -B build -DTEXTLITE_TESTS=ON
+	cmake --build build -j $(JOBS)
+
+test: test-build
+	ctest --test-dir build -j $(JOBS) --output-on-failure
+	$(PYTEST) -m "not models"
+
+test-models: all .venv-torch/installed
+	.venv-torch/bin/python -m pytest -q -s -m models tests/models
+
+test-sanitized: .venv/installed
+	$(CONFIGURE) -B build-sanitized -DTEXTLITE_TESTS=ON -DTEXTLITE_SANITIZE=ON
+	cmake --build build-sanitized -j $(JOBS)
+	ctest --test-dir build-sanitized -j $(JOBS) --output-on-failure
+	TEXTLITE_BINARY=build-sanitized/textlite $(PYTEST) -m "not models and not unsanitized"
+
+build-arm/build.ninja:
+	tools/install-packages tools/packages-ci.txt
+	tools/arm-libraries build-arm/root
+	$(CONFIGURE) -B build-arm --toolchain cmake/aarch64-linux.cmake -DTEXTLITE_TOOLS=OFF -DTEXTLITE_TESTS=ON
+
+# The newest processor runs all three sets of kernels; the older two show that the choice falls back.
+QEMU = qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=build-arm/root/usr/lib/aarch64-linux-gnu
+test-arm: build-arm/build.ninja
+	cmake --build build-arm -j $(JOBS) --target kernels_test
+	EXPECTED_ISA=neon-i8mm $(QEMU) -cpu max build-arm/kernels_test --gtest_brief=1
+	EXPECTED_ISA=neon-dot $(QEMU) -cpu neoverse-n1 build-arm/kernels_test --gtest_brief=1 --gtest_filter='Isa.*'
+	EXPECTED_ISA=neon $(QEMU) -cpu cortex-a72 build-arm/kernels_test --gtest_brief=1 --gtest_filter='Isa.*'
+
+lint: test-build
+	tools/install-packages tools/packages-ci.txt
+	tools/lint $(JOBS)
+
+format: .venv/installed
+	git ls-files '*.c' '*.cpp' '*.h' | xargs clang-format -i
+	.venv/bin/ruff format
+
+# Several peers report usage, so they run with no network.
+OFFLINE = HF_HUB_OFFLINE=1 unshare --net --map-root-user
+bench: all .venv/installed .venv-torch/installed .venv-bench/installed
+	cmake --build build -j $(JOBS) --target benchmarks
+	.venv-torch/bin/python bench/convert_for_peers.py
+	$(OFFLINE) .venv-bench/bin/python bench/encoders.py $(BENCH)
+
+clean:
+	rm -rf build build-*

@@ -122,6 +122,13 @@ TEST_P(Elementwise, EveryFloat16WidensAndNarrowsBack) {
   }
 }
 
+TEST(Isa, TheBestSupportedSetIsChosen) {
+  // Emulators know which processor they imitate.
+  const char* expected = std::getenv("EXPECTED_ISA");
+  EXPECT_EQ(name_of(supported_isas().back()), expected ? expected : name_of(active_isa()));
+  EXPECT_EQ(supported_isas().front(), Isa::Scalar);
+}
+
 INSTANTIATE_TEST_SUITE_P(Kernels, Elementwise, each_isa(), isa_test_name);
 
 }  // namespace

@@ -1,0 +1,74 @@
+"""Each peer runtime, on one thread, behind one interface: a function from inputs to the first output."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import openvino
+from ai_edge_litert.interpreter import Interpreter
+from workloads import Workload
+
+Inputs = list[Any]
+Runner = Callable[[Inputs], Any]
+
+
+def litert(path: Path) -> Runner:
+    interpreter = Interpreter(str(path), num_threads=1)
+    interpreter.allocate_tensors()
+    inputs, output = interpreter.get_input_details(), interpreter.get_output_details()[0]
+
+    def run(values: Inputs) -> Any:
+        if values[0].ndim == 4:
+            values = [values[0].transpose(0, 2, 3, 1)]
+        elif len(inputs) == 3:
+            values = [*values, np.zeros_like(values[0])]
+        for detail, value in zip(inputs, values, strict=True):
+            interpreter.set_tensor(detail["index"], value.astype(detail["dtype"]))
+        interpreter.invoke()
+        return interpreter.get_tensor(output["index"])
+
+    return run
+
+
+def onnx_runtime(path: Path) -> Runner:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    inputs = [(entry.name, np.int32 if "int32" in entry.type else None) for entry in session.get_inputs()]
+    return lambda values: session.run(
+        None, {name: np.asarray(value, dtype) for (name, dtype), value in zip(inputs, values, strict=True)}
+    )[0]
+
+
+def open_vino(path: Path, shapes: list[Any] | None, compress: bool = False) -> Runner:
+    core = openvino.Core()
+    model = core.read_model(path)
+    if shapes:
+        model.reshape(dict(enumerate(map(list, shapes))))
+    settings = {"INFERENCE_NUM_THREADS": 1, "PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32"}
+    if compress:  # OpenVINO's own dynamic int8
+        import nncf
+
+        nncf.disable_logging()
+        model = nncf.compress_weights(model, mode=nncf.CompressWeightsMode.INT8_SYM)
+        settings["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 128
+    request = core.compile_model(model, "CPU", settings).create_infer_request()
+    return lambda values: request.infer(values, share_inputs=True)[0]
+
+
+def other_peers(
+    workload: Workload, mode: str, shapes: list[Any] | None
+) -> Iterator[tuple[str, Callable[[], Runner]]]:
+    """Every way to run a model but textlite's own file, by name, each with a function that loads it."""
+    if shapes and (path := workload.file(f"torch{shapes[0][1]}.{mode}", "tflite")).exists():
+        yield "LiteRT, litert-torch's file", partial(litert, path)
+    for variant in ("plain", "fused"):
+        if (path := workload.file(f"{variant}.{mode}", "onnx")).exists():
+            yield f"ONNX Runtime, {variant}", partial(onnx_runtime, path)
+    yield "OpenVINO", partial(open_vino, workload.file(f"plain.{mode}", "onnx"), shapes)
+    if mode != "float32" and not workload.takes_images:
+        yield "OpenVINO, NNCF", partial(open_vino, workload.file("plain.float32", "onnx"), shapes, True)

@@ -1,0 +1,15 @@
+# Cross-compiles for 64-bit Arm Linux, with the libraries that tools/arm-libraries unpacked in build-arm/root.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+
+get_filename_component(arm_root ${CMAKE_CURRENT_LIST_DIR}/../build-arm/root ABSOLUTE)
+set(CMAKE_FIND_ROOT_PATH ${arm_root})
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
+set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES ${arm_root}/usr/include)
+set(ENV{PKG_CONFIG_LIBDIR} ${arm_root}/usr/lib/aarch64-linux-gnu/pkgconfig)
+set(ENV{PKG_CONFIG_SYSROOT_DIR} ${arm_root})
