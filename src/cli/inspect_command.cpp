@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "cli/android_commands.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
 #include "jobs/inspect.h"
@@ -74,11 +75,12 @@ void print_byte_shares(const jobs::Inspection& inspection) {
 
 class InspectCommand final : public Command {
   void declare(Flags& flags) override {
-    flags.add("MODEL", path_, "A .tflite file").required();
+    flags.add("MODEL", path_, "A .tflite file, or one of Android's text models").required();
     flags.add_json(json_);
   }
 
   void run(Reporter& /*reporter*/) override {
+    if (jobs::is_android_model(path_)) return print_android_inspection(path_, json_);
     const jobs::Inspection inspection = jobs::inspect(map_file(path_), path_);
     if (json_) return print_line(to_json(inspection));
     print_model_summary(inspection);

@@ -99,11 +99,14 @@ std::string_view LanguageIdentifier::identify(std::string_view text, Scratch& sc
 }
 
 std::vector<LanguageGuess> LanguageIdentifier::rank(std::string_view text, Scratch& scratch) const {
-  const std::span<const float> scores = logits(text, scratch);
-  if (scores.empty()) return {};
+  return rank(logits(text, scratch));
+}
+
+std::vector<LanguageGuess> LanguageIdentifier::rank(std::span<const float> logits) {
+  if (logits.empty()) return {};
   std::vector<LanguageGuess> guesses;
-  guesses.reserve(scores.size());
-  for (const float probability : softmax(scores, std::ranges::max(scores))) {
+  guesses.reserve(logits.size());
+  for (const float probability : softmax(logits, std::ranges::max(logits))) {
     guesses.push_back({guesses.size(), probability});
   }
   std::ranges::stable_sort(guesses, std::greater(), &LanguageGuess::probability);

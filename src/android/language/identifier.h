@@ -50,8 +50,9 @@ class LanguageIdentifier {
   std::span<const std::vector<embedding::WeightedRow>> extract(std::string_view text, Scratch& scratch) const;
   std::span<const float> logits(std::string_view text, Scratch& scratch) const;
 
-  /// What `identify` answers for these logits.
+  /// What `identify` and `rank` answer for these logits.
   std::string_view decide(std::span<const float> logits) const;
+  static std::vector<LanguageGuess> rank(std::span<const float> logits);
 
  private:
   LanguageIdentifier(Bytes file, const FlatTable& root);

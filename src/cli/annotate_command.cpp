@@ -1,0 +1,93 @@
+#include "base/error.h"
+#include "cli/column_flags.h"
+#include "cli/command_line.h"
+#include "cli/output.h"
+#include "jobs/android_annotation.h"
+
+namespace textlite::cli {
+namespace {
+
+class AnnotateCommand final : public Command {
+  void declare(Flags& flags) override {
+    flags.add("MODEL", options_.model, "An Android annotator, such as textclassifier.en.model").required();
+    flags.add("TEXT", options_.texts, "The texts");
+    flags.add("--input", options_.input, "Read the texts from a data file; - is standard input")
+        .value_name("FILE");
+    add_span(flags, "--select", options_.select, "Widen a tap on these characters to the entity around it");
+    add_span(flags, "--classify", options_.classify, "Say what these characters are");
+    flags.add("--no-rules", options_.no_rules, "Use only the networks");
+    flags
+        .add("--locales", options_.locales,
+             "Whose ways of writing dates to know, such as en-GB,de (default: en)")
+        .value_name("LIST");
+    flags
+        .add("--time-zone", options_.time_zone,
+             "The zone of dates, such as Europe/Paris (default: the system's)")
+        .value_name("ZONE");
+    flags
+        .add("--reference-time", options_.reference_time,
+             "What 'tomorrow' counts from: ISO 8601, or milliseconds since 1970 (default: now)")
+        .value_name("TIME");
+    flags.add_json(json_);
+    flags.add_threads(options_.threads);
+    add_column_flags(flags, options_.columns);
+  }
+
+  static void add_span(Flags& flags, const char* name, std::optional<android::Span>& span, const char* help) {
+    const auto store = [&span](const std::string& text) {
+      const size_t colon = text.find(':');
+      if (colon == std::string::npos) fail(ErrorCode::Usage, "'{}' is not START:END, such as 11:24", text);
+      const auto offset = [](const std::string& part) {
+        return static_cast<int32_t>(parse_integer(part, INT32_MIN, INT32_MAX));
+      };
+      span = {offset(text.substr(0, colon)), offset(text.substr(colon + 1))};
+    };
+    flags.add_parsed(name, store, help).value_name("START:END");
+  }
+
+  void run(Reporter& reporter) override {
+    if (options_.texts.empty() == options_.input.empty()) {
+      fail(ErrorCode::Usage, "give either a TEXT or --input FILE (- for standard input)");
+    }
+    if (options_.select && options_.classify) fail(ErrorCode::Usage, "give --select or --classify, not both");
+    jobs::annotate(options_, reporter, [&](const std::vector<std::vector<jobs::Annotation>>& batch) {
+      for (const std::vector<jobs::Annotation>& annotations : batch) {
+        json_ ? print_line(jobs::annotations_json(annotations)) : add_rows(annotations);
+      }
+      table_.print();
+      flush_output();
+    });
+  }
+
+  void add_rows(const std::vector<jobs::Annotation>& annotations) {
+    constexpr int kTextColumns = 60;
+    const bool has_several = options_.texts.size() != 1;
+    const auto add = [&](std::vector<std::string> cells) {
+      if (has_several) cells.insert(cells.begin(), std::to_string(texts_));
+      table_.add(std::move(cells));
+    };
+    ++texts_;
+    if (annotations.empty()) add({"(none)"});
+    for (const jobs::Annotation& annotation : annotations) {
+      std::string times;
+      for (const jobs::Annotation::Time& time : annotation.times)
+        times += (times.empty() ? "" : " or ") + time.iso;
+      add({annotation.label, shortened(annotation.text, kTextColumns),
+           fmt::format("{}:{}", annotation.span.start, annotation.span.end),
+           fmt::format("{:.4f}", annotation.score), times});
+    }
+  }
+
+  jobs::AnnotateOptions options_;
+  bool json_ = false;
+  Table table_;
+  uint64_t texts_ = 0;
+};
+
+const Registration<AnnotateCommand> kAnnotateCommand(
+    {"annotate", "Find phone numbers, addresses, dates and more with Android's annotator",
+     "textlite annotate textclassifier.en.model \"Call (800) 123-4567 tomorrow at 3pm\"\n"
+     "textlite annotate textclassifier.en.model \"Go to 350 Third Street, Cambridge\" --select 11:12"});
+
+}  // namespace
+}  // namespace textlite::cli
