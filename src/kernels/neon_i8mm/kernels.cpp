@@ -18,7 +18,13 @@ struct SmmlaProduct {
   struct Sums {
     static constexpr int kRowPairs = (kSomeRows + 1) / 2;
     static constexpr int kColumnPairs = 2 * kVectors;
-    int32x4_t squares[kRowPairs][kColumnPairs] = {};
+    int32x4_t squares[kRowPairs][kColumnPairs];
+
+    TEXTLITE_INLINE Sums() {
+      TEXTLITE_UNROLL
+      for (int i = 0; i < kRowPairs * kColumnPairs; ++i)
+        squares[i / kColumnPairs][i % kColumnPairs] = int32x4_t{};
+    }
 
     TEXTLITE_INLINE void add_step(const char* left, size_t stride, const int8_t* weights) {
       int8x16_t rows[kRowPairs];

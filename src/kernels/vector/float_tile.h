@@ -38,7 +38,9 @@ class VectorFloatTiles {
   /// Each step adds one column of `left` times one row of `right` to all of the sums.
   template <int kRows, int kVectors>
   __attribute__((noinline)) static void multiply(const FloatTile& tile) {
-    Float sums[kRows][kVectors] = {};
+    Float sums[kRows][kVectors];
+    TEXTLITE_UNROLL
+    for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = Float{};
     const float* right = tile.right;
     const char* upcoming = tile.prefetch.from;
     for (ptrdiff_t k = 0; k < tile.depth; ++k, right += tile.right_stride, upcoming += tile.prefetch.step) {
@@ -55,10 +57,9 @@ class VectorFloatTiles {
         }
       }
     }
-    const Float scale = L::splat(tile.scale);
-    TileWriter<V>::template write<kRows, kVectors>(
-        tile.output, [&](int row, int vector)
-                         __attribute__((always_inline)) { return sums[row][vector] * scale; });
+    TEXTLITE_UNROLL
+    for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] *= tile.scale;
+    TileWriter<V>::write(tile.output, sums);
   }
 
   /// a0 b0 a1 b1 ..., starting from lane kFirst.

@@ -34,9 +34,10 @@ class VectorInt8Tiles {
     tile.steps_in_block ? multiply_blocks<kRows>(tile) : multiply<kRows>(tile);
   }
 
-  template <int kRows>
-  static TEXTLITE_INLINE auto integer_sums(const Int8Tile& tile, ptrdiff_t first_step, ptrdiff_t steps) {
-    typename Product::template Sums<kRows> sums;
+  /// The sums are never copied or zeroed as a whole, which would keep GCC from holding them in registers.
+  template <typename Sums>
+  static TEXTLITE_INLINE void add_steps(const Int8Tile& tile, ptrdiff_t first_step, ptrdiff_t steps,
+                                        Sums& sums) {
     const char* left = static_cast<const char*>(tile.left) + first_step * kLeftStep;
     const int8_t* weights = tile.weights + first_step * kWeightStep;
     const int8_t* const end = weights + steps * kWeightStep;
@@ -48,22 +49,31 @@ class VectorInt8Tiles {
       weights += kWeightStep;
       upcoming += tile.prefetch.step;
     } while (weights != end);
-    return sums;
   }
 
   template <int kRows>
   __attribute__((noinline)) static void multiply(const Int8Tile& tile) {
-    const auto sums = integer_sums<kRows>(tile, 0, tile.steps);
-    const RowScale* const rows = tile.row_scales;
-    const int32_t* const column_sums = tile.column_sums;
-    const float* const column_scales = tile.column_scales;
-    TileWriter<V>::template write<kRows, kVectors>(
-        tile.output, [&](int row, int vector) __attribute__((always_inline)) {
-          const int column = vector * L::kCount;
-          const Int excess = L::template load<Int>(column_sums + column) * rows[row].zero_point;
-          return L::to_float(sums.at(row, vector) - excess) * L::load(column_scales + column) *
-                 rows[row].scale;
-        });
+    typename Product::template Sums<kRows> sums;
+    add_steps(tile, 0, tile.steps, sums);
+    Float real[kRows][kVectors];
+    TEXTLITE_UNROLL
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      const int row = i % kRows;
+      const int vector = i / kRows;
+      const Int excess =
+          L::template load<Int>(tile.column_sums + vector * L::kCount) * tile.row_scales[row].zero_point;
+      real[row][vector] =
+          L::to_float(sums.at(row, vector) - excess) * L::load(tile.column_scales + vector * L::kCount);
+    }
+    finish(tile, real);
+  }
+
+  template <int kRows>
+  static TEXTLITE_INLINE void finish(const Int8Tile& tile, Float (&sums)[kRows][kVectors]) {
+    TEXTLITE_UNROLL
+    for (int i = 0; i < kRows * kVectors; ++i)
+      sums[i / kVectors][i % kVectors] *= tile.row_scales[i / kVectors].scale;
+    TileWriter<V>::write(tile.output, sums);
   }
 
   /// Each block's integer sums are scaled and added to float totals, which live on the stack.
@@ -77,7 +87,8 @@ class VectorInt8Tiles {
     }
     const uint16_t* scales = tile.block_scales;
     for (int step = 0; step < tile.steps; step += tile.steps_in_block, scales += kColumns) {
-      const auto sums = integer_sums<kRows>(tile, step, tile.steps_in_block);
+      typename Product::template Sums<kRows> sums;
+      add_steps(tile, step, tile.steps_in_block, sums);
       TEXTLITE_UNROLL
       for (int vector = 0; vector < kVectors; ++vector) {
         const Float scale = V::load_float16(scales + vector * L::kCount);
@@ -88,10 +99,7 @@ class VectorInt8Tiles {
         }
       }
     }
-    TileWriter<V>::template write<kRows, kVectors>(
-        tile.output, [&](int row, int vector) __attribute__((always_inline)) {
-          return totals[row][vector] * tile.row_scales[row].scale;
-        });
+    finish(tile, totals);
   }
 
   static void convert_row(const int8_t* in, void* out, size_t count) {
@@ -129,7 +137,12 @@ class VectorInt8Tiles {
 template <typename V, typename Product, int kRows>
 struct DotSums {
   static constexpr int kVectors = Product::kVectors;
-  typename V::Int sums[kRows][kVectors] = {};
+  typename V::Int sums[kRows][kVectors];
+
+  TEXTLITE_INLINE DotSums() {
+    TEXTLITE_UNROLL
+    for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = typename V::Int{};
+  }
 
   TEXTLITE_INLINE void add_step(const char* left, size_t stride, const int8_t* weights) {
     constexpr int kVectorBytes = Lanes<V>::kCount * Product::kDepthGroup;

@@ -10,7 +10,7 @@
 // linker could keep a copy compiled for one instruction set and run it on a processor without that set.
 
 #define TEXTLITE_INLINE __attribute__((always_inline)) inline
-#define TEXTLITE_UNROLL _Pragma("GCC unroll 16")
+#define TEXTLITE_UNROLL _Pragma("GCC unroll 32")
 
 namespace textlite::kernels {
 

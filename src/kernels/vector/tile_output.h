@@ -11,37 +11,36 @@ struct TileWriter {
   using L = Lanes<V>;
   using Float = typename V::Float;
 
-  /// `sum_at(row, vector)` gives the tile's real-valued sums.
-  template <int kRows, int kVectors, typename SumAt>
-  static TEXTLITE_INLINE void write(const TileOutput& output, SumAt sum_at) {
+  template <int kRows, int kVectors>
+  static TEXTLITE_INLINE void write(const TileOutput& output, const Float (&sums)[kRows][kVectors]) {
     if (output.columns < kVectors * L::kCount) {
-      Float spilled[kRows][kVectors];
+      Float spilled[kRows * kVectors];
       TEXTLITE_UNROLL
-      for (int i = 0; i < kRows * kVectors; ++i) {
-        spilled[i / kVectors][i % kVectors] = sum_at(i / kVectors, i % kVectors);
-      }
-      write_narrow(output, &spilled[0][0], kVectors);
+      for (int i = 0; i < kRows * kVectors; ++i) spilled[i] = sums[i / kVectors][i % kVectors];
+      write_narrow(output, spilled, kVectors);
     } else if (output.addend) {
-      write_whole<kRows, kVectors, true>(output, sum_at);
+      write_whole<true>(output, sums);
     } else {
-      write_whole<kRows, kVectors, false>(output, sum_at);
+      write_whole<false>(output, sums);
     }
     if (output.gelu) apply_gelu(output);
   }
 
  private:
-  template <int kRows, int kVectors, bool kAddend, typename SumAt>
-  static TEXTLITE_INLINE void write_whole(const TileOutput output, SumAt sum_at) {
+  template <bool kAddend, int kRows, int kVectors>
+  static TEXTLITE_INLINE void write_whole(const TileOutput output, const Float (&sums)[kRows][kVectors]) {
+    Float bias[kVectors];
     TEXTLITE_UNROLL
     for (int vector = 0; vector < kVectors; ++vector) {
-      const int column = vector * L::kCount;
-      const Float bias = output.bias ? L::load(output.bias + column) : Float{};
-      TEXTLITE_UNROLL
-      for (int row = 0; row < kRows; ++row) {
-        Float value = sum_at(row, vector) + bias;
-        if constexpr (kAddend) value += L::load(output.addend + row * output.addend_stride + column);
-        L::store(output.out + row * output.stride + column, value);
-      }
+      bias[vector] = output.bias ? L::load(output.bias + vector * L::kCount) : Float{};
+    }
+    TEXTLITE_UNROLL
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      const int row = i / kVectors;
+      const int column = i % kVectors * L::kCount;
+      Float value = sums[row][i % kVectors] + bias[i % kVectors];
+      if constexpr (kAddend) value += L::load(output.addend + row * output.addend_stride + column);
+      L::store(output.out + row * output.stride + column, value);
     }
   }
 
