@@ -77,6 +77,7 @@ BenchmarkResult benchmark(const BenchmarkOptions& options) {
   Executor& executor = session->executor();
   const auto run = [&] { executor.run_many({&inputs, 1}, [](size_t, TensorViews) {}); };
   result.first_run_ms = milliseconds_for(run);
+  run();  // packs the weights
   if (options.profile) executor.start_profile();
 
   std::vector<double> times;

@@ -25,7 +25,6 @@ struct BenchmarkResult {
   double min_ms = 0;
   double p95_ms = 0;
   double load_ms = 0;
-  /// The first run also packs the weights.
   double first_run_ms = 0;
   uint64_t peak_rss_bytes = 0;
   std::string isa;

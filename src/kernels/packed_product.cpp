@@ -9,9 +9,6 @@
 namespace textlite::kernels {
 namespace {
 
-/// Float panels are cut to this depth, so that two pieces fit in the second-level cache.
-constexpr int32_t kFloatDepthBlock = 768;
-
 /// Spreads the fetching of `bytes` over all steps of all tiles, so that it never crowds out their own loads.
 Prefetch spread_prefetch(const uint8_t* from, size_t bytes, int64_t tiles, int64_t steps) {
   const size_t step = divide_up(bytes, std::max<int64_t>(tiles * steps, 1));
@@ -20,36 +17,33 @@ Prefetch spread_prefetch(const uint8_t* from, size_t bytes, int64_t tiles, int64
 
 }  // namespace
 
-size_t PackedWeights::scratch_bytes() const {
-  if (source_.type == DType::Float16) return sizeof(float) * kFloatDepthBlock * panel_columns_;
-  return source_.type == DType::Int4 ? size_t{1} * padded_depth() * panel_columns_ : 0;
+void PackedWeights::multiply(const Rows& rows, const Panel& panel, const TileOutput& output,
+                             uint8_t* scratch) const {
+  if (is_integer()) return multiply_integers(rows, panel, output, reinterpret_cast<int8_t*>(scratch));
+  multiply_floats(rows, panel, output, reinterpret_cast<float*>(scratch));
 }
 
-void PackedWeights::multiply(const Rows& rows, int32_t panel, const TileOutput& output, void* scratch) const {
-  if (is_integer()) return multiply_integers(rows, panel, output, static_cast<int8_t*>(scratch));
-  multiply_floats(rows, panel, output, static_cast<float*>(scratch));
-}
-
-void PackedWeights::multiply_floats(const Rows& rows, int32_t panel, const TileOutput& output,
-                                    float* scratch) const {
+void PackedWeights::multiply_floats(const Rows& rows, const Panel& panel, const TileOutput& output,
+                                    float* work) const {
   const size_t step_bytes = byte_size(source_.type, panel_columns_);
   const int64_t blocks = divide_up(depth(), kFloatDepthBlock);
   for (int64_t block = 0; block < blocks; ++block) {
     const int64_t start = part_start(depth(), blocks, block);
     const auto steps = static_cast<int>(part_start(depth(), blocks, block + 1) - start);
-    const uint8_t* const weights = panel_data(panel) + layout_.weights + start * step_bytes;
-    FloatTile tile{.left = static_cast<const float*>(rows.data) + start,
-                   .left_stride = rows.stride / sizeof(float),
-                   .right = reinterpret_cast<const float*>(weights),
-                   .right_stride = static_cast<size_t>(panel_columns_),
-                   .depth = steps,
-                   .prefetch = spread_prefetch(weights + steps * step_bytes, steps * step_bytes,
-                                               divide_up(rows.count, float_tiles_.rows), steps),
-                   .output = output};
+    const uint8_t* const weights = panel.data + layout_.weights + start * step_bytes;
+    FloatTile tile{
+        .left = static_cast<const float*>(rows.data) + start,
+        .left_stride = rows.stride / sizeof(float),
+        .right = reinterpret_cast<const float*>(weights),
+        .right_stride = static_cast<size_t>(panel_columns_),
+        .depth = steps,
+        .prefetch = spread_prefetch(block + 1 < blocks ? weights + steps * step_bytes : panel.upcoming,
+                                    steps * step_bytes, divide_up(rows.count, float_tiles_.rows), steps),
+        .output = output};
     if (source_.type == DType::Float16) {
-      elementwise(isa_).widen_float16(reinterpret_cast<const uint16_t*>(weights), scratch,
+      elementwise(isa_).widen_float16(reinterpret_cast<const uint16_t*>(weights), work,
                                       size_t{1} * steps * panel_columns_);
-      tile.right = scratch;
+      tile.right = work;
     }
     if (block > 0) {
       tile.output.bias = nullptr;
@@ -61,9 +55,9 @@ void PackedWeights::multiply_floats(const Rows& rows, int32_t panel, const TileO
   }
 }
 
-void PackedWeights::multiply_integers(const Rows& rows, int32_t panel, const TileOutput& output,
-                                      int8_t* scratch) const {
-  const uint8_t* const data = panel_data(panel);
+void PackedWeights::multiply_integers(const Rows& rows, const Panel& panel, const TileOutput& output,
+                                      int8_t* work) const {
+  const uint8_t* const data = panel.data;
   const int steps = padded_depth() / int8_tiles_.depth_group;
   Int8Tile tile{.left_stride = rows.stride,
                 .weights = reinterpret_cast<const int8_t*>(data + layout_.weights),
@@ -73,12 +67,12 @@ void PackedWeights::multiply_integers(const Rows& rows, int32_t panel, const Til
                 .steps_in_block = source_.block_size / int8_tiles_.depth_group,
                 .block_scales = reinterpret_cast<const uint16_t*>(data + layout_.scales),
                 .real_column_sums = reinterpret_cast<const float*>(data + layout_.sums),
-                .prefetch = spread_prefetch(data + layout_.size, layout_.size,
+                .prefetch = spread_prefetch(panel.upcoming, layout_.size,
                                             divide_up(rows.count, int8_tiles_.rows), steps),
                 .output = output};
   if (source_.type == DType::Int4) {
-    int8_tiles_.expand_nibbles(data + layout_.weights, scratch, layout_.size - layout_.weights);
-    tile.weights = scratch;
+    int8_tiles_.expand_nibbles(data + layout_.weights, work, layout_.size - layout_.weights);
+    tile.weights = work;
   }
   const bool undo_magnification = source_.type == DType::Int4 && source_.block_size > 0;
   std::array<RowScale, kMaxTileRows> reduced_scales;

@@ -79,72 +79,89 @@ int32_t PackedWeights::columns_in(int32_t panel) const {
   return std::min(panel_columns_, columns() - panel * panel_columns_);
 }
 
-void PackedWeights::prepare(ThreadPool& threads) const {
-  std::call_once(prepared_, [&] {
+size_t PackedWeights::work_bytes() const {
+  if (source_.type == DType::Float16) return sizeof(float) * kFloatDepthBlock * panel_columns_;
+  return is_integer() ? size_t{2} * padded_depth() * panel_columns_ : 0;
+}
+
+void PackedWeights::pack(ThreadPool& threads, uint8_t* scratch, size_t scratch_stride) const {
+  std::call_once(packed_once_, [&] {
     packed_ = arena_->data() + offset_;
-    std::vector<std::vector<int8_t>> scratch(threads.threads());
-    threads.for_each(panels(), [&](int64_t panel, int thread) {
-      pack_panel(static_cast<int32_t>(panel), scratch[thread]);
+    threads.for_each(panels(), [&](int64_t index, int thread) {
+      pack_panel(static_cast<int32_t>(index), packed_ + index * layout_.size,
+                 scratch + thread * scratch_stride);
     });
     source_.data.release_pages();
     source_.block_scales.release_pages();
   });
 }
 
-void PackedWeights::pack_panel(int32_t panel, std::vector<int8_t>& scratch) const {
-  const int32_t first = panel * panel_columns_;
-  if (!source_.bias.empty()) {
-    std::memcpy(panel_data(panel), &source_.bias[first], columns_in(panel) * sizeof(float));
-  }
-  if (is_integer()) return pack_integers(panel, scratch);
+Panel PackedWeights::packed_panel(int32_t index) const {
+  const uint8_t* const data = packed_ + index * layout_.size;
+  return {data, data + layout_.size};
+}
+
+Panel PackedWeights::borrow_panel(int32_t index, uint8_t* scratch) const {
+  uint8_t* const data = scratch + work_bytes();
+  pack_panel(index, data, scratch);
+  const int64_t next_column = source_.skipped_columns + int64_t{index} * panel_columns_ + columns_in(index);
+  return {data, source_.data.data() + byte_size(source_.type, next_column * depth())};
+}
+
+void PackedWeights::pack_panel(int32_t index, uint8_t* panel, uint8_t* work) const {
+  const int32_t first = index * panel_columns_;
+  std::memset(panel, 0, columns_in(index) < panel_columns_ ? layout_.size : layout_.weights);
+  if (!source_.bias.empty()) std::memcpy(panel, &source_.bias[first], columns_in(index) * sizeof(float));
+  if (is_integer()) return pack_integers(index, panel, reinterpret_cast<int8_t*>(work));
 
   const size_t stride = byte_size(source_.type, depth());
   const auto transpose = source_.type == DType::Float32 ? float_tiles_.transpose : transpose_items<uint16_t>;
-  transpose(source_.data.data() + (source_.skipped_columns + first) * stride, stride, columns_in(panel),
-            depth(), panel_data(panel) + layout_.weights, byte_size(source_.type, panel_columns_));
+  transpose(source_.data.data() + (source_.skipped_columns + first) * stride, stride, columns_in(index),
+            depth(), panel + layout_.weights, byte_size(source_.type, panel_columns_));
 }
 
-void PackedWeights::pack_integers(int32_t panel, std::vector<int8_t>& scratch) const {
+void PackedWeights::pack_integers(int32_t index, uint8_t* panel, int8_t* work) const {
   const bool nibbles = source_.type == DType::Int4;
   const int32_t stride = padded_depth();
   const size_t panel_bytes = size_t{1} * stride * panel_columns_;
-  const int64_t first_value = int64_t{source_.skipped_columns + panel * panel_columns_} * depth();
+  const int64_t first_value = int64_t{source_.skipped_columns + index * panel_columns_} * depth();
 
   // The panel's columns as bytes, a padded row each.
   const int8_t* values = source_.data.as<int8_t>().data() + (nibbles ? 0 : first_value);
   if (nibbles || stride != depth()) {
-    scratch.assign(2 * panel_bytes, 0);
-    for (int64_t column = 0; column < columns_in(panel); ++column) {
-      int8_t* const row = &scratch[column * stride];
+    std::memset(work, 0, 2 * panel_bytes);
+    for (int64_t column = 0; column < columns_in(index); ++column) {
+      int8_t* const row = &work[column * stride];
       if (nibbles) {
         magnify_nibbles(source_.data.data(), first_value + column * depth(), depth(), row);
       } else {
         std::memcpy(row, values + column * depth(), depth());
       }
     }
-    values = scratch.data();
+    values = work;
   }
 
   const int group = int8_tiles_.depth_group;
   const auto transpose = group == 4   ? float_tiles_.transpose
                          : group == 2 ? transpose_items<uint16_t>
                                       : transpose_items<uint64_t>;
-  uint8_t* const weights = panel_data(panel) + layout_.weights;
-  void* const interleaved = nibbles ? static_cast<void*>(&scratch[panel_bytes]) : weights;
-  transpose(values, stride, columns_in(panel), stride / group, interleaved,
+  uint8_t* const weights = panel + layout_.weights;
+  void* const interleaved = nibbles ? static_cast<void*>(&work[panel_bytes]) : weights;
+  transpose(values, stride, columns_in(index), stride / group, interleaved,
             size_t{1} * panel_columns_ * group);
-  if (nibbles) compress_nibbles(&scratch[panel_bytes], weights, panel_bytes / 2);
-  pack_scales(panel, values, nibbles ? kNibbleMagnification : 1);
+  if (nibbles) compress_nibbles(&work[panel_bytes], weights, panel_bytes / 2);
+  pack_scales(index, panel, values);
 }
 
-void PackedWeights::pack_scales(int32_t panel, const int8_t* values, int32_t magnification) const {
-  uint8_t* const scales = panel_data(panel) + layout_.scales;
-  uint8_t* const sums = panel_data(panel) + layout_.sums;
+void PackedWeights::pack_scales(int32_t index, uint8_t* panel, const int8_t* values) const {
+  uint8_t* const scales = panel + layout_.scales;
+  uint8_t* const sums = panel + layout_.sums;
   const int32_t block_size = source_.block_size;
-  for (int32_t column = 0; column < columns_in(panel); ++column, values += padded_depth()) {
-    const int64_t index = int64_t{panel} * panel_columns_ + column;
+  const int32_t magnification = source_.type == DType::Int4 ? kNibbleMagnification : 1;
+  for (int32_t column = 0; column < columns_in(index); ++column, values += padded_depth()) {
+    const int64_t place = int64_t{index} * panel_columns_ + column;
     if (block_size == 0) {
-      reinterpret_cast<float*>(scales)[column] = source_.scales[index] / magnification;
+      reinterpret_cast<float*>(scales)[column] = source_.scales[place] / magnification;
       reinterpret_cast<int32_t*>(sums)[column] = sum_of(values, depth());
       continue;
     }
@@ -152,7 +169,7 @@ void PackedWeights::pack_scales(int32_t panel, const int8_t* values, int32_t mag
     const int32_t blocks = depth() / block_size;
     float real_sum = 0;
     for (int32_t block = 0; block < blocks; ++block) {
-      const uint16_t scale = source_.block_scales.as<uint16_t>()[index * blocks + block];
+      const uint16_t scale = source_.block_scales.as<uint16_t>()[place * blocks + block];
       reinterpret_cast<uint16_t*>(scales)[block * panel_columns_ + column] = scale;
       real_sum += float16_to_float(scale) * sum_of(values + block * block_size, block_size);
     }

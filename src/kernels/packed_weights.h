@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -43,6 +44,14 @@ struct Rows {
   const RowScale* scales = nullptr;
 };
 
+/// A packed panel, and what will be read after it.
+struct Panel {
+  const uint8_t* data = nullptr;
+  const uint8_t* upcoming = nullptr;
+
+  const float* bias() const { return reinterpret_cast<const float*>(data); }
+};
+
 /// Weights rearranged into panels: a tile's width of columns, stored in the order that the tile reads them.
 class PackedWeights {
  public:
@@ -55,18 +64,30 @@ class PackedWeights {
   int32_t panels() const { return (columns() + panel_columns_ - 1) / panel_columns_; }
   int32_t columns_in(int32_t panel) const;
 
-  /// Packs on the first call, and lets go of the file's pages. Safe to call from several threads.
-  void prepare(ThreadPool& threads) const;
+  /// Packs all panels once, and lets go of the file's pages. Safe to call from several threads. `scratch`
+  /// has a part of `scratch_stride` bytes for each thread.
+  void pack(ThreadPool& threads, uint8_t* scratch, size_t scratch_stride) const;
 
-  /// What `multiply` needs, on a 64-byte boundary.
-  size_t scratch_bytes() const;
-  /// These need `prepare` first. The product's `output` is that of its first tile, but for `rows`.
-  const float* bias_of(int32_t panel) const { return reinterpret_cast<const float*>(panel_data(panel)); }
-  void multiply(const Rows& rows, int32_t panel, const TileOutput& output, void* scratch) const;
+  /// True only once. Filling fresh memory takes longer than a run, so a first answer comes sooner if each
+  /// panel is packed only into the cache, by `borrow_panel`; and a program that wants one answer never pays.
+  bool is_first_use() const { return !used_.load(std::memory_order_relaxed) && !used_.exchange(true); }
+
+  /// After `pack`.
+  Panel packed_panel(int32_t index) const;
+  Panel borrow_panel(int32_t index, uint8_t* scratch) const;
+
+  /// `output` is that of the panel's first tile, but for `rows`. `scratch` may be `borrow_panel`'s.
+  void multiply(const Rows& rows, const Panel& panel, const TileOutput& output, uint8_t* scratch) const;
+
+  /// What each of these needs, on a 64-byte boundary.
+  size_t scratch_bytes() const { return work_bytes() + layout_.size; }
 
  private:
   /// Four-bit weights are expanded into the top of a byte, where they need no sign extension.
   static constexpr int32_t kNibbleMagnification = 16;
+
+  /// Float panels are multiplied in pieces of this depth, so that two fit in the second-level cache.
+  static constexpr int32_t kFloatDepthBlock = 768;
 
   /// Offsets from a panel's start. Its bias stands first.
   struct PanelLayout {
@@ -77,14 +98,14 @@ class PackedWeights {
   };
 
   int32_t padded_depth() const;
-  uint8_t* panel_data(int32_t panel) const { return packed_ + panel * layout_.size; }
+  size_t work_bytes() const;
 
-  void pack_panel(int32_t panel, std::vector<int8_t>& scratch) const;
-  void pack_integers(int32_t panel, std::vector<int8_t>& scratch) const;
-  void pack_scales(int32_t panel, const int8_t* values, int32_t magnification) const;
+  void pack_panel(int32_t index, uint8_t* panel, uint8_t* work) const;
+  void pack_integers(int32_t index, uint8_t* panel, int8_t* work) const;
+  void pack_scales(int32_t index, uint8_t* panel, const int8_t* values) const;
 
-  void multiply_floats(const Rows& rows, int32_t panel, const TileOutput& output, float* scratch) const;
-  void multiply_integers(const Rows& rows, int32_t panel, const TileOutput& output, int8_t* scratch) const;
+  void multiply_floats(const Rows& rows, const Panel& panel, const TileOutput& output, float* work) const;
+  void multiply_integers(const Rows& rows, const Panel& panel, const TileOutput& output, int8_t* work) const;
 
   WeightSource source_;
   Isa isa_;
@@ -94,7 +115,8 @@ class PackedWeights {
   PanelLayout layout_;
   std::shared_ptr<WeightArena> arena_;
   size_t offset_;
-  mutable std::once_flag prepared_;
+  mutable std::atomic<bool> used_ = false;
+  mutable std::once_flag packed_once_;
   mutable uint8_t* packed_ = nullptr;
 };
 

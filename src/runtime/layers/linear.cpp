@@ -58,13 +58,19 @@ struct LinearLayout {
 class LinearRun {
  public:
   LinearRun(const LinearInput& input, std::span<const LinearOutput> outputs, const LinearFinish& finish,
-            void* scratch)
+            ThreadPool& threads, void* scratch)
       : input_(input),
         outputs_(outputs),
         finish_(finish),
         depth_(outputs[0].weights->depth()),
         layout_(input, outputs),
-        scratch_(static_cast<uint8_t*>(scratch)) {}
+        scratch_(static_cast<uint8_t*>(scratch)),
+        borrows_panels_(outputs[0].weights->is_first_use()) {
+    if (borrows_panels_) return;
+    for (const LinearOutput& output : outputs) {
+      output.weights->pack(threads, own(0) + layout_.weight_scratch, layout_.thread_bytes);
+    }
+  }
 
   void run_band(int64_t first, int64_t rows, ThreadPool& threads) const {
     if (layout_.prepares_rows) {
@@ -159,13 +165,16 @@ class LinearRun {
     const kernels::PackedWeights& weights = *output.weights;
     const int64_t first_row = rows.band_start + rows.offset;
     const int64_t start = first_row * output.stride + int64_t{panel} * weights.panel_columns();
+    uint8_t* const scratch = own(thread) + layout_.weight_scratch;
+    const kernels::Panel packed =
+        borrows_panels_ ? weights.borrow_panel(panel, scratch) : weights.packed_panel(panel);
     const bool in_place = output.format.is_float();
     const bool tile_applies_gelu = finish_.function == kernels::Unary::Gelu && layout_.halves == 1;
     kernels::TileOutput sums{.out = in_place ? static_cast<float*>(output.data) + start
                                              : reinterpret_cast<float*>(own(thread) + layout_.sums),
                              .stride = in_place ? output.stride : kernels::kMaxTileColumns,
                              .columns = weights.columns_in(panel),
-                             .bias = weights.bias_of(panel),
+                             .bias = packed.bias(),
                              .addend = output.addend ? output.addend + start : nullptr,
                              .addend_stride = output.stride,
                              .gelu = tile_applies_gelu};
@@ -174,7 +183,7 @@ class LinearRun {
           layout_.prepares_rows ? kernels::Rows{prepared(half, rows.offset), layout_.row_stride, rows.count,
                                                 row_scale(half, rows.offset)}
                                 : kernels::Rows{stored_row(first_row), depth_ * sizeof(float), rows.count};
-      weights.multiply(left, panel, sums, own(thread) + layout_.weight_scratch);
+      weights.multiply(left, packed, sums, scratch);
       sums.bias = nullptr;
       sums.addend = sums.out;
       sums.addend_stride = sums.stride;
@@ -200,6 +209,7 @@ class LinearRun {
   int64_t depth_;
   LinearLayout layout_;
   uint8_t* scratch_;
+  bool borrows_panels_;
 };
 
 }  // namespace
@@ -228,8 +238,7 @@ size_t linear_scratch_bytes(const LinearInput& input, std::span<const LinearOutp
 
 void run_linear(const LinearInput& input, std::span<const LinearOutput> outputs, const LinearFinish& finish,
                 ThreadPool& threads, void* scratch) {
-  for (const LinearOutput& output : outputs) output.weights->prepare(threads);
-  const LinearRun run(input, outputs, finish, scratch);
+  const LinearRun run(input, outputs, finish, threads, scratch);
   const int64_t bands = divide_up(input.rows, kBandRows);
   for (int64_t band = 0; band < bands; ++band) {
     const int64_t first = part_start(input.rows, bands, band);

@@ -101,14 +101,16 @@ class Matrices : public EachIsa {
     if (gelu) elementwise(Isa::Scalar).unary(Unary::Gelu, expected.data(), expected.data(), expected.size());
 
     ThreadPool threads;
-    weights.prepare(threads);
+    std::vector<uint8_t> scratch(weights.scratch_bytes(), 0xFF);
+    const bool borrows = integer(0, 1) == 1;
+    if (!borrows) weights.pack(threads, scratch.data(), 0);
     std::vector<float> actual(expected.size());
-    std::vector<uint8_t> scratch(weights.scratch_bytes());
-    for (int panel = 0; panel < weights.panels(); ++panel) {
-      const int first = panel * weights.panel_columns();
+    for (int index = 0; index < weights.panels(); ++index) {
+      const Panel panel = borrows ? weights.borrow_panel(index, scratch.data()) : weights.packed_panel(index);
+      const int first = index * weights.panel_columns();
       const auto stride = static_cast<size_t>(columns);
       weights.multiply(rows, panel,
-                       {&actual[first], stride, 0, weights.columns_in(panel), weights.bias_of(panel),
+                       {&actual[first], stride, 0, weights.columns_in(index), panel.bias(),
                         adds ? &addend[first] : nullptr, stride, gelu},
                        scratch.data());
     }
