@@ -79,7 +79,7 @@ CLI::Option* declare_option(CLI::App& app, const Flag& flag) {
         app.add_option(flag.names, CLI::callback_t(), help)->type_name(is_positional(flag) ? "" : flag.value);
     if (flag.kind == Flag::Kind::Many) option->take_all();
     if (flag.kind == Flag::Kind::Many && is_positional(flag))
-      option->expected(1, CLI::detail::expected_max_vector_size);
+      option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
   }
   return option->required(flag.is_required)->group(flag.is_hidden ? "" : flag.heading);
 }
@@ -150,7 +150,7 @@ bool parse_flags(const CommandInfo& info, const std::vector<std::string>& argume
     app.parse(prepare_arguments(arguments));
   } catch (const CLI::CallForHelp&) {
     print_examples(info.examples);
-    print(app.help());
+    print(CLI::detail::find_and_replace(app.help(), "\n\n\n", "\n\n"));
     return false;
   } catch (const CLI::ParseError& error) {
     problem = error.what();

@@ -84,8 +84,6 @@ Manifest read_manifest_fields(const manifest_format::Manifest& stored, const Byt
   }
   manifest.default_prompt = copy(stored.default_prompt());
   manifest.pool_prompt = stored.pool_prompt();
-  manifest.lower_case = stored.lower_case();
-  manifest.trim = stored.trim();
   if (const auto* image = stored.image()) manifest.image = read_image_steps(*image);
   if (manifest.max_length < 0 || manifest.choice_count < 0 || manifest.image.shortest_edge < 0) {
     fail_as_damaged_manifest();
@@ -151,7 +149,7 @@ void write_manifest(const Manifest& manifest, ModelFile& file) {
                    labels, static_cast<uint8_t>(manifest.score_function), manifest.scores_in_graph, tokenizer,
                    manifest.max_length, manifest.pad_id, mask_token, manifest.choice_count,
                    static_cast<uint8_t>(manifest.pooling), manifest.normalize, prompts, default_prompt,
-                   manifest.pool_prompt, manifest.lower_case, manifest.trim, image));
+                   manifest.pool_prompt, image));
 
   const auto buffer = std::make_shared<const flatbuffers::DetachedBuffer>(builder.Release());
   set_entry(file.metadata, std::string(kManifestEntry), Bytes({buffer->data(), buffer->size()}, buffer));

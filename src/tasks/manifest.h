@@ -107,10 +107,6 @@ struct Manifest {
   std::string default_prompt;
   /// sentence-transformers' `include_prompt`. See `kUnpooledMask`.
   bool pool_prompt = true;
-  /// sentence-transformers' `do_lower_case`: the text is lower-cased before the tokenizer sees it.
-  bool lower_case = false;
-  /// White space at both ends of a text is dropped, as sentence-transformers does.
-  bool trim = false;
 
   ImageSteps image;
 };

@@ -1,11 +1,8 @@
 #include "tasks/preprocessor.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/utf8.h"
 #include "tasks/feeds.h"
 #include "tasks/masks.h"
 #include "tasks/text_spans.h"
@@ -21,8 +18,6 @@ void forget_what_apps_lack(Manifest& manifest) {
   manifest.pad_id = 0;
   manifest.default_prompt.clear();
   manifest.pool_prompt = true;
-  manifest.lower_case = false;
-  manifest.trim = false;
 }
 
 std::string_view prompt_text(const Manifest& manifest, const std::optional<std::string>& asked) {
@@ -31,16 +26,6 @@ std::string_view prompt_text(const Manifest& manifest, const std::optional<std::
     if (prompt.name == name) return prompt.text;
   }
   return asked ? std::string_view(*asked) : std::string_view();
-}
-
-/// What sentence-transformers does to a text before its tokenizer.
-std::string cleaned_text(const Manifest& manifest, std::string_view text) {
-  if (manifest.trim) text = trim_white_space(text);
-  if (!manifest.lower_case) return std::string(text);
-  std::string lowered;
-  for (size_t position = 0; position < text.size();)
-    utf8::append(lowered, utf8proc_tolower(utf8::next(text, position)));
-  return lowered;
 }
 
 bool has_picture_input(const Description& model) {
@@ -99,12 +84,12 @@ Feed Preprocessor::Parts::feed_of(std::vector<Encoding> encodings, size_t unpool
 }
 
 Feed Preprocessor::Parts::feed_of_text(std::string_view prompt, const std::string& text) const {
-  const std::string whole = cleaned_text(model.manifest, std::string(prompt) + text);
+  const std::string whole = std::string(prompt) + text;
   if (!tokens) return feed_string(model, whole);
 
   size_t unpooled_tokens = 0;
   if (!model.manifest.pool_prompt && !prompt.empty()) {
-    const Encoding alone = tokens->single(cleaned_text(model.manifest, prompt));
+    const Encoding alone = tokens->single(prompt);
     const bool ends_with_special = !alone.ids.empty() && alone.sequence_ids.back() == Encoding::kNone;
     unpooled_tokens = alone.size() - (ends_with_special ? 1 : 0);
   }
@@ -139,8 +124,7 @@ std::vector<Feed> Preprocessor::Parts::feeds_of_texts(const Example& example) co
   if (model.task() == Task::FeatureExtraction) {
     return {feed_of_text(prompt, example.text), feed_of_text(prompt, *example.pair)};
   }
-  return {feed_of({tokens->pair(cleaned_text(model.manifest, std::string(prompt) + example.text),
-                                cleaned_text(model.manifest, *example.pair))})};
+  return {feed_of({tokens->pair(std::string(prompt) + example.text, *example.pair)})};
 }
 
 Preprocessor::Preprocessor(const ModelFile& file, const ModelOptions& options) {

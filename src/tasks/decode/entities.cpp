@@ -23,9 +23,12 @@ bool stands_apart(char32_t code) {
          (code >= 0x3040 && code <= 0x9FFF) || (code >= 0x20000 && code <= 0x3FFFF);
 }
 
-/// Tokenizers that split only at spaces would make one word of "Paris," and of a whole Chinese sentence.
+/// Tokenizers that split only at spaces would make one word of "Paris,", of two lines, and of a whole Chinese
+/// sentence.
 bool is_word_boundary(std::string_view text, TextSpan word, TextSpan next) {
-  if (word.begin == word.end || next.begin == next.end || next.begin < word.end) return false;
+  const std::string_view gap = text_in(text, {word.end, next.begin});
+  if (!gap.empty() && trim_white_space(gap).empty()) return true;
+  if (word.begin == word.end || next.begin == next.end) return false;
   size_t last = word.end - 1;
   while (last > word.begin && (static_cast<uint8_t>(text[last]) & 0xC0) == 0x80) --last;
   size_t first = next.begin;
