@@ -1,6 +1,7 @@
 // The layout of panels, and packing them. packed_product.cpp multiplies by them.
 #include "kernels/packed_weights.h"
 
+#include <array>
 #include <cstring>
 
 #include "base/half.h"
@@ -20,18 +21,11 @@ void transpose_items(const void* from, size_t from_stride, int rows, int items, 
   }
 }
 
-/// Runs of a constant length, since those are the loops that compilers turn into vector code.
-int32_t sum_of(const int8_t* values, int32_t count) {
-  constexpr int32_t kRun = 32;
-  int32_t total = 0;
-  int32_t start = 0;
-  for (; start + kRun <= count; start += kRun) {
-    int16_t run_total = 0;
-    for (int32_t i = 0; i < kRun; ++i) run_total = static_cast<int16_t>(run_total + values[start + i]);
-    total += run_total;
-  }
-  for (; start < count; ++start) total += values[start];
-  return total;
+/// A prefetch is dropped where a mapped file's page was never touched.
+void touch_pages(std::span<const uint8_t> bytes) {
+  constexpr size_t kSmallestPage = 4096;
+  for (size_t i = 0; i < bytes.size(); i += kSmallestPage)
+    (void)*static_cast<const volatile uint8_t*>(&bytes[i]);
 }
 
 void magnify_nibbles(const uint8_t* pairs, int64_t first, int32_t count, int8_t* out) {
@@ -105,7 +99,9 @@ Panel PackedWeights::borrow_panel(int32_t index, uint8_t* scratch) const {
   uint8_t* const data = scratch + work_bytes();
   pack_panel(index, data, scratch);
   const int64_t next_column = source_.skipped_columns + int64_t{index} * panel_columns_ + columns_in(index);
-  return {data, source_.data.data() + byte_size(source_.type, next_column * depth())};
+  const auto rest = source_.data.view().subspan(byte_size(source_.type, next_column * depth()));
+  touch_pages(rest.first(std::min(rest.size(), layout_.size)));
+  return {data, rest.data()};
 }
 
 void PackedWeights::pack_panel(int32_t index, uint8_t* panel, uint8_t* work) const {
@@ -150,30 +146,35 @@ void PackedWeights::pack_integers(int32_t index, uint8_t* panel, int8_t* work) c
   transpose(values, stride, columns_in(index), stride / group, interleaved,
             size_t{1} * panel_columns_ * group);
   if (nibbles) compress_nibbles(&work[panel_bytes], weights, panel_bytes / 2);
-  pack_scales(index, panel, values);
+  pack_scales(index, panel, static_cast<const int8_t*>(interleaved));
 }
 
-void PackedWeights::pack_scales(int32_t index, uint8_t* panel, const int8_t* values) const {
-  uint8_t* const scales = panel + layout_.scales;
-  uint8_t* const sums = panel + layout_.sums;
+void PackedWeights::pack_scales(int32_t index, uint8_t* panel, const int8_t* interleaved) const {
+  const int64_t first = int64_t{index} * panel_columns_;
+  const int32_t columns = columns_in(index);
   const int32_t block_size = source_.block_size;
-  const int32_t magnification = source_.type == DType::Int4 ? kNibbleMagnification : 1;
-  for (int32_t column = 0; column < columns_in(index); ++column, values += padded_depth()) {
-    const int64_t place = int64_t{index} * panel_columns_ + column;
-    if (block_size == 0) {
-      reinterpret_cast<float*>(scales)[column] = source_.scales[place] / magnification;
-      reinterpret_cast<int32_t*>(sums)[column] = sum_of(values, depth());
-      continue;
+  if (block_size == 0) {
+    const float magnification = source_.type == DType::Int4 ? kNibbleMagnification : 1;
+    auto* const scales = reinterpret_cast<float*>(panel + layout_.scales);
+    for (int32_t column = 0; column < columns; ++column)
+      scales[column] = source_.scales[first + column] / magnification;
+    return int8_tiles_.sum_columns(interleaved, padded_depth() / int8_tiles_.depth_group,
+                                   reinterpret_cast<int32_t*>(panel + layout_.sums));
+  }
+
+  // Dividing a float16 scale could lose bits, so for blocks the product undoes the magnification.
+  const int32_t blocks = depth() / block_size;
+  auto* scales = reinterpret_cast<uint16_t*>(panel + layout_.scales);
+  transpose_items<uint16_t>(&source_.block_scales.as<uint16_t>()[first * blocks], blocks * sizeof(uint16_t),
+                            columns, blocks, scales, panel_columns_ * sizeof(uint16_t));
+  auto* const real_sums = reinterpret_cast<float*>(panel + layout_.sums);
+  std::array<int32_t, kMaxTileColumns> sums{};
+  for (int32_t block = 0; block < blocks; ++block, scales += panel_columns_) {
+    int8_tiles_.sum_columns(interleaved + int64_t{block} * block_size * panel_columns_,
+                            block_size / int8_tiles_.depth_group, sums.data());
+    for (int32_t column = 0; column < columns; ++column) {
+      real_sums[column] += float16_to_float(scales[column]) * static_cast<float>(sums[column]);
     }
-    // Dividing a float16 scale could lose bits, so for blocks the product undoes the magnification.
-    const int32_t blocks = depth() / block_size;
-    float real_sum = 0;
-    for (int32_t block = 0; block < blocks; ++block) {
-      const uint16_t scale = source_.block_scales.as<uint16_t>()[place * blocks + block];
-      reinterpret_cast<uint16_t*>(scales)[block * panel_columns_ + column] = scale;
-      real_sum += float16_to_float(scale) * sum_of(values + block * block_size, block_size);
-    }
-    reinterpret_cast<float*>(sums)[column] = real_sum;
   }
 }
 

@@ -102,7 +102,7 @@ class PackedWeights {
 
   void pack_panel(int32_t index, uint8_t* panel, uint8_t* work) const;
   void pack_integers(int32_t index, uint8_t* panel, int8_t* work) const;
-  void pack_scales(int32_t index, uint8_t* panel, const int8_t* values) const;
+  void pack_scales(int32_t index, uint8_t* panel, const int8_t* interleaved) const;
 
   void multiply_floats(const Rows& rows, const Panel& panel, const TileOutput& output, float* work) const;
   void multiply_integers(const Rows& rows, const Panel& panel, const TileOutput& output, int8_t* work) const;

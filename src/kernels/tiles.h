@@ -90,6 +90,8 @@ struct Int8Tiles {
   int depth_group;
   RowFormat row_format;
   void (*run)(const Int8Tile& tile);
+  /// The sum of each column's weights over some steps.
+  void (*sum_columns)(const int8_t* weights, int steps, int32_t* sums);
   /// Converts to `row_format`.
   void (*convert_row)(const int8_t* in, void* out, size_t count);
   /// Each 64 bytes become 128: their low nibbles, then their high ones, as signed values times 16.

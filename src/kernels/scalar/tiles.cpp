@@ -74,6 +74,11 @@ void transpose(const void* from, size_t from_stride, int rows, int columns, void
   }
 }
 
+void sum_columns(const int8_t* weights, int steps, int32_t* sums) {
+  std::memset(sums, 0, kColumns * sizeof(int32_t));
+  for (int i = 0; i < steps * kColumns * kDepthGroup; ++i) sums[i / kDepthGroup % kColumns] += weights[i];
+}
+
 void copy_row(const int8_t* in, void* out, size_t count) { std::memcpy(out, in, count); }
 
 void expand_nibbles(const uint8_t* in, int8_t* out, size_t in_bytes) {
@@ -87,7 +92,7 @@ void expand_nibbles(const uint8_t* in, int8_t* out, size_t in_bytes) {
 }  // namespace
 
 const FloatTiles kScalarFloatTiles{kMaxTileRows, kColumns, float_tile, transpose};
-const Int8Tiles kScalarInt8Tiles{kMaxTileRows, kColumns, kDepthGroup,   RowFormat::Signed8,
-                                 int8_tile,    copy_row, expand_nibbles};
+const Int8Tiles kScalarInt8Tiles{kMaxTileRows, kColumns,    kDepthGroup, RowFormat::Signed8,
+                                 int8_tile,    sum_columns, copy_row,    expand_nibbles};
 
 }  // namespace textlite::kernels

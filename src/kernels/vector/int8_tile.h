@@ -12,7 +12,7 @@ class VectorInt8Tiles {
  public:
   static constexpr Int8Tiles table() {
     return {Product::kRows,      kColumns,    Product::kDepthGroup, Product::kRowFormat,
-            run<Product::kRows>, convert_row, expand_nibbles};
+            run<Product::kRows>, sum_columns, convert_row,          expand_nibbles};
   }
 
  private:
@@ -100,6 +100,17 @@ class VectorInt8Tiles {
       }
     }
     finish(tile, totals);
+  }
+
+  /// As the product with a row of ones.
+  static void sum_columns(const int8_t* weights, int steps, int32_t* totals) {
+    char ones[kLeftStep] = {};
+    for (int k = 0; k < kLeftStep; k += kLeftStep / Product::kDepthGroup) ones[k] = 1;
+    typename Product::template Sums<1> sums;
+    for (int step = 0; step < steps; ++step) sums.add_step(ones, 0, weights + step * kWeightStep);
+    TEXTLITE_UNROLL
+    for (int vector = 0; vector < kVectors; ++vector)
+      L::store(totals + vector * L::kCount, sums.at(0, vector));
   }
 
   static void convert_row(const int8_t* in, void* out, size_t count) {
