@@ -6,6 +6,7 @@
 #include "kernels/tiling.h"
 #include "runtime/layers/linear.h"
 #include "runtime/layers/make_kernel.h"
+#include "runtime/layers/requantization.h"
 
 namespace textlite {
 namespace {
@@ -49,7 +50,8 @@ class Convolution final : public Kernel {
         input_format_(NumberFormat::of(graph.tensors[node.inputs[0]])),
         output_format_(NumberFormat::of(graph.tensors[node.outputs[0]])),
         finish_(LinearFinish::of(node)),
-        has_addend_(node.addend(0) != kNoTensor) {
+        has_addend_(node.addend(0) != kNoTensor),
+        multipliers_(requantization_of(graph, node, 0)) {
     const Shape& image = graph.tensors[node.inputs[0]].shape;
     const Shape& filter = graph.tensors[node.weights(0)].shape;
     if (image.rank() != 4 || filter.rank() != 4 || filter.count() == 0 || image[3] < filter[3] ||
@@ -57,9 +59,12 @@ class Convolution final : public Kernel {
       fail(ErrorCode::Damaged, "the filter {} does not fit the image {}", filter.to_string(),
            image.to_string());
     }
+    const bool unscaled = !multipliers_.empty();
+    if (unscaled) input_format_.affine.scale = 1;
     const int32_t groups = image[3] / filter[3];
     for (int32_t group = 0; group < groups; ++group) {
-      groups_.push_back(store.get(graph, {node.inputs[0], node.weights(0), node.bias(0), group, groups}));
+      groups_.push_back(
+          store.get(graph, {node.inputs[0], node.weights(0), node.bias(0), group, groups, unscaled}));
     }
   }
 
@@ -114,6 +119,7 @@ class Convolution final : public Kernel {
       output.weights = groups_[group].get();
       output.data = call.out<uint8_t>() + start * output_format_.size();
       output.addend = has_addend_ ? call.in<float>(3) + start : nullptr;
+      if (!multipliers_.empty()) output.multipliers = &multipliers_[start % columns];
       run_linear(input, {&output, 1}, finish_, call.threads(), scratch + image_bytes);
     }
   }
@@ -123,6 +129,7 @@ class Convolution final : public Kernel {
   NumberFormat output_format_;
   LinearFinish finish_;
   bool has_addend_;
+  std::vector<float> multipliers_;
   std::vector<SharedWeights> groups_;
 };
 

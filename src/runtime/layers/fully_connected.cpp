@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "runtime/layers/linear.h"
 #include "runtime/layers/make_kernel.h"
+#include "runtime/layers/requantization.h"
 
 namespace textlite {
 namespace {
@@ -14,8 +15,12 @@ class FullyConnected final : public Kernel {
         input_format_(NumberFormat::of(graph.tensors[node.inputs[0]])),
         finish_(LinearFinish::of(node)) {
     for (size_t i = 0; i < node.outputs.size(); ++i) {
-      layers_.push_back({store.get(graph, {node.inputs[0], node.weights(i), node.bias(i)}),
-                         NumberFormat::of(graph.tensors[node.outputs[i]]), node.addend(i) != kNoTensor});
+      std::vector<float> multipliers = requantization_of(graph, node, i);
+      const bool unscaled = !multipliers.empty();
+      if (unscaled) input_format_.affine.scale = 1;
+      layers_.push_back({store.get(graph, {node.inputs[0], node.weights(i), node.bias(i), 0, 1, unscaled}),
+                         NumberFormat::of(graph.tensors[node.outputs[i]]), node.addend(i) != kNoTensor,
+                         std::move(multipliers)});
     }
     // XNNPACK, LiteRT's default, is asymmetric whatever the option says, but it leaves uint8 weights alone.
     if (graph.tensors[node.weights(0)].type == DType::UInt8 && !node.options.asymmetric_quantize_inputs) {
@@ -31,9 +36,12 @@ class FullyConnected final : public Kernel {
       const int first_operand = 1 + i * static_cast<int>(Node::kLinearOperands);
       const TensorView* addend = layer.has_addend ? &call.input(first_operand + 2) : nullptr;
       call.resize_output(i, linear_output_shape(op_, call.input(0), call.input(first_operand), addend));
-      outputs[i] = {layer.weights.get(), layer.format, call.output_data(i),
+      outputs[i] = {layer.weights.get(),
+                    layer.format,
+                    call.output_data(i),
                     static_cast<size_t>(layer.weights->columns()),
-                    addend ? addend->as<float>().data() : nullptr};
+                    addend ? addend->as<float>().data() : nullptr,
+                    layer.multipliers.empty() ? nullptr : layer.multipliers.data()};
     }
     const LinearInput input{.format = input_format_,
                             .rows = call.input(0).shape.count() / layers_[0].weights->depth(),
@@ -48,6 +56,7 @@ class FullyConnected final : public Kernel {
     SharedWeights weights;
     NumberFormat format;
     bool has_addend;
+    std::vector<float> multipliers;
   };
 
   Operator op_;

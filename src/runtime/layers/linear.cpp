@@ -191,6 +191,7 @@ class LinearRun {
 
     const bool applies_function = finish_.function && !tile_applies_gelu;
     if (in_place && !applies_function && !finish_.clamps) return;
+    if (output.multipliers) return requantize(sums, rows.count, output, start);
     for (int64_t row = 0; row < rows.count; ++row) {
       float* const values = sums.out + row * sums.stride;
       if (finish_.function && applies_function) rows_.unary(*finish_.function, values, values, sums.columns);
@@ -198,6 +199,25 @@ class LinearRun {
       if (in_place) continue;
       const size_t offset = (start + row * output.stride) * output.format.size();
       output.format.encode(values, static_cast<uint8_t*>(output.data) + offset, sums.columns);
+    }
+  }
+
+  /// `start` is the place of the first sum in the output.
+  void requantize(const kernels::TileOutput& sums, int64_t rows, const LinearOutput& output,
+                  int64_t start) const {
+    const auto [scale, zero_point] = output.format.affine;
+    const NumberFormat steps{output.format.type, {1, zero_point}};
+    const float low = finish_.low / scale;
+    const float high = finish_.high / scale;
+    // A calibrated output's range usually ends where its activation does.
+    const auto lowest = static_cast<float>((steps.type == DType::Int8 ? -128 : 0) - zero_point);
+    const bool clamps = finish_.clamps && (low > lowest || high < lowest + 255);
+    const float* const multipliers = output.multipliers + start % output.stride;
+    for (int64_t row = 0; row < rows; ++row) {
+      float* const values = sums.out + row * sums.stride;
+      rows_.binary(kernels::Binary::Mul, kernels::Broadcast::None, values, multipliers, values, sums.columns);
+      if (clamps) rows_.clamp(values, low, high, values, sums.columns);
+      steps.encode(values, static_cast<uint8_t*>(output.data) + start + row * output.stride, sums.columns);
     }
   }
 

@@ -30,6 +30,8 @@ struct LinearOutput {
   /// In elements, for `addend` too.
   size_t stride = 0;
   const float* addend = nullptr;
+  /// One for each column, where the input and the weights are unscaled: see requantization.h.
+  const float* multipliers = nullptr;
 };
 
 /// What follows the sum: a function, or a clamp.

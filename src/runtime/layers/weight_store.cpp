@@ -39,12 +39,13 @@ void describe_blocks(const Graph& graph, const Tensor& weights, kernels::WeightS
 }
 
 /// The old uint8 scheme has a zero point in its weights. Such models are small, and run in float.
-void dequantize_uint8(const Tensor& weights, kernels::WeightSource& source) {
+void dequantize_uint8(const Tensor& weights, bool unscaled, kernels::WeightSource& source) {
   if (weights.quantization.scales.size() != 1) refuse_weights(weights, "need exactly one scale");
   std::vector<float> real(size_t{1} * source.columns * source.depth);
   kernels::elementwise().dequantize_uint8(
       weights.data.data() + size_t{1} * source.skipped_columns * source.depth,
-      {weights.quantization.scale(), weights.quantization.zero_point()}, real.data(), real.size());
+      {unscaled ? 1 : weights.quantization.scale(), weights.quantization.zero_point()}, real.data(),
+      real.size());
   source.data = Bytes::own(std::move(real));
   source.type = DType::Float32;
   source.skipped_columns = 0;
@@ -64,7 +65,7 @@ void describe_integers(const Graph& graph, const Tensor& weights, kernels::Weigh
 
 /// An integer bias counts in steps of the input's scale times the column's.
 std::vector<float> real_bias(const Tensor& input, const Tensor& weights, const Tensor& bias,
-                             const kernels::WeightSource& source, int32_t first) {
+                             const kernels::WeightSource& source, int32_t first, bool unscaled) {
   if (!bias.is_constant() || bias.shape.count() != weights.shape[0]) {
     fail(ErrorCode::Damaged, "the bias '{}' must be a constant with {} values", bias.name, weights.shape[0]);
   }
@@ -83,7 +84,7 @@ std::vector<float> real_bias(const Tensor& input, const Tensor& weights, const T
                              ? bias.data.as<int32_t>()[first + column]
                              : static_cast<double>(bias.data.as<int64_t>()[first + column]);
     const float scale = source.scales.empty() ? weights.quantization.scale() : source.scales[column];
-    real[column] = static_cast<float>(steps * input.quantization.scale() * scale);
+    real[column] = static_cast<float>(unscaled ? steps : steps * input.quantization.scale() * scale);
   }
   return real;
 }
@@ -104,7 +105,7 @@ kernels::WeightSource describe_layer(const Graph& graph, const LayerOperands& op
   const bool from_float = input.type == DType::Float32;
   const bool signed_weights = weights.type == DType::Int8 || weights.type == DType::Int4;
   if (input.type == DType::UInt8 && weights.type == DType::UInt8) {
-    dequantize_uint8(weights, source);
+    dequantize_uint8(weights, operands.unscaled, source);
   } else if (from_float ? signed_weights || weights.type == DType::UInt8
                         : signed_weights && (input.type == DType::Int8 || input.type == DType::Int16)) {
     describe_integers(graph, weights, source);
@@ -112,8 +113,9 @@ kernels::WeightSource describe_layer(const Graph& graph, const LayerOperands& op
     refuse_weights(weights, fmt::format("do not go with a {} input", name_of(input.type)));
   }
   if (operands.bias != kNoTensor) {
-    source.bias = real_bias(input, weights, graph.tensors[operands.bias], source, first);
+    source.bias = real_bias(input, weights, graph.tensors[operands.bias], source, first, operands.unscaled);
   }
+  if (operands.unscaled) std::ranges::fill(source.scales, 1.0F);
   return source;
 }
 
@@ -121,9 +123,9 @@ kernels::WeightSource describe_layer(const Graph& graph, const LayerOperands& op
 
 SharedWeights WeightStore::get(const Graph& graph, const LayerOperands& operands) {
   const Tensor& input = graph.tensors[operands.input];
-  SharedWeights& weights =
-      known_[{operands.weights, operands.bias, input.type,
-              std::bit_cast<uint32_t>(input.quantization.scale()), operands.group, operands.groups}];
+  SharedWeights& weights = known_[{operands.weights, operands.bias, input.type,
+                                   std::bit_cast<uint32_t>(input.quantization.scale()), operands.group,
+                                   operands.groups, operands.unscaled}];
   if (!weights) weights = add(describe_layer(graph, operands));
   return weights;
 }

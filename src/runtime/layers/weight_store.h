@@ -19,6 +19,8 @@ struct LayerOperands {
   /// For a grouped convolution.
   int32_t group = 0;
   int32_t groups = 1;
+  /// Leaves out every scale, so that the sums are whole numbers: see requantization.h.
+  bool unscaled = false;
 };
 
 /// Turns a graph's constants into packed weights, once for each layer however often it is used.
@@ -30,7 +32,7 @@ class WeightStore {
 
  private:
   std::shared_ptr<kernels::WeightArena> arena_ = std::make_shared<kernels::WeightArena>();
-  std::map<std::tuple<TensorId, TensorId, DType, uint32_t, int32_t, int32_t>, SharedWeights> known_;
+  std::map<std::tuple<TensorId, TensorId, DType, uint32_t, int32_t, int32_t, bool>, SharedWeights> known_;
 };
 
 }  // namespace textlite
