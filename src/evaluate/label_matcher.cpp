@@ -49,11 +49,11 @@ size_t LabelMatcher::match(const std::string& written) const {
     names += (names.empty() ? "" : ", ") + label;
   }
   if (labels_.size() > kLabelsShown) names += fmt::format(" and {} more", labels_.size() - kLabelsShown);
-  const bool may_be_several = written.find_first_of(",;|") != std::string::npos;
-  fail(ErrorCode::BadInput, "the label '{:.80}' is not one of the model's ({}); use those names{}, or {}",
+  fail(ErrorCode::BadInput,
+       "the label '{:.80}' is not one of the model's ({}); use those names{}, or pick another column with "
+       "--label-column",
        written, names,
-       numeric_.empty() ? fmt::format(" or the indexes 0 to {}", std::ssize(labels_) - 1) : "",
-       may_be_several ? "split the cell with --label-separator" : "pick another column with --label-column");
+       numeric_.empty() ? fmt::format(" or the indexes 0 to {}", std::ssize(labels_) - 1) : "");
 }
 
 }  // namespace textlite::evaluate

@@ -5,6 +5,7 @@
 #include "base/utf8.h"
 #include "evaluate/label_matcher.h"
 #include "evaluate/scorers.h"
+#include "tasks/text_spans.h"
 
 namespace textlite::evaluate {
 namespace {
@@ -26,8 +27,26 @@ class LabelCounter : public Scorer {
  protected:
   std::vector<bool> expected_in(const data::Row& row) const {
     std::vector<bool> expected(counts_.size());
-    for (const std::string& label : row.labels) expected[matcher_.match(label)] = true;
+    for (const std::string& cell : row.labels) {
+      for (const std::string& label : labels_in(cell)) expected[matcher_.match(label)] = true;
+    }
     return expected;
+  }
+
+  /// A cell that is no label may list several.
+  std::vector<std::string> labels_in(const std::string& cell) const {
+    const size_t separator = cell.find_first_of("|;,");
+    if (separator == std::string::npos || matcher_.find(cell)) return {cell};
+    std::vector<std::string> labels(1);
+    for (const char letter : cell) {
+      if (letter == cell[separator]) {
+        labels.emplace_back();
+      } else {
+        labels.back() += letter;
+      }
+    }
+    std::erase_if(labels, [](const std::string& label) { return trim_white_space(label).empty(); });
+    return labels;
   }
 
   LabelMatcher matcher_;
@@ -41,11 +60,13 @@ class ClassScorer final : public LabelCounter {
 
  private:
   double judge(const data::Row& row, const Prediction& prediction) override {
-    if (row.labels.empty()) fail(ErrorCode::BadInput, "the row has no label");
+    const std::vector<bool> expected = expected_in(row);
+    const size_t first_expected = std::find(expected.begin(), expected.end(), true) - expected.begin();
+    if (first_expected == expected.size()) fail(ErrorCode::BadInput, "the row has no label");
     const std::vector<float>& scores = prediction.scores;
     const size_t best = std::max_element(scores.begin(), scores.end()) - scores.begin();
-    const bool is_right = expected_in(row).at(best);
-    ++counts_[is_right ? best : matcher_.match(row.labels[0])].expected;
+    const bool is_right = expected.at(best);
+    ++counts_[is_right ? best : first_expected].expected;
     ++counts_[best].predicted;
     counts_[best].correct += is_right;
     return is_right;

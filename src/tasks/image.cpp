@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 
-// Resizing filters the rows and then the columns, in fixed point, rounding to bytes after each pass. Only the
+// Resizing filters one axis and then the other, in fixed point, rounding to bytes after each pass. Only the
 // pixels inside the crop are computed, so that a very long and thin picture costs no more than a square one.
 
 namespace textlite {
@@ -97,6 +97,38 @@ uint8_t apply_taps(const Taps& taps, const std::vector<uint8_t>& values, int64_t
   return std::clamp<int64_t>(sum >> kWeightBits, 0, UINT8_MAX);
 }
 
+/// One direction of the picture: the taps of each resized pixel, and the bytes from one pixel to the next.
+struct ResizeAxis {
+  std::vector<Taps> taps;
+  int64_t source_stride = 0;
+  int64_t result_stride = 0;
+};
+
+void filter_both_axes(const Image& source, const ResizeAxis& first, const ResizeAxis& second, Image& result) {
+  int64_t first_line = INT64_MAX;
+  int64_t end_line = 0;
+  for (const Taps& taps : second.taps) {
+    first_line = std::min(first_line, taps.first);
+    end_line = std::max(end_line, taps.first + std::ssize(taps.weights));
+  }
+
+  // For one pixel of the first axis and one channel: its value on each source line that the second pass
+  // reads.
+  std::vector<uint8_t> between(std::max<int64_t>(end_line - first_line, 0));
+  for (int64_t along = 0; along < std::ssize(first.taps); ++along) {
+    for (int channel = 0; channel < Image::kChannels; ++channel) {
+      for (int64_t line = first_line; line < end_line; ++line) {
+        between[line - first_line] = apply_taps(first.taps[along], source.pixels,
+                                                line * second.source_stride + channel, first.source_stride);
+      }
+      for (int64_t across = 0; across < std::ssize(second.taps); ++across) {
+        result.pixels[along * first.result_stride + across * second.result_stride + channel] =
+            apply_taps(second.taps[across], between, -first_line, 1);
+      }
+    }
+  }
+}
+
 /// The width and height before cropping.
 std::array<int64_t, 2> resized_size(const Image& image, int64_t shortest_edge, int32_t width,
                                     int32_t height) {
@@ -114,33 +146,17 @@ Image fit_image(const Image& image, const ImageSteps& steps, int32_t width, int3
     fail(ErrorCode::BadInput, "the model needs a picture, with three bytes for each pixel");
   }
   const auto [resized_width, resized_height] = resized_size(image, steps.shortest_edge, width, height);
-  const std::vector<Taps> columns = taps_of_line(image.width, resized_width, width, steps.filter);
-  const std::vector<Taps> rows = taps_of_line(image.height, resized_height, height, steps.filter);
+  const ResizeAxis horizontal{taps_of_line(image.width, resized_width, width, steps.filter), kChannels,
+                              kChannels};
+  const ResizeAxis vertical{taps_of_line(image.height, resized_height, height, steps.filter),
+                            image.width * kChannels, width * kChannels};
 
-  int64_t first_row = image.height;
-  int64_t end_row = 0;
-  for (const Taps& taps : rows) {
-    first_row = std::min(first_row, taps.first);
-    end_row = std::max(end_row, taps.first + std::ssize(taps.weights));
-  }
-
-  std::vector<uint8_t> narrowed;
-  for (int64_t row = first_row; row < end_row; ++row) {
-    for (const Taps& taps : columns) {
-      for (int channel = 0; channel < kChannels; ++channel) {
-        narrowed.push_back(
-            apply_taps(taps, image.pixels, row * image.width * kChannels + channel, kChannels));
-      }
-    }
-  }
-
-  Image result{width, height};
-  const int64_t row_bytes = width * kChannels;
-  for (const Taps& taps : rows) {
-    for (int64_t byte = 0; byte < row_bytes; ++byte) {
-      result.pixels.push_back(apply_taps(taps, narrowed, byte - first_row * row_bytes, row_bytes));
-    }
-  }
+  // The order shows in the rounding. Pillow 13 starts with the height where that loses far more pixels.
+  const bool vertical_first =
+      image.height - resized_height > std::max<int64_t>(2 * (image.width - resized_width), 0);
+  Image result{width, height, std::vector<uint8_t>(kChannels * width * height)};
+  filter_both_axes(image, vertical_first ? vertical : horizontal, vertical_first ? horizontal : vertical,
+                   result);
   return result;
 }
 

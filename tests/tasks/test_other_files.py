@@ -1,0 +1,176 @@
+"""Files that other tools wrote: text by their own metadata, tensors by --tensors."""
+
+import json
+import struct
+
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+from PIL import Image
+from support import mediapipe_tasks
+from support.cli import error_of, json_lines, textlite
+from support.data import shared
+from support.exports import run_tensors
+from support.litert import LiteRT, read_model, write_model
+from support.tiny_tasks import scores_by_label, sentence
+from support.tiny_tasks import tiny as tiny
+
+
+def real_file(name):
+    return shared(f"models/tflite/{name}.tflite")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "avgword_regex_classifier",
+        "avgword_label_classifier",
+        "comment_spam",
+        "avgword_embedder",
+        "sentencepiece_ragged_embedder",
+        "language_detector",
+    ],
+)
+def test_mediapipes_values(name):
+    cases = json.loads(shared("models/tflite/expected_mediapipe.json").read_text())[f"{name}.tflite"]
+    lines = json_lines("run", real_file(f"text/{name}"), *(case["text"] for case in cases), "--top-k", 3)
+    for case, line in zip(cases, lines, strict=True):
+        if "scores" in case:
+            assert scores_by_label(line) == pytest.approx(case["scores"], abs=1e-4)
+        else:
+            assert line["embedding"] == pytest.approx(case["embedding"], abs=1e-4, rel=1e-5)
+
+
+def test_the_files_own_threshold_applies_by_default():
+    model, texts = real_file("text/language_detector"), ["分久必合合久必分", "To be, or not to be"]
+    lines = json_lines("run", model, *texts)
+    for line, expected in zip(lines, mediapipe_tasks.detect_language(model, texts), strict=True):
+        assert scores_by_label(line) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("flags", [(), ("--sequence-length", 20)])
+def test_the_mediapipe_tokenizer_gives_what_an_app_sees(tiny, flags):
+    model, texts = (
+        tiny("text-classification", *flags),
+        ["", "The Café is GOOD", "a [SEP] 猫", sentence(0, 300)],
+    )
+    lines = json_lines("run", model, *texts, "--tokenizer", "mediapipe")
+    for line, expected in zip(lines, mediapipe_tasks.classify(model, texts), strict=True):
+        assert scores_by_label(line) == pytest.approx(expected, abs=1e-4)
+    assert lines[1] != json_lines("run", model, texts[1])[0]
+    assert lines[3]["truncated"]
+
+
+def test_the_mediapipe_tokenizer_answers_questions(tiny):
+    arguments = ["run", tiny("question-answering"), "who is it", "--context", "It was Ada, in the film."]
+    assert json_lines(*arguments, "--tokenizer", "mediapipe") == json_lines(*arguments)
+
+
+@pytest.mark.parametrize(("name", "tolerance"), [("float", 1e-4), ("uint8", 3 / 256)])
+def test_an_image_classifier(tmp_path, name, tolerance):
+    model = real_file(f"other/mobilenet_v1_025_toco_{name}")
+    Image.linear_gradient("L").resize((224, 224)).convert("RGB").save(tmp_path / "picture.png")
+    (expected,) = mediapipe_tasks.classify_images(model, [tmp_path / "picture.png"])
+    for label, score in scores_by_label(
+        json_lines("run", model, "--image", tmp_path / "picture.png")[0]
+    ).items():
+        assert score == pytest.approx(expected[label], abs=tolerance)
+
+
+def ramp(detail):
+    return (
+        ((7 * np.arange(np.prod(detail["shape"])) + 3) % 50).reshape(detail["shape"]).astype(detail["dtype"])
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "tolerance"),
+    [
+        ("text/sms_keras3_float", 1e-4),
+        ("other/conv_fc_mnist_srq_a8w8", 1),
+        ("other/reshape_with_empty_shape", 0),
+    ],
+)
+def test_tensors(name, tolerance):
+    peer = LiteRT(real_file(name), xnnpack=False)
+    feeds = {name: ramp(detail) for name, detail in peer.inputs.items()}
+    outputs = run_tensors(real_file(name), [feeds])[0]
+    for output, expected in peer.run(feeds).items():
+        assert np.shape(outputs[output]) == expected.shape
+        np.testing.assert_allclose(outputs[output], expected, atol=tolerance)
+
+
+def test_each_signature():
+    model = real_file("other/toy_transformer_two_signatures")
+    peer = Interpreter(str(model))
+    assert len(peer.get_signature_list()) == 2
+    for signature in peer.get_signature_list():
+        runner = peer.get_signature_runner(signature)
+        feeds = {name: ramp(detail) for name, detail in runner.get_input_details().items()}
+        line = json.dumps({name: values.tolist() for name, values in feeds.items()})
+        outputs = json_lines("run", model, "--tensors", "-", "--signature", signature, stdin=line)[0][
+            "outputs"
+        ]
+        for name, expected in runner(**feeds).items():
+            np.testing.assert_allclose(outputs[name], expected, atol=1e-4, rtol=1e-4)
+
+
+def test_tensors_as_users_write_them(tiny):
+    model = tiny("text-classification")
+    nested = {"input_ids": [[0, 9, 2]], "attention_mask": [[1, 1, 1]], "token_type_ids": [[0, 0, 0]]}
+    flat = {name: values[0] for name, values in nested.items()}
+    expected = LiteRT(model).run(nested)["probability"]
+    for text in (json.dumps(flat), json.dumps(nested, indent=2), f"\ufeff{json.dumps(nested)}\r\n\r\n"):
+        (line,) = json_lines("run", model, "--tensors", "-", stdin=text)
+        np.testing.assert_allclose(line["outputs"]["probability"], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("ids", "message"),
+    [
+        ('"input_ids": [[0, 2], [0]]', "rows differ in length"),
+        ('"input_ids": [[[0, 2]]]', "the model takes [1, -1]"),
+        ('"input_ids": [[0, 2.5]]', "whole numbers"),
+        ('"input_ids": [[0, "a"]]', "not a string"),
+        ('"input_ids": [[0, 9999]]', "9999"),
+        ('"tokens": [[0, 2]]', 'it has "input_ids", "attention_mask"'),
+        ('"attention_mask": [[1, 1]]', '"input_ids" is missing'),
+        ("", "one JSON object a line"),
+    ],
+)
+def test_bad_tensors(tiny, ids, message):
+    line = f'{{{ids}, "attention_mask": [[1, 1]], "token_type_ids": [[0, 0]]}}'
+    error = error_of("run", tiny("text-classification"), "--tensors", "-", stdin=line)
+    assert "line 1" in error and message in error
+
+
+def test_a_model_without_a_tokenizer_says_what_to_do():
+    error = error_of("run", real_file("text/movie_review_no_metadata"), "a text")
+    assert "textlite metadata" in error and "--tensors" in error
+
+
+def with_manifest_changed(path, output, change):
+    model = read_model(path)
+    entry = next(entry for entry in model.metadata if entry.name == b"TEXTLITE_MANIFEST")
+    manifest = bytearray(model.buffers[entry.buffer].data)
+    change(manifest)
+    model.buffers[entry.buffer].data = np.frombuffer(manifest, np.uint8)
+    return write_model(model, output)
+
+
+def test_a_newer_or_damaged_manifest(tiny, tmp_path):
+    def raise_version(manifest):
+        (table,) = struct.unpack_from("<I", manifest)
+        (to_offsets,) = struct.unpack_from("<i", manifest, table)
+        (version_offset,) = struct.unpack_from("<H", manifest, table - to_offsets + 4)
+        manifest[table + version_offset] += 1
+
+    def damage(manifest):
+        manifest[:4] = b"\xff" * 4
+
+    model = tiny("text-classification", folder=True)
+    assert textlite("run", with_manifest_changed(model, tmp_path / "same.tflite", len), "good").stdout
+    assert "update textlite" in error_of(
+        "run", with_manifest_changed(model, tmp_path / "new.tflite", raise_version), "a"
+    )
+    assert "is damaged" in error_of("run", with_manifest_changed(model, tmp_path / "bad.tflite", damage), "a")
