@@ -14,11 +14,17 @@ namespace {
 constexpr int32_t kStoredLength = 128;
 constexpr int32_t kStoredAnsweringLength = 384;
 constexpr int32_t kStoredChoices = 4;
+constexpr int64_t kMaxAttentionWidth = int64_t{1} << 24;
 
 void check_sizes(const EncoderSpec& encoder) {
-  if (encoder.attention.head_size < 1 || encoder.max_length() < 1) {
+  const int64_t attention_width = int64_t{encoder.attention.heads} * encoder.attention.head_size;
+  if (attention_width < 1 || attention_width > kMaxAttentionWidth) {
+    fail(ErrorCode::Damaged, "config.json gives {} heads of {} channels each; restore the model's own config",
+         encoder.attention.heads, encoder.attention.head_size);
+  }
+  if (encoder.max_length() < 1) {
     fail(ErrorCode::Damaged,
-         "config.json gives more heads than channels, or no position beyond \"pad_token_id\"");
+         "config.json: \"max_position_embeddings\" must be more than \"pad_token_id\" + 1");
   }
 }
 

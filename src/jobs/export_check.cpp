@@ -12,8 +12,9 @@
 namespace textlite::jobs {
 namespace {
 
+/// Neutral, since the scores of a classifier that is sure would hide a difference.
 constexpr std::string_view kCheckTexts[] = {
-    "A charming and often affecting journey.",
+    "It is a film, and the rest is on Tuesday.",
     "Ada Lovelace wrote the first program in London in 1843. It was long, slow and hard to follow, but those "
     "who "
     "read it to the end found that it was worth their time.",

@@ -22,3 +22,15 @@ def run_tensors(model, feeds):
     answers = json_lines("run", model, "--tensors", "-", "--threads", 1, stdin=lines)
     assert len(answers) == len(feeds)
     return [{name: np.array(value) for name, value in answer["outputs"].items()} for answer in answers]
+
+
+def run_texts(model, texts):
+    """The JSON answers for texts that are read, and so run, together."""
+    rows = "".join(json.dumps({"text": text}) + "\n" for text in texts)
+    return json_lines("run", model, "--input", "-", "--threads", 1, stdin=rows)
+
+
+def feed_of_encodings(encodings):
+    """A batch of equally long encodings from the tokenizers library."""
+    fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
+    return {name: [getattr(row, field) for row in encodings] for name, field in fields.items()}

@@ -6,14 +6,18 @@ namespace {
 /// Configs give the base under `old_key`, or, from transformers 5, in `rope_parameters`.
 float rotary_base(const Config& config, std::string_view layer_type, std::string_view old_key,
                   double fallback) {
-  const double base = config.number(old_key, fallback);
+  std::optional<Config> base = config.find(old_key);
   const auto by_type = config.find("rope_parameters");
-  const auto parameters = by_type ? by_type->find(layer_type) : std::nullopt;
-  if (!parameters) return static_cast<float>(base);
-  if (parameters->text("rope_type", "default") != "default") {
-    refuse(parameters->at("rope_type"), "textlite does not implement scaled rotary positions");
+  if (const auto parameters = by_type ? by_type->find(layer_type) : std::nullopt) {
+    if (parameters->text("rope_type", "default") != "default") {
+      refuse(parameters->at("rope_type"), "textlite does not implement scaled rotary positions");
+    }
+    if (parameters->has("rope_theta")) base = parameters->at("rope_theta");
+  } else if (by_type && by_type->has("rope_type")) {
+    refuse(*by_type, "it needs an entry for each type of layer");
   }
-  return static_cast<float>(parameters->number("rope_theta", base));
+  if (base && base->as_number() < 1) refuse(*base, "it must be 1 or more");
+  return static_cast<float>(base ? base->as_number() : fallback);
 }
 
 bool is_local_layer(const Config& config, size_t index) {
