@@ -1,7 +1,7 @@
 // textlite's side of tokenizers_bench.py. Loads a checkpoint's tokenizer, and then encodes every line of a
 // file once for each line of standard input, printing what it measured as JSON.
 
-#include <chrono>
+#include <ctime>
 #include <fstream>
 #include <iostream>
 
@@ -13,10 +13,8 @@
 
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
+double seconds_since(std::clock_t start) {
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
 void run_rounds(const std::string& folder, const std::string& text_path) {
@@ -30,11 +28,11 @@ void run_rounds(const std::string& folder, const std::string& text_path) {
 
   const textlite::Tokenizer tokenizer(textlite::map_file(stored_path));
   for (std::string request; std::getline(std::cin, request);) {
-    const auto load_start = Clock::now();
+    const auto load_start = std::clock();
     textlite::Tokenizer(textlite::map_file(stored_path)).encode(texts.at(0));
     const double load_seconds = seconds_since(load_start);
 
-    const auto start = Clock::now();
+    const auto start = std::clock();
     int64_t id_sum = 0;
     for (const std::string& text : texts) {
       for (const int32_t id : tokenizer.encode(text).ids) id_sum += id;

@@ -3,8 +3,8 @@
     make TARGET=tokenizers_bench
     .venv/bin/python bench/tokenizers_bench.py ../shared/data/sst2/dev.tsv ../shared/data/langid/test.tsv
 
-The peer gets its best case: all texts in one call, and no offsets, which textlite does compute.
-It is whichever `tokenizers` Python imports, before or after the rewrite in version 1.
+Both sides count processor time. The peer gets its best case: all texts in one call, and no offsets,
+which textlite does compute. It is whichever `tokenizers` Python imports, before or after version 1.
 """
 
 import argparse
@@ -56,9 +56,9 @@ def compare(folder: Path, table: Path, rounds: int) -> None:
             for _ in range(rounds):
                 side.stdin.write(b"\n")
                 ours.append(json.loads(side.stdout.readline()))
-                start = time.perf_counter()
+                start = time.process_time()
                 encodings = encode(texts)
-                theirs.append(time.perf_counter() - start)
+                theirs.append(time.process_time() - start)
                 id_sum = sum(sum(encoding.ids) for encoding in encodings)
                 del encodings
     megabytes = sum(len(text.encode()) for text in texts) / 1e6

@@ -121,7 +121,7 @@ Draft read_xlm(const Checkpoint& checkpoint, const Family& family, const Config&
   if (settings.flag("do_lowercase_and_remove_accent", true)) {
     draft.spec.splitters.insert(
         draft.spec.splitters.end(),
-        {{StepKind::LowercaseWords}, {StepKind::Nfd}, {StepKind::DropNonspacingMarks}});
+        {{StepKind::LowercaseWords}, {StepKind::Nfd}, {StepKind::DropNonspacingMarks, "latest"}});
   }
   return draft;
 }

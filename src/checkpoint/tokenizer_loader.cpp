@@ -91,6 +91,9 @@ class TokenizerLoader {
                                    family_ ? std::optional(settings_) : std::nullopt);
     } else if (family_ != nullptr) {
       draft_ = family_->read(checkpoint_, *family_, settings_);
+    } else if (class_name_.empty()) {
+      fail(ErrorCode::BadInput,
+           "nothing says which tokenizer its files are for; add the model's config.json");
     } else {
       fail(ErrorCode::Unsupported,
            "textlite does not implement the tokenizer \"{}\"; if it can be saved as a tokenizer.json, add "

@@ -11,34 +11,87 @@
 namespace textlite::tokenize {
 namespace {
 
-constexpr size_t kLearntCharacters = 0x10000;
 constexpr uint8_t kNoLabel = 0xFE;  // never in UTF-8
 constexpr size_t kLongestScannedWord = 256;
+constexpr size_t kLongestRememberedWord = 12;
+constexpr uint64_t kWordScrambler = 0x9E3779B97F4A7C15ULL;
 
-// Two-byte characters, which most alphabets have, need no call.
+// Sixteen bytes at once, on any instruction set.
+using ByteBlock = uint8_t __attribute__((vector_size(16)));
+using BlockHalves = std::array<uint64_t, 2>;
+constexpr ByteBlock kBlockPlaces{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+static_assert(std::endian::native == std::endian::little);
+
+// Spaces follow the end of the text.
+ByteBlock load_block(std::string_view text, size_t begin) {
+  ByteBlock block = ByteBlock{} + ' ';
+  if (text.size() - begin >= sizeof block) {
+    std::memcpy(&block, text.data() + begin, sizeof block);
+  } else {
+    std::memcpy(&block, text.data() + begin, text.size() - begin);
+  }
+  return block;
+}
+
+// All ones where a byte is one of the `count` from `first`.
+ByteBlock within(ByteBlock block, uint8_t first, uint8_t count) {
+  return std::bit_cast<ByteBlock>(block - first < count);
+}
+
+BlockHalves first_bytes(ByteBlock block, size_t count) {
+  return std::bit_cast<BlockHalves>(block & within(kBlockPlaces, 0, count));
+}
+
+// Most alphabets take two bytes a character and most other scripts three, and these need no call.
 char32_t next_character(std::string_view text, size_t& position) {
-  const auto lead = static_cast<uint8_t>(text[position]);
-  if (lead >= 0xC2 && lead < 0xE0 && position + 1 < text.size() && is_continuation_byte(text[position + 1])) {
-    position += 2;
-    return ((lead & 0x1F) << 6) | (text[position - 1] & 0x3F);
+  const auto byte = [&](size_t i) -> char32_t { return static_cast<uint8_t>(text[position + i]); };
+  if (byte(0) >= 0xC2 && position + 2 < text.size() && is_continuation_byte(text[position + 1])) {
+    const char32_t two = ((byte(0) & 0x1F) << 6) | (byte(1) & 0x3F);
+    const char32_t three = ((two << 6) | (byte(2) & 0x3F));
+    if (byte(0) < 0xE0) {
+      position += 2;
+      return two;
+    }
+    if (byte(0) < 0xF0 && is_continuation_byte(text[position + 2]) && three >= 0x800 &&
+        (three >> 11) != 0x1B) {
+      position += 3;
+      return three;
+    }
   }
   return utf8::next(text, position);
 }
 
 }  // namespace
 
-/// A normalized word. Three spare places let a character be stored without a loop.
+/// A normalized word, and where each byte's character begins and ends in the text. Spare places let a
+/// character be stored without a loop.
 struct BertScanner::Word {
-  std::array<char, kLongestScannedWord + 3> bytes;
-  std::array<TextSpan, kLongestScannedWord + 3> origins;
+  std::array<char, kLongestScannedWord + 4> bytes;
+  std::array<uint32_t, kLongestScannedWord + 4> begins;
+  std::array<uint32_t, kLongestScannedWord + 4> ends;
   size_t size = 0;
   size_t characters = 0;
 
-  void append(Outcome outcome, TextSpan origin) {
-    std::memcpy(&bytes[size], outcome.bytes.data(), outcome.bytes.size());
-    origins[size] = origins[size + 1] = origins[size + 2] = origin;
+  void append(Outcome outcome, uint32_t begin, uint32_t end) {
+    const uint32_t packed = outcome.bytes;
+    std::memcpy(&bytes[size], &packed, sizeof packed);
+    std::fill_n(&begins[size], 4, begin);
+    std::fill_n(&ends[size], 4, end);
     size += outcome.size;
     ++characters;
+  }
+};
+
+/// A run of ASCII letters and digits, normalized, or one ASCII symbol.
+struct BertScanner::ShortWord {
+  BlockHalves bytes;  // with zeros after the word
+  size_t size;
+  /// Otherwise the word is longer, or has other characters too.
+  bool is_whole;
+
+  size_t slot() const {
+    constexpr int kSlotBits = std::countr_zero(std::tuple_size_v<decltype(Memory::words)>);
+    return ((bytes[0] + std::rotl(bytes[1], 4)) * kWordScrambler) >> (64 - kSlotBits);
   }
 };
 
@@ -59,21 +112,22 @@ bool BertScanner::suits(const TokenizerSpec& settings, const Vocabulary& vocabul
 BertScanner::BertScanner(const TokenizerSpec& settings, const Vocabulary& vocabulary,
                          const Rewriter& normalizers)
     : settings_(settings),
+      vocabulary_(vocabulary),
       normalizers_(normalizers),
-      trie_(vocabulary.trie),
-      root_(trie_.root()),
+      root_(vocabulary.trie.root()),
       continuation_root_(root_),
       reorders_marks_(settings.has_step(StepKind::Nfd)),
       // calloc leaves the pages untouched until they are used.
-      learnt_(static_cast<uint32_t*>(std::calloc(kLearntCharacters, sizeof(uint32_t)))) {
-  if (!learnt_) throw std::bad_alloc();
-  trie_.follow(continuation_root_, settings.continuation_prefix);
+      memory_(static_cast<Memory*>(std::calloc(1, sizeof(Memory)))) {
+  if (!memory_) throw std::bad_alloc();
+  vocabulary.trie.follow(continuation_root_, settings.continuation_prefix);
   letter_labels_.fill(kNoLabel);
   for (char32_t c = 0; c < 0x80; ++c) {
     const Outcome outcome = learn(c);
     roles_[c] = outcome.role;
-    if (outcome.role == Role::Letter) letter_labels_[c] = Trie::label_of(outcome.bytes[0]);
+    if (outcome.role == Role::Letter) letter_labels_[c] = Trie::label_of(static_cast<char>(outcome.bytes));
   }
+  capital_shift_ = letter_labels_['A'] - 'A';
 }
 
 BertScanner::Outcome BertScanner::learn(char32_t character) const {
@@ -87,18 +141,18 @@ BertScanner::Outcome BertScanner::learn(char32_t character) const {
   size_t end = begin;
   const char32_t result = utf8::next(text, end);
   const bool is_spaced = begin > 0 && end < text.size() && skip_whitespace(text, end) == text.size();
-  Outcome outcome{is_spaced || is_in(CharClass::BertPunctuation, result) ? Role::Isolated : Role::Letter};
   const bool is_single = is_spaced || (begin == 0 && end == text.size());
-  if (!is_single || end - begin > outcome.bytes.size() || (reorders_marks_ && combining_class(result) != 0)) {
+  if (!is_single || end - begin > 3 || (reorders_marks_ && combining_class(result) != 0))
     return Outcome{Role::Intricate};
-  }
-  outcome.size = text.copy(outcome.bytes.data(), end - begin, begin);
-  return outcome;
+  uint32_t bytes = 0;
+  std::memcpy(&bytes, &text[begin], end - begin);
+  const bool is_isolated = is_spaced || is_in(CharClass::BertPunctuation, result);
+  return Outcome{is_isolated ? Role::Isolated : Role::Letter, static_cast<uint32_t>(end - begin), bytes};
 }
 
 inline BertScanner::Outcome BertScanner::outcome_of(char32_t character) const {
-  if (character >= kLearntCharacters) return Outcome{Role::Intricate};
-  uint32_t* entry = learnt_.get() + character;
+  if (character >= memory_->characters.size()) return Outcome{Role::Intricate};
+  uint32_t* entry = &memory_->characters[character];
   uint32_t bits = __atomic_load_n(entry, __ATOMIC_RELAXED);
   if (bits == 0) {
     bits = std::bit_cast<uint32_t>(learn(character));
@@ -107,27 +161,53 @@ inline BertScanner::Outcome BertScanner::outcome_of(char32_t character) const {
   return std::bit_cast<Outcome>(bits);
 }
 
-// Walks the trie along the text itself. Returns the word's end, or `begin`, with nothing added, for a word
-// that is not all ASCII letters or has no spelling.
+inline BertScanner::ShortWord BertScanner::read_short_word(std::string_view text, size_t begin) const {
+  ByteBlock block = load_block(text, begin);
+  const auto others = std::bit_cast<BlockHalves>(~(within(block | 0x20, 'a', 26) | within(block, '0', 10)));
+  // The last place counts as another character, so that the search ends there.
+  const size_t low = std::countr_zero(others[0]);
+  const size_t high = std::countr_zero(others[1] | uint64_t{1} << 56);
+  const size_t letters = (low + (high & -(low / 64))) / 8;
+  const Role next =
+      begin + letters < text.size() ? roles_[static_cast<uint8_t>(text[begin + letters])] : Role::Space;
+  block += within(block, 'A', 26) & capital_shift_;
+  const size_t size = std::max<size_t>(letters, 1);
+  return {first_bytes(block, size), size, ends_word(next)};
+}
+
+// An entry is the word's twelve bytes and its id. The first half is scrambled with the second, so that
+// halves from two threads' entries make no word. -1 if the word is not remembered.
+inline int32_t BertScanner::recall(const ShortWord& word) const {
+  const uint64_t* entry = memory_->words[word.slot()].data();
+  const uint64_t second = __atomic_load_n(entry + 1, __ATOMIC_RELAXED);
+  const uint64_t first = __atomic_load_n(entry, __ATOMIC_RELAXED) ^ (second * kWordScrambler);
+  const bool is_same = ((first ^ word.bytes[0]) | ((second & UINT32_MAX) ^ word.bytes[1])) == 0;
+  return is_same ? static_cast<int32_t>(second >> 32) : -1;
+}
+
+void BertScanner::remember(const ShortWord& word, int32_t id) const {
+  if (word.size > kLongestRememberedWord) return;
+  uint64_t* entry = memory_->words[word.slot()].data();
+  const uint64_t second = word.bytes[1] | static_cast<uint64_t>(id) << 32;
+  __atomic_store_n(entry + 1, second, __ATOMIC_RELAXED);
+  __atomic_store_n(entry, word.bytes[0] ^ (second * kWordScrambler), __ATOMIC_RELAXED);
+}
+
+// Returns the word's end, or `begin`, with nothing added, for a word that is not all ASCII letters or has
+// no spelling.
 inline size_t BertScanner::scan_ascii_word(std::string_view text, size_t begin, TokenList& list) const {
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
   const size_t old_size = list.tokens.size();
   const size_t limit =
       std::min(text.size(), begin + std::min<size_t>(settings_.max_word_length, kLongestScannedWord));
-  Trie::Node node = root_;
-  for (size_t start = begin;; node = continuation_root_) {
-    Trie::Node longest;
-    size_t end = start;
-    for (size_t position = start;
-         position < limit && trie_.follow(node, letter_labels_[bytes[position++]]);) {
-      longest = node.ends_key ? node : longest;
-      end = node.ends_key ? position : end;
-    }
-    const int32_t id = trie_.value(longest);
-    if (id < 0) break;
-    list.add(id, {static_cast<uint32_t>(start), static_cast<uint32_t>(end)});
-    const Role next = end < text.size() ? roles_[bytes[end]] : Role::Space;
-    if (next == Role::Space || next == Role::Isolated) {
+  for (size_t start = begin;;) {
+    const Trie::Match match =
+        vocabulary_.trie.longest_path(start == begin ? root_ : continuation_root_, limit - start,
+                                      [&](size_t i) { return letter_labels_[bytes[start + i]]; });
+    if (!match) break;
+    const size_t end = start + match.length;
+    list.add(match.value, {static_cast<uint32_t>(start), static_cast<uint32_t>(end)});
+    if (end == text.size() || ends_word(roles_[bytes[end]])) {
       list.end_word();
       return end;
     }
@@ -150,9 +230,9 @@ size_t BertScanner::scan_any_word(std::string_view text, size_t begin, TokenList
       return next;
     }
     if (outcome.role == Role::Isolated && word.size > 0) break;
-    if (outcome.size > 0) word.append(outcome, {static_cast<uint32_t>(end), static_cast<uint32_t>(next)});
+    if (outcome.size > 0) word.append(outcome, end, next);
     end = next;
-    if (outcome.role == Role::Space || outcome.role == Role::Isolated) break;
+    if (ends_word(outcome.role)) break;
   }
   if (word.size > 0 && list.begin_word()) add_word(word, list);
   return end;
@@ -164,27 +244,40 @@ void BertScanner::add_word(const Word& word, TokenList& list) const {
   size_t position = 0;
   while (position < text.size() && word.characters <= settings_.max_word_length) {
     const Trie::Match match =
-        trie_.longest_prefix(text.substr(position), position == 0 ? root_ : continuation_root_);
+        vocabulary_.trie.longest_prefix(text.substr(position), position == 0 ? root_ : continuation_root_);
     if (!match) break;
-    list.add(match.value, {word.origins[position].begin, word.origins[position + match.length - 1].end});
+    list.add(match.value, {word.begins[position], word.ends[position + match.length - 1]});
     position += match.length;
   }
   if (position < text.size()) {
     list.tokens.resize(old_size);
-    list.add(settings_.unknown_id, {word.origins[0].begin, word.origins[word.size - 1].end});
+    list.add(settings_.unknown_id, {word.begins[0], word.ends[word.size - 1]});
   }
   list.end_word();
 }
 
 void BertScanner::scan(std::string_view text, size_t begin, TokenList& list, RangeVisitor fall_back) const {
-  for (size_t position = begin; position < text.size() && !list.cut_short;) {
+  for (size_t position = begin, end = 0; position < text.size() && !list.cut_short; position = end) {
+    end = position + 1;
     const Role role = roles_[static_cast<uint8_t>(text[position])];
-    if (role == Role::Space) {
-      ++position;
+    if (role == Role::Space) continue;
+    const ShortWord word = role == Role::Unlearnt ? ShortWord() : read_short_word(text, position);
+    if (!word.is_whole || list.full) {
+      end = scan_any_word(text, position, list, fall_back);
       continue;
     }
-    const size_t end = role == Role::Letter && !list.full ? scan_ascii_word(text, position, list) : position;
-    position = end > position ? end : scan_any_word(text, position, list, fall_back);
+    if (const int32_t id = recall(word); id >= 0) {
+      end = position + word.size;
+      list.add(id, {static_cast<uint32_t>(position), static_cast<uint32_t>(end)});
+      list.end_word();
+    } else {
+      const size_t old_size = list.tokens.size();
+      end = scan_ascii_word(text, position, list);
+      if (end == position) end = scan_any_word(text, position, list, fall_back);
+      if (list.tokens.size() == old_size + 1) remember(word, list.tokens.back().id);
+    }
+    // Most words end with a space, and stepping over it here saves a branch that is hard to predict.
+    end += end < text.size() && text[end] == ' ' ? 1 : 0;
   }
 }
 

@@ -43,6 +43,9 @@ char32_t clean_for_nmt(char32_t c) {
 
 char32_t drop_mark(char32_t c) { return is_in(CharClass::Mark, c) ? kDropped : c; }
 char32_t drop_nonspacing_mark(char32_t c) { return is_in(CharClass::NonspacingMark, c) ? kDropped : c; }
+char32_t drop_any_nonspacing_mark(char32_t c) {
+  return utf8proc_category(c) == UTF8PROC_CATEGORY_MN ? kDropped : c;
+}
 
 void space_ideographs(AlignedView text, AlignedText& out) {
   for_each_character(text, [&](char32_t c, TextSpan origin) {
@@ -190,7 +193,7 @@ void Step::rewrite(AlignedView text, AlignedText& out) const {
     case StepKind::DropMarks:
       return map_characters(text, out, drop_mark);
     case StepKind::DropNonspacingMarks:
-      return map_characters(text, out, drop_nonspacing_mark);
+      return map_characters(text, out, argument.empty() ? drop_nonspacing_mark : drop_any_nonspacing_mark);
     case StepKind::SpaceIdeographs:
       return space_ideographs(text, out);
     case StepKind::Lowercase:

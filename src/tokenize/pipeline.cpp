@@ -81,6 +81,9 @@ class Pipeline::Run {
     AlignedText& rewritten = word_buffers_[level];
     rewritten.clear();
     step.rewrite(text, rewritten);
+    rewritten_bytes_ += rewritten.view().size();
+    if (rewritten_bytes_ > AlignedText::limit_for(text_.size()) * word_buffers_.size())
+      fail_to_bound_growth();
     add_words(rewritten.view(), level + 1);
   }
 
@@ -90,7 +93,6 @@ class Pipeline::Run {
       list_.add(subword.id, word.origin_of(subword.begin, subword.end));
     }
     list_.end_word();
-    if (list_.tokens.size() > AlignedText::limit_for(text_.size())) fail_to_bound_growth();
   }
 
   const Pipeline& pipeline_;
@@ -100,6 +102,7 @@ class Pipeline::Run {
   AlignedText first_buffer_;
   AlignedText second_buffer_;
   std::vector<AlignedText> word_buffers_;
+  size_t rewritten_bytes_ = 0;
   SubwordCutter cutter_;
 };
 

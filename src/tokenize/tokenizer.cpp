@@ -88,6 +88,16 @@ struct Tokenizer::Parts {
     return pipeline.tokens_of(text, settings().truncate_left ? SIZE_MAX : max_length);
   }
 
+  // Reads on until it is clear which text is the longer, since that one gets an odd place.
+  std::pair<TokenList, TokenList> comparable_tokens_of(std::string_view first, std::string_view second,
+                                                       size_t limit) const {
+    for (;; limit = 4 * limit + 1) {
+      std::pair lists(tokens_of(first, limit), tokens_of(second, limit));
+      const bool first_leads = lists.first.tokens.size() > lists.second.tokens.size();
+      if (!(first_leads ? lists.second : lists.first).cut_short) return lists;
+    }
+  }
+
   TokenSpan keep(const TokenList& list, size_t count) const {
     return settings().truncate_left ? TokenSpan(list.tokens).last(count)
                                     : TokenSpan(list.tokens).first(count);
@@ -188,8 +198,7 @@ Encoding Tokenizer::encode_pair(std::string_view first, std::string_view second,
                                 const EncodeOptions& options) const {
   const size_t room =
       room_for_text(options.max_length, options.add_special_tokens ? special_token_count(true) : 0);
-  const TokenList first_list = parts_->tokens_of(first, options.max_length);
-  const TokenList second_list = parts_->tokens_of(second, options.max_length);
+  const auto [first_list, second_list] = parts_->comparable_tokens_of(first, second, options.max_length);
   const size_t first_size = first_list.tokens.size();
   const size_t second_size = second_list.tokens.size();
   const auto [first_kept, second_kept] = share_room(first_size, second_size, room, options.truncation);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -77,14 +78,19 @@ class Trie {
 
   Match longest_prefix(std::string_view text) const { return longest_prefix(text, root()); }
   Match longest_prefix(std::string_view text, Node node) const {
-    Node longest;
-    size_t longest_length = 0;
-    text = text.substr(0, kLongestPrefix);
-    for (size_t length = 0; length < text.size() && follow(node, label_of(text[length++]));) {
-      longest = node.ends_key ? node : longest;
-      longest_length = node.ends_key ? length : longest_length;
+    return longest_path(node, std::min(text.size(), kLongestPrefix),
+                        [&](size_t i) { return label_of(text[i]); });
+  }
+
+  /// The longest key below `node` along `label_at(0)`, `label_at(1)` and so on.
+  template <typename LabelAt>
+  Match longest_path(Node node, size_t most_steps, LabelAt label_at) const {
+    // The length and the base as one number, which grows: a branch on where keys end would be mispredicted.
+    uint64_t longest = 0;
+    for (uint64_t length = 0; length < most_steps && follow(node, label_at(length));) {
+      longest = std::max(longest, (++length << 32 | node.base) & -uint64_t{node.ends_key});
     }
-    return {value(longest), longest_length};
+    return {value({static_cast<uint32_t>(longest), longest != 0}), longest >> 32};
   }
 
  private:
