@@ -51,7 +51,7 @@ int64_t integer_steps(int64_t start, int64_t limit, int64_t delta) {
 
 int64_t real_steps(float start, float limit, float delta) {
   const float steps = std::ceil((limit - start) / delta);
-  return steps >= 0 ? static_cast<int64_t>(std::min<double>(steps, kMaxElements + 1)) : -1;
+  return delta != 0 && steps >= 0 ? static_cast<int64_t>(std::min<double>(steps, kMaxElements + 1)) : -1;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "runtime/operators/arithmetic.h"
 #include "runtime/operators/copy.h"
 #include "runtime/operators/factories.h"
+#include "runtime/operators/fixed_point_sum.h"
 #include "runtime/operators/storage.h"
 
 namespace textlite::operators {
@@ -33,24 +34,56 @@ kernels::Broadcast broadcast_of(const Offsets& steps) {
 }
 
 template <typename T>
+void finish_run(const BinarySetup& setup, kernels::Broadcast broadcast, const T* left, const T* right,
+                void* out, int64_t first, int64_t count) {
+  alignas(64) T buffer[kChunk];
+  T* result = setup.out.destination(out, first, buffer);
+  combine(setup.code, broadcast, left, right, result, count);
+  if (setup.bounds.clamps()) clamp_row(result, setup.bounds, count);
+  setup.out.store(result, out, first, count);
+}
+
+/// Rows as short as a pixel's three colours would take a call each, so their right operand is laid out many
+/// times over.
+template <typename T>
+void run_with_short_rows(const BinarySetup& setup, Call& call, int64_t period) {
+  T one_period[kChunk];
+  const T* right = setup.right.load(call.input(1).data, 0, period, one_period);
+  T pattern[kChunk];
+  fill_elements(pattern, right, kChunk / period, period * sizeof(T));
+  const void* const left = call.input(0).data;
+  void* const out = call.output_data(0);
+  const Loops loops(call.output_shape(0).count());
+  loops.for_each_run(call.threads(), kChunk - 2 * period, [&](const Offsets& at, int64_t count) {
+    alignas(64) T buffer[kChunk];
+    finish_run(setup, kernels::Broadcast::None, setup.left.load(left, at[0], count, buffer),
+               pattern + at[0] % period, out, at[0], count);
+  });
+}
+
+bool repeats_short_right_row(const Loops& loops) {
+  constexpr int64_t kShortRow = 32;
+  if (loops.rank() != 2) return false;
+  const int64_t row = loops.axis(1).size;
+  return row <= kShortRow && loops.axis(0).strides == Offsets{row, row, 0} &&
+         loops.steps() == Offsets{1, 1, 1};
+}
+
+template <typename T>
 void run_binary(const BinarySetup& setup, Call& call) {
   const TensorView& left = call.input(0);
   const TensorView& right = call.input(1);
   const Shape& shape = call.output_shape(0);
-  void* const out = call.output_data(0);
   const Loops loops(shape, {&shape, &left.shape, &right.shape});
+  if (loops.empty()) return;
+  if (repeats_short_right_row(loops)) return run_with_short_rows<T>(setup, call, loops.axis(1).size);
+  void* const out = call.output_data(0);
   const Offsets& steps = loops.steps();
-  const kernels::Broadcast broadcast = broadcast_of(steps);
-  const bool clamps = setup.bounds.clamps();
   loops.for_each_run(call.threads(), kChunk, [&](const Offsets& at, int64_t count) {
     alignas(64) T buffers[2][kChunk];
-    alignas(64) T result_buffer[kChunk];
     const T* left_row = setup.left.load(left.data, at[1], steps[1] == 0 ? 1 : count, buffers[0]);
     const T* right_row = setup.right.load(right.data, at[2], steps[2] == 0 ? 1 : count, buffers[1]);
-    T* result = setup.out.destination(out, at[0], result_buffer);
-    combine(setup.code, broadcast, left_row, right_row, result, count);
-    if (clamps) clamp_row(result, setup.bounds, count);
-    setup.out.store(result, out, at[0], count);
+    finish_run(setup, broadcast_of(steps), left_row, right_row, out, at[0], count);
   });
 }
 
@@ -67,6 +100,8 @@ KernelPtr binary_kernel(const Graph& graph, const Operator& op) {
   require_same_type(left, right);
   const BinarySetup setup{op.code, Storage(left), Storage(right), Storage(output_of(graph, op)),
                           bounds_of(op.options.activation)};
+  if (KernelPtr sum = make_fixed_point_sum(op.code, setup.left, setup.right, setup.out, setup.bounds))
+    return sum;
   return is_real(left.type) ? binary_kernel<float>(setup) : binary_kernel<int64_t>(setup);
 }
 

@@ -70,11 +70,11 @@ void copy_elements(Loops loops, void* out, const void* in, int64_t element_size,
 void fill_elements(void* out, const void* value, int64_t count, int64_t element_size) {
   if (count == 0) return;
   // Each copy doubles the filled part, until that would no longer stay in the cache.
-  constexpr int64_t kLongestCopy = 8192;
+  const int64_t longest_copy = std::max<int64_t>(8192 / element_size, 1) * element_size;
   const int64_t bytes = count * element_size;
   std::memcpy(out, value, element_size);
   for (int64_t done = element_size; done < bytes;) {
-    const int64_t length = std::min({done, bytes - done, kLongestCopy});
+    const int64_t length = std::min({done, bytes - done, longest_copy});
     std::memcpy(bytes_at(out, done), out, length);
     done += length;
   }

@@ -39,6 +39,7 @@ struct CopyStart {
 void copy_elements(Loops loops, void* out, const void* in, int64_t element_size, ThreadPool& threads,
                    CopyStart start = {});
 
+/// Here an element may have any size.
 void fill_elements(void* out, const void* value, int64_t count, int64_t element_size);
 
 }  // namespace textlite::operators
