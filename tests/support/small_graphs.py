@@ -23,6 +23,7 @@ class Tensor:
     zero_point: object = 0
     axis: int = 0
     block: int = 0
+    declared_shape: tuple = ()
 
 
 @dataclass
@@ -105,7 +106,7 @@ class SmallGraph:
             return self._indexes[tensor]
         stored = schema.TensorT()
         stored.type, stored.quantization = type_code(tensor.type), self._quantization(tensor)
-        stored.shape = [] if tensor.value is None else list(tensor.value.shape)
+        stored.shape = list(tensor.declared_shape if tensor.value is None else tensor.value.shape)
         index = self._indexes[tensor] = len(self.graph.tensors)
         self.graph.tensors.append(stored)
         stored.name = f"tensor{index}"
