@@ -175,7 +175,7 @@ class Benchmark:
             contenders = {mode: our_latency(exported(DISTILBERT, mode), tokens) for mode in ("int4", "fp16")}
             contenders["AVX2 alone"] = our_latency(model, tokens, isa="avx2")
             contenders["litert-torch's file"] = our_latency(
-                DISTILBERT.file(f"torch{tokens}.{INT8}", "tflite"), tokens
+                DISTILBERT.file(f"torch{tokens}.{INT8}", "tflite"), 0
             )
             self.race(
                 f"distilbert, {INT8}, {tokens} tokens",

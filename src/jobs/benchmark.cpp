@@ -65,7 +65,7 @@ BenchmarkResult benchmark(const BenchmarkOptions& options) {
       [&] { session = std::make_unique<Session>(Model::load(options.model), options.threads); });
 
   const Description& model = session->model().description();
-  const std::optional<IdInputs> ids = IdInputs::find(model);
+  const std::optional<IdInputs> ids = model.task() == Task::Unknown ? std::nullopt : IdInputs::find(model);
   if (!ids && options.tokens)
     fail(ErrorCode::BadInput, "{} takes no token ids; leave out --tokens", options.model);
   if (ids) result.tokens = options.tokens.value_or(ids->stored_length());

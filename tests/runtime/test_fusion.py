@@ -1,0 +1,69 @@
+"""Pins what the runtime recognises in real graphs, so that speed cannot slip away unseen."""
+
+import numpy as np
+import pytest
+from support.checkpoints import write_checkpoint
+from support.cli import json_lines, textlite
+from support.data import FIXTURES
+
+PLAIN = {"attention": 2, "layer_norm": 5, "residual": 4, "skips_padding": 1, "first_token_only": 1}
+# Convolutions over the tokens, and DeBERTa's biases, need each text at its full length.
+UNPACKED = PLAIN | {"skips_padding": 0, "first_token_only": 0}
+EXPECTED = {
+    **dict.fromkeys(["bert", "albert", "electra", "roformer", "xlm", "flaubert", "distilbert"], PLAIN),
+    **dict.fromkeys(["mpnet", "roberta", "camembert", "xlm-roberta", "big_bird"], PLAIN),
+    **dict.fromkeys(["convbert", "deberta", "deberta-v2"], UNPACKED),
+    "mobilebert": PLAIN | {"layer_norm": 0, "residual": 13},
+    "modernbert": PLAIN | {"attention": 4, "layer_norm": 10, "residual": 8},
+}
+TEXTS = ["the film was very good", "bad", "what is this movie for and who is it with", "it is not that bad"]
+
+
+def bench(model, *flags, **options):
+    return json_lines("bench", model, "--seconds", 0, "--threads", 1, *flags, **options)[0]
+
+
+def fusions(model, **options):
+    return bench(model, "--profile", **options)["fusions"]
+
+
+def scores(model, texts, *flags, **options):
+    lines = json_lines("run", model, *texts, "--top-k", 99, *flags, **options)
+    return [[entry["score"] for entry in sorted(line["labels"], key=lambda e: e["label"])] for line in lines]
+
+
+def exported(tmp_path, family, *flags):
+    write_checkpoint(tmp_path / family, family)
+    textlite("export", "-m", tmp_path / family, *flags, tmp_path / "model.tflite")
+    return tmp_path / "model.tflite"
+
+
+@pytest.mark.parametrize("family", EXPECTED)
+def test_each_family_is_fused_and_keeps_its_answers(tmp_path, family):
+    model = exported(tmp_path, family, "--sequence-length", 32)
+    assert EXPECTED[family].items() <= fusions(model).items()
+    plain = {"TEXTLITE_FUSE": "0", "TEXTLITE_ISA": "scalar"}
+    np.testing.assert_allclose(scores(model, TEXTS), scores(model, TEXTS, env=plain), atol=2e-5)
+
+
+def test_litert_torch_files_get_the_same_fusions():
+    model = FIXTURES / "litert_torch" / "bert.tflite"
+    assert fusions(model) == PLAIN | {"gelu": 2, "shared_input": 3}
+    assert not any(fusions(model, env={"TEXTLITE_FUSE": "0"}).values())
+
+
+@pytest.mark.parametrize("mode", ["int8-dynamic", "int4", "fp16"])
+def test_an_answer_depends_on_neither_threads_nor_neighbours(tmp_path, mode):
+    model = exported(tmp_path, "bert", "--quantize", mode)
+    alone = [scores(model, [text], "--threads", 1)[0] for text in TEXTS]
+    assert scores(model, TEXTS * 20, "--threads", 3) == alone * 20
+
+
+def test_bench_reports_its_figures_and_refuses_too_many_tokens(tmp_path):
+    model = exported(tmp_path, "distilbert", "--sequence-length", 32)
+    result = bench(model, "--tokens", 25, env={"TEXTLITE_ISA": "scalar"})
+    assert (result["tokens"], result["threads"], result["isa"]) == (25, 1, "scalar")
+    assert 0 < result["min_ms"] <= result["median_ms"] <= result["p95_ms"]
+    assert result["load_ms"] > 0 and result["peak_rss_bytes"] > model.stat().st_size
+    assert "at most 32 tokens" in textlite("bench", model, "--tokens", 33, status=1).stderr
+    assert "scalar" in textlite("bench", model, env={"TEXTLITE_ISA": "mmx"}, status=2).stderr
