@@ -20,6 +20,17 @@ void add_boundary_flag(Flags& flags, const char* name, DType& target, const char
   flags.add_parsed(name, store, help).value_name("TYPE").group(kQuantizationGroup);
 }
 
+/// Optimum's flags for picking a part of a data set on the hub.
+void add_hub_data_flags(Flags& flags) {
+  const auto refuse = [](const std::string& /*value*/) {
+    fail(ErrorCode::Usage,
+         "textlite does not download data sets; save the split as CSV or JSON Lines, and give that file to "
+         "--calibration-dataset");
+  };
+  for (const char* name : {"--calibration-dataset-config-name", "--calibration-split"})
+    flags.add_parsed(name, refuse, "").hidden();
+}
+
 }  // namespace
 
 void add_quantize_flags(Flags& flags, jobs::QuantizationOptions& options) {
@@ -47,6 +58,7 @@ void add_quantize_flags(Flags& flags, jobs::QuantizationOptions& options) {
       .value_name("POINTS");
   add("--trim-vocabulary", options.trim_vocabulary, "Keep only the tokens that these texts need")
       .value_name("FILE");
+  add_hub_data_flags(flags);
   add_column_flags(flags, options.columns);
 }
 

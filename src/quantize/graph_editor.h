@@ -23,7 +23,7 @@ class GraphEditor {
 
   /// A new tensor with the shape of `model`, and neither data nor quantization.
   TensorId like(TensorId model, std::string_view suffix, DType type = DType::Float32);
-  /// The same with other dimensions, of which a free one is -1. `model` gives the stored size of those.
+  /// The same with other dimensions, as stored and with -1 for the free ones.
   TensorId reshaped(TensorId model, std::string_view suffix, DType type, const Shape& stored,
                     const Shape& signature);
   /// As `like`, with 1 for the last dimension.

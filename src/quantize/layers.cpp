@@ -40,7 +40,10 @@ void mark_minor_layers(std::vector<Layer>& layers) {
     allowance -= sum;
     if (size < kMinorLayerSize && allowance >= 0) largest_minor = size;
   }
-  for (Layer& layer : layers) layer.is_minor = layer.weights.count() <= largest_minor;
+  for (Layer& layer : layers) {
+    layer.share = static_cast<double>(layer.weights.count()) / static_cast<double>(total);
+    layer.is_minor = layer.weights.count() <= largest_minor;
+  }
 }
 
 bool is_pointwise_convolution(const Graph& graph, const Operator& op) {
@@ -92,9 +95,7 @@ std::vector<Layer> find_layers(const ModelFile& model) {
       if (!use) continue;
       const Tensor& tensor = graph.tensors[graph.operators[index].inputs[use->input]];
       const bool by_column = use->role == Role::Expanded;
-      const WeightMatrix weights =
-          by_column ? WeightMatrix{tensor.data, tensor.shape.count() / tensor.shape[-1], tensor.shape[-1]}
-                    : WeightMatrix::of(tensor);
+      const WeightMatrix weights = by_column ? WeightMatrix::by_last_axis(tensor) : WeightMatrix::of(tensor);
       const auto [found, is_new] = positions.try_emplace(
           {tensor.data.data(), weights.rows, weights.columns, by_column}, layers.size());
       if (is_new) layers.push_back({tensor.name, weights});

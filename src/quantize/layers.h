@@ -37,6 +37,8 @@ struct Layer {
   std::string name;
   WeightMatrix weights;
   std::vector<User> users;
+  /// Of all the model's weights.
+  double share = 0;
   /// Too small to matter to the file's size, as a classifier's last layer is.
   bool is_minor = false;
 

@@ -18,7 +18,7 @@ std::string_view name_of(Mode mode) { return kModeNames.at(static_cast<size_t>(m
 Mode parse_mode(std::string_view name) {
   std::string spelling = utf8::fold_case(name);
   for (char& letter : spelling) letter = letter == '_' ? '-' : letter;
-  for (size_t index = 1; index < kModeNames.size(); ++index) {
+  for (size_t index = 0; index < kModeNames.size(); ++index) {
     if (kModeNames[index] == spelling) return static_cast<Mode>(index);
   }
   fail(ErrorCode::Usage, "\"{}\" is not a mode; choose fp16, int8-dynamic, int8, int8x16, int4 or auto",

@@ -80,6 +80,10 @@ WeightMatrix WeightMatrix::of(const Tensor& tensor) {
   return {tensor.data, tensor.shape[0], tensor.shape.count() / tensor.shape[0]};
 }
 
+WeightMatrix WeightMatrix::by_last_axis(const Tensor& tensor) {
+  return {tensor.data, tensor.shape.count() / tensor.shape[-1], tensor.shape[-1]};
+}
+
 WeightMatrix WeightMatrix::transposed() const {
   return {transposed_values<float>(data, rows, columns), columns, rows};
 }

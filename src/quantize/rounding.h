@@ -17,6 +17,8 @@ struct WeightMatrix {
 
   /// The first axis gives the rows.
   static WeightMatrix of(const Tensor& tensor);
+  /// The last axis gives the columns.
+  static WeightMatrix by_last_axis(const Tensor& tensor);
   const float* row(int64_t index) const { return data.as<float>().data() + index * columns; }
   int64_t count() const { return rows * columns; }
   WeightMatrix transposed() const;

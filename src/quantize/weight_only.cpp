@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "quantize/gptq.h"
 
 namespace textlite::quantize {
 namespace {
@@ -105,15 +106,17 @@ void emit_flat_lookup(GraphEditor& editor, OpCode code, TensorId ids, TensorId t
   editor.emit(OpCode::Reshape, {rows, lookup_result_shape(editor, ids, output)}, output);
 }
 
-}  // namespace
-
+/// The block size that LiteRT's kernels accept for this layer; 0 where a row must be one block.
 int32_t int4_block_size(const Layer& layer, Format format) {
   int32_t size = format == Format::Int4Wide ? kWideInt4Block : kInt4Block;
   while (size >= kInt4Block && layer.weights.columns % size != 0) size /= 2;
   return size >= kInt4Block ? size : 0;
 }
 
-RoundedWeights round_layer(const Layer& layer, Format format, ThreadPool& threads) {
+}  // namespace
+
+RoundedWeights round_layer(const Layer& layer, Format format, const InputMoments* moments,
+                           ThreadPool& threads) {
   return in_context("weight " + layer.name, [&]() -> RoundedWeights {
     if (format == Format::Float32) return {};
     if (format == Format::Float16) return round_to_float16(layer.weights, threads);
@@ -121,7 +124,9 @@ RoundedWeights round_layer(const Layer& layer, Format format, ThreadPool& thread
     if (format == Format::Int8 || layer.has_role(Role::Convolution) || layer.weights.columns % 2 != 0) {
       return round_to_int8(layer.weights, threads);
     }
-    return round_to_int4(layer.weights, int4_block_size(layer, format), threads);
+    const int32_t block_size = int4_block_size(layer, format);
+    if (moments == nullptr || block_size == 0) return round_to_int4(layer.weights, block_size, threads);
+    return round_with_feedback(layer.weights, *moments, block_size, threads);
   });
 }
 

@@ -7,14 +7,15 @@
 
 namespace textlite::quantize {
 
+class InputMoments;
+
 /// How a layer's weights are stored, from the smallest. Wide blocks hold 128 weights, and the others 32.
 enum class Format { Int4Wide, Int4, Int8, Float16, Float32 };
 
-/// The block size that LiteRT's kernels accept for this format and layer; 0 where a row must be one block.
-int32_t int4_block_size(const Layer& layer, Format format);
-
-/// Where an operator has no int4 kernel, its weights become int8. Errors name the layer.
-RoundedWeights round_layer(const Layer& layer, Format format, ThreadPool& threads);
+/// Where an operator has no int4 kernel, its weights become int8. `moments` may be null.
+/// Errors name the layer.
+RoundedWeights round_layer(const Layer& layer, Format format, const InputMoments* moments,
+                           ThreadPool& threads);
 
 /// The model with `rounded[i]` in the place of `layers[i]`. Activations stay float.
 ModelFile with_rounded_weights(const ModelFile& model, std::span<const Layer> layers,

@@ -1,0 +1,121 @@
+#include "quantize/trim_model.h"
+
+#include <map>
+
+#include "base/error.h"
+#include "quantize/graph_editor.h"
+#include "quantize/layers.h"
+#include "quantize/trim_tokenizer.h"
+#include "tasks/description.h"
+#include "tokenize/mediapipe_tokenizer.h"
+
+namespace textlite::quantize {
+namespace {
+
+class RowTrimmer {
+ public:
+  RowTrimmer(Graph& graph, std::span<const int32_t> kept) : graph_(graph), links_(graph), kept_(kept) {}
+
+  /// Returns whether there was one.
+  bool trim_tables_of(TensorId ids) {
+    bool found = false;
+    for (const int index : links_.consumers[ids]) {
+      Operator& op = graph_.operators[index];
+      const std::optional<WeightUse> use = weight_use(graph_, op);
+      if (use && use->role == Role::Table) {
+        trim_rows(op.inputs[use->input]);
+        found = true;
+      } else if (op.code == OpCode::Reshape || op.code == OpCode::StridedSlice || op.code == OpCode::Cast) {
+        found |= trim_tables_of(op.outputs[0]);
+      }
+    }
+    return found;
+  }
+
+  /// `scores` has one for each token. It comes from one FULLY_CONNECTED, or from the sum of several.
+  void trim_decoder_of(TensorId scores) {
+    const int index = links_.producer[scores];
+    Tensor& tensor = graph_.tensors[scores];
+    const OpCode code = index < 0 ? OpCode::Custom : graph_.operators[index].code;
+    if (tensor.shape.rank() == 0 || (code != OpCode::Add && code != OpCode::FullyConnected)) {
+      fail(ErrorCode::Unsupported, "the decoder at {} cannot be trimmed; export the model again",
+           tensor.name);
+    }
+    tensor.shape[-1] = static_cast<int32_t>(kept_.size());
+    if (tensor.signature) (*tensor.signature)[-1] = tensor.shape[-1];
+    std::vector<TensorId>& inputs = graph_.operators[index].inputs;
+    for (size_t input = 0; input < inputs.size(); ++input) {
+      if (code == OpCode::Add) trim_decoder_of(inputs[input]);
+      if (code == OpCode::FullyConnected && input > 0 && inputs[input] != kNoTensor) trim_rows(inputs[input]);
+    }
+  }
+
+ private:
+  /// Points `id` at a new constant. Tied weights stay tied.
+  void trim_rows(TensorId& id) {
+    Tensor tensor = graph_.tensors[id];
+    if (!is_float_constant(tensor) || tensor.shape.rank() == 0 || tensor.shape[0] <= kept_.back()) {
+      fail(ErrorCode::Damaged, "{} has no row for each of the tokenizer's tokens; export the model again",
+           tensor.name);
+    }
+    const auto [trimmed, is_new] = trimmed_.try_emplace(tensor.data.data());
+    if (is_new) {
+      const WeightMatrix whole = WeightMatrix::of(tensor);
+      std::vector<float> values;
+      values.reserve(kept_.size() * whole.columns);
+      for (const int32_t row : kept_)
+        values.insert(values.end(), whole.row(row), whole.row(row) + whole.columns);
+      whole.data.release_pages();
+      tensor.shape[0] = static_cast<int32_t>(kept_.size());
+      tensor.data = Bytes::own(std::move(values));
+      trimmed->second = graph_.add(std::move(tensor));
+    }
+    id = trimmed->second;
+  }
+
+  Graph& graph_;
+  const Connections links_;
+  std::span<const int32_t> kept_;
+  std::map<const void*, TensorId> trimmed_;
+};
+
+void replace_mediapipe_vocabulary(const Description& description, const TokenizerSpec& spec,
+                                  ModelFile& model) {
+  const metadata::ProcessUnit* unit =
+      description.app_metadata ? metadata::find_tokenizer(*description.app_metadata) : nullptr;
+  if (unit == nullptr) return;
+  const auto& files = unit->sentencepiece_models.empty() ? unit->vocabularies : unit->sentencepiece_models;
+  if (!files.empty()) set_entry(model.packed_files, files[0].name, mediapipe_vocabulary(spec).file);
+}
+
+}  // namespace
+
+TrimmedModel trim_vocabulary(const ModelFile& model, std::vector<std::string> corpus) {
+  const Description description = describe(model);
+  Manifest manifest = description.manifest;
+  const std::optional<size_t> ids = find_port(description.inputs, {"input_ids"});
+  if (manifest.tokenizer.empty() || !ids) {
+    fail(ErrorCode::Unsupported,
+         "--trim-vocabulary needs a text model that `textlite export` wrote, with its tokenizer");
+  }
+  for (const Prompt& prompt : manifest.prompts) corpus.push_back(prompt.text);
+  const TokenizerSpec whole = parse_tokenizer(manifest.tokenizer);
+  const TrimmedTokenizer trimmed = trim_tokenizer(whole, corpus);
+
+  TrimmedModel result{model, whole.tokens.size(), trimmed.old_ids.size()};
+  Graph& graph = result.model.graphs[description.graph];
+  RowTrimmer trimmer(graph, trimmed.old_ids);
+  if (!trimmer.trim_tables_of(graph.inputs[*ids]))
+    fail(ErrorCode::Unsupported, "the model has no word table to trim");
+  if (manifest.task == Task::FillMask) trimmer.trim_decoder_of(graph.outputs[description.heads.at(0).output]);
+  drop_unused_tensors(result.model);
+
+  const auto pad = std::find(trimmed.old_ids.begin(), trimmed.old_ids.end(), manifest.pad_id);
+  manifest.pad_id = pad == trimmed.old_ids.end() ? 0 : static_cast<int32_t>(pad - trimmed.old_ids.begin());
+  manifest.tokenizer = serialize_tokenizer(trimmed.spec);
+  write_manifest(manifest, result.model);
+  replace_mediapipe_vocabulary(description, trimmed.spec, result.model);
+  return result;
+}
+
+}  // namespace textlite::quantize

@@ -1,0 +1,227 @@
+"""`quantize` on files that other tools wrote."""
+
+import numpy as np
+import pytest
+from ai_edge_litert.schema_py_generated import QuantizationParametersT
+from support import mediapipe_tasks
+from support.checkpoints import generator
+from support.cli import error_of, textlite
+from support.data import shared
+from support.litert import LiteRT, operator_names, read_model, run_litert, write_model
+from support.quantized import (
+    SCHEMES,
+    float_arithmetic,
+    operands,
+    quantize,
+    relative_error,
+    write_json_lines,
+    write_texts,
+)
+from support.small_graphs import Op, SmallGraph, Tensor, constant, fed, options
+
+# Each file, and the ids that it takes; 0 for floats.
+FILES = {
+    "other/bmm_constant_input": 0,
+    "other/constant_tensor_and_buffer_only_sharing_weight_fcs": 0,
+    "other/conv_fc_mnist": 0,
+    "other/duplicated_tensor_names": 0,
+    "other/embedding_lookup": 16,
+    "other/mobilenet_v1_025_toco_float": 0,
+    "other/reshape_with_empty_shape": 9,
+    "other/resnet8_float": 0,
+    "other/toy_transformer_two_signatures": 15,
+    "other/weight_sharing_fcs": 0,
+    "text/avgword_embedder": 10000,
+    "text/avgword_label_classifier": 10000,
+    "text/avgword_regex_classifier": 10000,
+    "text/comment_spam": 2000,
+    "text/imdb_toco_float_ids": 10000,
+    "text/movie_review_no_metadata": 10000,
+    "text/sms_keras3_float": 5000,
+}
+
+
+def made_up(model, ids, seed):
+    random, takes_floats = generator(seed), ids < 1000
+    return {
+        name: random.uniform(size=detail["shape"]).round(2)
+        if detail["dtype"] == np.float32 and takes_floats
+        else random.randint(ids, size=detail["shape"])
+        for name, detail in model.inputs.items()
+    }
+
+
+def outline(path):
+    """What must survive."""
+    model = read_model(path)
+
+    def port(graph, index):
+        tensor = model.subgraphs[graph].tensors[index]
+        shapes = [None if shape is None else list(shape) for shape in (tensor.shape, tensor.shapeSignature)]
+        return tensor.name, tensor.type, shapes[1] or shapes[0] or []
+
+    return {
+        "ports": [
+            [port(index, i) for i in [*g.inputs, *g.outputs]] for index, g in enumerate(model.subgraphs)
+        ],
+        "signatures": [
+            (s.signatureKey, [(p.name, port(s.subgraphIndex, p.tensorIndex)) for p in s.inputs + s.outputs])
+            for s in model.signatureDefs or []
+        ],
+        "metadata": {
+            entry.name: np.array(model.buffers[entry.buffer].data).tolist()
+            for entry in model.metadata or []
+            if entry.name != b"min_runtime_version"
+        },
+    }
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_float_file_in_every_mode(tmp_path, name):
+    source = shared(f"models/tflite/{name}.tflite")
+    reference = LiteRT(source)
+    samples = [made_up(reference, FILES[name], seed) for seed in range(4 if "mobilenet" in name else 16)]
+    calibration = write_json_lines(tmp_path / "inputs.jsonl", samples)
+    expected = np.concatenate([value.ravel() for value in reference.run(samples[0]).values()])
+    for scheme, flags in SCHEMES.items():
+        output = tmp_path / f"{scheme}.tflite"
+        if "toy_transformer" in name and scheme in ("int8", "int8x16"):
+            message = error_of("quantize", source, output, *flags, "--calibration-dataset", calibration)
+            assert "SIN" in message and "--fallback-to-float" in message
+            flags = [*flags, "--fallback-to-float"]
+        quantize(source, output, *flags, "--calibration-dataset", calibration)
+        assert outline(output) == outline(source), scheme
+        actual = np.concatenate([value.ravel() for value in LiteRT(output).run(samples[0]).values()])
+        assert relative_error(expected, actual) < {"fp16": 0.02, "int4": 0.6}.get(scheme, 0.3), scheme
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_mediapipe_still_finds_its_metadata_and_packed_files(tmp_path, texts, output, scheme):
+    source, text = shared("models/tflite/text/avgword_regex_classifier.tflite"), "what a very good film"
+    quantize(source, output, *SCHEMES[scheme], "--calibration-dataset", texts)
+    expected = mediapipe_tasks.classify(source, [text])[0]
+    assert mediapipe_tasks.classify(output, [text])[0] == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize("scheme", ["fp16", "int8-dynamic", "int4", "int8-fallback"])
+def test_custom_operators_still_run_on_mediapipe(tmp_path, output, scheme):
+    texts = write_texts(tmp_path / "short.txt", ["a", "b", "c", "d"])  # the model takes nothing longer
+    source, text = shared("models/tflite/text/sentencepiece_ragged_embedder.tflite"), "a"
+    quantize(source, output, *SCHEMES[scheme], "--calibration-dataset", texts)
+    expected = np.array(mediapipe_tasks.embed(source, [text])[0])
+    assert relative_error(expected, mediapipe_tasks.embed(output, [text])[0]) < 0.2
+
+
+def test_a_free_batch_survives(output):
+    source = shared("models/tflite/text/avgword_embedder.tflite")
+    quantize(source, output, "--quantize", "int8-dynamic")
+    assert output.stat().st_size < 0.6 * source.stat().st_size
+    feeds = dict.fromkeys(LiteRT(source).inputs, generator("ids").randint(10000, size=(3, 256)))
+    (expected,), (actual,) = run_litert(source, feeds).values(), run_litert(output, feeds).values()
+    assert actual.shape == (3, 16) and relative_error(expected, actual) < 0.02
+
+
+@pytest.mark.parametrize(
+    "name", ["other/resnet8_int8", "text/language_detector", "text/spam_toco_uint8_hybrid"]
+)
+def test_a_quantized_file_is_refused(output, name):
+    source = shared(f"models/tflite/{name}.tflite")
+    assert "already quantized" in error_of("quantize", source, output, "--quantize", "int8-dynamic")
+    assert not output.exists()
+
+
+def dense_graph(path, after=(), weights=None):
+    """FULLY_CONNECTED, and then each of `after`: a name, its options and any more inputs."""
+    random = generator("dense")
+    weights = random.standard_normal((32, 32)) / 6 if weights is None else weights
+    value = Tensor("float32")
+    inputs = [fed(np.ones((1, 32), "float32")), constant(weights.astype("float32")), None]
+    operators = [Op("FULLY_CONNECTED", inputs, [value], options("FullyConnected"))]
+    for name, settings, *more in after:
+        operators.append(Op(name, [value, *more], [value := Tensor("float32")], settings))
+    graph = SmallGraph(operators, path)
+    for tensor in graph.graph.tensors:
+        tensor.shape = tensor.shape if tensor.buffer else [1, 32]
+    return write_model(graph.model, path)
+
+
+@pytest.fixture
+def vectors(tmp_path):
+    rows = [{"in0": generator(index).uniform(size=(1, 32))} for index in range(40)]
+    return write_json_lines(tmp_path / "vectors.jsonl", rows)
+
+
+def test_an_unknown_operator_passes_through_but_cannot_be_calibrated(tmp_path, vectors, output):
+    source = dense_graph(tmp_path / "in.tflite", [("ELU", None), ("MyOperator", b"its options")])
+    result = textlite("quantize", source, output, "--quantize", "int8-dynamic")
+    assert "not compared" in result.stderr
+    model = read_model(output)
+    assert operator_names(model) == ["FULLY_CONNECTED", "ELU", "MyOperator"]
+    assert bytes(model.subgraphs[0].operators[2].customOptions) == b"its options"
+    message = error_of(
+        "quantize", source, output, *SCHEMES["int8-fallback"], "--calibration-dataset", vectors
+    )
+    assert "calibration" in message and "ELU" in message
+
+
+RESPELT = {
+    "NEG": [("NEG", None)],
+    "SQRT": [("ABS", None), ("SQRT", None)],
+    "SQUARE": [("SQUARE", None)],
+    "POW": [("POW", None, constant(np.float32(3)))],
+    "DIV": [("DIV", options("Div"), constant(np.float32(-4)))],
+    "ADD_N": [("ADD_N", None, *[constant(np.full((1, 32), value, "float32")) for value in (1, 2)])],
+    "L2_NORMALIZATION": [("L2_NORMALIZATION", options("L2Norm"))],
+    "SQUARED_DIFFERENCE": [("SQUARED_DIFFERENCE", None, constant(np.float32(0.5)))],
+}
+
+
+@pytest.mark.parametrize("name", RESPELT)
+def test_operators_without_integer_kernels_are_respelt(tmp_path, vectors, output, name):
+    source = dense_graph(tmp_path / "in.tflite", RESPELT[name])
+    quantize(source, output, "--quantize", "int8x16", "--calibration-dataset", vectors)
+    assert not float_arithmetic(output)
+    feeds = {"in0": generator(0).uniform(size=(1, 32))}
+    assert relative_error(run_litert(source, feeds)["out0"], run_litert(output, feeds)["out0"]) < 0.05
+
+
+def test_ranges_in_the_file_need_no_calibration(tmp_path, output):
+    model = read_model(dense_graph(tmp_path / "in.tflite"))
+    graph = model.subgraphs[0]
+    for index, (low, high) in {graph.inputs[0]: (0, 2.55), graph.outputs[0]: (-5.1, 5.1)}.items():
+        recorded = graph.tensors[index].quantization = QuantizationParametersT()
+        recorded.min, recorded.max = [low], [high]
+    source = write_model(model, tmp_path / "in.tflite")
+    quantize(source, output, "--quantize", "int8", "--inputs-type", "int8", "--outputs-type", "int8")
+    assert operands(output) == [("FULLY_CONNECTED", ["int8", "int8", "int32", "int8"])]
+    result = LiteRT(output)
+    assert result.inputs["in0"]["quantization"] == pytest.approx((0.01, -128))
+    assert result.outputs["out0"]["quantization"][0] == pytest.approx(0.04)
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_nan_weights_are_named(tmp_path, vectors, output, scheme):
+    weights = np.ones((32, 32))
+    weights[5, 7] = np.nan
+    source = dense_graph(tmp_path / "in.tflite", weights=weights)
+    message = error_of("quantize", source, output, *SCHEMES[scheme], "--calibration-dataset", vectors)
+    assert "NaN" in message and "tensor1" in message and not output.exists()
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_channel_of_zeros_is_fine(tmp_path, vectors, output, scheme):
+    weights = np.eye(32)
+    weights[4] = 0
+    source = dense_graph(tmp_path / "in.tflite", weights=weights)
+    quantize(source, output, *SCHEMES[scheme], "--calibration-dataset", vectors)
+    feeds = {"in0": generator(0).uniform(size=(1, 32))}
+    np.testing.assert_allclose(run_litert(output, feeds)["out0"], feeds["in0"] @ weights, atol=0.03)
+
+
+def test_a_ruined_model_is_not_written(tmp_path, vectors, output):
+    source = dense_graph(tmp_path / "in.tflite")
+    untypical = [{"in0": generator(index).uniform(-1e4, 1e4, (1, 32))} for index in range(40)]
+    calibration = write_json_lines(tmp_path / "untypical.jsonl", untypical)
+    flags = ["--quantize", "int8", "--calibration-dataset", calibration, "--data", vectors]
+    message = error_of("quantize", source, output, *flags)
+    assert "ruins" in message and "one answer for everything" in message and not output.exists()

@@ -1,0 +1,96 @@
+"""A stand-in for the model hub on the loopback interface, with faults that a test can switch on."""
+
+import hashlib
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+MODEL = "owner/tiny"
+COMMIT = "c0ffee" + "0" * 34
+WEIGHTS = "model.safetensors"
+
+
+class Server(ThreadingHTTPServer):
+    """`requests` holds (method, path, headers) for each one."""
+
+    def __init__(self, answer):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.answer, self.requests = answer, []
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append((self.command, self.path, self.headers))
+        self.server.answer(self)
+
+    do_HEAD = do_GET
+
+    def reply(self, status, headers=(), body=b"", cut_after=None):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **dict(headers)}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        if self.command == "GET":
+            with suppress(ConnectionError):
+                self.wfile.write(body[:cut_after])
+
+    def log_message(self, *_):
+        pass
+
+
+class Hub:
+    """Serves one model. As on the real hub, its weights are behind a redirect to another server."""
+
+    def __init__(self, folder):
+        self.files = {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+        self.commit, self.token, self.etag = COMMIT, None, None
+        self.failures, self.cuts, self.honours_ranges, self.corrupts = 0, [], True, False
+        self.front, self.storage = Server(self._resolve), Server(self._store)
+
+    def close(self):
+        self.front.close()
+        self.storage.close()
+
+    def downloads(self):
+        return [request for request in self.front.requests + self.storage.requests if request[0] == "GET"]
+
+    def _resolve(self, request):
+        model, _, rest = request.path[1:].partition("/resolve/")
+        revision, _, name = map(unquote, rest.partition("/"))
+        if self.failures:
+            self.failures -= 1
+            return request.reply(503)
+        if model == "old-name":
+            return request.reply(307, {"Location": f"/{MODEL}/resolve/{rest}"})
+        if model != MODEL:
+            return request.reply(401, {"X-Error-Code": "RepoNotFound"})
+        if self.token and request.headers["Authorization"] != f"Bearer {self.token}":
+            return request.reply(401, {"X-Error-Code": "GatedRepo"})
+        if revision not in ("main", "refs/pr/1", self.commit):
+            return request.reply(404, {"X-Error-Code": "RevisionNotFound"})
+        commit = {"X-Repo-Commit": self.commit}
+        if name not in self.files:
+            return request.reply(404, {**commit, "X-Error-Code": "EntryNotFound"})
+        body = self.files[name]
+        if name != WEIGHTS:
+            etag = self.etag or hashlib.sha1(b"blob %d\0" % len(body) + body).hexdigest()
+            return request.reply(200, {**commit, "ETag": f'"{etag}"'}, body)
+        linked = {"X-Linked-Etag": f'"{hashlib.sha256(body).hexdigest()}"', "X-Linked-Size": len(body)}
+        request.reply(302, {**commit, **linked, "Location": f"{self.storage.url}/{name}"})
+
+    def _store(self, request):
+        body = self.files[WEIGHTS]
+        if self.corrupts:
+            body = body[:-4] + b"oops"
+        cut = self.cuts.pop(0) if self.cuts else None
+        if not (request.headers["Range"] and self.honours_ranges):
+            return request.reply(200, body=body, cut_after=cut)
+        start = int(request.headers["Range"].removeprefix("bytes=").rstrip("-"))
+        request.reply(206, {"Content-Range": f"bytes {start}-{len(body) - 1}/{len(body)}"}, body[start:], cut)
