@@ -75,7 +75,7 @@ def case_outputs(case: Any, folder: Path) -> Arrays:
     if invented:
         raise RuntimeError(f"{case.name}: transformers invented {invented}")
     options = {"cache": NoCache()} if case.changes.get("pre_norm") else {}
-    outputs = {}
+    outputs: Arrays = {}
     for row in range(3):
         # A copy, because BigBird keeps to full attention once it has seen a short text.
         result = copy.deepcopy(model)(**row_inputs(case, row), **options)
