@@ -31,8 +31,10 @@ struct EmbeddingSpec {
 
   std::string types = "embeddings.token_type_embeddings";
   int32_t type_count = 0;
-  /// Whether Hugging Face passes `token_type_ids` to the model. If not, every token has type 0.
+  /// Whether the folder layout has `token_type_ids`. Without them, every token has type 0.
   bool takes_types = true;
+  /// Hugging Face does not pass on the types that the family's tokenizer gives to a pair.
+  bool drops_pair_types = false;
 
   std::string projection;
   Stage projection_stage = Stage::AfterNorm;

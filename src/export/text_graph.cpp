@@ -46,7 +46,7 @@ Tokens read_tokens(const Blocks& blocks, const TextGraphSpec& spec, const TextIn
   };
   tokens.ids = rows_of(inputs.ids);
   tokens.real = tokens.pooled = rows_of(inputs.mask);
-  if (spec.encoder.embeddings.takes_types) tokens.types = rows_of(inputs.types);
+  if (inputs.types != kNoTensor) tokens.types = rows_of(inputs.types);
   if (!spec.manifest.pool_prompt) {
     static_assert(kUnpooledMask > 1);
     tokens.pooled = blocks.where_integer(tokens.real, OpCode::Equal, 1);

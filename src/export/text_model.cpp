@@ -166,6 +166,9 @@ Conversion convert_text_model(const Checkpoint& checkpoint, const Config& config
   result.graph = build_text_graph({encoder, head, modules, manifest, request.layout, shape}, weights);
   if (tokenizer) {
     check_room_for_text(tokenizer->spec, manifest.max_length);
+    if (encoder.embeddings.drops_pair_types) {
+      for (TemplateItem& item : tokenizer->spec.pair_template) item.type_id = 0;
+    }
     describe_tokenizer(*tokenizer, encoder, manifest, reporter);
     result.tokenizer = std::move(tokenizer->spec);
   } else {

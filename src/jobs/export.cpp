@@ -31,6 +31,16 @@ std::string recorded_source(const std::string& model) {
   return stat(model.c_str(), &status) == 0 ? std::string() : model;
 }
 
+exporter::ExportedModel convert_naming_errors(const Checkpoint& checkpoint, const exporter::Request& request,
+                                              Reporter& reporter) {
+  try {
+    return exporter::convert(checkpoint, request, reporter);
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find(checkpoint.name()) != std::string_view::npos) throw;
+    fail(error.code(), "{}: {}", checkpoint.name(), error.what());
+  }
+}
+
 FinishedExport convert_and_quantize(const ExportOptions& options, exporter::Layout layout,
                                     Reporter& reporter) {
   exporter::Request request = options.request;
@@ -38,8 +48,7 @@ FinishedExport convert_and_quantize(const ExportOptions& options, exporter::Layo
   request.source = recorded_source(options.model.name);
   request.fix_length = options.quantization.fixes_shapes();
   const Checkpoint checkpoint(options.model, reporter);
-  exporter::ExportedModel model =
-      in_context(checkpoint.name(), [&] { return exporter::convert(checkpoint, request, reporter); });
+  exporter::ExportedModel model = convert_naming_errors(checkpoint, request, reporter);
 
   Quantized quantized = apply_quantization(model.file, options.quantization, reporter);
   // Trimming the vocabulary changes the tokenizer, so the manifest is taken from the result.

@@ -65,7 +65,9 @@ def feed_of(case, form, rows, length):
         ids[place][:count], types[place][:count] = checkpoints.token_row(count)
         mask[place][:count] = 1
     feed = {"input_ids": ids, "attention_mask": mask}
-    return feed | {"token_type_ids": types} if form.one_file or case.takes_types else feed
+    if form.one_file or case.takes_types:
+        feed["token_type_ids"] = types if case.takes_types else np.zeros_like(types)
+    return feed
 
 
 def expected_outputs(case, form, row):

@@ -59,13 +59,17 @@ def test_a_folder_is_as_optimum_wrote_it(distilbert, tmp_path):
     assert read_model(model).signatureDefs[0].signatureKey == b"model"
 
 
-def test_both_layouts_give_the_same_answer_to_a_text(distilbert, tmp_path):
-    file, folder = (
-        json_lines("run", export(distilbert, tmp_path / name), "a good film")[0]["labels"]
-        for name in ["model.tflite", "folder"]
-    )
-    assert [label["label"] for label in file] == [label["label"] for label in folder]
-    assert [label["score"] for label in file] == pytest.approx([label["score"] for label in folder], abs=1e-5)
+@pytest.mark.parametrize("family", ["bert", "distilbert", "roberta", "big_bird"])
+def test_both_layouts_give_the_same_answer_to_a_pair(family, tmp_path):
+    checkpoint = checkpoints.write_checkpoint(tmp_path / "checkpoint", family)
+
+    def scores(output):
+        (answer,) = json_lines(
+            "run", export(checkpoint, tmp_path / output), "a good film", "--pair", "not bad"
+        )
+        return {label["label"]: label["score"] for label in answer["labels"]}
+
+    assert scores("model.tflite") == pytest.approx(scores("folder"), abs=1e-5)
 
 
 def test_question_answering_is_stored_as_long_as_the_model_allows(tmp_path):
