@@ -103,22 +103,28 @@ std::vector<Chunker::Candidate> Chunker::scored_candidates(std::span<const float
   if (single_tokens_score_zero_) {
     for (int32_t token = focus.start; token < focus.end; ++token) candidates.push_back({{token, token + 1}});
   }
-  size_t next = candidates.size();
+  std::vector<Span> batch;
+  std::vector<float> inputs;
+  const auto score_batch = [&] {
+    inputs.clear();
+    for (const Span tokens : batch) network_.features().append_span(token_vectors, tokens, inputs);
+    const std::span<const float> scores = network_.run(inputs, executor);
+    for (size_t index = 0; index < batch.size(); ++index) {
+      // Nearly all spans would lose to their own single tokens, and need not be kept.
+      if (scores[index] > 0 || !single_tokens_score_zero_)
+        candidates.push_back({batch[index], scores[index]});
+    }
+    batch.clear();
+  };
   const int32_t shortest = single_tokens_score_zero_ ? 2 : 1;
   for (int32_t start = range.start; start < focus.end; ++start) {
     const int32_t last_end = std::min(range.end, start + longest_chunk_);
     for (int32_t end = std::max(start + shortest, focus.start + 1); end <= last_end; ++end) {
-      candidates.push_back({{start, end}});
+      batch.push_back({start, end});
+      if (batch.size() == kSpansInBatch) score_batch();
     }
   }
-  std::vector<float> batch;
-  while (next < candidates.size()) {
-    batch.clear();
-    for (size_t index = next; index < std::min(candidates.size(), next + kSpansInBatch); ++index) {
-      network_.features().append_span(token_vectors, candidates[index].tokens, batch);
-    }
-    for (const float score : network_.run(batch, executor)) candidates[next++].score = score;
-  }
+  if (!batch.empty()) score_batch();
   return candidates;
 }
 

@@ -36,7 +36,7 @@ Locale parse_locale(std::string tag) {
 
 std::u16string zone_named(const std::string& name) {
   const Text wanted(name);
-  const std::u16string id(wanted.utf16());
+  std::u16string id(wanted.utf16());
   UErrorCode status = U_ZERO_ERROR;
   char16_t canonical[128];
   ucal_getCanonicalTimeZoneID(id.c_str(), -1, canonical, std::size(canonical), nullptr, &status);

@@ -28,7 +28,7 @@ struct CodeGrid {
   float integer_of(int code) const { return lowest + code * step; }
   int code_of(float value, float scale) const {
     const double position = ((scale == 0 ? 0.0 : double{value} / scale) - lowest) / step;
-    return static_cast<int>(std::clamp<double>(position, 0, last_code()) + 0.5);
+    return static_cast<int>(std::lround(std::clamp<double>(position, 0, last_code())));
   }
   /// The nearest scale that the file can hold, away from zero so that nothing is clipped by it.
   float storable(float scale) const {
