@@ -36,8 +36,8 @@ void print_model_summary(const jobs::Inspection& inspection) {
   const Manifest& manifest = description.manifest;
   Table table;
   table.add({"Task", std::string(name_of(manifest.task))});
-  if (!manifest.source.empty())
-    table.add({"Source", fmt::format("{} ({})", manifest.source, manifest.architecture)});
+  if (!manifest.source.empty()) table.add({"Source", manifest.source});
+  if (!manifest.architecture.empty()) table.add({"Architecture", manifest.architecture});
   table.add({"Size", fmt::format("{}, {} parameters", readable_size(inspection.bytes),
                                  inspection.shares.parameters)});
   add_port_rows("Inputs", description.inputs, table);

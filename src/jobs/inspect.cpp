@@ -15,7 +15,9 @@ std::vector<RuntimeVerdict> judge_runtimes(const verdicts::Subject& subject) {
   verdicts::Verdict own = on_textlite(subject);
   // The two libraries tokenize alike, so it is said once.
   if (own.runs && (mediapipe.runs || task_library.runs)) {
-    (mediapipe.runs ? mediapipe : task_library).notes = tokenizer_notes(subject);
+    for (std::string& note : tokenizer_notes(subject)) {
+      (mediapipe.runs ? mediapipe : task_library).notes.push_back(std::move(note));
+    }
   }
   return {{"litert", "LiteRT", on_litert(subject)},
           {"xnnpack", "XNNPACK", on_xnnpack(subject)},

@@ -131,9 +131,6 @@ void describe_input(const BertInput& input, GraphInfo& info, ModelFile& model) {
   info.inputs[segments] =
       feature(metadata::kSegmentIdsName, "0 for the first sequence, 1 for the second sequence if exists.");
   info.input_units = {bert_tokenizer(input, model)};
-  // MediaPipe sends a text at its own length to a resizable input, but resizes only one with this mark.
-  Graph& graph = model.graphs[0];
-  for (const TensorId id : graph.inputs) graph.tensors[id].has_rank = true;
 }
 
 metadata::Stats value_range(DType type, float lowest_float, float highest_float) {

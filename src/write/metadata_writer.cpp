@@ -201,6 +201,9 @@ void write(ModelInfo info, ModelFile& model) {
   check_packed_files(info, model);
   // In order of name, so that the order of earlier changes leaves no trace in the file.
   std::ranges::stable_sort(model.packed_files, {}, &NamedBytes::name);
+  if (!info.graphs.empty() && !info.graphs[0].input_units.empty()) {
+    for (const TensorId id : model.graphs[0].inputs) model.graphs[0].tensors[id].has_rank = true;
+  }
   set_entry(model.metadata, std::string(kEntryName), Bytes::copy(after.bytes()));
 }
 

@@ -89,19 +89,12 @@ Refusal check_regex_input(const Subject& subject) {
   return std::nullopt;
 }
 
-bool has_free_length(const Tensor& tensor) { return tensor.signature && (*tensor.signature)[1] == -1; }
-
 Refusal check_free_length(const Subject& subject) {
   const std::vector<TensorId>& ids = subject.graph().inputs;
   const auto free =
       std::ranges::count_if(ids, [&](TensorId id) { return has_free_length(subject.graph().tensors[id]); });
-  if (free == 0) return std::nullopt;
-  const char* cure = "convert the model again with a fixed length";
-  if (free != 3) return refuse("some inputs have a fixed length and some do not", cure);
-  if (std::ranges::max(ids) > 2) {
-    return refuse("it resizes tensors 0, 1 and 2, and this model's inputs are other tensors", cure);
-  }
-  return std::nullopt;
+  if (free == 0 || free == 3) return std::nullopt;
+  return refuse("some inputs have a fixed length and some do not", "convert the model again with a fixed length");
 }
 
 Refusal refuse_missing_tokenizer(const Subject& subject, const std::string& cure) {
@@ -173,13 +166,23 @@ InputKind input_kind(const Subject& subject) {
   return InputKind::Other;
 }
 
-Refusal check_container(const Subject& subject) {
-  if (!subject.damage.empty()) return refuse(subject.damage);
+bool has_free_length(const Tensor& tensor) { return tensor.signature && (*tensor.signature)[1] == -1; }
+
+Refusal check_older_runner(const Subject& subject) {
   if (subject.has_buffers_behind) {
     return refuse("it does not load weights that lie behind the flatbuffer",
-                  fmt::format("if the file is under 2 GiB, any rewrite moves them in: {}",
-                              subject.metadata_command("")));
+                  fmt::format("under 2 GiB, a rewrite moves them in: {}", subject.metadata_command("")));
   }
+  if (input_kind(subject) == InputKind::Bert && has_free_length(subject.input(0)) &&
+      std::ranges::max(subject.graph().inputs) > 2) {
+    return refuse("it resizes tensors 0, 1 and 2, and this model's inputs are other tensors",
+                  "convert the model again with a fixed length");
+  }
+  return std::nullopt;
+}
+
+Refusal check_container(const Subject& subject) {
+  if (!subject.damage.empty()) return refuse(subject.damage);
   if (subject.model.graphs.size() != 1) {
     return refuse(fmt::format("it takes one graph, and this model has {}", subject.model.graphs.size()),
                   "convert the model again with one signature");

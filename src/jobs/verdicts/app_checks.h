@@ -10,6 +10,11 @@ enum class InputKind { Image, String, Regex, Bert, SentenceEncoder, Other };
 /// Which preprocessor the inputs' number, types and ranks call for.
 InputKind input_kind(const Subject& subject);
 
+bool has_free_length(const Tensor& ids);
+
+/// What the Task Library demands, and MediaPipe did before it moved to LiteRT's CompiledModel.
+Refusal check_older_runner(const Subject& subject);
+
 /// The metadata and the zip can be read, and LiteRT's strict verifier passes.
 Refusal check_container(const Subject& subject);
 

@@ -35,6 +35,13 @@ Refusal check_mediapipe_operators(const Subject& subject) {
   return check_interpreter(subject, kMediaPipeOperators);
 }
 
+Refusal check_resizing(const Subject& subject) {
+  if (input_kind(subject) != InputKind::Bert || !has_free_length(subject.input(0))) return std::nullopt;
+  if (subject.input(0).has_rank && subject.input(1).has_rank && subject.input(2).has_rank) return std::nullopt;
+  return refuse("it resizes only inputs that are marked as having a rank, which writing the metadata does",
+                subject.metadata_command(""));
+}
+
 bool differs_by_channel(const std::vector<float>& values) {
   return std::ranges::adjacent_find(values, std::not_equal_to()) != values.end();
 }
@@ -79,11 +86,16 @@ std::span<const std::string_view> mediapipe_operators() { return kMediaPipeOpera
 
 Verdict on_mediapipe(const Subject& subject) {
   if (Refusal refusal = first_refusal(
-          subject, {check_mediapipe_task, check_container, check_inputs, check_uniform_normalization,
+          subject, {check_mediapipe_task, check_container, check_inputs, check_resizing, check_uniform_normalization,
                     check_mediapipe_operators, check_mediapipe_outputs, check_output_metadata})) {
     return *refusal;
   }
-  return {.runs = true, .reason = "as " + mediapipe_task_name(subject)};
+  Verdict verdict{.runs = true, .reason = "as " + mediapipe_task_name(subject)};
+  if (const Refusal older = check_older_runner(subject)) {
+    verdict.notes.push_back("an older release fails, because " + older->reason);
+    verdict.cure = older->cure;
+  }
+  return verdict;
 }
 
 }  // namespace textlite::verdicts

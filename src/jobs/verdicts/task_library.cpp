@@ -95,7 +95,7 @@ std::string task_library_class(const Subject& subject) {
 
 Verdict on_task_library(const Subject& subject) {
   if (Refusal refusal = first_refusal(
-          subject, {check_task_library_task, check_container, check_inputs, check_task_library_tokenizer,
+          subject, {check_task_library_task, check_container, check_inputs, check_older_runner, check_task_library_tokenizer,
                     check_task_library_operators, check_output_metadata, check_task_library_outputs})) {
     return *refusal;
   }

@@ -36,7 +36,7 @@ Description describe_despite_damage(ModelFile model) {
 Subject Subject::of(ModelFile model, std::string path) {
   Subject subject{.path = shell_word(path), .model = std::move(model)};
   subject.description = describe_despite_damage(subject.model);
-  subject.is_own_export = !subject.description.manifest.source.empty();
+  subject.is_own_export = !subject.description.manifest.architecture.empty();
   try {
     subject.info = metadata::read(subject.model);
   } catch (const Error& error) {
@@ -70,7 +70,7 @@ std::string Subject::metadata_command(std::string_view flags) const {
 
 std::string Subject::export_command(std::string_view flags) const {
   return fmt::format("textlite export -m {}{}{} NEW.tflite",
-                     is_own_export ? shell_word(description.manifest.source) : "CHECKPOINT",
+                     description.manifest.source.empty() ? "CHECKPOINT" : shell_word(description.manifest.source),
                      flags.empty() ? "" : " ", flags);
 }
 
