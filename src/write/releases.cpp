@@ -189,8 +189,6 @@ constexpr std::string_view kOperatorReleases[] = {
 
 /// A file with no operators still needs the first release that read the format.
 constexpr Release kFirstRelease{{1, 5, 0}};
-/// Weights in blocks came with no operator version of their own.
-constexpr Release kBlocksRelease{{2, 20, 0}};
 
 /// Removes the text up to the first `separator`, or all of it, and returns it.
 std::string_view take_part(std::string_view& text, char separator) {
@@ -222,6 +220,19 @@ std::optional<Release> first_release(OpCode code, int32_t version) {
   return Release::parse(take_part(rest, ' '));
 }
 
+RuntimeNeed unversioned_need(const Operator& op, const Graph& graph) {
+  for (const TensorId id : op.inputs) {
+    if (id == kNoTensor) continue;
+    const Tensor& input = graph.tensors[id];
+    if (input.quantization.block_size > 0) return {{{2, 21, 0}}, "quantization in blocks"};
+    if ((op.code == OpCode::Gather && input.type == DType::Float16) ||
+        (op.code == OpCode::Gelu && input.type == DType::Int16)) {
+      return {{{2, 20, 0}}, fmt::format("{} of {}", name_of(op.code), name_of(input.type))};
+    }
+  }
+  return {};
+}
+
 RuntimeNeed oldest_runtime(const ModelFile& model) {
   RuntimeNeed need{kFirstRelease};
   for (const Graph& graph : model.graphs) {
@@ -230,11 +241,7 @@ RuntimeNeed oldest_runtime(const ModelFile& model) {
       if (const auto release = first_release(op.code, version); release > need.release) {
         need = {*release, fmt::format("{} version {}", name_of(op.code), version)};
       }
-    }
-    for (const Tensor& tensor : graph.tensors) {
-      if (tensor.quantization.block_size > 0 && kBlocksRelease > need.release) {
-        need = {kBlocksRelease, "quantization in blocks"};
-      }
+      if (RuntimeNeed other = unversioned_need(op, graph); other.release > need.release) need = std::move(other);
     }
   }
   return need;

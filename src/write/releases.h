@@ -29,6 +29,9 @@ struct RuntimeNeed {
   std::string cause;
 };
 
+/// What the operator needs that came with no new version of it. Release 0.0.0 if nothing.
+RuntimeNeed unversioned_need(const Operator& op, const Graph& graph);
+
 /// The oldest release that has all of the model's builtin operators, for the types that they are used with.
 RuntimeNeed oldest_runtime(const ModelFile& model);
 

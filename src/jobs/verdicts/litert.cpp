@@ -78,6 +78,13 @@ Refusal check_shapes_fit(const Graph& graph) {
   return std::nullopt;
 }
 
+/// LiteRT's own numbering began anew, after TensorFlow Lite 2.17.
+std::string_view first_package_with(Release release) {
+  constexpr std::string_view kFromRelease18[] = {"1.0", "1.2", "1.4", "2.1", "2.2", "2.3"};
+  const int index = release.numbers[0] < 2 ? 0 : release.numbers[1] - 18;
+  return kFromRelease18[std::clamp<int>(index, 0, std::size(kFromRelease18) - 1)];
+}
+
 bool looks_up_float16_rows(const Graph& graph) {
   return std::ranges::any_of(graph.operators, [&](const Operator& op) {
     return op.code == OpCode::EmbeddingLookup && op.input(1) != kNoTensor && !op.outputs.empty() &&
@@ -100,8 +107,12 @@ Refusal check_interpreter(const Subject& subject, std::span<const std::string_vi
 Verdict on_litert(const Subject& subject) {
   if (Refusal refusal = check_interpreter(subject, {})) return *refusal;
   const RuntimeNeed need = oldest_runtime(subject.model);
-  Verdict verdict{.runs = true, .reason = fmt::format("{} or newer", need.release.to_string())};
+  Verdict verdict{.runs = true, .reason = fmt::format("from TensorFlow Lite {} (ai-edge-litert {})",
+                                                      need.release.to_string(), first_package_with(need.release))};
   if (!need.cause.empty()) verdict.reason += fmt::format(", for {}", need.cause);
+  if (std::ranges::any_of(subject.graph().tensors, [](const Tensor& each) { return each.quantization.block_size > 0; })) {
+    verdict.notes.emplace_back("an older release may load weights in blocks and give wrong answers, with no error");
+  }
   if (looks_up_float16_rows(subject.graph())) {
     verdict.notes.emplace_back("EMBEDDING_LOOKUP from a float16 table gives wrong values, with no error");
   }

@@ -24,11 +24,14 @@ Refusal check_task_library_operators(const Subject& subject) {
   if (Refusal refusal = check_interpreter(subject, std::span(kTaskLibraryOperators, embeds ? 2 : 0)))
     return refusal;
   for (const Operator& op : subject.graph().operators) {
-    if (const auto release = first_release(op.code, op.version); release > kTaskLibraryRuntime) {
-      return refuse(
-          fmt::format("its last release has the runtime of {}, and {} version {} came with {}",
-                      kTaskLibraryRuntime.to_string(), operator_name(op), op.version, release->to_string()),
-          subject.is_own_export ? subject.export_command("--quantize fp16") : "use the float model");
+    RuntimeNeed need = unversioned_need(op, subject.graph());
+    if (const auto release = first_release(op.code, op.version); release > need.release) {
+      need = {*release, fmt::format("{} version {}", operator_name(op), op.version)};
+    }
+    if (need.release > kTaskLibraryRuntime) {
+      return refuse(fmt::format("its last release holds TensorFlow Lite {}, and {} came with {}",
+                                kTaskLibraryRuntime.to_string(), need.cause, need.release.to_string()),
+                    subject.is_own_export ? subject.export_command() : "use the model's float32 form");
     }
   }
   return std::nullopt;
