@@ -1,6 +1,6 @@
 #include "jobs/metadata.h"
 
-#include <algorithm>
+#include <map>
 
 #include "base/error.h"
 #include "base/mapped_file.h"
@@ -102,12 +102,30 @@ void replace_general_info(const MetadataOptions& options, metadata::ModelInfo& i
   info.version = options.version.value_or(info.version);
   info.author = options.author.value_or(info.author);
   info.license = options.license.value_or(info.license);
-  info.min_parser_version = options.min_parser_version.value_or("");
+  info.min_parser_version = options.min_parser_version.value_or(info.min_parser_version);
   for (const std::string& path : options.extra_files) {
     const NamedBytes file = read_file_to_pack(path);
     std::erase_if(info.files, [&](const metadata::FileReference& old) { return old.name == file.name; });
     info.files.push_back({.name = file.name, .role = metadata::FileRole::Descriptions});
     set_entry(model.packed_files, file.name, file.bytes);
+  }
+}
+
+/// Files are packed under the last parts of their paths, so one could silently take another's place.
+void check_packed_names_differ(const metadata::ModelInfo& info) {
+  std::vector<metadata::FileReference> files = info.files;
+  const auto add = [&](const auto& more) { files.insert(files.end(), more.begin(), more.end()); };
+  const metadata::GraphInfo& graph = info.graphs[0];
+  if (!graph.outputs.empty()) add(graph.outputs[0].files);
+  if (const metadata::ProcessUnit* tokenizer = find_tokenizer(graph)) {
+    add(tokenizer->vocabularies);
+    add(tokenizer->sentencepiece_models);
+  }
+  std::map<std::string, metadata::FileRole> roles;
+  for (const metadata::FileReference& file : files) {
+    if (roles.try_emplace(file.name, file.role).first->second != file.role) {
+      fail(ErrorCode::BadInput, "two different files would both be packed as {}; rename yours", file.name);
+    }
   }
 }
 
@@ -125,7 +143,7 @@ void update_manifest(const NewParts& parts, const verdicts::Subject& old, const 
                      ModelFile& model, Reporter& reporter) {
   std::optional<Manifest> manifest = read_manifest(model);
   if (!manifest) return;
-  if (!parts.labels.empty()) manifest->labels = parts.labels[0].labels;
+  if (!parts.labels.empty()) manifest->labels = labels_of(model, info.outputs[0]);
   if (const auto* image = parts.input ? std::get_if<mediapipe::ImageInput>(&*parts.input) : nullptr) {
     manifest->image.scale = 1;
     manifest->image.mean = {image->mean};
@@ -141,11 +159,16 @@ void update_manifest(const NewParts& parts, const verdicts::Subject& old, const 
 
 void warn_of_app_problems(const ModelFile& model, const std::string& path, Reporter& reporter) {
   const auto subject = verdicts::Subject::of(model, path);
-  const bool answers = subject.description.task() == Task::QuestionAnswering;
-  const verdicts::Verdict verdict = answers ? on_task_library(subject) : on_mediapipe(subject);
-  if (verdict.runs) return;
-  reporter.warn(fmt::format("{} will not load {}: {}{}{}", answers ? "the Task Library" : "MediaPipe", path,
-                            verdict.reason, verdict.cure.empty() ? "" : "; ", verdict.cure));
+  const auto complaint = [&](std::string_view library, const verdicts::Verdict& verdict) {
+    return fmt::format("{} will not load {}: {}{}{}", library, path, verdict.reason,
+                       verdict.cure.empty() ? "" : "; ", verdict.cure);
+  };
+  const verdicts::Verdict mediapipe = on_mediapipe(subject);
+  if (!mediapipe.runs && subject.description.task() != Task::QuestionAnswering) {
+    reporter.warn(complaint("MediaPipe", mediapipe));
+  } else if (const verdicts::Verdict task_library = on_task_library(subject); !task_library.runs) {
+    reporter.note(complaint("The Task Library", task_library));
+  }
 }
 
 }  // namespace
@@ -176,6 +199,7 @@ ModelFile write_metadata(const MetadataOptions& options, Reporter& reporter) {
   metadata::ModelInfo info = starts_anew ? fresh_info(options, parts, old) : *old.info;
   in_context(options.input, [&] { replace_parts(parts, options, info.graphs[0], model); });
   replace_general_info(options, info, model);
+  check_packed_names_differ(info);
   update_manifest(parts, old, info.graphs[0], model, reporter);
   in_context(options.input, [&] { metadata::write(info, model); });
 

@@ -230,14 +230,23 @@ void describe_inputs(const Input& input, GraphInfo& info, ModelFile& model) {
 }
 
 void set_labels(const std::vector<LabelFile>& labels, TensorInfo& scores, ModelFile& model) {
-  drop_files(FileRole::AxisLabels, scores);
-  // The Task Library takes its labels from an output's first file.
-  for (size_t position = 0; const LabelFile& file : labels) {
+  if (std::ranges::any_of(labels, [](const LabelFile& file) { return file.locale.empty(); })) {
+    drop_files(FileRole::AxisLabels, scores);
+  }
+  for (const LabelFile& file : labels) {
     expect_one_for_each_class(file.labels.size(), "labels", file.name, model);
     FileReference reference = pack({file.name, label_lines(file.labels)}, FileRole::AxisLabels,
                                    "Labels for categories that the model can recognize.", model);
     reference.locale = file.locale;
-    scores.files.insert(scores.files.begin() + position++, std::move(reference));
+    // Label files stand before the others, since the Task Library reads only an output's first file.
+    const auto place = std::ranges::find_if(scores.files, [&](const FileReference& old) {
+      return old.role != FileRole::AxisLabels || old.locale == file.locale;
+    });
+    if (place != scores.files.end() && place->role == FileRole::AxisLabels) {
+      *place = std::move(reference);
+    } else {
+      scores.files.insert(place, std::move(reference));
+    }
   }
 }
 

@@ -81,6 +81,7 @@ void attach(const Description& description, ModelFile& model);
 
 // The parts of `attach`, for changing one thing in a description that exists. Each packs its files.
 void describe_inputs(const Input& input, metadata::GraphInfo& info, ModelFile& model);
+/// A file without a locale replaces all labels. Files that all have one replace only their own locales.
 void set_labels(const std::vector<LabelFile>& labels, metadata::TensorInfo& scores, ModelFile& model);
 void set_calibration(const Calibration& calibration, metadata::TensorInfo& scores, ModelFile& model);
 void set_threshold(float threshold, metadata::TensorInfo& scores);

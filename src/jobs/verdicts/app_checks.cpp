@@ -183,10 +183,6 @@ Refusal check_older_runner(const Subject& subject) {
 
 Refusal check_container(const Subject& subject) {
   if (!subject.damage.empty()) return refuse(subject.damage);
-  if (subject.model.graphs.size() != 1) {
-    return refuse(fmt::format("it takes one graph, and this model has {}", subject.model.graphs.size()),
-                  "convert the model again with one signature");
-  }
   if (subject.graph().outputs.empty()) return refuse("the graph has no output");
   if (subject.info && Release::parse(subject.info->min_parser_version) > Release{{1, 5, 0}}) {
     return refuse(fmt::format("the metadata asks for parser {}, and the newest is 1.5.0",
@@ -203,6 +199,8 @@ Refusal check_inputs(const Subject& subject) {
     case InputKind::String:
       return std::nullopt;
     case InputKind::Regex:
+      // Only MediaPipe insists on a batch axis here.
+      if (subject.input(0).shape.rank() == 1) return check_regex_input(subject);
       return first_refusal(subject, {check_id_shapes, check_regex_input});
     case InputKind::Bert:
       return first_refusal(subject, {check_id_shapes, check_bert_inputs});

@@ -35,6 +35,17 @@ Refusal check_mediapipe_operators(const Subject& subject) {
   return check_interpreter(subject, kMediaPipeOperators);
 }
 
+Refusal check_mediapipe_form(const Subject& subject) {
+  if (subject.model.graphs.size() != 1) {
+    return refuse(fmt::format("it takes one graph, and this model has {}", subject.model.graphs.size()),
+                  "convert the model again with one signature, and no loops or composite operators");
+  }
+  if (input_kind(subject) == InputKind::Regex && subject.input(0).shape.rank() == 1) {
+    return refuse("ids must have the shape [1, length]", "convert the model again with a batch axis");
+  }
+  return std::nullopt;
+}
+
 Refusal check_resizing(const Subject& subject) {
   if (input_kind(subject) != InputKind::Bert || !has_free_length(subject.input(0))) return std::nullopt;
   if (subject.input(0).has_rank && subject.input(1).has_rank && subject.input(2).has_rank) return std::nullopt;
@@ -86,7 +97,7 @@ std::span<const std::string_view> mediapipe_operators() { return kMediaPipeOpera
 
 Verdict on_mediapipe(const Subject& subject) {
   if (Refusal refusal = first_refusal(
-          subject, {check_mediapipe_task, check_container, check_inputs, check_resizing, check_uniform_normalization,
+          subject, {check_mediapipe_task, check_container, check_mediapipe_form, check_inputs, check_resizing, check_uniform_normalization,
                     check_mediapipe_operators, check_mediapipe_outputs, check_output_metadata})) {
     return *refusal;
   }
