@@ -1,0 +1,368 @@
+"""`textlite metadata`, against MediaPipe's golden JSON and MediaPipe itself."""
+
+import json
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+from support import mediapipe_tasks
+from support.checkpoints import TOKENS, write_checkpoint
+from support.cli import error_of, json_lines, textlite
+from support.data import shared
+from support.exports import export
+from support.litert import write_model
+from support.metadata import metadata_entries, packed_files, read_metadata
+from support.small_graphs import Op, SmallGraph, Tensor, constant, fed, integers, options
+
+PATTERN = r"[^\w\']+"
+TEXTS = ["What a waste of my time.", "it's a charming and often affecting journey", "Café ÉCOLE 東京", ""]
+MODEL_MAKER_NAMES = [f"serving_default_input_{name}:0" for name in ["word_ids", "type_ids", "mask"]]
+
+
+def data(name):
+    return shared("models/tflite/mediapipe_data") / name
+
+
+def golden(name):
+    return json.loads(data(f"{name}.json").read_text())
+
+
+def movie_review():
+    return shared("models/tflite/text/movie_review_no_metadata.tflite")
+
+
+def regex_flags(vocabulary=None, labels=None):
+    return [
+        "--regex",
+        PATTERN,
+        "--vocab",
+        vocabulary or data("regex_vocab.txt"),
+        "--labels",
+        labels or data("movie_review_labels.txt"),
+    ]
+
+
+def bert_like(path, order=(0, 1, 2), names=MODEL_MAKER_NAMES, rows=30522):
+    """A classifier in which ids, segments and mask each count. `order` is theirs among the inputs."""
+    generator = np.random.default_rng(0)
+    inputs = [fed(np.zeros((1, 16), "int32")) for _ in names]
+    looked_up = [Tensor("float32") for _ in names]
+    joined, mean = Tensor("float32"), Tensor("float32")
+    tables = [constant(generator.normal(size=(count, 2)).astype("float32")) for count in (rows, 2, 2)]
+    operators = [
+        Op("GATHER", [table, ids], [found])
+        for table, ids, found in zip(tables, inputs, looked_up, strict=True)
+    ]
+    operators += [
+        Op("ADD_N", looked_up, [joined]),
+        Op("MEAN", [joined, integers([1])], [mean]),
+        Op("SOFTMAX", [mean], [Tensor("float32")], options("Softmax", beta=1)),
+    ]
+    small = SmallGraph(operators, path)
+    for index, name in zip(small.graph.inputs, names, strict=True):
+        small.graph.tensors[index].name = name
+    small.graph.inputs = [small.graph.inputs[position] for position in order]
+    small.graph.tensors[small.graph.outputs[0]].shape = [1, 2]
+    return write_model(small.model, path)
+
+
+def our_scores(model, texts):
+    return [
+        {entry["label"]: entry["score"] for entry in line["labels"]}
+        for line in json_lines("run", model, *texts)
+    ]
+
+
+def expect_mediapipe_to_agree(model, texts=TEXTS):
+    theirs = mediapipe_tasks.classify(model, texts)
+    assert our_scores(model, texts) == [pytest.approx(scores, abs=1e-5) for scores in theirs]
+    return theirs
+
+
+def test_regex_golden(tmp_path):
+    assert json_lines("metadata", movie_review(), tmp_path / "out.tflite", *regex_flags()) == [
+        golden("movie_review")
+    ]
+    assert expect_mediapipe_to_agree(tmp_path / "out.tflite")[0].keys() == {"Negative", "Positive"}
+
+
+def tokenizer_flags(kind, folder):
+    if kind == "bert_tokenizer":
+        return ["--bert-vocab", data("mobilebert_vocab.txt")]
+    return [
+        "--sentencepiece",
+        shutil.copy(shared("data/tokenizers/albert/spiece.model"), folder / "30k-clean.model"),
+    ]
+
+
+@pytest.mark.parametrize("kind", ["bert_tokenizer", "sentence_piece"])
+def test_bert_golden(kind, tmp_path):
+    flags = [*tokenizer_flags(kind, tmp_path), "--labels", data("movie_review_labels.txt")]
+    written = json_lines("metadata", bert_like(tmp_path / "in.tflite"), tmp_path / "out.tflite", *flags)
+    assert written == [golden(f"bert_text_classifier_with_{kind}")]
+    usual = expect_mediapipe_to_agree(tmp_path / "out.tflite")
+
+    other = bert_like(tmp_path / "other.tflite", order=(2, 0, 1), names=["i", "s", "m"])
+    textlite("metadata", other, other, *flags, "--ids_name", "i", "--mask-name", "m", "--segment-name", "s")
+    assert expect_mediapipe_to_agree(other) == usual
+
+
+@pytest.mark.parametrize(
+    "model, expected", [("float", "mobilenet_v2_1.0_224"), ("uint8", "mobilenet_v2_1.0_224_quant")]
+)
+def test_image_golden(model, expected, tmp_path):
+    # Upstream's file stops short of the classes, which MediaPipe's writer lets pass and its runtime does not.
+    (tmp_path / "scores.txt").write_text(data("score_calibration.txt").read_text() + "\n" * 1001)
+    flags = [
+        "--mean",
+        127.5,
+        "--std",
+        127.5,
+        "--labels",
+        data("labels.txt"),
+        "--score-calibration",
+        tmp_path / "scores.txt",
+    ]
+    source = shared(f"models/tflite/other/mobilenet_v1_025_toco_{model}.tflite")
+    written = json_lines(
+        "metadata",
+        source,
+        tmp_path / "out.tflite",
+        *flags,
+        "--score-transform",
+        "log",
+        "--default-score",
+        0.2,
+    )
+    assert written == [golden(expected)]
+
+
+def test_shows_what_upstream_shows():
+    model = shared("models/tflite/text/avgword_regex_classifier.tflite")
+    assert json_lines("metadata", model) == [golden("test_model_nl_classifier_with_regex_tokenizer")]
+    assert PATTERN in textlite("metadata", model).stdout
+
+
+@pytest.mark.parametrize("transform", ["identity", "log", "inverse-logistic"])
+def test_score_calibration(transform, tmp_path):
+    (tmp_path / "scores.csv").write_bytes(b"0.9, 2.5, -0.5\r\n0.8,1.5,0.25,0.45\r\n")
+    flags = [
+        "--score-calibration",
+        tmp_path / "scores.csv",
+        "--score-transform",
+        transform,
+        "--default-score",
+        0.125,
+    ]
+    textlite("metadata", movie_review(), tmp_path / "out.tflite", *regex_flags(), *flags)
+    positives = [
+        scores["Positive"]
+        for scores in expect_mediapipe_to_agree(
+            tmp_path / "out.tflite", [*TEXTS, "great " * 50, "worst " * 50]
+        )
+    ]
+    assert 0.125 in positives and len(set(positives)) > 1
+
+
+def test_locales_and_general_information(tmp_path):
+    (tmp_path / "fr.txt").write_text("Négatif\nPositif\n")
+    (tmp_path / "NOTICE").write_text("Thanks.")
+    flags = [
+        "--labels",
+        f"fr={tmp_path / 'fr.txt'}",
+        "--name",
+        "Critiques",
+        "--description",
+        "Über films",
+        "--author",
+        "Ada",
+    ]
+    flags += [
+        "--license",
+        "MIT",
+        "--model-version",
+        "v2",
+        "--min-parser-version",
+        "1.4.0",
+        "--pack",
+        tmp_path / "NOTICE",
+    ]
+    textlite(
+        "metadata", movie_review(), tmp_path / "out.tflite", *regex_flags(), *flags, "--score-threshold", 0.5
+    )
+
+    info = read_metadata(tmp_path / "out.tflite")
+    texts = [info.name, info.description, info.author, info.license, info.version, info.minParserVersion]
+    assert [text.decode() for text in texts] == ["Critiques", "Über films", "Ada", "MIT", "v2", "1.4.0"]
+    files = info.subgraphMetadata[0].outputTensorMetadata[0].associatedFiles
+    assert [(file.name, file.locale) for file in files] == [(b"labels.txt", None), (b"labels_fr.txt", b"fr")]
+    packed = packed_files(tmp_path / "out.tflite")
+    assert packed["labels_fr.txt"].decode() == "Négatif\nPositif\n" and packed["NOTICE"] == b"Thanks."
+    assert len(mediapipe_tasks.classify(tmp_path / "out.tflite", TEXTS[:1])[0]) == 1
+
+
+def test_a_second_run_replaces(tmp_path):
+    model = tmp_path / "model.tflite"
+    textlite("metadata", movie_review(), model, *regex_flags())
+    once = model.read_bytes()
+    other_vocabulary = shutil.copy(data("regex_vocab.txt"), tmp_path / "other.txt")
+    textlite("metadata", model, model, *regex_flags(other_vocabulary), "--name", "Other")
+    assert packed_files(model).keys() == {"other.txt", "labels.txt"}
+    textlite("metadata", model, model, *regex_flags())
+    assert model.read_bytes() == once
+    assert [name for name, _ in metadata_entries(model)].count("TFLITE_METADATA") == 1
+
+
+def test_labels_alone_keep_the_rest(tmp_path):
+    source, model = shared("models/tflite/text/avgword_regex_classifier.tflite"), tmp_path / "model.tflite"
+    (tmp_path / "new.txt").write_text("down\nup\n")
+    textlite("metadata", source, model, "--labels", tmp_path / "new.txt")
+    assert read_metadata(model).author == read_metadata(source).author
+    assert expect_mediapipe_to_agree(model)[0]["down"] == pytest.approx(0.81312954, abs=1e-5)
+
+    (tmp_path / "fr.txt").write_text("bas\nhaut\n")
+    for _ in range(2):
+        textlite("metadata", model, model, "--labels", f"fr={tmp_path / 'fr.txt'}")
+    files = read_metadata(model).subgraphMetadata[0].outputTensorMetadata[0].associatedFiles
+    assert [packed_files(model)[file.name.decode()] for file in files] == [b"down\nup\n", b"bas\nhaut\n"]
+
+
+def test_an_embedder_needs_no_labels(tmp_path):
+    source, model = shared("models/tflite/text/avgword_embedder.tflite"), tmp_path / "model.tflite"
+    textlite("metadata", source, "--extract", tmp_path)
+    (vocabulary,) = packed_files(source)
+    textlite(
+        "metadata",
+        source,
+        model,
+        "--regex",
+        PATTERN,
+        "--vocab",
+        tmp_path / vocabulary,
+        "--task",
+        "feature-extraction",
+    )
+    assert mediapipe_tasks.embed(model, TEXTS[1:2])[0][0] == pytest.approx(0.0309356, abs=1e-6)
+
+
+def test_an_export_keeps_both_copies_in_step(tmp_path):
+    model = export(write_checkpoint(tmp_path / "bert"), tmp_path / "model.tflite")
+    (tmp_path / "labels.txt").write_text("x\ny\nz\n")
+    swapped = [{"good": "bad", "bad": "good"}.get(token, token) for token in TOKENS]
+    (tmp_path / "vocab.txt").write_text("\n".join(swapped))
+    (before,) = our_scores(model, ["good film"])
+    names = ["--ids-name", "input_ids", "--mask-name", "attention_mask", "--segment-name", "token_type_ids"]
+    textlite(
+        "metadata",
+        model,
+        model,
+        "--labels",
+        tmp_path / "labels.txt",
+        "--bert-vocab",
+        tmp_path / "vocab.txt",
+        *names,
+    )
+    (after,) = expect_mediapipe_to_agree(model, ["bad film"])
+    assert [after[label] for label in "xyz"] == pytest.approx(
+        [before[label] for label in ["bad", "fair", "good"]], abs=1e-5
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_from_windows(encoding, tmp_path):
+    def as_windows_saves(name):
+        lines = data(name).read_text().split("\n")
+        (tmp_path / name).write_bytes("\r\n".join([*lines, "", ""]).encode(encoding))
+        return tmp_path / name
+
+    def written(source, *flags):
+        textlite("metadata", source, tmp_path / "out.tflite", *flags)
+        return (tmp_path / "out.tflite").read_bytes()
+
+    saved = regex_flags(as_windows_saves("regex_vocab.txt"), as_windows_saves("movie_review_labels.txt"))
+    assert written(movie_review(), *saved) == written(movie_review(), *regex_flags())
+    bert, name = bert_like(tmp_path / "in.tflite"), "mobilebert_vocab.txt"
+    assert written(bert, "--bert-vocab", as_windows_saves(name)) == written(bert, "--bert-vocab", data(name))
+
+
+def test_extracted_files_stay_in_their_folder(tmp_path):
+    model = shutil.copy(shared("models/tflite/text/comment_spam.tflite"), tmp_path / "model.tflite")
+    with zipfile.ZipFile(model, "a") as archive:
+        archive.writestr("../escaped.txt", "text")
+    textlite("metadata", model, "--extract", tmp_path / "new" / "folder")
+    extracted = {path.name: path.read_bytes() for path in (tmp_path / "new" / "folder").iterdir()}
+    assert [json.loads(extracted.pop("metadata.json"))] == json_lines("metadata", model)
+    assert sorted(extracted.values()) == sorted(packed_files(model).values())
+    assert [path.name for path in (tmp_path / "new").iterdir()] == ["folder"]
+
+
+BAD_FILES = [
+    ("regex", "--labels", "a\nb\nc\n", ["bad.txt has 3 labels", "2 classes"]),
+    ("regex", "--labels", "\n", ["bad.txt is empty"]),
+    ("regex", "--vocab", "<PAD> 0\nthe 1\n", ["bad.txt", "no <UNKNOWN>"]),
+    ("regex", "--vocab", "<PAD> 0\n<UNKNOWN> 1\nfar 20000\n", ["20001 entries", "10003 rows"]),
+    ("regex", "--vocab", "<PAD> 0\nthe\n", ["bad.txt, line 2", "its id"]),
+    ("regex", "--score-calibration", "1,1,0\n", ["bad.txt has 1 lines", "2 classes"]),
+    ("regex", "--score-calibration", "1,1,0\n1,x,0\n", ["bad.txt: line 2", "'x' is not a number"]),
+    ("bert", "--bert-vocab", "[PAD]\n[UNK]\nthe\n", ["lacks [CLS] and [SEP]"]),
+    (
+        "bert",
+        "--bert-vocab",
+        "[UNK]\n[CLS]\n[SEP]\n" + "\n".join(map(str, range(8))),
+        ["11 entries", "10 rows"],
+    ),
+    ("bert", "--bert-vocab", "[UNK]\n\n[CLS]\n[SEP]\n", ["bad.txt, line 2", "empty"]),
+    ("bert", "--sentencepiece", "not a model", ["bad.txt", "SentencePiece"]),
+]
+
+
+@pytest.mark.parametrize("kind, flag, contents, words", BAD_FILES)
+def test_bad_files_are_named_and_the_input_is_unharmed(kind, flag, contents, words, tmp_path):
+    model, flags = tmp_path / "model.tflite", {}
+    if kind == "regex":
+        shutil.copy(movie_review(), model)
+        flags = {"--regex": PATTERN, "--vocab": data("regex_vocab.txt")}
+    else:
+        bert_like(model, rows=10)
+    (tmp_path / "bad.txt").write_text(contents)
+    flags[flag] = tmp_path / "bad.txt"
+    before = model.read_bytes()
+    error = error_of("metadata", model, model, *(word for pair in flags.items() for word in pair))
+    assert all(word in error for word in words), error
+    assert model.read_bytes() == before and len(list(tmp_path.iterdir())) == 2
+
+
+def test_other_bad_input(tmp_path):
+    bert, out = bert_like(tmp_path / "in.tflite"), tmp_path / "out.tflite"
+    error = error_of(
+        "metadata", bert, out, "--bert-vocab", data("mobilebert_vocab.txt"), "--mask-name", "nope"
+    )
+    assert all(name in error for name in ["nope", *MODEL_MAKER_NAMES])
+    assert "[a-" in error_of(
+        "metadata", movie_review(), out, "--regex", "[a-", "--vocab", data("regex_vocab.txt")
+    )
+    assert "has 3" in error_of("metadata", bert, out, *regex_flags())
+    assert "--regex" in error_of(
+        "metadata", movie_review(), out, "--bert-vocab", data("mobilebert_vocab.txt")
+    )
+    namesake = shutil.copy(data("regex_vocab.txt"), tmp_path / "labels.txt")
+    assert "both be packed as labels.txt" in error_of("metadata", movie_review(), out, *regex_flags(namesake))
+    assert "no MediaPipe metadata" in error_of("metadata", movie_review())
+    for flags in [
+        ["--regex", PATTERN],
+        ["--vocab", "v"],
+        ["--mean", 1],
+        ["--bert-vocab", "v", "--sentencepiece", "m"],
+    ]:
+        textlite("metadata", bert, out, *flags, status=2)
+    assert "IN OUT" in textlite("metadata", bert, "--name", "x", status=2).stderr
+    assert not out.exists()
+
+
+def test_warns_where_mediapipe_will_refuse_the_result(tmp_path):
+    model = shared("models/tflite/text/unknown_custom_op.tflite")
+    assert (
+        "CUSTOM_OP_STRING_TO_BOOLS"
+        in textlite("metadata", model, tmp_path / "out.tflite", "--name", "x").stderr
+    )
