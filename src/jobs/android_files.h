@@ -4,7 +4,7 @@
 
 namespace textlite::jobs {
 
-/// Whether the file starts as one of Android's models does. Throws if it cannot be read.
+/// Whether the path is a file that starts as one of Android's models does.
 bool is_android_model(const std::string& path);
 
 }  // namespace textlite::jobs
