@@ -248,6 +248,16 @@ bool names_a_column(const std::vector<std::string>& names, const Request& reques
       names, [&](const std::string& name) { return !simplified(name).empty() && is_among(name, known); });
 }
 
+bool names_text_and_label(const std::vector<std::string>& names, const Request& request) {
+  const auto count_among = [&](const UsualNames& usual) {
+    return std::ranges::count_if(names, [&](const std::string& name) {
+      return std::ranges::any_of(usual, [&](std::string_view rank) { return is_among(name, rank); });
+    });
+  };
+  return count_among(text_names(request.needs.input)) > 0 &&
+         count_among(label_names(request.needs.input)) > 0;
+}
+
 Columns find_columns(const std::vector<std::string>& names, const Request& request,
                      const std::vector<double>& mean_lengths) {
   const auto& [path, needs, options] = request;

@@ -30,6 +30,9 @@ struct Cell {
 /// True if these names hold one that usually heads, or that the user gave for, the text or its label.
 bool names_a_column(const std::vector<std::string>& names, const Request& request);
 
+/// True if they hold a usual name for the text, and one for its label.
+bool names_text_and_label(const std::vector<std::string>& names, const Request& request);
+
 /// Throws, listing the candidates, where a column that is needed cannot be told. Where there is no header,
 /// `names` are empty strings and `mean_lengths` tells text from labels.
 Columns find_columns(const std::vector<std::string>& names, const Request& request,

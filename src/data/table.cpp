@@ -153,10 +153,11 @@ class TableSource : public Source {
 
   /// True for a row of data that happens to hold a column's name: the line above is as full as it.
   bool follows_data(size_t ahead) {
-    if (ahead < 2 || lines_.peek(ahead - 1)->starts_with('#')) return false;
-    const size_t filled = count_filled(split_for_a_look(*lines_.peek(ahead), separator_));
-    return count_filled(split_for_a_look(*lines_.peek(ahead - 1), separator_)) >= filled &&
-           count_filled(split_for_a_look(*lines_.peek(ahead - 2), separator_)) >= filled;
+    if (ahead == 0 || lines_.peek(ahead - 1)->starts_with('#')) return false;
+    const Fields names = split_for_a_look(*lines_.peek(ahead), separator_);
+    return !names_text_and_label(names, request_) &&
+           count_filled(split_for_a_look(*lines_.peek(ahead - 1), separator_)) >=
+               std::max<size_t>(count_filled(names), 2);
   }
 
   char usual_separator() const { return extension_of(request_.path) == ".csv" ? ',' : '\t'; }
@@ -278,7 +279,9 @@ bool is_table_header(const std::string& line, const Request& request) {
   if (!separator) return false;
   const Fields names = split_for_a_look(line, *separator);
   const auto is_short = [](const std::string& name) { return std::ranges::count(name, ' ') < 2; };
-  return count_filled(names) > 1 && std::ranges::all_of(names, is_short);
+  const bool reads_as_prose =
+      line.find(std::string{*separator, ' '}) != std::string::npos && !names_text_and_label(names, request);
+  return count_filled(names) > 1 && std::ranges::all_of(names, is_short) && !reads_as_prose;
 }
 
 std::unique_ptr<Source> open_table(Lines& lines, const Request& request) {
