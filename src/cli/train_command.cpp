@@ -1,0 +1,189 @@
+#include <span>
+
+#include "base/error.h"
+#include "cli/column_flags.h"
+#include "cli/command_line.h"
+#include "cli/output.h"
+#include "jobs/json_writer.h"
+#include "jobs/training.h"
+
+namespace textlite::cli {
+namespace {
+
+constexpr size_t kShownWeaknesses = 5;
+constexpr size_t kConfusionsInJson = 100;
+constexpr int kShownLabelWidth = 44;
+
+template <typename T>
+std::span<const T> at_most(size_t count, const std::vector<T>& values) {
+  return {values.data(), std::min(count, values.size())};
+}
+
+std::string training_json(const std::string& path, const jobs::TrainResult& result) {
+  JsonWriter json;
+  json.begin_object()
+      .field("path", path)
+      .field("bytes", result.bytes)
+      .field("rows", result.rows)
+      .field("skipped_rows", result.skipped_rows);
+  json.field("label_count", result.labels).field("multi_label", result.multi_label);
+  const train::Report& report = result.validation;
+  json.key("validation")
+      .begin_object()
+      .field("rows", report.rows)
+      .field("metric", report.metric)
+      .key("value");
+  report.rows > 0 ? json.value(report.value) : json.null();
+  json.key("labels").begin_array();
+  for (const auto& [label, rows, precision, recall, f1] : report.labels) {
+    json.begin_object()
+        .field("label", label)
+        .field("rows", rows)
+        .field("precision", precision)
+        .field("recall", recall)
+        .field("f1", f1)
+        .end_object();
+  }
+  json.end_array().key("confusions").begin_array();
+  for (const auto& [label, taken_for, rows] : at_most(kConfusionsInJson, report.confusions)) {
+    json.begin_object().field("label", label).field("taken_for", taken_for).field("rows", rows).end_object();
+  }
+  json.end_array().end_object();
+  if (const auto& ngrams = result.ngrams) {
+    json.key("ngrams")
+        .begin_object()
+        .field("unit", ngrams->unit)
+        .field("shortest", ngrams->shortest)
+        .field("longest", ngrams->longest);
+    json.field("dimensions", ngrams->dimensions)
+        .field("bits", ngrams->bits_per_weight)
+        .field("pruned", ngrams->pruned)
+        .field("epochs", ngrams->epochs)
+        .end_object();
+  }
+  json.key("runs_on")
+      .begin_object()
+      .field("litert", result.runs_on_litert)
+      .field("mediapipe", result.runs_on_mediapipe)
+      .end_object();
+  return json.field("fit_seconds", result.fit_seconds).field("seconds", result.seconds).end_object().text();
+}
+
+std::string as_percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
+
+std::string where_it_runs(const jobs::TrainResult& result) {
+  if (result.runs_on_litert)
+    return result.runs_on_mediapipe ? "textlite, stock MediaPipe and stock LiteRT"
+                                    : "textlite and stock LiteRT, but not MediaPipe";
+  return result.runs_on_mediapipe ? "textlite and stock MediaPipe; for stock LiteRT, give --target litert"
+                                  : "textlite alone";
+}
+
+void print_weaknesses(const train::Report& report) {
+  if (report.labels.empty() || report.labels[0].f1 == 1) return;
+  Table labels({"weakest labels", "rows", "precision", "recall"});
+  for (const train::LabelQuality& quality : at_most(kShownWeaknesses, report.labels)) {
+    labels.add({shortened(quality.label, kShownLabelWidth), std::to_string(quality.rows),
+                as_percent(quality.precision), as_percent(quality.recall)});
+  }
+  print_line("");
+  labels.print();
+  if (report.confusions.empty()) return;
+  Table confusions({"commonest confusions", "taken for", "rows"});
+  for (const auto& [label, taken_for, rows] : at_most(kShownWeaknesses, report.confusions)) {
+    confusions.add(
+        {shortened(label, kShownLabelWidth), shortened(taken_for, kShownLabelWidth), std::to_string(rows)});
+  }
+  print_line("");
+  confusions.print();
+}
+
+void print_training(const jobs::TrainOptions& options, const jobs::TrainResult& result) {
+  Table table;
+  table.add({"wrote", fmt::format("{}, {}, in {:.1f} s", options.output, readable_size(result.bytes),
+                                  result.seconds)});
+  table.add(
+      {"data", fmt::format("{} rows, {} labels{}{}", result.rows, result.labels,
+                           result.multi_label ? ", any number a row" : "",
+                           result.skipped_rows > 0 ? fmt::format(", {} skipped", result.skipped_rows) : "")});
+  if (const auto& ngrams = result.ngrams) {
+    table.add(
+        {"model", fmt::format("n-grams of {} to {} {}, {} dimensions in {} bits{}, {} epochs",
+                              ngrams->shortest, ngrams->longest, ngrams->unit, ngrams->dimensions,
+                              ngrams->bits_per_weight, ngrams->pruned ? ", pruned" : "", ngrams->epochs)});
+  } else {
+    table.add({"model", "a head on " + options.encoder.name});
+  }
+  if (const train::Report& report = result.validation; report.rows > 0) {
+    table.add({report.metric, fmt::format("{} on {} held-out rows", as_percent(report.value), report.rows)});
+  }
+  table.add({"runs on", where_it_runs(result)});
+  table.print();
+  print_weaknesses(result.validation);
+}
+
+class TrainCommand final : public Command {
+  void declare(Flags& flags) override {
+    flags
+        .add("DATA", options_.data,
+             "Labelled texts: a data file, or a folder for each label; - is standard input")
+        .required();
+    flags.add("OUTPUT", options_.output, "The .tflite file to write").required();
+    flags
+        .add("--target", target_,
+             "mediapipe (default) takes the raw text; litert has builtin operators alone, and runs in both")
+        .choices({"mediapipe", "litert"})
+        .value_name("NAME");
+    flags
+        .add_parsed(
+            "--max-size", [this](const std::string& text) { options_.max_bytes = jobs::parse_size(text); },
+            "Find the best model under this size, such as 500kB")
+        .value_name("SIZE");
+    flags
+        .add_parsed(
+            "--quantize", [this](const std::string& text) { options_.mode = quantize::parse_mode(text); },
+            "auto (default), int8 or int4; with --encoder, auto, int8-dynamic, int4, fp16 or float32")
+        .value_name("MODE");
+    flags
+        .add("--encoder", options_.encoder.name,
+             "Train a head on this frozen sentence encoder: a hub name or a folder")
+        .value_name("MODEL");
+    flags.add("--revision", options_.encoder.revision, "The encoder's branch, tag or commit")
+        .value_name("NAME");
+    flags
+        .add("--cache-dir", options_.encoder.cache_dir,
+             "Where downloads are kept, in place of Hugging Face's cache")
+        .value_name("FOLDER");
+    flags
+        .add("--task", task_,
+             "text-classification (default), or language-identification where the labels are languages")
+        .choices({"text-classification", "language-identification"})
+        .value_name("TASK");
+    flags.add("--seed", options_.seed,
+              "Another number holds out other rows, and gives another model (default: 0)");
+    flags.add_json(json_);
+    flags.add_threads(options_.threads);
+    add_column_flags(flags, options_.columns);
+  }
+
+  void run(Reporter& reporter) override {
+    if (target_ == "litert") options_.target = jobs::TrainTarget::LiteRt;
+    options_.identifies_languages = task_ == "language-identification";
+    const jobs::TrainResult result = jobs::train_model(options_, reporter);
+    json_ ? print_line(training_json(options_.output, result)) : print_training(options_, result);
+  }
+
+  jobs::TrainOptions options_;
+  std::string target_;
+  std::string task_;
+  bool json_ = false;
+};
+
+const Registration<TrainCommand> kTrainCommand(
+    {"train", "Train a small text classifier from labelled texts",
+     "textlite train tickets.csv tickets.tflite\n"
+     "textlite train tickets.csv tickets.tflite --max-size 500kB --target litert\n"
+     "textlite train tickets.csv tickets.tflite --encoder sentence-transformers/all-MiniLM-L6-v2"});
+
+}  // namespace
+}  // namespace textlite::cli
