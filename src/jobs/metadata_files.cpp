@@ -165,6 +165,17 @@ std::vector<std::string> read_labels(const std::string& path, const MetadataOpti
   return labels;
 }
 
+/// Undoes what a spreadsheet adds: quotes, empty last cells, and other separators with decimal commas.
+std::string respell_sigmoid(std::string line) {
+  std::erase(line, '"');
+  line = std::string(data::trim(line));
+  if (line.find(';') != std::string::npos ||
+      (line.find('\t') != std::string::npos && line.find(",\t") == std::string::npos)) {
+    for (char& c : line) c = c == ',' ? '.' : c == ';' || c == '\t' ? ',' : c;
+  }
+  return line.substr(0, line.find_last_not_of(", ") + 1);
+}
+
 }  // namespace
 
 NamedBytes read_file_to_pack(const std::string& path) { return {packed_name_of(path), map_file(path)}; }
@@ -195,9 +206,10 @@ std::vector<mediapipe::LabelFile> read_label_files(const MetadataOptions& option
 std::optional<mediapipe::Calibration> read_calibration_file(const MetadataOptions& options,
                                                             const ModelFile& model) {
   if (options.calibration.empty()) return std::nullopt;
-  std::vector<std::string> lines =
-      read_text_lines(options.calibration, options, mediapipe::class_count(model));
-  for (std::string& line : lines) line = std::string(data::trim(line));
+  const size_t classes = mediapipe::class_count(model);
+  std::vector<std::string> lines = read_text_lines(options.calibration, options, classes);
+  for (std::string& line : lines) line = respell_sigmoid(line);
+  while (lines.size() > classes && lines.back().empty()) lines.pop_back();
   std::string text = joined_lines(lines);
   text.pop_back();  // MediaPipe would count one more class after a final newline
   in_context(options.calibration, [&] { metadata::parse_sigmoids(text); });

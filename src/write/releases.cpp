@@ -225,6 +225,10 @@ RuntimeNeed unversioned_need(const Operator& op, const Graph& graph) {
     if (id == kNoTensor) continue;
     const Tensor& input = graph.tensors[id];
     if (input.quantization.block_size > 0) return {{{2, 21, 0}}, "quantization in blocks"};
+    if (op.code == OpCode::Quantize && input.type == DType::Int8 && !op.outputs.empty() &&
+        graph.tensors[op.outputs[0]].type == DType::Int16) {
+      return {{{2, 22, 0}}, "QUANTIZE from int8 to int16"};
+    }
     if ((op.code == OpCode::Gather && input.type == DType::Float16) ||
         (op.code == OpCode::Gelu && input.type == DType::Int16)) {
       return {{{2, 20, 0}}, fmt::format("{} of {}", name_of(op.code), name_of(input.type))};
@@ -241,7 +245,8 @@ RuntimeNeed oldest_runtime(const ModelFile& model) {
       if (const auto release = first_release(op.code, version); release > need.release) {
         need = {*release, fmt::format("{} version {}", name_of(op.code), version)};
       }
-      if (RuntimeNeed other = unversioned_need(op, graph); other.release > need.release) need = std::move(other);
+      if (RuntimeNeed other = unversioned_need(op, graph); other.release > need.release)
+        need = std::move(other);
     }
   }
   return need;

@@ -119,9 +119,9 @@ def test_versions_are_the_converters(name, tmp_path):
     [
         ("fp16", {("DEQUANTIZE", 3), ("GELU", 1)}, "2.20.0"),
         ("int8-dynamic", {("FULLY_CONNECTED", 12), ("EMBEDDING_LOOKUP", 4)}, "2.18.0"),
-        ("int8x16", {("FULLY_CONNECTED", 11), ("SOFTMAX", 3), ("BATCH_MATMUL", 3)}, None),
-        ("int8", {("QUANTIZE", 2)}, None),
-        ("int4", {("FULLY_CONNECTED", 12), ("EMBEDDING_LOOKUP", 4)}, None),
+        ("int8x16", {("FULLY_CONNECTED", 11), ("SOFTMAX", 3), ("BATCH_MATMUL", 3)}, "2.22.0"),
+        ("int8", {("QUANTIZE", 2), ("GATHER", 2), ("FULLY_CONNECTED", 5)}, "2.22.0"),
+        ("int4", {("FULLY_CONNECTED", 12), ("EMBEDDING_LOOKUP", 4)}, "2.21.0"),
     ],
 )
 def test_versions_of_each_scheme(mode, expected, release, tmp_path):
@@ -134,7 +134,7 @@ def test_versions_of_each_scheme(mode, expected, release, tmp_path):
     )
     assert expected <= versions(path)
     stored = dict(metadata_entries(path))["min_runtime_version"]
-    assert stored == (release or json_lines("inspect", path)[0]["oldest_litert"]).encode().ljust(16, b"\0")
+    assert stored == release.encode().ljust(16, b"\0")
 
 
 def test_buffers_behind_the_flatbuffer(tmp_path):

@@ -165,6 +165,14 @@ def test_score_calibration(transform, tmp_path):
     assert 0.125 in positives and len(set(positives)) > 1
 
 
+@pytest.mark.parametrize("saved", ['"0.9","2","-1",""\n,,,\n', "0,9;2;-1;\n;;;\n;;;\n", "0.9\t2\t-1\n\n"])
+def test_calibration_from_a_spreadsheet(saved, tmp_path):
+    (tmp_path / "scores.csv").write_text(saved)
+    flags = [*regex_flags(), "--score-calibration", tmp_path / "scores.csv"]
+    textlite("metadata", movie_review(), tmp_path / "out.tflite", *flags)
+    assert packed_files(tmp_path / "out.tflite")["score_calibration.txt"] == b"0.9,2,-1\n"
+
+
 def test_locales_and_general_information(tmp_path):
     (tmp_path / "fr.txt").write_text("Négatif\nPositif\n")
     (tmp_path / "NOTICE").write_text("Thanks.")

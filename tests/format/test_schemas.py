@@ -66,18 +66,36 @@ MODEL_TABLES = {
     "Signature": ("SignatureDef", {"key": "signature_key", "graph": "subgraph_index", "tag": None}),
 }
 METADATA_TABLES = {
-    "Model": "ModelMetadata", "Graph": "SubGraphMetadata", "Tensor": "TensorMetadata", "File": "AssociatedFile",
-    "Stats": "Stats", "Group": "TensorGroup", "Custom": "CustomMetadata", "Content": "Content", "Axes": "ValueRange",
-    "Size": "ImageSize", "Image": "ImageProperties", "Box": "BoundingBoxProperties", "Audio": "AudioProperties",
-    "Unit": "ProcessUnit", "Normalization": "NormalizationOptions", "Calibration": "ScoreCalibrationOptions",
-    "Threshold": "ScoreThresholdingOptions", "WordPiece": "BertTokenizerOptions",
-    "SentencePiece": "SentencePieceTokenizerOptions", "Regex": "RegexTokenizerOptions",
-}  # fmt: skip
+    "Model": "ModelMetadata",
+    "Graph": "SubGraphMetadata",
+    "Tensor": "TensorMetadata",
+    "File": "AssociatedFile",
+    "Stats": "Stats",
+    "Group": "TensorGroup",
+    "Custom": "CustomMetadata",
+    "Content": "Content",
+    "Axes": "ValueRange",
+    "Size": "ImageSize",
+    "Image": "ImageProperties",
+    "Box": "BoundingBoxProperties",
+    "Audio": "AudioProperties",
+    "Unit": "ProcessUnit",
+    "Normalization": "NormalizationOptions",
+    "Calibration": "ScoreCalibrationOptions",
+    "Threshold": "ScoreThresholdingOptions",
+    "WordPiece": "BertTokenizerOptions",
+    "SentencePiece": "SentencePieceTokenizerOptions",
+    "Regex": "RegexTokenizerOptions",
+}
 METADATA_ENUMS = {
-    "FileRole": "AssociatedFileType", "ColorSpace": "ColorSpaceType", "BoxForm": "BoundingBoxType",
-    "BoxUnit": "CoordinateType", "ScoreTransform": "ScoreTransformationType", "Properties": "ContentProperties",
+    "FileRole": "AssociatedFileType",
+    "ColorSpace": "ColorSpaceType",
+    "BoxForm": "BoundingBoxType",
+    "BoxUnit": "CoordinateType",
+    "ScoreTransform": "ScoreTransformationType",
+    "Properties": "ContentProperties",
     "Step": "ProcessUnitOptions",
-}  # fmt: skip
+}
 SCALARS = {
     "bool": "Bool",
     "byte": "Int8",

@@ -21,7 +21,7 @@ def published_metadata():
 
 
 def shared_models():
-    """Names such as "text/comment_spam". Where the folder is absent, one name, so that a test skips visibly."""
+    """Names such as "text/comment_spam". Without the folder, one name, so that a test skips visibly."""
     paths = sorted(SHARED.glob("models/tflite/*/*.tflite"))
     return [f"{path.parent.name}/{path.stem}" for path in paths] or ["absent"]
 
