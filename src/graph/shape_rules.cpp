@@ -41,7 +41,13 @@ bool has_value(const TensorView& tensor) { return tensor.data != nullptr || tens
 bool shape_operands_are_known(OpCode code, InputViews inputs) {
   const auto [first, end] = shape_operands(code);
   for (size_t index = first; index < std::min(end, inputs.size()); ++index) {
-    if (inputs[index] != nullptr && !has_value(*inputs[index])) return false;
+    if (inputs[index] == nullptr || has_value(*inputs[index])) continue;
+    // Such a tensor has no bytes even in a run, so the shape would never be known.
+    if (bits_of(inputs[index]->type) == 0) {
+      fail(ErrorCode::Damaged, "input {} must hold numbers, but its type is {}", index,
+           name_of(inputs[index]->type));
+    }
+    return false;
   }
   return true;
 }

@@ -1,17 +1,17 @@
 """A graph whose operands were changed at random gives an answer or a message, never a crash."""
 
 import copy
-import os
 import random
 import subprocess
 
 import numpy as np
 import pytest
 from support.cli import BINARY
+from support.data import shared
 from support.operator_cases import CASES, Random
 from support.small_graphs import SmallGraph, tensor_line
 
-ROUNDS = int(os.environ.get("TEXTLITE_DAMAGE_ROUNDS", 3))
+ROUNDS = 3
 EDGES = [0, 1, -1, 2, -2, 7, 2**31 - 1, -(2**31)]
 TYPES = ["float32", "float16", "int32", "int64", "int16", "int8", "uint8", "bool"]
 
@@ -43,10 +43,10 @@ def damage(op, chooser):
         )
 
 
-def assert_survives(path, line):
+def assert_survives(path, *arguments, stdin=""):
     """Returns whether the model ran."""
     process = subprocess.run(
-        [BINARY, "run", path, "--tensors", "-"], input=line.encode(), capture_output=True, timeout=60
+        [BINARY, "run", path, *arguments], input=stdin.encode(), capture_output=True, timeout=60
     )
     message = process.stderr.decode(errors="replace")
     assert process.returncode in [0, 1] and "Sanitizer" not in message and "runtime error" not in message, (
@@ -64,4 +64,19 @@ def test_damaged_operands(name, tmp_path):
         for _ in range(chooser.randint(1, 2)):
             damage(op, chooser)
         graph = SmallGraph([op], tmp_path / "model.tflite")
-        assert_survives(graph.path, tensor_line(graph.feeds))
+        assert_survives(graph.path, "--tensors", "-", stdin=tensor_line(graph.feeds))
+
+
+@pytest.mark.parametrize("name", ["language_detector", "sentencepiece_ragged_embedder"])
+def test_flipped_bits_around_custom_operators(name, tmp_path):
+    original, chooser = shared(f"models/tflite/text/{name}.tflite").read_bytes(), random.Random(name)
+    # Weights fill the middle of these files; the graph and the tables' headers lie at their ends.
+    positions = [*range(1000), *range(len(original) - 5000, len(original))]
+    path, ran = tmp_path / "model.tflite", []
+    for _ in range(40):
+        damaged = bytearray(original)
+        for position in chooser.sample(positions, 3):
+            damaged[position] ^= 1 << chooser.randrange(8)
+        path.write_bytes(damaged)
+        ran.append(assert_survives(path, "hello"))
+    assert any(ran) and not all(ran)

@@ -49,6 +49,17 @@ TEST(OperatorTables, EveryKnownOperatorHasANameAShapeRuleAndAKernel) {
   }
 }
 
+TEST(ShapeRules, WaitForAValueOnlyIfOneCanCome) {
+  const Operator fill{OpCode::Fill, {0, 1}, {2}};
+  TensorView sizes{DType::Int32, {2}};
+  const TensorView filler{DType::Float32};
+  const std::array<const TensorView*, 2> inputs{&sizes, &filler};
+  Shape output;
+  EXPECT_FALSE(infer_shapes(fill, inputs, {&output, 1}));
+  sizes.type = DType::Resource;
+  EXPECT_THROW(infer_shapes(fill, inputs, {&output, 1}), Error);
+}
+
 TEST(StringTensors, RefuseEveryCutAndEveryWildOffset) {
   const std::array<std::string_view, 3> texts{"one", "", "three"};
   const std::vector<uint8_t> whole = make_string_tensor(texts);
