@@ -77,5 +77,7 @@ def test_int8_export_is_lean_and_reproducible(checkpoint, int8_model, tmp_path):
     subprocess.run(
         ["/usr/bin/time", "--format=%M", f"--output={peak}", *command], check=True, capture_output=True
     )
-    assert int(peak.read_text()) * 1024 < 600_000_000
+    peak_megabytes = int(peak.read_text()) * 1024 / 1e6
+    print(f"{again.stat().st_size / 1e6:.1f} MB, written with a peak of {peak_megabytes:.0f} MB")
+    assert peak_megabytes < 600
     assert filecmp.cmp(again, int8_model, shallow=False)
