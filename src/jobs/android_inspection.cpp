@@ -115,7 +115,7 @@ AndroidInspection inspect_annotator(const Bytes& file) {
   return inspection;
 }
 
-void write_counts(std::string_view key, const std::vector<NamedCount>& counts, JsonWriter& json) {
+void write_named_counts(std::string_view key, const std::vector<NamedCount>& counts, JsonWriter& json) {
   json.key(key).begin_object();
   for (const NamedCount& count : counts) json.field(count.name, count.count);
   json.end_object();
@@ -159,13 +159,13 @@ std::string android_inspection_json(const AndroidInspection& inspection) {
   if (inspection.is_annotator) {
     json.field("locales", inspection.locales).field("buckets", inspection.buckets);
     json.field("pruned_buckets", inspection.pruned_buckets);
-    write_counts("rules", inspection.rules_by_label, json);
+    write_named_counts("rules", inspection.rules_by_label, json);
     json.key("date_locales")
         .array(inspection.date_locales)
         .key("unimplemented")
         .array(inspection.unimplemented);
   }
-  write_counts("bytes_by_part", inspection.bytes_by_part, json);
+  write_named_counts("bytes_by_part", inspection.bytes_by_part, json);
   return json.end_object().text();
 }
 

@@ -81,7 +81,7 @@ def test_language_matrices_keep_their_bounds_and_come_back_to_float(tmp_path, se
         np.testing.assert_allclose(values_of(after[0]), before[0][3], rtol=2**-8)
         np.testing.assert_array_equal(after[1][3], before[1][3].ravel())
     for after, restored in zip(small[0] + small[1], back[0] + back[1], strict=True):
-        assert restored[0].keys() == {0, 1, 2, 3} and restored[0][2] == android.FLOAT32
+        assert restored[0][2] == android.FLOAT32 and 4 not in restored[0] and restored[0][5].size == 0
         np.testing.assert_array_equal(values_of(restored[0]), values_of(after[0]))
 
 

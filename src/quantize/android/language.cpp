@@ -26,7 +26,8 @@ void convert_matrix(const embedding::Matrix& source, embedding::MatrixType type,
   target.set_bytes(
       type == embedding::MatrixType::Float32 ? language_file::kFloats : language_file::kQuantized,
       matrix.data);
-  if (!matrix.scales.empty()) target.set_bytes(language_file::kScales, matrix.scales);
+  // Android logs an error for a float embedding that lacks even an empty list of scales.
+  if (type != embedding::MatrixType::BFloat16) target.set_bytes(language_file::kScales, matrix.scales);
 }
 
 Bytes rewrite_language_network(const embedding::Network& network, std::span<const uint8_t> file,
