@@ -33,7 +33,7 @@ Description describe_despite_damage(ModelFile model) {
 
 }  // namespace
 
-Subject Subject::of(ModelFile model, std::string path) {
+Subject Subject::of(ModelFile model, std::string_view path) {
   Subject subject{.path = shell_word(path), .model = std::move(model)};
   subject.description = describe_despite_damage(subject.model);
   subject.is_own_export = !subject.description.manifest.architecture.empty();
@@ -45,7 +45,7 @@ Subject Subject::of(ModelFile model, std::string path) {
   return subject;
 }
 
-Subject Subject::read(const Bytes& file, std::string path) {
+Subject Subject::read(const Bytes& file, std::string_view path) {
   BareModel bare = read_tflite_without_zip(file);
   std::string zip_damage;
   try {
@@ -53,7 +53,7 @@ Subject Subject::read(const Bytes& file, std::string path) {
   } catch (const Error& error) {
     zip_damage = error.what();
   }
-  Subject subject = of(std::move(bare.model), std::move(path));
+  Subject subject = of(std::move(bare.model), path);
   subject.has_buffers_behind = bare.has_buffers_behind;
   if (!zip_damage.empty()) subject.damage = zip_damage;
   return subject;
@@ -69,9 +69,10 @@ std::string Subject::metadata_command(std::string_view flags) const {
 }
 
 std::string Subject::export_command(std::string_view flags) const {
-  return fmt::format("textlite export -m {}{}{} NEW.tflite",
-                     description.manifest.source.empty() ? "CHECKPOINT" : shell_word(description.manifest.source),
-                     flags.empty() ? "" : " ", flags);
+  return fmt::format(
+      "textlite export -m {}{}{} NEW.tflite",
+      description.manifest.source.empty() ? "CHECKPOINT" : shell_word(description.manifest.source),
+      flags.empty() ? "" : " ", flags);
 }
 
 Refusal first_refusal(const Subject& subject, std::initializer_list<Check> checks) {

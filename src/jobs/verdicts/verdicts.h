@@ -24,9 +24,9 @@ struct Verdict {
 /// A model under judgement. Parts of it may be damaged, since a runtime that ignores those still runs it.
 struct Subject {
   /// `path` is what cures call the file.
-  static Subject of(ModelFile model, std::string path);
+  static Subject of(ModelFile model, std::string_view path);
   /// Throws if not even the graphs can be read.
-  static Subject read(const Bytes& file, std::string path);
+  static Subject read(const Bytes& file, std::string_view path);
 
   std::string path;
   ModelFile model;

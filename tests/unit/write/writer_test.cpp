@@ -1,8 +1,13 @@
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 
+#include <random>
+
+#include "base/error.h"
 #include "graph/op_table.h"
 #include "tflite/reader.h"
+#include "write/mediapipe.h"
+#include "write/metadata_writer.h"
 #include "write/model_tables.h"
 #include "write/releases.h"
 #include "write/tflite_writer.h"
@@ -59,6 +64,36 @@ TEST(Reader, CopiesNoConstantThatIsAligned) {
   const Bytes file = shifted(tflite_bytes(small_model()).text(), 4);
   const Bytes weights = read_tflite(file).graphs[0].tensors[4].data;
   EXPECT_TRUE(weights.data() > file.data() && weights.data() < file.data() + file.size());
+}
+
+TEST(Reader, GarbledBytesAreRefusedOrCanBeWrittenBack) {
+  ModelFile model = small_model();
+  model.graphs[0].operators.push_back(
+      {.code = OpCode::Squeeze, .inputs = {2}, .options = {.dimensions = {0, 1}}});
+  mediapipe::attach({.input = mediapipe::RegexInput{" ", {"vocab.txt", Bytes::copy("a 0")}},
+                     .labels = {{.labels = {"yes", "no"}}},
+                     .score_threshold = 0.5F},
+                    model);
+  const Bytes file = tflite_bytes(model);
+  constexpr int kTrials = 1500;
+  std::mt19937 random(1);
+  int refused = 0;
+  for (int trial = 0; trial < kTrials; ++trial) {
+    std::string garbled(file.text());
+    for (int change = 0; change <= trial % 4; ++change) {
+      garbled[random() % garbled.size()] = static_cast<char>(random() % (trial % 3 == 0 ? 256 : 24));
+    }
+    try {
+      const ModelFile read = read_tflite(Bytes::copy(garbled));
+      if (const auto info = metadata::read(read)) metadata::to_json(*info, false);
+      const Bytes written = tflite_bytes(read);
+      ASSERT_NO_THROW(read_tflite(written)) << "trial " << trial;
+    } catch (const Error&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 0);
+  EXPECT_LT(refused, kTrials);
 }
 
 TEST(Writer, KnowsItsSize) { EXPECT_EQ(tflite_size(small_model()), tflite_bytes(small_model()).size()); }
