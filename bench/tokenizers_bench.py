@@ -63,12 +63,14 @@ def compare(folder: Path, table: Path, rounds: int) -> None:
                 del encodings
     megabytes = sum(len(text.encode()) for text in texts) / 1e6
     our_seconds = [result["seconds"] for result in ours]
+    load_ms = 1e3 * statistics.median(result["load_seconds"] for result in ours)
     low, middle, high = statistics.quantiles([b / a for a, b in zip(our_seconds, theirs, strict=True)], n=4)
     print(
         f"{table.parent.name}/{table.name}: {middle:.1f} times as fast as tokenizers {tokenizers.__version__}"
         f" (quartiles {low:.1f} to {high:.1f});"
-        f" {megabytes / statistics.median(our_seconds):.1f} against {megabytes / statistics.median(theirs):.1f} MB/s;"
-        f" load and first text {1e3 * statistics.median(result['load_seconds'] for result in ours):.2f} ms;"
+        f" {megabytes / statistics.median(our_seconds):.1f}"
+        f" against {megabytes / statistics.median(theirs):.1f} MB/s;"
+        f" load and first text {load_ms:.2f} ms;"
         f" sums of ids {'agree' if id_sum == ours[-1]['id_sum'] else 'DIFFER'}"
     )
 

@@ -22,6 +22,18 @@ struct ModelTokenizer {
 
   std::string_view token(int32_t id) const { return exact ? exact->token(id) : mediapipe.value().token(id); }
 
+  // A single input comes padded.
+  size_t count_without_padding(const Encoding& encoding) const {
+    size_t count = encoding.size();
+    if (!has_single_input) return count;
+    const int32_t pad_id =
+        mediapipe.value().find("<PAD>").value_or(mediapipe.value().find("<pad>").value_or(-1));
+    while (count > 0 && encoding.ids[count - 1] == pad_id &&
+           encoding.sequence_ids[count - 1] == Encoding::kNone)
+      --count;
+    return count;
+  }
+
   Encoding encode(std::string_view text, const std::optional<std::string>& pair) const {
     if (exact)
       return pair ? exact->encode_pair(text, *pair, {max_length}) : exact->encode(text, {max_length});
@@ -90,10 +102,11 @@ TokenizedText tokenize_one(const ModelTokenizer& tokenizer, std::string_view tex
                            const std::optional<std::string>& pair) {
   const Encoding encoding = tokenizer.encode(text, pair);
   TokenizedText result{.ids = encoding.ids, .truncated = encoding.truncated};
+  result.ids.resize(tokenizer.count_without_padding(encoding));
   if (pair) result.type_ids = encoding.type_ids;
   CodePointCounter first_counter(text);
   CodePointCounter second_counter(pair ? std::string_view(*pair) : std::string_view());
-  for (size_t i = 0; i < encoding.size(); ++i) {
+  for (size_t i = 0; i < result.ids.size(); ++i) {
     result.tokens.push_back(tokenizer.token(encoding.ids[i]));
     TextSpan& offset = result.offsets.emplace_back();
     if (encoding.sequence_ids[i] == Encoding::kNone) continue;

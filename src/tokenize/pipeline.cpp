@@ -30,10 +30,8 @@ class Pipeline::Run {
 
   void add_all() {
     if (pipeline_.bert_scanner_) return add_by_scanner(*pipeline_.bert_scanner_);
-    AlignedText first_prepared = original_;
-    AlignedText second_prepared = original_;
     original_.assign_original(text_, 0);
-    const AlignedView text = pipeline_.preparers_.apply(original_.view(), first_prepared, second_prepared);
+    const AlignedView text = original_.view();
     pipeline_.raw_tokens_.split(text.text, [&](int32_t id, size_t begin, size_t end) {
       if (id == AddedTokenFinder::kPlainText) return add_plain_text(text.slice(begin, end));
       add_added_token(id, text.origin_of(begin, end));
@@ -108,12 +106,11 @@ class Pipeline::Run {
 
 Pipeline::Pipeline(const Bytes& serialized)
     : tokenizer_(open_tokenizer(serialized)),
-      preparers_(settings().preparers),
       normalizers_(settings().normalizers),
       splitters_(settings().splitters.begin(), settings().splitters.end()),
       raw_tokens_(settings().added_tokens, vocabulary(), nullptr),
       normalized_tokens_(settings().added_tokens, vocabulary(), &normalizers_) {
-  if (preparers_.empty() && normalized_tokens_.empty() && BertScanner::suits(settings(), vocabulary())) {
+  if (normalized_tokens_.empty() && BertScanner::suits(settings(), vocabulary())) {
     bert_scanner_.emplace(settings(), vocabulary(), normalizers_);
   }
 }

@@ -29,7 +29,6 @@ class Pipeline {
   class Run;
 
   OpenTokenizer tokenizer_;
-  Rewriter preparers_;
   Rewriter normalizers_;
   std::vector<Step> splitters_;
   AddedTokenFinder raw_tokens_;

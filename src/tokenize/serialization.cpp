@@ -199,7 +199,6 @@ std::vector<AddedToken> read_added_tokens(const flatbuffers::Vector<const stored
 
 TokenizerSpec read_settings(const stored::Tokenizer& table) {
   TokenizerSpec spec;
-  spec.preparers = read_steps(table.preparers());
   spec.added_tokens = read_added_tokens(table.added_tokens());
   spec.normalizers = read_steps(table.normalizers());
   spec.splitters = read_steps(table.splitters());
@@ -263,7 +262,7 @@ void attach_index(tokenize::OpenTokenizer& tokenizer, const stored::Index* index
 }  // namespace
 
 bool TokenizerSpec::has_step(StepKind kind) const {
-  const auto lists = {&preparers, &normalizers, &splitters};
+  const auto lists = {&normalizers, &splitters};
   return std::any_of(lists.begin(), lists.end(), [&](const auto* steps) {
     return std::any_of(steps->begin(), steps->end(), [&](const auto& step) { return step.kind == kind; });
   });
@@ -282,7 +281,6 @@ Bytes serialize_tokenizer(const TokenizerSpec& spec) {
   const auto spellings = store_text(builder, packed.spellings);
   const auto spelling_ends = builder.CreateVector(packed.ends);
   const auto index = store_index(builder, build_index(vocabulary, spec.reserved_ids));
-  const auto preparers = store_steps(builder, spec.preparers);
   const auto normalizers = store_steps(builder, spec.normalizers);
   const auto splitters = store_steps(builder, spec.splitters);
   const auto added_tokens = store_added_tokens(builder, spec.added_tokens);
@@ -294,7 +292,6 @@ Bytes serialize_tokenizer(const TokenizerSpec& spec) {
   const auto pair_template = store_template(builder, spec.pair_template);
 
   stored::TokenizerBuilder table(builder);
-  table.add_preparers(preparers);
   table.add_added_tokens(added_tokens);
   table.add_normalizers(normalizers);
   table.add_splitters(splitters);

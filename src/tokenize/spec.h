@@ -109,8 +109,6 @@ enum class OffsetTrim : uint8_t { None, Spaces, SpacesButPrefix };
 
 /// A tokenizer as plain data, in the order in which a text meets it.
 struct TokenizerSpec {
-  /// Applied to the whole text, before added tokens are looked for.
-  std::vector<TokenizerStep> preparers;
   std::vector<AddedToken> added_tokens;
   std::vector<TokenizerStep> normalizers;
   /// Each of these, of either sort, is applied to every word that the one before it gave.

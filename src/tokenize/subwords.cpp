@@ -167,13 +167,17 @@ void SubwordCutter::cut_into_characters(std::string_view word) {
     const Subword subword{found ? trie.value(node) : kUnspelled, begin, end};
     if (subword.id >= 0) {
       subwords_.push_back(subword);
-    } else if (append_bytes(std::string(prefix).append(character).append(suffix), subword, subwords_)) {
-      continue;
-    } else if (settings_.fuse_unknown && !subwords_.empty() && subwords_.back().id == kUnspelled) {
-      subwords_.back().end = end;
-    } else if (settings_.unknown_id >= 0) {
-      subwords_.push_back(subword);
+    } else if (!append_bytes(std::string(prefix).append(character).append(suffix), subword, subwords_)) {
+      append_unknown(subword);
     }
+  }
+}
+
+void SubwordCutter::append_unknown(Subword subword) {
+  if (settings_.fuse_unknown && !subwords_.empty() && subwords_.back().id == kUnspelled) {
+    subwords_.back().end = subword.end;
+  } else if (settings_.unknown_id >= 0) {
+    subwords_.push_back(subword);
   }
 }
 

@@ -52,6 +52,7 @@ class SubwordCutter {
 
   void cut_by_merges(std::string_view word);
   void cut_into_characters(std::string_view word);
+  void append_unknown(Subword subword);
   void cut_into_atoms(std::string_view word);
   bool is_atomic(int32_t id) const;
   void merge_symbols(std::string_view word);

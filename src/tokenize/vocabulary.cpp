@@ -54,6 +54,7 @@ Vocabulary::Merge Vocabulary::find_merge(int32_t left, int32_t right) const {
 
 VocabularyIndex build_index(const Vocabulary& vocabulary, std::span<const int32_t> reserved_ids) {
   std::vector<TrieKey> keys;
+  keys.reserve(vocabulary.spelling_ends.size());
   for (int32_t symbol = 0; symbol < vocabulary.spelling_ends.size(); ++symbol) {
     keys.push_back({vocabulary.spelling(symbol), symbol});
   }

@@ -13,7 +13,7 @@ from tokenizers import pre_tokenizers as P
 
 pytestmark = pytest.mark.unsanitized
 
-# One of each kind of tokenizer reads every row. The others read every sixteenth, except in `make test-models`.
+# One of each kind of tokenizer reads every row. The others do so in `make test-models`, and else sample.
 SAMPLE, ALL = 16, 1
 
 

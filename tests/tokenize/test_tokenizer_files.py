@@ -108,13 +108,22 @@ REFUSALS = {
     "not valid JSON": {"tokenizer.json": '{"model": {'},
     'lacks "[CLS]"': {"vocab.txt": "[UNK]\n[SEP]\n"},
     "line 2, is not UTF-8": {"vocab.txt": "[UNK]\ncafé\n".encode("latin-1")},
-    '"BertJapaneseTokenizer"': {"vocab.txt": VOCABULARY, "tokenizer_config.json": {"tokenizer_class": "BertJapaneseTokenizer"}},
-    "custom code": {"vocab.txt": VOCABULARY, "tokenizer_config.json": {"auto_map": {"AutoTokenizer": ["my.Own", None]}}},
+    '"BertJapaneseTokenizer"': {
+        "vocab.txt": VOCABULARY,
+        "tokenizer_config.json": {"tokenizer_class": "BertJapaneseTokenizer"},
+    },
+    "custom code": {
+        "vocab.txt": VOCABULARY,
+        "tokenizer_config.json": {"auto_map": {"AutoTokenizer": ["my.Own", None]}},
+    },
     "never_split": {"vocab.txt": VOCABULARY, "tokenizer_config.json": {"never_split": ["a.b"]}},
     "merges.txt": {"vocab.json": {"a": 0}, "config.json": {"model_type": "roberta"}},
-    "not a whole SentencePiece model": {"spiece.model": "<html>Not found", "config.json": {"model_type": "albert"}},
+    "not a whole SentencePiece model": {
+        "spiece.model": "<html>Not found",
+        "config.json": {"model_type": "albert"},
+    },
     "add the model's config.json": {"spiece.model": "", "config.json": {}},
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("message", REFUSALS)

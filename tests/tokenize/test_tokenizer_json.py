@@ -57,7 +57,10 @@ def check(tmp_path, tokenizer, texts=TEXTS, length=None):
 
 
 NORMALIZERS = {
-    **{name: getattr(N, name) for name in ["NFC", "NFD", "NFKC", "NFKD", "Nmt", "Lowercase", "StripAccents", "ByteLevel"]},
+    **{
+        name: getattr(N, name)
+        for name in ["NFC", "NFD", "NFKC", "NFKD", "Nmt", "Lowercase", "StripAccents", "ByteLevel"]
+    },
     "strip": N.Strip,
     "strip left": lambda: N.Strip(right=False),
     "prepend": lambda: N.Prepend("▁"),

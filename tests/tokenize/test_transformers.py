@@ -1,5 +1,6 @@
 """Tokenizers that transformers builds in code from vocabulary files, beside transformers itself."""
 
+import json
 import shutil
 
 import pytest
@@ -12,18 +13,21 @@ pytestmark = pytest.mark.models
 CASES = [
     ("mobilebert", {}),
     ("albert", {}),
-    ("albert", {"do_lower_case": False, "keep_accents": True, "tokenizer_class": "AlbertTokenizer"}),
+    ("albert", {"do_lower_case": False, "keep_accents": True}),
     ("bigbird", {"tokenizer_class": "BigBirdTokenizer"}),
     ("camembert", {}),
     ("deberta-v1", {}),
     ("deberta-v3", {}),
-    ("deberta-v3", {"do_lower_case": True, "split_by_punct": True, "tokenizer_class": "DebertaV2Tokenizer"}),
+    ("deberta-v3", {"do_lower_case": True, "split_by_punct": True}),
 ]
 
 
 def copy_with_settings(tmp_path, name, settings):
     folder = shutil.copytree(shared(f"data/tokenizers/{name}"), tmp_path / name)
-    return write_files(folder, {"tokenizer_config.json": settings} if settings else {})
+    file = folder / "tokenizer_config.json"
+    return write_files(
+        folder, {file.name: (json.loads(file.read_text()) if file.exists() else {}) | settings}
+    )
 
 
 def load(folder):
@@ -51,7 +55,7 @@ def test_xlm_roberta_from_its_sentencepiece_file(tmp_path):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"tokenizer_class": "FlaubertTokenizer", "do_lowercase": True}, {"tokenizer_class": "XLMTokenizer"}],
+    [{}, {"do_lowercase": True}, {"tokenizer_class": "XLMTokenizer"}],
 )
 def test_moses_families(tmp_path, settings):
     folder = copy_with_settings(tmp_path, "flaubert", settings)

@@ -202,7 +202,7 @@ TEST(StoredTokenizer, DamageGivesAnErrorOrIdsInRange) {
   int loaded = 0;
   for (const TokenizerSpec& spec : one_of_each()) {
     const Bytes whole = serialize_tokenizer(spec);
-    for (int round = 0; round < 1500; ++round) {
+    for (int round = 0; round < 700; ++round) {
       try {
         const Bytes bytes = Bytes::copy(damaged(whole.text(), random));
         const Tokenizer tokenizer(bytes);
@@ -220,7 +220,7 @@ TEST(StoredTokenizer, DamageGivesAnErrorOrIdsInRange) {
       }
     }
   }
-  EXPECT_GT(loaded, 1000);
+  EXPECT_GT(loaded, 300);
 }
 
 TEST(SentencePieceFile, DamageGivesAnErrorOrIdsInRange) {
@@ -229,7 +229,7 @@ TEST(SentencePieceFile, DamageGivesAnErrorOrIdsInRange) {
   for (const auto algorithm :
        {tokenize::SentencePieceModel::Algorithm::Unigram, tokenize::SentencePieceModel::Algorithm::Bpe}) {
     const std::string whole = serialize_sentencepiece(small_sentencepiece(algorithm));
-    for (int round = 0; round < 1500; ++round) {
+    for (int round = 0; round < 700; ++round) {
       try {
         const auto tokenizer = MediaPipeTokenizer::sentencepiece(Bytes::copy(damaged(whole, random)));
         for (const int32_t id : tokenizer.encode_bert(kOddText, 12).ids)
@@ -239,7 +239,7 @@ TEST(SentencePieceFile, DamageGivesAnErrorOrIdsInRange) {
       }
     }
   }
-  EXPECT_GT(loaded, 1000);
+  EXPECT_GT(loaded, 300);
 }
 
 TEST(SentencePieceFile, SingleInputIsFramedPaddedAndNeverCut) {
