@@ -221,6 +221,9 @@ std::string_view guess_other_format(std::string_view start) {
   if (start.size() > 8 && start[8] == '{' && start[7] == '\0') {
     return "it looks like safetensors weights; convert their folder with `textlite export`";
   }
+  const std::string_view mark = start.size() >= 8 ? start.substr(4, 4) : "";
+  if (mark == "SM00") return "it is Android's language identifier; use `textlite langid --model`";
+  if (mark == "TC2 ") return "it is Android's annotator; use `textlite annotate`";
   return "it lacks the mark TFL3; give a model made by `textlite export` or by a LiteRT converter";
 }
 

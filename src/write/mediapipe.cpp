@@ -206,7 +206,8 @@ void drop_files(FileRole role, TensorInfo& tensor) {
 
 int64_t class_count(const ModelFile& model) {
   const Shape& shape = score_tensor(model).shape;
-  return shape.rank() > 0 && shape[-1] > 1 ? shape[-1] : shape.count();
+  if (shape.rank() < 2) return shape.count();
+  return shape[-1] > 1 ? shape[-1] : shape.count(1, shape.rank());
 }
 
 void expect_one_for_each_class(size_t count, std::string_view what, std::string_view file,

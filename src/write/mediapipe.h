@@ -86,7 +86,7 @@ void set_labels(const std::vector<LabelFile>& labels, metadata::TensorInfo& scor
 void set_calibration(const Calibration& calibration, metadata::TensorInfo& scores, ModelFile& model);
 void set_threshold(float threshold, metadata::TensorInfo& scores);
 
-/// How many classes the first output scores: the size of its last axis, or its whole size where that is 1.
+/// How many classes the first output scores: its last axis or, where that is 1, all axes but the batch.
 int64_t class_count(const ModelFile& model);
 
 /// Throws ErrorCode::BadInput unless `file`, which has `count` of `what`, has one for each class or score.
