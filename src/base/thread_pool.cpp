@@ -32,8 +32,10 @@ void relax_core() {
 #endif
 }
 
+}  // namespace
+
 /// Waiting by spinning first, for latency, and then by sleeping, to stay polite on a busy machine.
-class Signal {
+class WakeSignal {
  public:
   template <typename Ready>
   void wait(Ready ready) {
@@ -60,8 +62,6 @@ class Signal {
   std::condition_variable wakeup_;
   std::atomic<int> sleepers_ = 0;
 };
-
-}  // namespace
 
 int available_cores() {
 #ifdef __linux__
@@ -90,8 +90,8 @@ struct ThreadPool::Workers {
   int64_t count = 0;
   Task task;
   std::exception_ptr failure;
-  Signal work_arrived;
-  Signal work_finished;
+  WakeSignal work_arrived;
+  WakeSignal work_finished;
   std::vector<std::thread> threads;
 
   ~Workers() {
