@@ -72,8 +72,8 @@ class Flags {
   /// (a flag that repeats, or the remaining positional arguments).
   template <typename T>
   Flag& add(std::string names, T& target, std::string help) {
-    Flag& flag = add_parsed(
-        std::move(names), [&target](const std::string& text) { convert(text, target); }, std::move(help));
+    Flag& flag = add_parsed(std::move(names), nullptr, std::move(help));
+    flag.store = [&target](const std::string& text) { convert(text, target); };
     if constexpr (std::is_same_v<T, bool>) flag.kind = Flag::Kind::Switch;
     if constexpr (std::is_same_v<T, std::vector<std::string>>) flag.kind = Flag::Kind::Many;
     if constexpr (!std::is_assignable_v<T&, std::string> && std::is_assignable_v<T&, int>) flag.value = "N";

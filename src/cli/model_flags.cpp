@@ -15,4 +15,16 @@ void add_model_flags(Flags& flags, ModelOptions& options, std::optional<std::str
   flags.add("--signature", options.signature, "Which of the model's signatures to run").value_name("NAME");
 }
 
+void warn_of_unknown_prompt(const Manifest& manifest, const std::optional<std::string>& prompt,
+                            Reporter& reporter) {
+  if (!prompt || prompt->empty() || prompt->find_first_of(" :") != std::string::npos) return;
+  std::string names;
+  for (const Prompt& known : manifest.prompts) {
+    if (known.name == *prompt) return;
+    names += (names.empty() ? "" : ", ") + known.name;
+  }
+  reporter.warn("the model has no prompt named '" + *prompt + "' (it has " +
+                (names.empty() ? "none" : names) + "), so that word itself is put before each text");
+}
+
 }  // namespace textlite::cli

@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "base/error.h"
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
@@ -9,6 +11,11 @@
 
 namespace textlite::cli {
 namespace {
+
+bool names_a_file(const std::string& text) {
+  struct stat status {};
+  return text.find('.') != std::string::npos && stat(text.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
 
 class PredictionPrinter final : public jobs::RunListener {
  public:
@@ -78,14 +85,24 @@ class RunCommand final : public Command {
              .chosen_only = has_several && !options_.predict.top_k && !options_.predict.threshold}};
   }
 
-  void run(Reporter& reporter) override {
-    check_sources();
-    Session session(Model::load(path_, model_options_), threads_);
-    const Model& model = session.model();
+  void warn_of_likely_mistakes(const Model& model, Reporter& reporter) const {
     if (const size_t count = model.file().signatures.size(); count > 1 && model_options_.signature.empty()) {
       reporter.note(fmt::format("Running '{}', one of the model's {} signatures; --signature picks another.",
                                 model.description().signature, count));
     }
+    warn_of_unknown_prompt(model.description().manifest, options_.prompt, reporter);
+    if (options_.texts.size() == 1 && !model.description().takes_pictures() &&
+        names_a_file(options_.texts[0])) {
+      reporter.warn(fmt::format("'{}' is taken as a text; to read that file, put --input before it",
+                                options_.texts[0]));
+    }
+  }
+
+  void run(Reporter& reporter) override {
+    check_sources();
+    Session session(Model::load(path_, model_options_), threads_);
+    const Model& model = session.model();
+    warn_of_likely_mistakes(model, reporter);
 
     PredictionPrinter printer(model.description(), table_style());
     try {

@@ -37,9 +37,7 @@ data::Needs needs_of(const Description& model, data::Need labels) {
   } else if (model.task() == Task::MultipleChoice) {
     needs.input = data::Input::Choices;
   } else if (model.takes_pairs()) {
-    // An embedding can be scored only by how it compares with another.
-    const bool compares = model.task() == Task::FeatureExtraction && labels == data::Need::Required;
-    needs.pair = compares ? data::Need::Required : data::Need::IfPresent;
+    needs.pair = data::Need::IfPresent;
   }
   return needs;
 }

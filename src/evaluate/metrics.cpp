@@ -70,7 +70,8 @@ std::vector<std::string> answer_words(std::string_view answer) {
   std::u32string plain;
   for (size_t position = 0; position < answer.size();) {
     const char32_t code = utf8::next(answer, position);
-    if (code >= 0x80 || std::ispunct(static_cast<int>(code)) == 0) plain += utf8proc_tolower(code);
+    if (code >= 0x80 || std::ispunct(static_cast<int>(code)) == 0)
+      plain += static_cast<char32_t>(utf8proc_tolower(code));
   }
   std::vector<std::string> words(1);
   for (const char32_t code : without_articles(std::move(plain))) {

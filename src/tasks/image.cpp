@@ -64,8 +64,8 @@ Taps taps_of_pixel(int64_t pixel, int64_t source_size, int64_t resized_size, Res
   // Shrinking widens the filter, so that every source pixel counts.
   const double stretch = std::max(scale, 1.0);
   const double radius = filter_radius(filter) * stretch;
-  Taps taps{.first = std::max<int64_t>(centre - radius + 0.5, 0)};
-  const int64_t end = std::min<int64_t>(centre + radius + 0.5, source_size);
+  Taps taps{.first = std::max<int64_t>(std::lround(centre - radius), 0)};
+  const int64_t end = std::min<int64_t>(std::lround(centre + radius), source_size);
 
   std::vector<double> weights;
   double total = 0;

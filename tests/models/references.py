@@ -123,7 +123,7 @@ def similarities(name):
 
 @cached
 def tagging(name):
-    """Entity F1 by seqeval, from each word's first token; and the pipeline's entities for the first sentences."""
+    """Entity F1 by seqeval, from each word's first token; and the pipeline's entities for some sentences."""
     from seqeval.metrics import f1_score
     from transformers import pipeline
 

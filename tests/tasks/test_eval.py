@@ -166,3 +166,9 @@ def test_a_choice_goes_by_its_text_index_or_letter(tiny, tmp_path):
     labels = [choices[best], best, "AB"[best], 1 - best]
     data = write_rows(tmp_path, ({"text": "it is", "choices": choices, "label": label} for label in labels))
     assert json_lines("eval", model, data)[0]["value"] == 0.75
+
+
+def test_embeddings_need_pairs(tiny, tmp_path):
+    assert "--pair-column" in error_of(
+        "eval", tiny("feature-extraction"), write_rows(tmp_path, [{"text": "a", "label": 1}])
+    )

@@ -12,7 +12,7 @@ from support.checkpoint_cases import LABELS
 from support.checkpoints import IMAGE_SIZE, normalized, write_checkpoint
 from support.cli import error_of, json_lines
 from support.exports import export
-from support.litert import read_model, run_litert, write_model
+from support.litert import LiteRT, read_model, run_litert, write_model
 from support.tiny_tasks import scores_by_label
 from support.tiny_tasks import tiny as tiny
 
@@ -95,6 +95,28 @@ def test_classification_and_scoring_of_a_folder(tiny, tmp_path, folder):
         (tmp_path / "data" / label).mkdir(parents=True)
         noise(80, 50).save(tmp_path / "data" / label / "picture.png")
     assert json_lines("eval", model, tmp_path / "data")[0]["value"] == 0.25
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+def test_quantized_input_and_output(tiny, tmp_path, dtype):
+    (tmp_path / "pictures" / "cat").mkdir(parents=True)
+    for width in range(40, 72):
+        picture = tmp_path / "pictures" / "cat" / f"{width}.png"
+        noise(width, 50).save(picture)
+    flags = ["--quantize", "int8", "--inputs-type", dtype, "--outputs-type", dtype]
+    model = tiny(
+        "image-classification", *flags, "--calibration-dataset", tmp_path / "pictures", family="resnet"
+    )
+
+    peer = LiteRT(model)
+    scale, zero_point = peer.inputs["pixel_values"]["quantization"]
+    stored = np.rint(pillow_pixels(picture) / 255 / scale + zero_point).clip(
+        np.iinfo(dtype).min, np.iinfo(dtype).max
+    )
+    scale, zero_point = peer.outputs["probability"]["quantization"]
+    expected = (peer.run({"pixel_values": [stored]})["probability"][0].astype(int) - zero_point) * scale
+    (line,) = json_lines("run", model, "--image", picture)
+    assert scores_by_label(line) == pytest.approx(dict(zip(CLASSES, expected, strict=True)), abs=1.01 * scale)
 
 
 @pytest.mark.parametrize(

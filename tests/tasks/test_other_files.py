@@ -1,5 +1,6 @@
 """Files that other tools wrote: text by their own metadata, tensors by --tensors."""
 
+import copy
 import json
 import struct
 
@@ -8,6 +9,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 from PIL import Image
 from support import mediapipe_tasks
+from support.checkpoints import TOKENS
 from support.cli import error_of, json_lines, textlite
 from support.data import shared
 from support.exports import run_tensors
@@ -61,6 +63,42 @@ def test_the_mediapipe_tokenizer_gives_what_an_app_sees(tiny, flags):
     assert lines[3]["truncated"]
 
 
+def test_a_bert_classifier_with_score_calibration(tiny, tmp_path):
+    bare = read_model(tiny("text-classification", "--sequence-length", 16))
+    bare.metadata = []
+    (tmp_path / "vocab.txt").write_text("\n".join(TOKENS))
+    (tmp_path / "labels.txt").write_text("a\nb\nc")
+    (tmp_path / "sigmoids.txt").write_text("0.9,2,0.5\n\n1,0.7,-1,0.01")
+    model = tmp_path / "described.tflite"
+    textlite(
+        *("metadata", write_model(bare, tmp_path / "bare.tflite"), model),
+        *("--labels", tmp_path / "labels.txt", "--bert-vocab", tmp_path / "vocab.txt"),
+        *("--ids-name", "input_ids", "--mask-name", "attention_mask", "--segment-name", "token_type_ids"),
+        *("--score-calibration", tmp_path / "sigmoids.txt", "--score-transform", "log"),
+        *("--default-score", 0.05, "--score-threshold", 0.06),
+    )
+    texts = ["", "The Café is GOOD", sentence(0, 30)]
+    for line, expected in zip(
+        json_lines("run", model, *texts), mediapipe_tasks.classify(model, texts), strict=True
+    ):
+        assert scores_by_label(line) == pytest.approx(expected, abs=1e-4)
+        assert expected and "b" not in expected
+
+
+def test_of_three_strings_the_response_gets_the_text(tmp_path):
+    original = real_file("text/sentencepiece_ragged_embedder")
+    model = read_model(original)
+    graph = model.subgraphs[0]
+    (text_input,) = graph.inputs
+    graph.inputs = [len(graph.tensors), len(graph.tensors) + 1, text_input]
+    graph.tensors += [copy.copy(graph.tensors[text_input]) for _ in range(2)]
+    for index, name in zip(graph.inputs, ["inp_text", "res_context", "res_text"], strict=True):
+        graph.tensors[index].name = name
+    model.signatureDefs = []
+    three = write_model(model, tmp_path / "three.tflite")
+    assert json_lines("run", three, "good movie") == json_lines("run", original, "good movie")
+
+
 def test_the_mediapipe_tokenizer_answers_questions(tiny):
     arguments = ["run", tiny("question-answering"), "who is it", "--context", "It was Ada, in the film."]
     assert json_lines(*arguments, "--tokenizer", "mediapipe") == json_lines(*arguments)
@@ -87,12 +125,12 @@ def ramp(detail):
     ("name", "tolerance"),
     [
         ("text/sms_keras3_float", 1e-4),
-        ("other/conv_fc_mnist_srq_a8w8", 1),
+        ("other/resnet8_int8", 1),
         ("other/reshape_with_empty_shape", 0),
     ],
 )
 def test_tensors(name, tolerance):
-    peer = LiteRT(real_file(name), xnnpack=False)
+    peer = LiteRT(real_file(name))
     feeds = {name: ramp(detail) for name, detail in peer.inputs.items()}
     outputs = run_tensors(real_file(name), [feeds])[0]
     for output, expected in peer.run(feeds).items():

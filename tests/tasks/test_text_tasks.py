@@ -264,3 +264,11 @@ def test_the_table_shows_what_json_does(tiny):
     assert [line.split() for line in textlite("run", model, "good").stdout.splitlines()] == rows[:3]
     several = textlite("run", model, "good", "bad").stdout.splitlines()
     assert [line.split() for line in several] == [["good", *rows[0]], ["bad", *rows[3]]]
+
+
+def test_likely_mistakes_get_a_warning(tiny, tmp_path):
+    model = tiny("feature-extraction")
+    (tmp_path / "rows.csv").write_text("text\ngood\n")
+    assert "put --input before it" in textlite("run", model, tmp_path / "rows.csv").stderr
+    assert "no prompt named 'query'" in textlite("run", model, "good", "--prompt", "query").stderr
+    assert textlite("run", model, "good.", "--prompt", "query: ").stderr == ""
