@@ -26,7 +26,7 @@ std::vector<std::string> vocabulary_file_lines(const Checkpoint& checkpoint, con
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find(line_end));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
-    lines.emplace_back(line.substr(0, line.find_last_not_of('\r') + 1));
+    lines.emplace_back(line.substr(0, line.find_last_not_of(" \t\r") + 1));
   }
   return lines;
 }

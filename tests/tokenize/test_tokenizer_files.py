@@ -56,8 +56,8 @@ def test_settings_decide(tmp_path, vocabulary, settings, expected):
 
 @pytest.mark.parametrize(
     "vocabulary",
-    ["\ufeff" + VOCABULARY, VOCABULARY.replace("\n", "\r\n"), VOCABULARY.strip(), VOCABULARY + "\n\n"],
-    ids=["bom", "crlf", "no final newline", "blank lines at the end"],
+    ["\ufeff" + VOCABULARY, VOCABULARY.replace("\n", " \r\n"), VOCABULARY.strip(), VOCABULARY + "\n\n"],
+    ids=["bom", "spaces and crlf", "no final newline", "blank lines at the end"],
 )
 def test_vocabulary_as_editors_save_it(tmp_path, vocabulary):
     files = {"vocab.txt": vocabulary, "tokenizer_config.json": {"additional_special_tokens": ["<new>"]}}
