@@ -12,7 +12,7 @@ UNITY ?= ON
 CONFIGURE = cmake -S . -G Ninja -DCMAKE_UNITY_BUILD=$(UNITY) -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 $(CMAKE_FLAGS)
 PYTEST = .venv/bin/pytest -q -n $(JOBS) --dist loadfile
 
-.PHONY: all demo test test-build test-models test-sanitized test-arm bench lint format clean
+.PHONY: all demo test test-build test-models test-sanitized test-arm bench bench-small lint format clean
 
 all: build/build.ninja
 	cmake --build build -j $(JOBS) --target $(TARGET)
@@ -81,6 +81,20 @@ bench: all .venv/installed .venv-torch/installed .venv-bench/installed
 	cmake --build build -j $(JOBS) --target benchmarks
 	.venv-torch/bin/python bench/convert_for_peers.py
 	$(OFFLINE) .venv-bench/bin/python bench/encoders.py $(BENCH)
+ifndef BENCH
+	$(MAKE) bench-small
+endif
+
+# Tokenizers, training and language identification. They read ../shared.
+DATA = ../shared/data
+bench-small: all .venv/installed .venv-bench/installed
+	tools/install-packages tools/packages-bench.txt
+	cmake --build build -j $(JOBS) --target benchmarks
+	for venv in .venv .venv-bench; do \
+	  $$venv/bin/python bench/tokenizers_bench.py $(DATA)/sst2/dev.tsv $(DATA)/langid/test.tsv || exit; \
+	done
+	$(OFFLINE) .venv/bin/python bench/train.py
+	build/android_langid_bench ../shared/models/android/android15/lang_id.model $(DATA)/langid/udhr.tsv
 
 clean:
 	rm -rf build build-*

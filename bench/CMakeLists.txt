@@ -1,2 +1,11 @@
 add_executable(peak EXCLUDE_FROM_ALL peak.cpp)
-add_custom_target(benchmarks DEPENDS peak)
+
+add_executable(tokenizers_bench EXCLUDE_FROM_ALL tokenizers_bench.cpp)
+target_link_libraries(tokenizers_bench PRIVATE textlite_checkpoint)
+
+add_executable(android_langid_bench EXCLUDE_FROM_ALL android_langid.cpp)
+target_link_libraries(android_langid_bench PRIVATE textlite_android ${CMAKE_DL_LIBS})
+# Its yardstick is plain scalar code with the same rounding.
+target_compile_options(android_langid_bench PRIVATE -ffp-contract=off -fno-tree-vectorize)
+
+add_custom_target(benchmarks DEPENDS peak tokenizers_bench android_langid_bench)

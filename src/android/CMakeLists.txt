@@ -9,7 +9,3 @@ textlite_library(android
 target_compile_options(textlite_android PRIVATE -ffp-contract=off)
 # ICU's C interface is the one that Android's NDK has, and its headers are light.
 target_compile_definitions(textlite_android PRIVATE U_SHOW_CPLUSPLUS_API=0)
-
-add_executable(android_langid_bench EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/android_langid.cpp)
-target_link_libraries(android_langid_bench PRIVATE textlite_android ${CMAKE_DL_LIBS})
-target_compile_options(android_langid_bench PRIVATE -ffp-contract=off -fno-tree-vectorize)
