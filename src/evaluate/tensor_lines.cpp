@@ -98,8 +98,8 @@ std::string input_names(const Description& model) {
 
 std::vector<TensorValue> tensors_from_json(const nlohmann::json& object, const Description& model) {
   if (!object.is_object()) {
-    fail(ErrorCode::BadInput, "expected one JSON object a line, with an array for each of {}",
-         input_names(model));
+    fail(ErrorCode::BadInput, "this is not {}; write one JSON object a line, with an array for each of {}",
+         object.is_discarded() ? "valid JSON" : "an object", input_names(model));
   }
   std::vector<const nlohmann::json*> values(model.inputs.size());
   for (const auto& item : object.items()) {

@@ -1,6 +1,7 @@
 #include "tflite/reader.h"
 
 #include <tflite_model_generated.h>
+#include <unistd.h>
 
 #include "base/mapped_file.h"
 #include "graph/op_table.h"
@@ -253,7 +254,9 @@ ModelFile read_tflite(const Bytes& file) {
 }
 
 ModelFile read_tflite_file(const std::string& path) {
-  const Bytes file = map_file(path);
+  // An export's folder stands for the model inside it.
+  const std::string inside = path + "/model.tflite";
+  const Bytes file = map_file(!path.empty() && access(inside.c_str(), F_OK) == 0 ? inside : path);
   return in_context(path, [&] { return read_tflite(file); });
 }
 

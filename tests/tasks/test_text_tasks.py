@@ -272,3 +272,8 @@ def test_likely_mistakes_get_a_warning(tiny, tmp_path):
     assert "put --input before it" in textlite("run", model, tmp_path / "rows.csv").stderr
     assert "no prompt named 'query'" in textlite("run", model, "good", "--prompt", "query").stderr
     assert textlite("run", model, "good.", "--prompt", "query: ").stderr == ""
+
+
+def test_an_exported_folder_stands_for_its_model(tiny):
+    model = tiny("text-classification", folder=True)
+    assert json_lines("run", model.parent, "good") == json_lines("run", model, "good")
