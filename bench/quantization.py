@@ -26,7 +26,7 @@ MODES = {
     "int8-fallback": ["int8", "--fallback-to-float"],
     "int8": ["int8"],
 }
-LITERT_ROWS = 12
+LITERT_ROWS = 4
 
 Json = dict[str, Any]
 
@@ -48,9 +48,11 @@ class Bench:
     work: Path
     images: Path | None
     threads: int
+    stride: int
 
     def textlite(self, *arguments: object, stdin: str = "") -> list[Json]:
-        command = [str(self.binary), *map(str, arguments), "--json", "--threads", str(self.threads)]
+        threads = [] if arguments[0] == "tokenize" else ["--threads", str(self.threads)]
+        command = [str(self.binary), *map(str, arguments), "--json", *threads]
         output = subprocess.run(command, input=stdin, stdout=subprocess.PIPE, text=True, check=True).stdout
         return [json.loads(line) for line in output.split("\n") if line]
 
@@ -59,7 +61,7 @@ class Bench:
     ) -> tuple[Path, Path]:
         fifth, rest = self.work / f"fifth-{name}", self.work / f"rest-{name}"
         fifth.write_text(text_of(list(items[::5])))
-        rest.write_text(text_of([item for index, item in enumerate(items) if index % 5]))
+        rest.write_text(text_of([item for index, item in enumerate(items) if index % 5][:: self.stride]))
         return fifth, rest
 
 
@@ -82,14 +84,14 @@ def stsb(bench: Bench) -> Study:
 def wikigold(bench: Bench) -> Study:
     sentences = (bench.data / "ner" / "test_with_misc.conll").read_text().strip().split("\n\n")
     parts = bench.split("wikigold.conll", sentences, lambda part: "\n\n".join(part) + "\n")
-    return Study("dslim/bert-base-NER", *parts, MODES)
+    return Study("dslim/bert-base-NER", *parts, MODES, calibration_rows=100)
 
 
 def xquad(bench: Bench) -> Study:
     articles = json.loads((bench.data / "squad" / "xquad.en.json").read_text())["data"]
     paragraphs = [paragraph for article in articles for paragraph in article["paragraphs"]]
     parts = bench.split("xquad.json", paragraphs, lambda part: json.dumps({"data": [{"paragraphs": part}]}))
-    return Study("distilbert/distilbert-base-cased-distilled-squad", *parts, MODES, calibration_rows=64)
+    return Study("distilbert/distilbert-base-cased-distilled-squad", *parts, MODES, calibration_rows=32)
 
 
 def trimmed(bench: Bench) -> Study:
@@ -148,7 +150,12 @@ def measure(bench: Bench, name: str, study: Study) -> list[Json]:
             bench.textlite("quantize", files["float32"], files[variant], "--quantize", *flags, *needed)
 
     page = bench.work / f"{name}.html"
-    results = bench.textlite("compare", *files.values(), "--data", study.test, "--html", page)
+    saved = bench.work / f"{name}.json"
+    if not saved.exists():
+        saved.write_text(
+            json.dumps(bench.textlite("compare", *files.values(), "--data", study.test, "--html", page))
+        )
+    results: list[Json] = json.loads(saved.read_text())
     lines = (bench.data / "sst2" / "dev.tsv").read_text().splitlines()[1 : 1 + LITERT_ROWS]
     for result, (variant, path) in zip(results, files.items(), strict=True):
         result["variant"] = variant
@@ -178,9 +185,10 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--images", type=Path)
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--stride", type=int, default=1, help="score only every so many rows of a split set")
     given = parser.parse_args()
     given.work.mkdir(parents=True, exist_ok=True)
-    bench = Bench(given.binary, given.data, given.work, given.images, given.threads)
+    bench = Bench(given.binary, given.data, given.work, given.images, given.threads, given.stride)
     for name in given.studies or [name for name in STUDIES if name != "resnet" or given.images]:
         study = STUDIES[name](bench)
         print_table(study, measure(bench, name, study))

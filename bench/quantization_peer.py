@@ -3,8 +3,8 @@
     .venv/bin/python bench/quantization_peer.py ../shared/models/tflite/*/*.tflite
 
 Both calibrate on the same seeded inputs, and stock LiteRT runs both on other ones. An error is the length of
-the outputs' difference from float's, as a share of float's. ai-edge-quantizer leaves in float whatever it cannot
-quantize, so textlite gets --fallback-to-float only where it would otherwise refuse.
+the outputs' difference from float's, as a share of float's. ai-edge-quantizer leaves in float whatever it
+cannot quantize, so textlite gets --fallback-to-float only where it would otherwise refuse.
 """
 
 import argparse
@@ -25,6 +25,8 @@ from numpy.typing import NDArray
 BINARY = Path(__file__).resolve().parents[1] / "build" / "textlite"
 MODES = ["fp16", "int8-dynamic", "int4", "int8", "int8x16"]
 SAMPLES = 64
+LARGE_SAMPLES = 8
+LARGE_INPUT = 100_000
 LARGEST_ID = 15
 
 Feed = dict[str, NDArray[Any]]
@@ -36,7 +38,8 @@ class Runner:
     def __init__(self, model: Path) -> None:
         self.interpreter = Interpreter(str(model), num_threads=1)
         self.interpreter.allocate_tensors()
-        self.keys: list[str | None] = list(self.interpreter.get_signature_list()) or [None]
+        signatures = self.interpreter.get_signature_list()
+        self.keys: list[str | None] = [key for key in signatures if signatures[key]["outputs"]] or [None]
 
     def inputs(self, key: str | None) -> dict[str, Any]:
         if key is None:
@@ -83,6 +86,8 @@ def made_up_feeds(path: Path, runner: Runner, seed: int) -> dict[str | None, lis
         default=0,
     )
     takes_ids = rows >= 1000
+    is_large = any(np.prod(d["shape"]) > LARGE_INPUT for d in runner.interpreter.get_input_details())
+    count = LARGE_SAMPLES if is_large else SAMPLES
     random = np.random.default_rng(seed)
 
     def value(detail: dict[str, Any]) -> NDArray[Any]:
@@ -93,7 +98,7 @@ def made_up_feeds(path: Path, runner: Runner, seed: int) -> dict[str | None, lis
         return random.random(detail["shape"], np.float32)
 
     return {
-        key: [{name: value(detail) for name, detail in runner.inputs(key).items()} for _ in range(SAMPLES)]
+        key: [{name: value(detail) for name, detail in runner.inputs(key).items()} for _ in range(count)]
         for key in runner.keys
     }
 
@@ -123,7 +128,7 @@ def quantize_theirs(source: Path, mode: str, feeds: dict[str | None, list[Feed]]
             "int8x16": recipe.static_wi8_ai16,
         }
         quantizer.load_quantization_recipe(recipes[mode]())
-    with contextlib.redirect_stdout(io.StringIO()):
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         ranges = quantizer.calibrate(feeds, num_threads=1) if quantizer.need_calibration else None
         output.write_bytes(quantizer.quantize(ranges).quantized_model)
 

@@ -126,9 +126,8 @@ std::vector<quantize::Calibration> search_calibration(const ModelFile& start, co
 
 Quantized search_within_budget(const ModelFile& original, const ModelFile& start,
                                const QuantizationOptions& options, Reporter& reporter) {
-  const Probes rows =
-      read_probes(Preprocessor(original),
-                  {options.data, options.columns, data::Need::IfPresent, kMostSearchRows}, reporter);
+  const Probes rows = read_probes(
+      original, {options.data, options.columns, data::Need::IfPresent, kMostSearchRows}, reporter);
   if (rows.size() < kFewestSearchRows) {
     fail(ErrorCode::BadInput,
          "{} has too few rows (only {}) to search on one half and check on the other; give several hundred",

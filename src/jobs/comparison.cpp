@@ -104,7 +104,7 @@ std::vector<ComparedModel> compare_models(const ComparisonOptions& options, Repo
   }
   const Model reference = models.front();
   const Probes probes =
-      read_probes(reference.preprocessor(), {options.data, options.columns, data::Need::IfPresent}, reporter);
+      read_probes(reference.file(), {options.data, options.columns, data::Need::IfPresent}, reporter);
 
   Trial reference_trial;
   std::vector<ComparedModel> results;

@@ -72,6 +72,15 @@ bool holds_tensors(const Preprocessor& model, const std::string& path) {
          find_port(model.description().inputs, {start.substr(2, end - 2)});
 }
 
+/// The default signature comes first.
+std::vector<Description> describe_each_graph(const ModelFile& file) {
+  std::vector<Description> signatures = {describe(file)};
+  for (const Signature& signature : file.signatures) {
+    if (signature.graph != signatures[0].graph) signatures.push_back(describe(file, signature.key));
+  }
+  return signatures;
+}
+
 /// The probes of each signature.
 std::vector<Probes> read_tensor_probes(std::span<const Description> signatures, const ProbeRequest& request) {
   std::vector<Draw<Example>> draws(signatures.size(), Draw<Example>(request.draw));
@@ -163,6 +172,22 @@ Probes read_row_probes(const Description& model, const ProbeRequest& request, Re
   return {request.path, std::move(draw.kept)};
 }
 
+/// A column that is not called "label" is found only where labels are required. So the file is read again as
+/// `eval` would read it.
+Probes with_guessed_labels(const Description& model, Probes probes, ProbeRequest request) {
+  const bool lacks_pairs = model.task() == Task::FeatureExtraction && !probes.rows[0].pair;
+  if (request.path == "-" || lacks_pairs || !probes.tensors.empty() || probes.can_score(model)) return probes;
+  request.labels = data::Need::Required;
+  try {
+    Reporter silent;
+    Probes labelled = read_row_probes(model, request, silent);
+    labelled.has_guessed_labels = true;
+    return labelled.size() == probes.size() && labelled.can_score(model) ? labelled : probes;
+  } catch (const Error&) {
+    return probes;
+  }
+}
+
 }  // namespace
 
 Probes Probes::part(size_t first, size_t count) const {
@@ -170,7 +195,7 @@ Probes Probes::part(size_t first, size_t count) const {
     return std::vector(all.begin() + std::min(first, all.size()),
                        all.begin() + std::min(first + count, all.size()));
   };
-  return {source, cut(rows), cut(tensors)};
+  return {source, cut(rows), cut(tensors), has_guessed_labels};
 }
 
 Example Probes::example(const Description& model, size_t index) const {
@@ -185,13 +210,15 @@ bool Probes::can_score(const Description& model) const {
   });
 }
 
-Probes read_probes(const Preprocessor& model, const ProbeRequest& request, Reporter& reporter) {
+Probes read_probes(const ModelFile& file, const ProbeRequest& request, Reporter& reporter) {
+  const Preprocessor model(file);
   Probes probes = holds_tensors(model, request.path)
-                      ? read_tensor_probes({&model.description(), 1}, request)[0]
+                      ? read_tensor_probes(describe_each_graph(file), request)[0]
                       : read_row_probes(model.description(), request, reporter);
   if (probes.size() == 0)
     fail(ErrorCode::BadInput, "{} has no rows; give a file of typical inputs", request.path);
-  return probes;
+  if (request.labels == data::Need::No) return probes;
+  return with_guessed_labels(model.description(), std::move(probes), request);
 }
 
 Probes built_in_probes(const Preprocessor& model) {
@@ -235,10 +262,7 @@ std::vector<quantize::Calibration> read_calibration(const ModelFile& file, const
   const Preprocessor model(file);
   std::vector<quantize::Calibration> calibration(file.graphs.size());
   if (holds_tensors(model, request.path)) {
-    std::vector<Description> signatures = {model.description()};
-    for (const Signature& signature : file.signatures) {
-      if (signature.graph != signatures[0].graph) signatures.push_back(describe(file, signature.key));
-    }
+    const std::vector<Description> signatures = describe_each_graph(file);
     std::vector<Probes> probes = read_tensor_probes(signatures, request);
     for (size_t index = 0; index < signatures.size(); ++index) {
       calibration[signatures[index].graph] = empty_calibration(signatures[index]);

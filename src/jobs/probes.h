@@ -17,6 +17,8 @@ struct Probes {
   std::vector<data::Row> rows;
   /// For a model that takes only tensors: those of each row.
   std::vector<quantize::Sample> tensors;
+  /// The labels come from a column that may hold something else.
+  bool has_guessed_labels = false;
 
   size_t size() const { return rows.size(); }
   Probes part(size_t first, size_t count) const;
@@ -34,8 +36,8 @@ struct ProbeRequest {
   size_t draw = 0;
 };
 
-/// Throws if the file has no rows.
-Probes read_probes(const Preprocessor& model, const ProbeRequest& request, Reporter& reporter);
+/// For the default signature. Throws if there are no rows.
+Probes read_probes(const ModelFile& file, const ProbeRequest& request, Reporter& reporter);
 
 /// A few sentences; for a model that takes none, made-up tensors, or else nothing.
 Probes built_in_probes(const Preprocessor& model);

@@ -22,9 +22,10 @@ constexpr double kRuinedOutputError = 0.7;
 constexpr double kCollapsedOutputError = 0.35;
 constexpr size_t kFewestRowsToCollapse = 8;
 
-Probes probes_to_check_on(const Preprocessor& model, const QuantizationOptions& options, Reporter& reporter) {
+Probes probes_to_check_on(const ModelFile& file, const Preprocessor& model,
+                          const QuantizationOptions& options, Reporter& reporter) {
   if (!options.data.empty()) {
-    return read_probes(model, {options.data, options.columns, data::Need::IfPresent, kCheckedRows}, reporter);
+    return read_probes(file, {options.data, options.columns, data::Need::IfPresent, kCheckedRows}, reporter);
   }
   // The built-in sentences are English, which a trimmed vocabulary may no longer know.
   const bool takes_plain_text =
@@ -33,7 +34,7 @@ Probes probes_to_check_on(const Preprocessor& model, const QuantizationOptions& 
   const std::string& path = uses_corpus ? options.trim_vocabulary : options.calibration_dataset;
   if (path.empty() || path == "-") return built_in_probes(model);
   Reporter silent;  // calibration has already warned about this file
-  return read_probes(model, {path, options.columns, data::Need::No, kCheckedCalibrationRows}, silent);
+  return read_probes(file, {path, options.columns, data::Need::No, kCheckedCalibrationRows}, silent);
 }
 
 std::vector<float> outputs_of(Session& session, const Probes& probes) {
@@ -53,10 +54,14 @@ std::vector<float> outputs_of(Session& session, const Probes& probes) {
 /// The length of the difference, as a share of the reference's.
 double output_error(const std::vector<float>& reference, const std::vector<float>& other) {
   if (reference.size() != other.size()) return 0;  // a trimmed decoder
+  // An int8 softmax counts in steps of 1/256, which flattens small probabilities without being ruin.
+  const bool are_probabilities =
+      std::all_of(reference.begin(), reference.end(), [](float value) { return value >= 0 && value <= 1; });
+  const double allowance = are_probabilities ? 1.0 / 256 : 0;
   double noise = 0;
   double signal = 0;
   for (size_t index = 0; index < reference.size(); ++index) {
-    noise += std::pow(other[index] - reference[index], 2);
+    noise += std::pow(std::max(std::abs(other[index] - reference[index]) - allowance, 0.0), 2);
     signal += std::pow(reference[index], 2);
   }
   return std::isfinite(noise) ? std::sqrt(noise / std::max(signal, 1e-30)) : INFINITY;
@@ -99,7 +104,7 @@ std::optional<Finding> check_quantized(const ModelFile& original, const ModelFil
                                        const QuantizationOptions& options, Reporter& reporter) {
   const Preprocessor preprocessor(original);
   const Description& model = preprocessor.description();
-  const Probes probes = probes_to_check_on(preprocessor, options, reporter);
+  const Probes probes = probes_to_check_on(original, preprocessor, options, reporter);
   const auto try_out = [&](Session& session) { return run_trial(session, probes, reporter); };
   Trial reference;
   try {

@@ -42,7 +42,11 @@ Trial run_trial(Session& session, const Probes& probes, Reporter& reporter) {
     batch.clear();
     reporter.progress("measuring", index + 1, probes.size());
   }
-  if (probes.can_score(model)) trial.score = evaluate::score(model, probes.rows, trial.predictions);
+  try {
+    if (probes.can_score(model)) trial.score = evaluate::score(model, probes.rows, trial.predictions);
+  } catch (const Error&) {
+    if (!probes.has_guessed_labels) throw;
+  }
   return trial;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "graph/op_table.h"
+#include "quantize/integer/balance.h"
 #include "quantize/layers.h"
 #include "runtime/executor.h"
 #include "tasks/values.h"
@@ -11,12 +12,56 @@
 namespace textlite::quantize {
 namespace {
 
-struct ErrorSum {
-  double noise = 0;
-  double signal = 0;
-
-  double relative() const { return signal > 0 ? std::sqrt(noise / signal) : 0; }
+struct NamedValues {
+  std::vector<float> values;
+  size_t width = 1;
+  bool is_balanced = false;
 };
+
+class ErrorSum {
+ public:
+  void add(const NamedValues& reference, const NamedValues& other) {
+    if (reference.values.size() != other.values.size()) return;
+    fits_factors_ = reference.is_balanced || other.is_balanced;
+    channels_.resize(std::max(channels_.size(), other.width));
+    for (size_t index = 0; index < other.values.size(); ++index) {
+      const double truth = reference.values[index];
+      const double value = other.values[index];
+      Channel& channel = channels_[index % other.width];
+      channel.truths += truth * truth;
+      channel.values += value * value;
+      channel.products += truth * value;
+    }
+  }
+
+  bool is_empty() const { return channels_.empty(); }
+
+  /// A balanced tensor's channels were each divided by a factor that the file does not keep, so it is fitted.
+  double relative() const {
+    double noise = 0;
+    double signal = 0;
+    for (const Channel& channel : channels_) {
+      const double factor = fits_factors_ && channel.values > 0 ? channel.products / channel.values : 1;
+      noise += channel.truths - 2 * factor * channel.products + factor * factor * channel.values;
+      signal += channel.truths;
+    }
+    return signal > 0 ? std::sqrt(std::max(noise, 0.0) / signal) : 0;
+  }
+
+ private:
+  struct Channel {
+    double truths = 0;  // sums of squares
+    double values = 0;
+    double products = 0;
+  };
+  std::vector<Channel> channels_;
+  bool fits_factors_ = false;
+};
+
+std::string matched_name(const Tensor& tensor) {
+  return tensor.name.substr(
+      0, tensor.name.ends_with(kBalancedSuffix) ? tensor.name.rfind('/') : tensor.name.size());
+}
 
 bool is_compared(const Graph& graph, const Operator& op) {
   const std::optional<WeightUse> use = weight_use(graph, op);
@@ -29,18 +74,20 @@ bool holds_real_values(const Tensor& tensor) {
 }
 
 /// The real values of the tensors with the given names. Of those with a row for each token, only the tokens'.
-std::map<std::string, std::vector<float>> named_values(Executor& executor, const Graph& graph,
-                                                       const Calibration& inputs, size_t sample,
-                                                       const std::map<std::string, ErrorSum>& names) {
+std::map<std::string, NamedValues> named_values(Executor& executor, const Graph& graph,
+                                                const Calibration& inputs, size_t sample,
+                                                const std::map<std::string, ErrorSum>& names) {
   const TokenCount count = count_tokens(inputs, inputs.samples[sample]);
-  std::map<std::string, std::vector<float>> values;
+  std::map<std::string, NamedValues> values;
   executor.run_observed(views_of(inputs.samples[sample]), [&](TensorId id, const TensorView& view) {
     const Tensor& tensor = graph.tensors[id];
-    if (!names.contains(tensor.name) || !holds_real_values(tensor)) return;
+    const std::string name = matched_name(tensor);
+    if (!names.contains(name) || !holds_real_values(tensor) || view.shape.rank() == 0) return;
     int64_t size = view.shape.count();
     if (view.shape.rank() > 1 && size == int64_t{count.length} * view.shape[-1])
       size = int64_t{count.tokens} * view.shape[-1];
-    values[tensor.name] = real_values(view, tensor.quantization, 0, size);
+    values[name] = {real_values(view, tensor.quantization, 0, size), static_cast<size_t>(view.shape[-1]),
+                    name != tensor.name};
   });
   return values;
 }
@@ -55,7 +102,7 @@ std::vector<LayerError> measure_layer_errors(const Graph& reference, const Calib
   Executor reference_executor(reference_plan, threads);
   Executor other_executor(other_plan, threads);
 
-  const auto name_at = [&](TensorId id) -> const std::string& { return reference.tensors[id].name; };
+  const auto name_at = [&](TensorId id) { return matched_name(reference.tensors[id]); };
   std::map<std::string, ErrorSum> sums;
   for (const Operator& op : reference.operators) {
     if (is_compared(reference, op)) sums[name_at(op.inputs[0])] = sums[name_at(op.outputs[0])] = {};
@@ -64,18 +111,13 @@ std::vector<LayerError> measure_layer_errors(const Graph& reference, const Calib
   for (size_t sample = 0; sample < samples; ++sample) {
     auto expected = named_values(reference_executor, reference, reference_inputs, sample, sums);
     for (const auto& [name, values] : named_values(other_executor, other, other_inputs, sample, sums)) {
-      const std::vector<float>& truth = expected[name];
-      ErrorSum& sum = sums[name];
-      for (size_t index = 0; truth.size() == values.size() && index < values.size(); ++index) {
-        sum.noise += std::pow(values[index] - truth[index], 2);
-        sum.signal += std::pow(truth[index], 2);
-      }
+      sums[name].add(expected[name], values);
     }
   }
 
   std::vector<LayerError> errors;
   for (const Operator& op : reference.operators) {
-    if (!is_compared(reference, op) || !(sums[name_at(op.outputs[0])].signal > 0)) continue;
+    if (!is_compared(reference, op) || sums[name_at(op.outputs[0])].is_empty()) continue;
     errors.push_back({name_at(op.outputs[0]), operator_name(op), sums[name_at(op.inputs[0])].relative(),
                       sums[name_at(op.outputs[0])].relative()});
   }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "graph/op_table.h"
 #include "quantize/gptq.h"
+#include "quantize/integer/balance.h"
 #include "quantize/integer/lowering.h"
 #include "quantize/integer/outliers.h"
 #include "quantize/integer/rewrite.h"
@@ -65,6 +66,8 @@ void quantize_activations(Graph& graph, const Options& options, const Calibratio
       Widths::of(graph, options.mode == Mode::Int8 ? DType::Int8 : DType::Int16, options.fallback_to_float);
   choose_operator_types(graph, widths);  // refuses an operator before the slow steps
 
+  if (!widths.is_encoder && widths.narrow == DType::Int8)
+    balance_channels(graph, calibration, threads, reporter);
   std::set<TensorId> masked;
   if (widths.is_encoder && !calibration.samples.empty()) {
     if (widths.narrow == DType::Int8) shrink_outlier_channels(graph, widths, calibration, threads, reporter);

@@ -13,7 +13,9 @@ namespace textlite {
 namespace {
 
 constexpr int32_t kFixedIdLimit = 1024;
-constexpr size_t kFilledShare = 6;  // one token in this many
+constexpr size_t kFilledShare = 5;  // one token in this many
+/// Multilingual vocabularies have 15,000, most of them rare ideographs.
+constexpr size_t kMostCharacters = 6000;
 
 // The token as text, with a space where a word begins or ends.
 std::string spaced_spelling(const TokenizerSpec& spec, std::string_view token) {
@@ -64,11 +66,14 @@ class TokenChoice {
   }
 
   void keep_characters() {
-    for (int32_t id = 0; id < spellings_.size(); ++id) {
+    size_t characters = 0;
+    for (const int32_t id : by_likelihood()) {
       std::string bare = spellings_[id];
       std::erase(bare, ' ');
       const bool is_byte = spec_.byte_fallback && spec_.tokens[id].starts_with("<0x");
-      if (is_byte || (!spec_.tokens[id].empty() && utf8::count_code_points(bare) <= 1)) keep(id);
+      const bool is_character = !spec_.tokens[id].empty() && utf8::count_code_points(bare) <= 1;
+      // Three bytes or more are past the alphabets.
+      if (is_byte || (is_character && (++characters <= kMostCharacters || bare.size() < 3))) keep(id);
     }
   }
 
@@ -86,13 +91,7 @@ class TokenChoice {
 
   // A corpus never holds every word of its languages, but it does show how they are spelt.
   void keep_lookalikes() {
-    std::vector<int32_t> by_likelihood(spec_.tokens.size());
-    std::iota(by_likelihood.begin(), by_likelihood.end(), 0);
-    if (spec_.scores.size() >= spec_.tokens.size()) {
-      std::stable_sort(by_likelihood.begin(), by_likelihood.end(),
-                       [&](int32_t a, int32_t b) { return spec_.scores[a] > spec_.scores[b]; });
-    }
-    for (const int32_t id : by_likelihood) {
+    for (const int32_t id : by_likelihood()) {
       if (kept_count_ >= spec_.tokens.size() / kFilledShare) return;
       size_t trigrams = 0;
       size_t seen = 0;
@@ -108,6 +107,16 @@ class TokenChoice {
   const std::vector<bool>& kept() const { return kept_; }
 
  private:
+  std::vector<int32_t> by_likelihood() const {
+    std::vector<int32_t> ids(spec_.tokens.size());
+    std::iota(ids.begin(), ids.end(), 0);
+    if (spec_.scores.size() >= spec_.tokens.size()) {
+      std::stable_sort(ids.begin(), ids.end(),
+                       [&](int32_t a, int32_t b) { return spec_.scores[a] > spec_.scores[b]; });
+    }
+    return ids;
+  }
+
   // SentencePiece merges any two pieces that make a third.
   void find_implied_merges() {
     std::unordered_map<std::string_view, int32_t> ids;

@@ -16,8 +16,8 @@ struct TrimmedTokenizer {
 };
 
 /// Keeps what the corpus needs, so that its texts get the same tokens as before. For other text it keeps
-/// every special token and single character, and then the likeliest tokens that are spelt like the corpus,
-/// up to a sixth of the vocabulary.
+/// every special token, all but the rarest characters, and then the likeliest tokens spelt like the corpus,
+/// up to a fifth of the vocabulary.
 ///
 /// Special tokens among the first 1,024 ids keep their ids, since position arithmetic may depend on them.
 /// Later ones, such as ModernBERT's [PAD], move: see the new `special_ids`.

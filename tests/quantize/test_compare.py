@@ -86,3 +86,10 @@ def test_models_of_different_tasks_are_refused(classifier, data, tmp_path):
     assert "one task" in error_of("compare", classifier, tagger, "--data", data, "--html", page)
     assert not page.exists()
     textlite("compare", classifier, "--data", data, status=2)
+
+
+@pytest.mark.parametrize("header, value, is_scored", [("sentiment", "1", True), ("source", "web", False)])
+def test_labels_are_found_as_eval_finds_them(classifier, tmp_path, header, value, is_scored):
+    rows = tmp_path / "rows.csv"
+    rows.write_text(f"text,{header}\n" + "".join(f"{text},{value}\n" for text in sentences(5)))
+    assert ("metric" in json_lines("compare", classifier, classifier, "--data", rows)[1]) == is_scored

@@ -64,14 +64,16 @@ def test_every_mode(tmp_path, case):
     reference = LiteRT(source)
     feeds = feeds_for(reference, case)
     expected = real_values(reference.run(feeds))
+    # Every choice gets the same text here, and so one logit, which may lie anywhere near 0.
+    least_length = np.sqrt(expected.size) if case.task == "multiple-choice" else 0
 
     for name, flags in SCHEMES.items():
         output = tmp_path / f"{name}.tflite"
         quantize(source, output, *flags, "--calibration-dataset", calibration)
         theirs = real_values(LiteRT(output).run(feeds))
         ours = real_values(run_tensors(output, [feeds])[0])
-        assert relative_error(expected, theirs) < LIMITS[name], name
+        assert relative_error(expected, theirs, least_length) < LIMITS[name], name
         # The two round differently, and a value that is one step off grows like any other rounding error.
-        assert relative_error(theirs, ours) < min(LIMITS[name], 0.2) / 2, name
+        assert relative_error(theirs, ours, least_length) < min(LIMITS[name], 0.2) / 2, name
         if name in ("int8", "int8x16"):
             assert not float_arithmetic(output), name

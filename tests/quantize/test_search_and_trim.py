@@ -22,7 +22,7 @@ def test_a_tighter_budget_gives_a_larger_file_that_meets_it(embedder, texts, tmp
     others = sentences(40, "never seen")
     expected = np.array([line["embedding"] for line in json_lines("run", embedder, *others)])
     sizes = []
-    for budget in (20, 0.3, 0.05):
+    for budget in (20, 0.1, 0.02):
         output = tmp_path / f"{budget}.tflite"
         result = search(embedder, output, texts, budget)
         assert result["search"]["rows"] == result["agreement"]["rows"] == 40
@@ -32,7 +32,7 @@ def test_a_tighter_budget_gives_a_larger_file_that_meets_it(embedder, texts, tmp
         LiteRT(output)
         sizes.append(result["bytes"])
     assert sizes[0] < sizes[1] < sizes[2] < embedder.stat().st_size
-    mixed = {types[1] for name, types in operands(tmp_path / "0.3.tflite") if name == "FULLY_CONNECTED"}
+    mixed = {types[1] for name, types in operands(tmp_path / "0.1.tflite") if name == "FULLY_CONNECTED"}
     assert {"int4", "int8"} <= mixed
 
 

@@ -42,8 +42,8 @@ def write_json_lines(path, rows):
     return write_texts(path, [json.dumps(row, default=np.ndarray.tolist) for row in rows])
 
 
-def relative_error(expected, actual):
-    return np.linalg.norm(np.asarray(actual, float) - expected) / max(np.linalg.norm(expected), 1e-30)
+def relative_error(expected, actual, least_length=1e-30):
+    return np.linalg.norm(np.asarray(actual, float) - expected) / max(np.linalg.norm(expected), least_length)
 
 
 def operands(path, graph=0):

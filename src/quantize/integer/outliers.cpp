@@ -3,86 +3,12 @@
 #include <map>
 #include <numeric>
 
-#include "kernels/elementwise.h"
 #include "quantize/graph_editor.h"
-#include "quantize/integer/statistics.h"
+#include "quantize/integer/divisors.h"
 #include "quantize/layers.h"
 
 namespace textlite::quantize {
 namespace {
-
-/// Outlier channels show in every text, so a part of the samples finds them.
-constexpr size_t kOutlierSamples = 48;
-/// At most this share of a tensor's channels is shrunk.
-constexpr double kOutlierShare = 0.25;
-/// A MUL is only worth its time if it cuts the noise's energy to this share.
-constexpr double kWorthwhileNoise = 0.8;
-
-/// What each channel is divided by. Empty leaves all alone.
-using Divisors = std::vector<float>;
-
-float magnitude_of(const ChannelStatistics& channels, size_t index) {
-  return std::max(-channels.lows[index], channels.highs[index]);
-}
-
-/// Brings the largest `share` of the channels down to the size of the next one.
-Divisors divisors_for(const ChannelStatistics& channels, double share) {
-  Divisors divisors(channels.lows.size());
-  for (size_t index = 0; index < divisors.size(); ++index) divisors[index] = magnitude_of(channels, index);
-  std::vector<float> sorted = divisors;
-  std::sort(sorted.begin(), sorted.end(), std::greater());
-  const float limit = sorted[static_cast<size_t>(share * static_cast<double>(sorted.size()))];
-  for (float& divisor : divisors) divisor = limit > 0 ? std::max(1.0F, divisor / limit) : 1;
-  return divisors;
-}
-
-double squared_step(const ChannelStatistics& channels, const Divisors& divisors) {
-  Range range{0, 0};
-  for (size_t index = 0; index < divisors.size(); ++index) {
-    range.include({channels.lows[index] / divisors[index], channels.highs[index] / divisors[index]});
-  }
-  return std::pow((range.high - range.low) / 255.0, 2);
-}
-
-void multiply_values(const float* left, const float* right, float* out, size_t count) {
-  kernels::elementwise().binary(kernels::Binary::Mul, kernels::Broadcast::None, left, right, out, count);
-}
-
-/// The energy that rounding both the inputs and the weights adds to the outputs, but for a constant factor.
-double input_noise(const ChannelStatistics& inputs, std::span<const WeightMatrix> layers,
-                   const Divisors& divisors) {
-  double input_energy = 0;
-  for (size_t index = 0; index < divisors.size(); ++index) {
-    input_energy += inputs.squares[index] / inputs.rows / std::pow(divisors[index], 2);
-  }
-  const kernels::ElementwiseKernels& vectors = kernels::elementwise();
-  const double input_step = squared_step(inputs, divisors);
-  std::vector<float> row(divisors.size());
-  double noise = 0;
-  for (const WeightMatrix& weights : layers) {
-    for (int64_t index = 0; index < weights.rows; ++index) {
-      multiply_values(weights.row(index), divisors.data(), row.data(), row.size());
-      Range range;
-      vectors.widen_range(row.data(), row.size(), range.low, range.high);
-      noise += input_step * vectors.dot(row.data(), row.data(), row.size()) +
-               std::pow(range.magnitude() / 127.0, 2) * input_energy;
-    }
-  }
-  return noise;
-}
-
-template <typename Noise>
-Divisors quietest_divisors(const ChannelStatistics& channels, Noise noise_of) {
-  Divisors best;
-  if (channels.lows.empty()) return best;
-  double least = kWorthwhileNoise * noise_of(divisors_for(channels, 0));
-  for (const double share : {kOutlierShare / 64, kOutlierShare / 16, kOutlierShare / 4, kOutlierShare}) {
-    Divisors divisors = divisors_for(channels, share);
-    const double noise = noise_of(divisors);
-    if (noise < least) best = std::move(divisors), least = noise;
-  }
-  return best;
-}
 
 Divisors output_divisors(const ChannelStatistics& outputs) {
   return quietest_divisors(outputs, [&](const Divisors& divisors) {
@@ -183,22 +109,11 @@ class OutlierShrinker {
     return found->second = editor_.emit(OpCode::Mul, {input, constant}, editor_.like(input, "shrunk"));
   }
 
-  /// The constant with its columns multiplied by `before`, and its rows divided by `after`.
   TensorId balanced(TensorId id, const Divisors& before, const Divisors& after) {
-    const Tensor tensor = editor_[id];
-    const auto [found, is_new] = balanced_.try_emplace({tensor.data.data(), before.data(), after.data()});
-    if (!is_new) return found->second;
-    const int64_t rows = after.empty() ? tensor.shape[0] : after.size();
-    const int64_t columns = tensor.shape.count() / rows;
-    std::vector<float> values(tensor.data.as<float>().begin(), tensor.data.as<float>().end());
-    for (int64_t index = 0; index < rows; ++index) {
-      float* row = &values[index * columns];
-      if (!before.empty()) multiply_values(row, before.data(), row, columns);
-      if (!after.empty()) std::for_each(row, row + columns, [&](float& value) { value /= after[index]; });
-    }
-    tensor.data.release_pages();
-    return found->second =
-               editor_.constant(tensor.name, DType::Float32, tensor.shape, Bytes::own(std::move(values)));
+    const auto [found, is_new] =
+        balanced_.try_emplace({editor_[id].data.data(), before.data(), after.data()});
+    if (is_new) found->second = add_balanced_constant(editor_, id, before, after);
+    return found->second;
   }
 
   Graph& graph_;
@@ -216,12 +131,10 @@ class OutlierShrinker {
 
 void shrink_outlier_channels(Graph& graph, const Widths& widths, const Calibration& calibration,
                              ThreadPool& threads, Reporter& reporter) {
-  Calibration part = calibration;
-  part.samples.resize(std::min(part.samples.size(), kOutlierSamples));
   OutlierShrinker shrinker(graph, widths);
   std::vector<Statistics> statistics(graph.tensors.size());
   shrinker.request(statistics);
-  gather_statistics(graph, part, statistics, threads, reporter);
+  gather_statistics(graph, samples_for_outliers(calibration), statistics, threads, reporter);
   shrinker.decide(statistics);
   shrinker.rewrite();
 }

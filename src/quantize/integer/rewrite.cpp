@@ -1,6 +1,7 @@
 #include "quantize/integer/rewrite.h"
 
 #include "base/error.h"
+#include "quantize/integer/lowering.h"
 #include "quantize/integer/rules.h"
 #include "quantize/integer/widths.h"
 #include "quantize/weight_only.h"
@@ -92,6 +93,8 @@ class IntegerRewriter {
     std::vector<TensorId> values;
     std::copy_if(op.inputs.begin(), op.inputs.end(), std::back_inserter(values),
                  [&](TensorId id) { return is_float(id); });
+    // PADV2 before a pool fills with a value far below all others, which may as well saturate.
+    if (op.code == OpCode::PadV2 && versions_.range_of(values.back()).high <= kTamedMask) values.resize(1);
     if (values.size() == 1) return versions_.nearest(values[0], type);
     if (is_float(op.outputs[0])) return versions_.natural(op.outputs[0], type);
     Range range;
