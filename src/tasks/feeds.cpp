@@ -45,6 +45,7 @@ std::optional<IdInputs> IdInputs::find(const Description& model) {
 
   IdInputs inputs;
   const Port& ids = ports[*positions[0]];
+  if (ids.tensor.type == DType::String) return std::nullopt;
   inputs.shape_ = ids.tensor.shape;
   const int rank = inputs.shape_.rank();
   if (model.task() == Task::MultipleChoice ? rank != 3 : rank != 1 && rank != 2) return std::nullopt;
