@@ -41,6 +41,26 @@ void sum_entries(const CodeColumns columns, const float* codebook, float* sums) 
   std::memcpy(sums, totals, sizeof totals);
 }
 
+/// Two entries of two floats fill one vector.
+template <int Codes>
+void sum_entry_pairs(const CodeColumns columns, const float* codebook, float* sums) {
+  using Floats [[gnu::vector_size(16)]] = float;
+  using Entries [[gnu::vector_size(16)]] = double;
+  const auto entry = [codebook](uint8_t code) {
+    double bits = 0;
+    std::memcpy(&bits, codebook + size_t{code} * 2, sizeof bits);
+    return bits;
+  };
+  Floats totals[Codes / 2] = {};
+  for (const int32_t id : columns.ids) {
+    const uint8_t* codes = columns.row(id);
+#pragma GCC unroll 8
+    for (int i = 0; i < Codes / 2; ++i)
+      totals[i] += reinterpret_cast<Floats>(Entries{entry(codes[2 * i]), entry(codes[2 * i + 1])});
+  }
+  std::memcpy(sums, totals, sizeof totals);
+}
+
 template <int Codes>
 void sum_codes(const CodeColumns columns, float step, float* sums) {
   constexpr size_t kRowsWithoutOverflow = 256;
@@ -76,8 +96,13 @@ void in_runs(int64_t first, int64_t count, const Sum& sum) {
 
 template <int Block>
 void sum_blocks(const CodeColumns& all, const float* codebook, float* sums) {
-  in_runs<std::min(8, 32 / Block)>(0, all.row_stride, [&](auto codes, int64_t first) {
-    sum_entries<codes(), Block>({all.codes + first, all.row_stride, all.ids}, codebook, sums + first * Block);
+  in_runs<32 / Block>(0, all.row_stride, [&](auto codes, int64_t first) {
+    const CodeColumns run = {all.codes + first, all.row_stride, all.ids};
+    if constexpr (Block == 2 && codes() > 1) {
+      sum_entry_pairs<codes()>(run, codebook, sums + first * Block);
+    } else {
+      sum_entries<codes(), Block>(run, codebook, sums + first * Block);
+    }
   });
 }
 

@@ -36,6 +36,7 @@ class NGramHash {
   const NGramHashOptions& options() const { return options_; }
   int32_t groups() const { return static_cast<int32_t>(options_.ngram_lengths.size()); }
 
+  size_t max_tokens(std::string_view text) const;
   size_t scratch_bytes(std::string_view text) const;
   /// The result lives in `scratch`, which is aligned for uint32_t.
   NGramTokens split(std::string_view text, void* scratch) const;
@@ -44,8 +45,6 @@ class NGramHash {
   void write_ids(const NGramTokens& tokens, int32_t group, int32_t* ids) const;
 
  private:
-  size_t max_tokens(std::string_view text) const;
-
   NGramHashOptions options_;
 };
 

@@ -12,6 +12,8 @@ std::string node_name(const Node& node) {
       return "fused attention";
     case NodeKind::FirstRows:
       return "first tokens";
+    case NodeKind::NGramEmbedding:
+      return "fused n-gram embedding";
     case NodeKind::Plain:
     case NodeKind::Linear:
       break;

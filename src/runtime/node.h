@@ -20,6 +20,8 @@ enum class NodeKind {
   Attention,
   /// Takes each text's first row out of the packed rows, which lie along `options.axis`.
   FirstRows,
+  /// A text, then an optional index, codes and a codebook for each of NGramHash's groups.
+  NGramEmbedding,
 };
 
 /// An operator, or several fused into one.

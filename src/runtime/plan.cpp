@@ -23,6 +23,7 @@ void fuse(Draft& draft, Schedule& schedule) {
   fold_constants(draft);
   work_out_shapes(draft);
 
+  fuse_ngram_embeddings(draft);
   FusionCounts& counts = schedule.fusions;
   counts.layer_norm = fuse_layer_norms(draft);
   counts.attention = fuse_attention(draft);

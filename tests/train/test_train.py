@@ -8,7 +8,7 @@ import zipfile
 import pytest
 from support import mediapipe_tasks
 from support.checkpoints import write_sentence_model
-from support.cli import BINARY, error_of, json_lines, textlite
+from support.cli import BINARY, ROOT, error_of, json_lines, textlite
 from support.corpora import FILLER, TOPICS, sentence, tickets, write_csv
 from support.data import shared
 from support.litert import run_litert
@@ -75,6 +75,13 @@ def test_pruned_tables_under_a_size_run_in_mediapipe(tmp_path, target):
     model, summary = train(tmp_path, rows, "--target", target, "--quantize", "int8")
     assert summary["ngrams"]["pruned"]
     assert_same_scores(scores(model, ODD_TEXTS), mediapipe_tasks.classify(model, ODD_TEXTS))
+
+
+def test_the_tables_run_as_one_step_with_the_same_scores():
+    model = ROOT / "src" / "langid" / "languages.tflite"
+    assert "fused n-gram embedding" in textlite("bench", model, "--profile", "--seconds", 0.01).stdout
+    fused, plain = (json_lines("run", model, ODD_TEXTS[1], env={"TEXTLITE_FUSE": switch}) for switch in "10")
+    assert fused == plain
 
 
 def test_the_file_depends_on_the_seed_and_not_on_threads(tmp_path):

@@ -14,6 +14,7 @@ void read_float16_weights_in_place(Draft& draft);
 /// Runs the operators whose inputs are all constant.
 void fold_constants(Draft& draft);
 
+int fuse_ngram_embeddings(Draft& draft);
 int fuse_layer_norms(Draft& draft);
 int fuse_attention(Draft& draft);
 int fuse_gelu(Draft& draft);

@@ -1,6 +1,7 @@
 #include "runtime/layers/make_kernel.h"
 
 #include "base/error.h"
+#include "runtime/operators/factories.h"
 #include "runtime/operators/registry.h"
 
 namespace textlite {
@@ -21,6 +22,8 @@ std::unique_ptr<Kernel> make_kernel(const Graph& graph, const Node& node, bool p
       return make_attention(node, packed);
     case NodeKind::FirstRows:
       return make_first_rows(node);
+    case NodeKind::NGramEmbedding:
+      return operators::make_ngram_embedding(graph, node);
     case NodeKind::Plain:
       break;
   }

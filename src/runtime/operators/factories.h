@@ -30,6 +30,6 @@ Factory make_shape, make_broadcast_args, make_fill, make_zeros_like, make_range,
 // sliding.cpp
 Factory make_depthwise_convolution, make_pool;
 // custom/
-Factory make_ngram_hash, make_kmeans_lookup, make_sentencepiece, make_ragged_to_dense;
+Factory make_ngram_hash, make_ngram_embedding, make_kmeans_lookup, make_sentencepiece, make_ragged_to_dense;
 
 }  // namespace textlite::operators
