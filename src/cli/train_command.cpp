@@ -79,6 +79,11 @@ std::string where_it_runs(const jobs::TrainResult& result) {
                                   : "textlite alone";
 }
 
+std::string ngrams_in_words(const jobs::NGramSummary& ngrams) {
+  if (ngrams.longest == 1) return "single " + ngrams.unit;
+  return fmt::format("n-grams of {} to {} {}", ngrams.shortest, ngrams.longest, ngrams.unit);
+}
+
 void print_weaknesses(const train::Report& report) {
   if (report.labels.empty() || report.labels[0].f1 == 1) return;
   Table labels({"weakest labels", "rows", "precision", "recall"});
@@ -107,10 +112,9 @@ void print_training(const jobs::TrainOptions& options, const jobs::TrainResult& 
                            result.multi_label ? ", any number a row" : "",
                            result.skipped_rows > 0 ? fmt::format(", {} skipped", result.skipped_rows) : "")});
   if (const auto& ngrams = result.ngrams) {
-    table.add(
-        {"model", fmt::format("n-grams of {} to {} {}, {} dimensions in {} bits{}, {} epochs",
-                              ngrams->shortest, ngrams->longest, ngrams->unit, ngrams->dimensions,
-                              ngrams->bits_per_weight, ngrams->pruned ? ", pruned" : "", ngrams->epochs)});
+    table.add({"model", fmt::format("{}, {} dimensions in {} bits{}, {} epochs", ngrams_in_words(*ngrams),
+                                    ngrams->dimensions, ngrams->bits_per_weight,
+                                    ngrams->pruned ? ", pruned" : "", ngrams->epochs)});
   } else {
     table.add({"model", "a head on " + options.encoder.name});
   }

@@ -34,6 +34,17 @@ bool is_address(std::string_view word) {
   return false;
 }
 
+/// A key, a hash or a serial number: letters and digits take turns again and again.
+bool is_code(std::string_view word) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  int turns = 0;
+  for (size_t i = 1; i < word.size(); ++i) {
+    turns += (is_digit(word[i - 1]) && is_ascii_letter(word[i])) ||
+             (is_ascii_letter(word[i - 1]) && is_digit(word[i]));
+  }
+  return turns >= 4;
+}
+
 /// Accents and Korean syllables typed in parts, as macOS stores file names.
 bool composes(char32_t character) {
   return (character >= 0x300 && character < 0x370) || (character >= 0x1160 && character < 0x1200) ||
@@ -68,7 +79,7 @@ void extract_prose(std::string_view text, std::string& prose) {
     for (; at < text.size() && is_ascii_graphic(text[at]); ++at)
       has_mark |= text[at] == '.' || text[at] == ':' || text[at] == '@';
     const std::string_view word = text.substr(start, at - start);
-    if (has_mark && is_address(word)) {
+    if ((has_mark && is_address(word)) || is_code(word)) {
       prose.append(text.substr(copied, start - copied));
       copied = at += text.substr(at).starts_with(' ');
     } else {

@@ -145,10 +145,12 @@ void Snippets::find_foreign_letters() {
 
 void Snippets::write_snippet(uint32_t row, Random& random, std::string& text) const {
   constexpr float kMeanExtraWords = 1.5F;
+  constexpr float kWholeSentences = 0.25F;
   const std::string_view whole = corpus_.texts[row];
   const std::span pieces(&pieces_[first_pieces_[row]], first_pieces_[row + 1] - first_pieces_[row]);
-  const size_t count =
-      std::min(1 + static_cast<size_t>(-std::log(1 - random.fraction()) * kMeanExtraWords), pieces.size());
+  const size_t few = 1 + static_cast<size_t>(-std::log(1 - random.fraction()) * kMeanExtraWords);
+  // Over a whole sentence, slight leanings of the words that two languages share must not add up.
+  const size_t count = random.chance(kWholeSentences) ? pieces.size() : std::min(few, pieces.size());
   const auto draw = [&] {
     return std::min<size_t>(
         std::ranges::lower_bound(pieces, random.fraction() * pieces.back().chances, {}, &Piece::chances) -

@@ -60,6 +60,7 @@ def test_texts_without_a_language():
         "asdfghjkl qwerty",
         "xkqzj vbnwq pfffgt",
         "aaaaaaaaaa",
+        "x9Kq2LmZp0",
         "9f86d081884c7d659a2feaa0c55ad015",
         "ສະບາຍດີ ທຸກຄົນ",
     ]

@@ -1,0 +1,234 @@
+#include "data/reader.h"
+
+#include <gmock/gmock.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "base/error.h"
+#include "data/columns.h"
+
+namespace textlite::data {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Strings = std::vector<std::string>;
+using namespace std::string_literals;
+
+constexpr Needs kLabelled = {.labels = Need::Required};
+constexpr Needs kPairs = {.pair = Need::Required, .labels = Need::Required};
+
+class ReaderTest : public testing::Test {
+ protected:
+  void SetUp() override { ASSERT_NE(mkdtemp(folder_.data()), nullptr); }
+  void TearDown() override {
+    for (auto path = made_.rbegin(); path != made_.rend(); ++path) std::remove(path->c_str());
+    rmdir(folder_.c_str());
+  }
+
+  std::string file(const std::string& name, const std::string& contents) {
+    if (const size_t slash = name.find('/'); slash != std::string::npos) {
+      mkdir(made_.emplace_back(folder_ + "/" + name.substr(0, slash)).c_str(), 0700);
+    }
+    std::ofstream(made_.emplace_back(folder_ + "/" + name), std::ios::binary) << contents;
+    return made_.back();
+  }
+
+  /// Each row as its parts, with " => " between them.
+  static Strings read(const std::string& path, const Needs& needs = kLabelled,
+                      const ReadOptions& options = {}) {
+    Reader reader(path, needs, options);
+    Strings rows;
+    for (Row row; reader.next(row);) {
+      Strings parts = {needs.input == Input::Image ? row.image_path : row.text};
+      if (row.pair) parts.push_back(*row.pair);
+      for (const Strings& list : {row.choices, row.labels, row.tags, row.answers}) {
+        if (!list.empty()) parts.push_back(join(list, "+"));
+      }
+      rows.push_back(join(parts, " => "));
+    }
+    return rows;
+  }
+
+  static std::string refusal(const std::string& path, const Needs& needs = kLabelled,
+                             const ReadOptions& options = {}) {
+    try {
+      return "accepted: " + join(read(path, needs, options), "\n");
+    } catch (const Error& error) {
+      return error.what();
+    }
+  }
+
+  std::string folder_ = testing::TempDir() + "reader-XXXXXX";
+  Strings made_;
+};
+
+TEST_F(ReaderTest, EveryWayToSaveATableGivesTheSameRows) {
+  const std::pair<const char*, std::string> kFiles[] = {
+      {"clean.csv", "text,label\n\"fine, café\",good\ndull,bad\n"},
+      {"windows.CSV", "\xEF\xBB\xBFText,Label\r\n\"fine, café\",good\r\ndull,bad"},
+      {"mac.csv", "text,label\r\"fine, café\",good\rdull,bad\r"},
+      {"semicolons.csv", "sep=;\ntext;label;;\nfine, café;good;;\n;;;\n \ndull;bad;;\n\n"},
+      {"title.csv", "Review,\n,\n# exported today\nlabel, id, text\ngood, 1, \"fine, café\"\nbad, 2, dull\n"},
+      {"pipes.txt", "Review Text|Sentiment\nfine, café|good\ndull|bad\n"},
+      {"pandas.csv", ",text,verdict\n0,\"fine, café\",good\n1,dull,bad\n"},
+      {"joined.tsv", "text\tlabel\nfine, café\tgood\ntext\tlabel\ndull\tbad\n"},
+      {"excel.tsv", "\"text\"\t\"label\"\n\"fine, café\"\t\"good\"\n\"dull\"\t\"bad\"\n"},
+      {"lines.jsonl",
+       "{\"text\": \"fine, caf\\u00e9\", \"label\": \"good\"}\n\n{\"label\": [\"bad\"], \"text\": \"dull\"}"},
+      {"array.txt",
+       "[\n {\"text\": \"fine, café\",\n \"label\": \"good\"},\n {\"text\": \"dull\", \"label\": "
+       "\"bad\"}\n]\n"},
+      {"fasttext.train", "__label__good fine, café\ndull\t__label__bad \n"},
+  };
+  for (const auto& [name, contents] : kFiles) {
+    EXPECT_THAT(read(file(name, contents)), ElementsAre("fine, café => good", "dull => bad")) << name;
+  }
+}
+
+TEST_F(ReaderTest, Quotes) {
+  EXPECT_THAT(
+      read(file("a.csv",
+                "text,label\r\n\"one\r\n\r\n\"\"two\"\"\",a\r\na 5\" disk,b\r\n\"No\" he said,c\r\n")),
+      ElementsAre("one\n\n\"two\" => a", "a 5\" disk => b", "\"No\" he said => c"));
+  EXPECT_THAT(read(file("ours.tsv", "text\tlabel\n\"Open\ta\nmiddle\tb\nshut\"\tc\n\"Whole.\"\td\n")),
+              ElementsAre("\"Open => a", "middle => b", "shut\" => c", "\"Whole.\" => d"));
+  EXPECT_THAT(read(file("pair.tsv", "sentence1\tsentence2\tscore\n\"One\ttwo\"\t2,5\n"), kPairs),
+              ElementsAre("\"One => two\" => 2,5"));
+  EXPECT_THAT(read(file("excel.tsv", "label\ttext\na\t\"one\ntwo \"\"2\"\"\"\nb\tthree\n")),
+              ElementsAre("one\ntwo \"2\" => a", "three => b"));
+}
+
+TEST_F(ReaderTest, VeryLongField) {
+  const std::string text(3'000'000, 'x');
+  EXPECT_EQ(read(file("long.csv", "text,label\n\"" + text + "\n" + text + "\",a\n")),
+            Strings{text + "\n" + text + " => a"});
+}
+
+TEST_F(ReaderTest, Encodings) {
+  const std::string windows = file("a.csv", "text,label\nplain,a\ncaf\xE9,b\n");
+  EXPECT_THAT(refusal(windows), testing::AllOf(HasSubstr("a.csv, line 3"), HasSubstr("--encoding")));
+  EXPECT_THAT(read(windows, kLabelled, {.encoding = "cp1252"}), ElementsAre("plain => a", "café => b"));
+  EXPECT_THAT(refusal(windows, kLabelled, {.encoding = "runes"}), HasSubstr("unknown --encoding"));
+  EXPECT_THAT(read(file("b.txt", "\xFF\xFE\xE9\0\r\0\n\0b\0"s), {}), ElementsAre("é", "b"));
+  EXPECT_THAT(refusal(file("c.txt", "a\0b\0\n\0"s), {}), HasSubstr("--encoding"));
+}
+
+TEST_F(ReaderTest, ChoosingColumns) {
+  const std::string unknown = file("a.csv", "v1,v2,v3\nham,see you at noon,x\n");
+  EXPECT_THAT(refusal(unknown), HasSubstr("--text-column one of: 'v1' (1), 'v2' (2), 'v3' (3)"));
+  EXPECT_THAT(refusal(unknown, kLabelled, {.text_column = "V2"}),
+              HasSubstr("--label-column one of: 'v1' (1), 'v3' (3)"));
+  EXPECT_THAT(refusal(unknown, kLabelled, {.text_column = "4"}), HasSubstr("no column '4'"));
+  EXPECT_THAT(read(unknown, kLabelled, {.text_column = "2", .label_column = "v1"}),
+              ElementsAre("see you at noon => ham"));
+  EXPECT_THAT(refusal(file("b.csv", "title,description,label\na,b,c\n")),
+              HasSubstr("'title' (1), 'description' (2)"));
+
+  const std::string bare = file("c.txt", "ham\tsee you, at noon\nspam\twin a prize\n");
+  EXPECT_THAT(refusal(bare), HasSubstr("--no-header"));
+  EXPECT_THAT(read(bare, kLabelled, {.no_header = true}),
+              ElementsAre("see you, at noon => ham", "win a prize => spam"));
+  EXPECT_THAT(
+      refusal(file("d.csv", "stop it,label\nwhat is this,question\n"), kLabelled, {.text_column = "body"}),
+      HasSubstr("no column 'body'"));
+  EXPECT_THAT(refusal(file("e.csv", "hello there,greeting\nwhat is this,question\nbye,farewell\n")),
+              HasSubstr("--no-header"));
+}
+
+TEST_F(ReaderTest, SeveralLabels) {
+  EXPECT_THAT(read(file("a.csv", "text,labels\nx,\"['a', 'b']\"\ny,[]\nz,a|b\n"), kLabelled,
+                   {.label_separator = "|"}),
+              ElementsAre("x => a+b", "y", "z => a+b"));
+  EXPECT_THAT(read(file("b.csv", "text,rude,spam\nx,1,1\ny,0,0\nz,0,TRUE\n"), kLabelled,
+                   {.label_column = "rude,spam"}),
+              ElementsAre("x => rude+spam", "y", "z => spam"));
+}
+
+TEST_F(ReaderTest, MalformedRowsAreNamed) {
+  EXPECT_THAT(refusal(file("a.csv", "text,label\nok,a\nyes, no,b\n")),
+              HasSubstr("line 3: 3 fields where the table has 2"));
+  EXPECT_THAT(refusal(file("b.tsv", "text\tlabel\nok\ta\nalone\n")), HasSubstr("line 3: 1 field where"));
+  EXPECT_THAT(refusal(file("c.csv", "text,label\n\"open,a\nnext,b\n")),
+              HasSubstr("line 2: a quote is not closed"));
+  EXPECT_THAT(refusal(file("d.jsonl", "{\"text\": \"a\", \"label\": 1}\n{\"text\": \n")),
+              HasSubstr("d.jsonl, line 2"));
+  EXPECT_THAT(refusal(file("e.jsonl", "{\"label\": 1, \"text\": " + std::string(100'000, '[') +
+                                          std::string(100'000, ']') + "}")),
+              HasSubstr("nested"));
+  EXPECT_THAT(refusal(file("f.csv", "")), HasSubstr("has no rows"));
+  EXPECT_THAT(refusal(file("g.xlsx", "PK")), HasSubstr("save it as CSV"));
+  EXPECT_THAT(refusal(folder_ + "/absent.csv"), HasSubstr("cannot open"));
+}
+
+TEST_F(ReaderTest, SkippedRowsAreCounted) {
+  const std::string path = file("a.csv", "text,label\nkept,a\nunlabelled,\n,b\n");
+  Reader reader(path, kLabelled);
+  for (Row row; reader.next(row);) EXPECT_EQ(row.place, path + ", line 2");
+  EXPECT_EQ(reader.skipped_message(),
+            "skipped 2 rows, the first at " + path + ", line 3, which has no label");
+  EXPECT_THAT(read(path, {}), ElementsAre("kept", "unlabelled", ""));
+}
+
+TEST_F(ReaderTest, PlainLinesStayAsTyped) {
+  EXPECT_THAT(read(file("a.txt", "\n\"Hello\", she said\n\n  text\t"), {}),
+              ElementsAre("", "\"Hello\", she said", "", "  text\t"));
+  EXPECT_THAT(read(file("b.txt", "Question, please\nSure\n"), {}), ElementsAre("Question, please", "Sure"));
+  EXPECT_THAT(read(file("c.csv", "text\nyes, no\n\"a \"\"b\"\"\"\n"), {}), ElementsAre("yes, no", "a \"b\""));
+}
+
+TEST_F(ReaderTest, WordsQuestionsAndChoices) {
+  constexpr Needs kTagged = {.input = Input::Words, .labels = Need::Required};
+  for (const std::string& path :
+       {file("a.conll", "-DOCSTART- -X- O\n\n# id 1\nAda NNP B-PER\nran VBD O\n\n\n#\tSYM\tO"),
+        file("b.jsonl", R"({"tokens": ["Ada", "ran"], "ner_tags": ["B-PER", "O"]})"
+                        "\n"
+                        R"({"tokens": ["#"], "ner_tags": ["O"]})")}) {
+    EXPECT_THAT(read(path, kTagged), ElementsAre("Ada ran => B-PER+O", "# => O"));
+  }
+  constexpr Needs kAnswered = {.input = Input::Question, .labels = Need::Required};
+  for (
+      const std::string& path :
+      {file(
+           "c.json",
+           R"({"data": [{"paragraphs": [{"context": "Ada ran", "qas": [{"question": "Who?", "answers": [{"text": "Ada"}]}, {"question": "Why?", "answers": []}]}]}]})"),
+       file("d.jsonl", R"({"question": "Who?", "context": "Ada ran", "answers": {"text": ["Ada"]}})"
+                       "\n"
+                       R"({"question": "Why?", "context": "Ada ran", "answers": {"text": []}})")}) {
+    EXPECT_THAT(read(path, kAnswered), ElementsAre("Who? => Ada ran => Ada", "Why? => Ada ran"));
+  }
+  EXPECT_THAT(read(file("e.csv", "question,ending0,ending1,label\nShe,ran,swam,1\n"),
+                   {.input = Input::Choices, .labels = Need::Required}),
+              ElementsAre("She => ran+swam => 1"));
+}
+
+TEST_F(ReaderTest, LabelFolders) {
+  file("good/1.txt", "\xEF\xBB\xBFone\r\ntwo\r\n");
+  file("bad/2.JPG", "three");
+  file("bad/.DS_Store", "\xFF");
+  file("README", "about");
+  EXPECT_THAT(read(folder_), ElementsAre("three => bad", "one\ntwo => good"));
+  EXPECT_THAT(read(folder_ + "/", {.input = Input::Image, .labels = Need::Required}),
+              ElementsAre(folder_ + "/bad/2.JPG => bad"));
+  EXPECT_THAT(read(file("list.csv", "image,label\nbad/2.JPG,x\n"), {.input = Input::Image}),
+              ElementsAre(folder_ + "/bad/2.JPG"));
+}
+
+TEST_F(ReaderTest, RowsOfAPipeComeAsTheyArrive) {
+  int ends[2];
+  ASSERT_EQ(pipe(ends), 0);
+  ASSERT_EQ(write(ends[1], "one\ntw", 6), 6);
+  Reader reader("/dev/fd/" + std::to_string(ends[0]), {});
+  Row row;
+  EXPECT_TRUE(reader.next(row) && row.text == "one" && reader.would_wait());
+  ASSERT_EQ(write(ends[1], "o\n", 2), 2);
+  EXPECT_TRUE(!reader.would_wait() && reader.next(row) && row.text == "two");
+  close(ends[1]);
+  close(ends[0]);
+  EXPECT_FALSE(reader.next(row));
+}
+
+}  // namespace
+}  // namespace textlite::data
