@@ -167,11 +167,10 @@ def measure(bench: Bench, name: str, study: Study) -> list[Json]:
 def print_table(study: Study, results: list[Json]) -> None:
     metric = results[0].get("metric", "agreement")
     print(f"\n{study.model}, {results[0]['rows']} rows\n")
-    print(
-        f"| mode | MB | {metric} | points lost | rows changed | LiteRT differs by |\n|---|--:|--:|--:|--:|--:|"
-    )
+    print(f"| mode | MB | {metric} | points lost | rows changed | LiteRT differs by |")
+    print("|---|--:|--:|--:|--:|--:|")
     for result in results:
-        score = 100 * result.get("value", result["agreement"])
+        score = 100 * result["value" if "value" in result else "agreement"]
         litert = f"{result['litert']:.1%}" if "litert" in result else ""
         cells = [result["variant"], f"{result['bytes'] / 1e6:.1f}", f"{score:.2f}", f"{result['drop']:.2f}"]
         print("|", " | ".join([*cells, str(result["changed"]), litert]), "|", flush=True)
@@ -185,7 +184,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--images", type=Path)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--stride", type=int, default=1, help="score only every so many rows of a split set")
+    parser.add_argument("--stride", type=int, default=1, help="score every nth row of a split set")
     given = parser.parse_args()
     given.work.mkdir(parents=True, exist_ok=True)
     bench = Bench(given.binary, given.data, given.work, given.images, given.threads, given.stride)

@@ -105,7 +105,8 @@ def made_up_feeds(path: Path, runner: Runner, seed: int) -> dict[str | None, lis
 
 def quantize_ours(binary: Path, source: Path, mode: str, calibration: Path, output: Path) -> str:
     """A mark for the table, or the error."""
-    command = [binary, "quantize", source, output, "--quantize", mode, "--calibration-dataset", calibration]
+    arguments = ["quantize", source, output, "--quantize", mode, "--calibration-dataset", calibration]
+    command = [str(part) for part in (binary, *arguments)]
     result = subprocess.run(command, capture_output=True, text=True)
     if "has no integer" not in result.stderr:
         return result.stderr if result.returncode else ""

@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kChangedRowsOnPage = 200;
 constexpr size_t kLayersOnPage = 8;
-constexpr size_t kPageColours = 7;
+constexpr size_t kPageColours = 8;
 
 constexpr std::string_view kPageHead = R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
@@ -30,7 +30,7 @@ td { unicode-bidi: isolate } .number { text-align: right; white-space: nowrap; f
 figure { margin: 0 } svg { width: 100%; font-size: 12px } text { fill: CanvasText } line { stroke: var(--rule) }
 rect, circle { fill: currentColor } polyline { fill: none; stroke: currentColor; stroke-width: 1.5 }
 .c0 { color: #8a8f98 } .c1 { color: #0072b2 } .c2 { color: #e69f00 } .c3 { color: #009e73 }
-.c4 { color: #cc79a7 } .c5 { color: #d55e00 } .c6 { color: #56b4e9 }
+.c4 { color: #cc79a7 } .c5 { color: #d55e00 } .c6 { color: #56b4e9 } .c7 { color: #7b4fc9 }
 </style></head><body>
 )";
 

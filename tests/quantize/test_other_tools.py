@@ -133,6 +133,14 @@ def test_each_signature_is_calibrated_on_the_lines_that_fit_it(tmp_path, output)
     assert scales == pytest.approx([1 / 255, 2 / 255], rel=0.02)
 
 
+def test_a_recorded_range_that_calibration_refutes_is_dropped(tmp_path, output):
+    source = shared("models/tflite/other/mobilenet_v1_025_toco_float.tflite")  # says 0 to 255
+    rows = [{"input": generator(row).randint(-1, 2, (1, 224, 224, 3))} for row in range(4)]
+    flags = ["--inputs-type", "int8", "--calibration-dataset", write_json_lines(tmp_path / "in.jsonl", rows)]
+    quantize(source, output, "--quantize", "int8", *flags)
+    assert LiteRT(output).inputs["input"]["quantization"][0] == pytest.approx(2 / 255)
+
+
 def test_a_free_batch_survives(output):
     source = shared("models/tflite/text/avgword_embedder.tflite")
     quantize(source, output, "--quantize", "int8-dynamic")

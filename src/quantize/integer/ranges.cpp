@@ -17,6 +17,10 @@ constexpr float kSmallestRange = 1e-8F;
 /// Larger values are infinities in effect, such as a mask's.
 constexpr float kLargestRange = 1e9F;
 
+/// A recorded range this much wider or narrower than calibration's is a leftover: old converters wrote 0 to
+/// 255 on every input.
+constexpr float kImplausibleRatio = 16;
+
 /// Sums grow with the text's length. RSQRT's table saturates early, which bounds its error near 0.
 float headroom_after(OpCode code) {
   switch (code) {
@@ -84,6 +88,9 @@ void Ranges::take_recorded(const Graph& graph) {
     uses_[id].name = graph.tensors[id].name;
     if (recorded.minimums.size() != 1 || recorded.maximums.size() != 1) continue;
     if (!(recorded.minimums[0] < recorded.maximums[0])) continue;
+    const Range& seen = statistics_[id].range;
+    const float ratio = (recorded.maximums[0] - recorded.minimums[0]) / (seen.high - seen.low);
+    if (seen.is_known() && (ratio > kImplausibleRatio || ratio < 1 / kImplausibleRatio)) continue;
     statistics_[id].range = {recorded.minimums[0], recorded.maximums[0]};
     uses_[id].is_recorded = true;
   }

@@ -46,6 +46,17 @@ void correct_bias(std::span<float> bias, const WeightMatrix& weights, const Roun
   }
 }
 
+void correct_depthwise_bias(std::span<float> bias, std::span<const float> weights,
+                            const RoundedWeights& rounded, const ChannelStatistics& inputs) {
+  const std::span<const int8_t> integers = rounded.data.as<int8_t>();
+  for (size_t index = 0; index < weights.size(); ++index) {
+    const size_t channel = index % bias.size();
+    const float mean =
+        inputs.sums[channel * inputs.sums.size() / bias.size()] / static_cast<float>(inputs.rows);
+    bias[channel] += (weights[index] - rounded.scales[channel] * static_cast<float>(integers[index])) * mean;
+  }
+}
+
 template <typename T>
 TensorId add_integer_bias(GraphEditor& editor, const std::string& name, DType type,
                           std::span<const float> bias, std::span<const float> weight_scales,
@@ -91,7 +102,9 @@ void quantize_weights_and_bias(GraphEditor& editor, Operator& op, const Storage&
       weights, is_depthwise, least_weight_scales(bias, ranges.channels(op.outputs[0]), input_scale));
 
   const ChannelStatistics& inputs = ranges.channels(op.inputs[0]);
-  if (!is_depthwise && inputs.sums.size() == weights.shape[-1]) {
+  if (is_depthwise && !inputs.sums.empty()) {
+    correct_depthwise_bias(bias, weights.data.as<float>(), rounded, inputs);
+  } else if (inputs.sums.size() == weights.shape[-1]) {
     correct_bias(bias, WeightMatrix::of(weights), rounded, inputs);
   }
   const std::string name = op.input(2) == kNoTensor ? weights.name + "/bias" : editor[op.inputs[2]].name;
