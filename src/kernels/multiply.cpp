@@ -26,18 +26,17 @@ FloatTile from_row(FloatTile tile, int64_t first, int rows) {
 void copy_columns(const FloatTiles& tiles, const MatrixView& matrix, int64_t first, int count, float* to,
                   int64_t stride) {
   const float* from = matrix.data + first * matrix.column_stride;
-  const bool by_transposing = matrix.row_stride == 1 && matrix.column_stride != 1;
-  if (by_transposing) {
-    tiles.transpose(from, matrix.column_stride * sizeof(float), count, static_cast<int>(matrix.rows), to,
-                    stride * sizeof(float));
+  if (count < stride) std::fill_n(to, matrix.rows * stride, 0.0F);
+  if (matrix.row_stride == 1 && matrix.column_stride != 1) {
+    return tiles.transpose(from, matrix.column_stride * sizeof(float), count, static_cast<int>(matrix.rows),
+                           to, stride * sizeof(float));
   }
   for (int64_t row = 0; row < matrix.rows; ++row, from += matrix.row_stride, to += stride) {
     if (matrix.column_stride == 1) {
       std::copy_n(from, count, to);
-    } else if (!by_transposing) {
+    } else {
       for (int column = 0; column < count; ++column) to[column] = from[column * matrix.column_stride];
     }
-    std::fill(to + count, to + stride, 0.0F);
   }
 }
 

@@ -10,6 +10,7 @@ namespace textlite::kernels {
 /// A tile is the few rows and columns of a matrix product whose sums fit in registers. No tile is larger.
 inline constexpr int kMaxTileRows = 6;
 inline constexpr int kMaxTileColumns = 64;
+inline constexpr int kMaxSoftmaxRows = 5 * kMaxTileRows;
 inline constexpr size_t kCacheLine = 64;
 
 /// What is done with a tile's sums: out = activation(sums + bias + addend).
@@ -81,6 +82,8 @@ struct FloatTiles {
   void (*run)(const FloatTile& tile);
   /// to[column][row] = from[row][column], for 4-byte items. Strides are in bytes.
   void (*transpose)(const void* from, size_t from_stride, int rows, int columns, void* to, size_t to_stride);
+  /// The softmax of up to kMaxSoftmaxRows rows, in place. `width`, also their stride, is a multiple of 16.
+  void (*softmax_rows)(float* scores, int rows, size_t width);
 };
 
 struct Int8Tiles {

@@ -129,7 +129,7 @@ class Search {
     return std::log(trial.calibration.loss + kNegligibleLoss) + size;
   }
 
-  Trial run_trial(const Design& design, std::shared_ptr<const Features> features) {
+  Trial run_trial(const Design& design, const std::shared_ptr<const Features>& features) {
     const bool same_features = !best_.fits.empty() && design.ngrams == best_.design.ngrams &&
                                features->groups() == best_.features()->groups();
     Trial trial{.design = design, .bytes = sizer_.file_bytes(design, features)};

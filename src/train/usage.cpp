@@ -38,6 +38,7 @@ std::vector<Rows> rows_by_label(const Corpus& corpus, const Rows& rows) {
 std::vector<BucketTally> tally_buckets(const Features& features, int32_t group, const Corpus& corpus,
                                        const std::vector<Rows>& lists, double& mean_count) {
   std::vector<double> bytes;
+  bytes.reserve(lists.size());
   for (const Rows& list : lists) {
     bytes.push_back(std::accumulate(list.begin(), list.end(), 0.0, [&](double sum, uint32_t row) {
       return sum + corpus.texts[row].size() + 2;

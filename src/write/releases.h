@@ -16,6 +16,7 @@ struct Release {
   /// Parts that are missing, or are no numbers, count as 0.
   static Release parse(std::string_view text);
   std::string to_string() const;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison with 0 that this implies
   auto operator<=>(const Release& other) const = default;
 };
 

@@ -94,7 +94,8 @@ Refusal check_free_length(const Subject& subject) {
   const auto free =
       std::ranges::count_if(ids, [&](TensorId id) { return has_free_length(subject.graph().tensors[id]); });
   if (free == 0 || free == 3) return std::nullopt;
-  return refuse("some inputs have a fixed length and some do not", "convert the model again with a fixed length");
+  return refuse("some inputs have a fixed length and some do not",
+                "convert the model again with a fixed length");
 }
 
 Refusal refuse_missing_tokenizer(const Subject& subject, const std::string& cure) {

@@ -107,11 +107,14 @@ Refusal check_interpreter(const Subject& subject, std::span<const std::string_vi
 Verdict on_litert(const Subject& subject) {
   if (Refusal refusal = check_interpreter(subject, {})) return *refusal;
   const RuntimeNeed need = oldest_runtime(subject.model);
-  Verdict verdict{.runs = true, .reason = fmt::format("from TensorFlow Lite {} (ai-edge-litert {})",
-                                                      need.release.to_string(), first_package_with(need.release))};
+  Verdict verdict{.runs = true,
+                  .reason = fmt::format("from TensorFlow Lite {} (ai-edge-litert {})",
+                                        need.release.to_string(), first_package_with(need.release))};
   if (!need.cause.empty()) verdict.reason += fmt::format(", for {}", need.cause);
-  if (std::ranges::any_of(subject.graph().tensors, [](const Tensor& each) { return each.quantization.block_size > 0; })) {
-    verdict.notes.emplace_back("an older release may load weights in blocks and give wrong answers, with no error");
+  if (std::ranges::any_of(subject.graph().tensors,
+                          [](const Tensor& each) { return each.quantization.block_size > 0; })) {
+    verdict.notes.emplace_back(
+        "an older release may load weights in blocks and give wrong answers, with no error");
   }
   if (looks_up_float16_rows(subject.graph())) {
     verdict.notes.emplace_back("EMBEDDING_LOOKUP from a float16 table gives wrong values, with no error");

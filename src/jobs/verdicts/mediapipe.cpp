@@ -48,7 +48,8 @@ Refusal check_mediapipe_form(const Subject& subject) {
 
 Refusal check_resizing(const Subject& subject) {
   if (input_kind(subject) != InputKind::Bert || !has_free_length(subject.input(0))) return std::nullopt;
-  if (subject.input(0).has_rank && subject.input(1).has_rank && subject.input(2).has_rank) return std::nullopt;
+  if (subject.input(0).has_rank && subject.input(1).has_rank && subject.input(2).has_rank)
+    return std::nullopt;
   return refuse("it resizes only inputs that are marked as having a rank, which writing the metadata does",
                 subject.metadata_command(""));
 }
@@ -96,9 +97,10 @@ std::string mediapipe_task_name(const Subject& subject) {
 std::span<const std::string_view> mediapipe_operators() { return kMediaPipeOperators; }
 
 Verdict on_mediapipe(const Subject& subject) {
-  if (Refusal refusal = first_refusal(
-          subject, {check_mediapipe_task, check_container, check_mediapipe_form, check_inputs, check_resizing, check_uniform_normalization,
-                    check_mediapipe_operators, check_mediapipe_outputs, check_output_metadata})) {
+  if (Refusal refusal =
+          first_refusal(subject, {check_mediapipe_task, check_container, check_mediapipe_form, check_inputs,
+                                  check_resizing, check_uniform_normalization, check_mediapipe_operators,
+                                  check_mediapipe_outputs, check_output_metadata})) {
     return *refusal;
   }
   Verdict verdict{.runs = true, .reason = "as " + mediapipe_task_name(subject)};

@@ -97,9 +97,10 @@ std::string task_library_class(const Subject& subject) {
 }  // namespace
 
 Verdict on_task_library(const Subject& subject) {
-  if (Refusal refusal = first_refusal(
-          subject, {check_task_library_task, check_container, check_inputs, check_older_runner, check_task_library_tokenizer,
-                    check_task_library_operators, check_output_metadata, check_task_library_outputs})) {
+  if (Refusal refusal =
+          first_refusal(subject, {check_task_library_task, check_container, check_inputs, check_older_runner,
+                                  check_task_library_tokenizer, check_task_library_operators,
+                                  check_output_metadata, check_task_library_outputs})) {
     return *refusal;
   }
   return {.runs = true, .reason = "as " + task_library_class(subject)};

@@ -24,6 +24,11 @@ struct Avx512 {
   static TEXTLITE_INLINE float sum(Float x) { return _mm512_reduce_add_ps(x); }
   static TEXTLITE_INLINE float largest(Float x) { return _mm512_reduce_max_ps(x); }
 
+  /// By the lowest five bits of each index.
+  static TEXTLITE_INLINE Float look_up(const Float (&table)[2], Int indexes) {
+    return _mm512_permutex2var_ps(table[0], reinterpret_cast<__m512i>(indexes), table[1]);
+  }
+
   static TEXTLITE_INLINE Float load_partial(const float* from, int count, Float fill) {
     return _mm512_mask_loadu_ps(fill, (1U << count) - 1, from);
   }

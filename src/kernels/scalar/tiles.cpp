@@ -74,6 +74,10 @@ void transpose(const void* from, size_t from_stride, int rows, int columns, void
   }
 }
 
+void softmax_rows(float* scores, int rows, size_t width) {
+  for (int row = 0; row < rows; ++row, scores += width) kScalarElementwise.softmax(scores, 1, scores, width);
+}
+
 void sum_columns(const int8_t* weights, int steps, int32_t* sums) {
   std::memset(sums, 0, kColumns * sizeof(int32_t));
   for (int i = 0; i < steps * kColumns * kDepthGroup; ++i) sums[i / kDepthGroup % kColumns] += weights[i];
@@ -91,7 +95,7 @@ void expand_nibbles(const uint8_t* in, int8_t* out, size_t in_bytes) {
 
 }  // namespace
 
-const FloatTiles kScalarFloatTiles{kMaxTileRows, kColumns, float_tile, transpose};
+const FloatTiles kScalarFloatTiles{kMaxTileRows, kColumns, float_tile, transpose, softmax_rows};
 const Int8Tiles kScalarInt8Tiles{kMaxTileRows, kColumns,    kDepthGroup, RowFormat::Signed8,
                                  int8_tile,    sum_columns, copy_row,    expand_nibbles};
 

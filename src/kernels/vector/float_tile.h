@@ -11,7 +11,7 @@ template <typename V, int kMaxVectors>
 class VectorFloatTiles {
  public:
   static constexpr FloatTiles table() {
-    return {kMaxTileRows, kMaxVectors * L::kCount, run<kMaxTileRows, kMaxVectors>, transpose};
+    return {kMaxTileRows, kMaxVectors * L::kCount, run<kMaxTileRows, kMaxVectors>, transpose, softmax_rows};
   }
 
  private:
@@ -60,6 +60,33 @@ class VectorFloatTiles {
     TEXTLITE_UNROLL
     for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] *= tile.scale;
     TileWriter<V>::write(tile.output, sums);
+  }
+
+  /// Each pass covers all the rows, so that no row waits for its own maximum or sum.
+  static void softmax_rows(float* scores, int rows, size_t width) {
+    float by_row[kMaxSoftmaxRows];
+    for (int row = 0; row < rows; ++row) {
+      const float* const values = scores + row * width;
+      Float largest = L::load(values);
+      for (size_t i = L::kCount; i < width; i += L::kCount) largest = V::max(L::load(values + i), largest);
+      by_row[row] = V::largest(largest);
+    }
+    for (int row = 0; row < rows; ++row) {
+      float* const values = scores + row * width;
+      const Float largest = L::splat(by_row[row]);
+      Float total{};
+      for (size_t i = 0; i < width; i += L::kCount) {
+        const Float powers = VectorMath<V>::exp_of_negative(L::load(values + i) - largest);
+        L::store(values + i, powers);
+        total += powers;
+      }
+      by_row[row] = 1 / V::sum(total);
+    }
+    for (int row = 0; row < rows; ++row) {
+      float* const values = scores + row * width;
+      const Float inverse = L::splat(by_row[row]);
+      for (size_t i = 0; i < width; i += L::kCount) L::store(values + i, L::load(values + i) * inverse);
+    }
   }
 
   /// a0 b0 a1 b1 ..., starting from lane kFirst.

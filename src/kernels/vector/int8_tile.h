@@ -53,6 +53,7 @@ class VectorInt8Tiles {
 
   template <int kRows>
   __attribute__((noinline)) static void multiply(const Int8Tile& tile) {
+    TileWriter<V>::template prefetch<kRows, kVectors>(tile.output);
     typename Product::template Sums<kRows> sums;
     add_steps(tile, 0, tile.steps, sums);
     Float real[kRows][kVectors];
@@ -80,10 +81,11 @@ class VectorInt8Tiles {
   template <int kRows>
   __attribute__((noinline)) static void multiply_blocks(const Int8Tile& tile) {
     Float totals[kRows][kVectors];
-    for (int i = 0; i < kRows * kVectors; ++i) {
-      const auto zero_point = static_cast<float>(tile.row_scales[i / kVectors].zero_point);
-      totals[i / kVectors][i % kVectors] =
-          L::load(tile.real_column_sums + i % kVectors * L::kCount) * -zero_point;
+    for (int row = 0; row < kRows; ++row) {
+      const auto zero_point = static_cast<float>(tile.row_scales[row].zero_point);
+      for (int vector = 0; vector < kVectors; ++vector) {
+        totals[row][vector] = L::load(tile.real_column_sums + vector * L::kCount) * -zero_point;
+      }
     }
     const uint16_t* scales = tile.block_scales;
     for (int step = 0; step < tile.steps; step += tile.steps_in_block, scales += kColumns) {

@@ -94,7 +94,7 @@ class VectorRows {
       case Unary::Logistic:
         return map(in, out, count, [](Float x) { return Math::logistic(x); });
       case Unary::Gelu:
-        return map(in, out, count, [](Float x) { return Math::gelu(x); });
+        return map(in, out, count, Math::gelu_function());
       case Unary::GeluTanh:
         return map(in, out, count, [](Float x) { return Math::gelu_tanh(x); });
     }
@@ -154,8 +154,23 @@ class VectorRows {
   }
 
   static void widen_range(const float* in, size_t count, float& low, float& high) {
-    low = -V::largest(-L::fold(count, low, reader(in, low), kMin));
-    high = V::largest(L::fold(count, high, reader(in, high), kMax));
+    Float lows[2] = {L::splat(low), L::splat(low)};
+    Float highs[2] = {L::splat(high), L::splat(high)};
+    size_t i = 0;
+    for (; i + 2 * L::kCount <= count; i += 2 * L::kCount) {
+      TEXTLITE_UNROLL
+      for (int chain = 0; chain < 2; ++chain) {
+        const Float values = L::load(in + i + chain * L::kCount);
+        lows[chain] = kMin(lows[chain], values);
+        highs[chain] = kMax(highs[chain], values);
+      }
+    }
+    for (; i < count; i += L::kCount) {
+      lows[0] = kMin(lows[0], L::load_some(in + i, count - i, low));
+      highs[0] = kMax(highs[0], L::load_some(in + i, count - i, high));
+    }
+    low = -V::largest(-kMin(lows[0], lows[1]));
+    high = V::largest(kMax(highs[0], highs[1]));
   }
 
   static void softmax(const float* in, float beta, float* out, size_t count) {

@@ -11,6 +11,18 @@ struct TileWriter {
   using L = Lanes<V>;
   using Float = typename V::Float;
 
+  /// Called as a tile starts, so that these lines have arrived when it ends.
+  template <int kRows, int kVectors>
+  static TEXTLITE_INLINE void prefetch(const TileOutput& output) {
+    constexpr int kLines = (kVectors * sizeof(Float) + kCacheLine - 1) / kCacheLine;
+    TEXTLITE_UNROLL
+    for (int i = 0; i < kRows * kLines; ++i) {
+      const size_t column = i % kLines * kCacheLine / sizeof(float);
+      __builtin_prefetch(output.out + i / kLines * output.stride + column, 1);
+      if (output.addend) __builtin_prefetch(output.addend + i / kLines * output.addend_stride + column);
+    }
+  }
+
   template <int kRows, int kVectors>
   static TEXTLITE_INLINE void write(const TileOutput& output, const Float (&sums)[kRows][kVectors]) {
     if (output.columns < kVectors * L::kCount) {
@@ -58,12 +70,14 @@ struct TileWriter {
     }
   }
 
-  __attribute__((noinline)) static void apply_gelu(const TileOutput& output) {
+  __attribute__((noinline)) static void apply_gelu(const TileOutput& place) {
+    const TileOutput output = place;
+    const auto gelu = VectorMath<V>::gelu_function();
     for (int row = 0; row < output.rows; ++row) {
       float* values = output.out + row * output.stride;
       L::for_each(
           output.columns, [&](size_t column, size_t lanes) __attribute__((always_inline)) {
-            L::store_some(values + column, VectorMath<V>::gelu(L::load_some(values + column, lanes)), lanes);
+            L::store_some(values + column, gelu(L::load_some(values + column, lanes)), lanes);
           });
     }
   }

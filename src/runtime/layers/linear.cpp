@@ -138,6 +138,11 @@ class LinearRun {
     } else {
       const auto* const real = static_cast<const float*>(stored);
       const kernels::Affine affine = kernels::dynamic_quantization(rows_, real, depth_, input_.range);
+      if (tiles_.row_format == kernels::RowFormat::Unsigned8) {  // one pass less
+        *row_scale(0, place) = {affine.scale, affine.zero_point + 128};
+        return rows_.quantize_uint8(real, {affine.scale, affine.zero_point + 128}, prepared(0, place),
+                                    depth_);
+      }
       rows_.quantize_int8(real, affine, bytes, depth_);
       store_int8(bytes, affine, 0, place);
     }
