@@ -149,6 +149,7 @@ class ColumnFinder {
 
   std::string list(const std::vector<int>& columns) const {
     std::vector<std::string> entries;
+    entries.reserve(columns.size());
     for (const int column : columns) {
       entries.push_back(has_header() ? fmt::format("'{:.40}' ({})", names_[column], column + 1)
                                      : std::to_string(column + 1));

@@ -22,6 +22,8 @@ def hub_checkpoint(name, weights=True):
 
     patterns = ["*.json", "*.txt", "*.model"] + (["*model.safetensors"] if weights else [])
     try:
-        return Path(snapshot_download(name, allow_patterns=patterns, ignore_patterns=["onnx/*", "openvino/*"]))
+        return Path(
+            snapshot_download(name, allow_patterns=patterns, ignore_patterns=["onnx/*", "openvino/*"])
+        )
     except (errors.LocalEntryNotFoundError, errors.HfHubHTTPError) as error:
         pytest.skip(f"the model hub does not serve {name}: {type(error).__name__}")

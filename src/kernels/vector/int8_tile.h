@@ -53,7 +53,6 @@ class VectorInt8Tiles {
 
   template <int kRows>
   __attribute__((noinline)) static void multiply(const Int8Tile& tile) {
-    TileWriter<V>::template prefetch<kRows, kVectors>(tile.output);
     typename Product::template Sums<kRows> sums;
     add_steps(tile, 0, tile.steps, sums);
     Float real[kRows][kVectors];

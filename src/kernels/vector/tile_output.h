@@ -11,18 +11,6 @@ struct TileWriter {
   using L = Lanes<V>;
   using Float = typename V::Float;
 
-  /// Called as a tile starts, so that these lines have arrived when it ends.
-  template <int kRows, int kVectors>
-  static TEXTLITE_INLINE void prefetch(const TileOutput& output) {
-    constexpr int kLines = (kVectors * sizeof(Float) + kCacheLine - 1) / kCacheLine;
-    TEXTLITE_UNROLL
-    for (int i = 0; i < kRows * kLines; ++i) {
-      const size_t column = i % kLines * kCacheLine / sizeof(float);
-      __builtin_prefetch(output.out + i / kLines * output.stride + column, 1);
-      if (output.addend) __builtin_prefetch(output.addend + i / kLines * output.addend_stride + column);
-    }
-  }
-
   template <int kRows, int kVectors>
   static TEXTLITE_INLINE void write(const TileOutput& output, const Float (&sums)[kRows][kVectors]) {
     if (output.columns < kVectors * L::kCount) {

@@ -162,7 +162,7 @@ std::optional<NormMatch> match_norm(const Graph& graph, const Connections& links
 void emit_conditioned_norm(GraphEditor& editor, const NormMatch& norm, const Operator& reduction,
                            TensorId result) {
   const auto for_rows = [&](OpCode code, std::vector<TensorId> inputs, const char* name,
-                            Options options = {}) {
+                            const Options& options = {}) {
     return editor.emit(code, std::move(inputs), editor.like(result, name), options);
   };
   const auto for_values = [&](OpCode code, std::vector<TensorId> inputs, const char* name) {

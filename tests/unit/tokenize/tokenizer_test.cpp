@@ -89,6 +89,7 @@ uint8_t* field_of(const void* table, flatbuffers::voffset_t field) {
 
 std::vector<Ids> ids_of(const std::vector<Encoding>& windows) {
   std::vector<Ids> ids;
+  ids.reserve(windows.size());
   for (const Encoding& window : windows) ids.push_back(window.ids);
   return ids;
 }
@@ -103,6 +104,7 @@ TEST(Trie, FindsWhatAMapFinds) {
   std::map<std::string, int32_t> entries;
   while (entries.size() < 5000) entries.emplace(random_key(), entries.size());
   std::vector<tokenize::TrieKey> keys;
+  keys.reserve(entries.size());
   for (const auto& [key, value] : entries) keys.push_back({key, value});
   const std::vector<uint32_t> units = tokenize::build_trie(keys);
   const tokenize::Trie trie(units, entries.size());
