@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/utf8.h"
 #include "embedding/ngram_letters.h"
+#include "kernels/short_hashes.h"
 
 namespace textlite::embedding {
 namespace {
@@ -27,8 +28,8 @@ uint64_t load_word(const char* bytes) {
 
 /// MurmurHash64A. It reads whole words, so up to 7 bytes past the end.
 inline uint64_t murmur_hash(const char* bytes, size_t size, uint64_t seed) {
-  constexpr uint64_t kMultiplier = 0xc6a4a7935bd1e995;
-  const auto stir = [](uint64_t value) { return value ^ (value >> 47); };
+  constexpr uint64_t kMultiplier = kernels::kMurmurMultiplier;
+  const auto stir = [](uint64_t value) { return value ^ (value >> kernels::kMurmurShift); };
   uint64_t hash = seed ^ (size * kMultiplier);
   for (; size >= kWordBytes; size -= kWordBytes, bytes += kWordBytes) {
     hash = (hash ^ (stir(load_word(bytes) * kMultiplier) * kMultiplier)) * kMultiplier;
@@ -38,9 +39,12 @@ inline uint64_t murmur_hash(const char* bytes, size_t size, uint64_t seed) {
 }
 
 template <typename Reduce>
-void hash_ngrams(const NGramTokens tokens, int32_t length, uint64_t seed, int32_t* ids, Reduce reduce) {
+void hash_ngrams(const NGramTokens tokens, int32_t length, uint64_t seed, uint64_t buckets, int32_t* ids,
+                 Reduce reduce) {
   int32_t token = 0;
   if (tokens.starts[tokens.count] == tokens.count) {  // one byte a token: the size is the same for most
+    const int32_t windows = std::max(tokens.count - length + 1, 0);
+    token = kernels::hash_some_windows({tokens.bytes, windows, length, seed, buckets}, ids);
     for (; token + length <= tokens.count; ++token) {
       ids[token] = reduce(murmur_hash(tokens.bytes + token, length, seed)) + 1;
     }
@@ -128,12 +132,12 @@ void NGramHash::write_ids(const NGramTokens& tokens, int32_t group, int32_t* ids
   const int32_t length = options_.ngram_lengths[group];
   const auto buckets = static_cast<uint64_t>(options_.vocab_sizes[group]);
   if (std::has_single_bit(buckets)) {
-    return hash_ngrams(tokens, length, options_.seed, ids,
+    return hash_ngrams(tokens, length, options_.seed, buckets, ids,
                        [buckets](uint64_t hash) { return static_cast<int32_t>(hash & (buckets - 1)); });
   }
   // Barrett's reduction: the estimate of the quotient is at most one too low.
   const uint64_t reciprocal = ~uint64_t{0} / buckets;
-  hash_ngrams(tokens, length, options_.seed, ids, [=](uint64_t hash) {
+  hash_ngrams(tokens, length, options_.seed, buckets, ids, [=](uint64_t hash) {
     const uint64_t rest = hash - static_cast<uint64_t>((__uint128_t{hash} * reciprocal) >> 64) * buckets;
     return static_cast<int32_t>(std::min(rest, rest - buckets));
   });

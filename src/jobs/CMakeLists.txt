@@ -7,5 +7,3 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 textlite_library(jobs PUBLIC ${earlier} nlohmann_json::nlohmann_json)
-# Jobs only call the other folders, so optimizing them further buys nothing but build time.
-target_compile_options(textlite_jobs PRIVATE -O1)

@@ -60,6 +60,8 @@ JsonWriter& JsonWriter::value(std::string_view text) {
       text_ += code == '\n' ? 'n' : static_cast<char>(code);
     } else if (needs_json_escape(code)) {
       text_ += fmt::format("\\u{:04x}", static_cast<uint32_t>(code));
+    } else if (code < 0x80) {
+      text_ += static_cast<char>(code);
     } else {
       utf8::append(text_, code);
     }

@@ -43,6 +43,7 @@ void check_typed_text(const std::string& text) {
 void answer_rows(Session& session, std::span<const data::Row> rows, const RunOptions& options,
                  RunListener& listener) {
   std::vector<Example> examples;
+  examples.reserve(rows.size());
   for (const data::Row& row : rows) {
     Example& example = examples.emplace_back(evaluate::example_of(row));
     if (options.pair) example.pair = options.pair;

@@ -26,6 +26,7 @@ bool can_join(const PlannedRun& run, const Feed& feed) {
 
 std::vector<PlannedRun> plan_runs(std::span<std::vector<Feed>> feeds_of_examples, bool share_batches) {
   std::vector<PlannedRun> runs;
+  runs.reserve(feeds_of_examples.size());
   Feed* carrier = nullptr;
   for (std::vector<Feed>& feeds : feeds_of_examples) {
     for (Feed& feed : feeds) {
