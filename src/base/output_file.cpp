@@ -4,9 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "base/error.h"
@@ -20,10 +23,10 @@ constexpr mode_t kFileMode = 0666;
 std::string descriptor_path(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
 
 /// A file with no name vanishes even if the process is killed. Not every system can make one.
-int open_unnamed([[maybe_unused]] const std::string& folder) {
+int open_unnamed([[maybe_unused]] const std::string& folder, [[maybe_unused]] mode_t mode) {
 #ifdef O_TMPFILE
   if (access("/proc/self/fd", X_OK) == 0) {
-    return open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, kFileMode);
+    return open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
   }
 #endif
   return -1;
@@ -33,18 +36,24 @@ int open_unnamed([[maybe_unused]] const std::string& folder) {
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   struct stat status {};
-  if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+  const bool replaces = stat(path_.c_str(), &status) == 0;
+  if (replaces && !S_ISREG(status.st_mode)) {
     fail(ErrorCode::BadInput, "cannot write {}: it is {}; give the name of a file", path_,
          S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
   }
+  // A file that is replaced keeps its permissions, and a link to it stays a link.
+  if (std::array<char, PATH_MAX> target{}; replaces && realpath(path_.c_str(), target.data()))
+    path_ = target.data();
+  const mode_t mode = replaces ? status.st_mode & kFileMode : kFileMode;
+
   static std::atomic<int> drafts = 0;
   const size_t slash = path_.rfind('/');
   const std::string folder = slash == std::string::npos ? "./" : path_.substr(0, slash + 1);
   draft_path_ = fmt::format("{}.textlite-{}-{}.draft", folder, getpid(), drafts++);
 
-  descriptor_ = open_unnamed(folder);
+  descriptor_ = open_unnamed(folder, mode);
   if (descriptor_ >= 0) return;
-  descriptor_ = open(draft_path_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, kFileMode);
+  descriptor_ = open(draft_path_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
   if (descriptor_ < 0) fail_to_write();
   draft_is_named_ = true;
 }

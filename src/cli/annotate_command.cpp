@@ -2,6 +2,7 @@
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
+#include "cli/text_arguments.h"
 #include "jobs/android_annotation.h"
 
 namespace textlite::cli {
@@ -46,9 +47,7 @@ class AnnotateCommand final : public Command {
   }
 
   void run(Reporter& reporter) override {
-    if (options_.texts.empty() == options_.input.empty()) {
-      fail(ErrorCode::Usage, "give either a TEXT or --input FILE (- for standard input)");
-    }
+    check_text_source(options_.texts, options_.input, reporter);
     if (options_.select && options_.classify) fail(ErrorCode::Usage, "give --select or --classify, not both");
     jobs::annotate(options_, reporter, [&](const std::vector<std::vector<jobs::Annotation>>& batch) {
       for (const std::vector<jobs::Annotation>& annotations : batch) {

@@ -130,7 +130,8 @@ void store_results(const CLI::Option& option, Flag& flag) {
       }
       store_value(flag, without_marks(value));
     } catch (const Error& error) {
-      fail(ErrorCode::Usage, "{}: {}", option.get_name(), error.what());
+      // CLI11 gives a hidden flag no name.
+      fail(ErrorCode::Usage, "{}: {}", flag.is_hidden ? flag.names : option.get_name(), error.what());
     }
   }
 }

@@ -87,6 +87,8 @@ class Flags {
   void add_json(bool& json);
   /// `--threads`. Sets `threads` to the available cores, which is the default.
   void add_threads(int& threads);
+  /// `--threads` for a command that needs only one, so that a script may give it to every command.
+  Flag& accept_threads();
 
   /// Whether the user gave the flag with this name, or this alias. For use in `Command::run`.
   bool given(std::string_view name) const;

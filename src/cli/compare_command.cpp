@@ -1,5 +1,4 @@
-#include <fmt/core.h>
-
+#include "base/error.h"
 #include "base/output_file.h"
 #include "cli/column_flags.h"
 #include "cli/output.h"
@@ -66,6 +65,10 @@ class CompareCommand final : public Command {
   }
 
   void run(Reporter& reporter) override {
+    if (page_path_.ends_with(".tflite") || (!page_path_.empty() && page_path_ == options_.data)) {
+      fail(ErrorCode::Usage, "--html would write the page over {}; name a file such as report.html",
+           page_path_);
+    }
     std::optional<OutputFile> page;
     if (!page_path_.empty()) page.emplace(page_path_);
     const std::vector<jobs::ComparedModel> models = jobs::compare_models(options_, reporter);

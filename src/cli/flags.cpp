@@ -45,6 +45,11 @@ void Flags::add_threads(int& threads) {
   add("--threads", threads, "Threads to use (default: the physical cores)").range(1, kMaxThreads);
 }
 
+Flag& Flags::accept_threads() {
+  const auto check = [](const std::string& text) { parse_integer(text, 1, INT32_MAX); };
+  return add_parsed("--threads", check, "").hidden();
+}
+
 bool Flags::given(std::string_view name) const {
   const std::string wanted = fmt::format(",{},", name);
   for (const auto& flag : flags_) {

@@ -77,6 +77,7 @@ class InspectCommand final : public Command {
   void declare(Flags& flags) override {
     flags.add("MODEL", path_, "A .tflite file, or one of Android's text models").required();
     flags.add_json(json_);
+    flags.accept_threads();
   }
 
   void run(Reporter& /*reporter*/) override {

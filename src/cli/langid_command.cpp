@@ -1,7 +1,7 @@
-#include "base/error.h"
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
 #include "cli/prediction_table.h"
+#include "cli/text_arguments.h"
 #include "jobs/language_identification.h"
 #include "jobs/prediction_json.h"
 
@@ -22,10 +22,8 @@ class LangidCommand final : public Command {
     add_column_flags(flags, options_.columns);
   }
 
-  void run(Reporter& /*reporter*/) override {
-    if (options_.texts.empty() == options_.input.empty()) {
-      fail(ErrorCode::Usage, "give either a TEXT or --input FILE (- for standard input)");
-    }
+  void run(Reporter& reporter) override {
+    check_text_source(options_.texts, options_.input, reporter);
     options_.top_k = top_k_.value_or(options_.top_k);
     const bool has_several = options_.texts.size() != 1;
     const PredictionTable::Style style = {.shows_input = has_several, .chosen_only = has_several && !top_k_};

@@ -38,6 +38,7 @@ class MetadataCommand final : public Command {
     flags.add("--extract", folder_, "Write metadata.json and the packed files into a folder")
         .value_name("FOLDER")
         .group(kShowingHeading);
+    flags.accept_threads().group(kShowingHeading);
     declare_inputs();
     declare_outputs(flags);
     declare_general();

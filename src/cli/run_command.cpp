@@ -1,21 +1,15 @@
-#include <sys/stat.h>
-
 #include "base/error.h"
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
 #include "cli/model_flags.h"
 #include "cli/output.h"
 #include "cli/prediction_table.h"
+#include "cli/text_arguments.h"
 #include "jobs/prediction_json.h"
 #include "jobs/running.h"
 
 namespace textlite::cli {
 namespace {
-
-bool names_a_file(const std::string& text) {
-  struct stat status {};
-  return text.find('.') != std::string::npos && stat(text.c_str(), &status) == 0 && S_ISREG(status.st_mode);
-}
 
 class PredictionPrinter final : public jobs::RunListener {
  public:
@@ -91,11 +85,7 @@ class RunCommand final : public Command {
                                 model.description().signature, count));
     }
     warn_of_unknown_prompt(model.description().manifest, options_.prompt, reporter);
-    if (options_.texts.size() == 1 && !model.description().takes_pictures() &&
-        names_a_file(options_.texts[0])) {
-      reporter.warn(fmt::format("'{}' is taken as a text; to read that file, put --input before it",
-                                options_.texts[0]));
-    }
+    if (!model.description().takes_pictures()) warn_of_file_as_text(options_.texts, reporter);
   }
 
   void run(Reporter& reporter) override {

@@ -1,7 +1,7 @@
-#include "base/error.h"
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
+#include "cli/text_arguments.h"
 #include "jobs/json_writer.h"
 #include "jobs/tokenization.h"
 
@@ -51,13 +51,12 @@ class TokenizeCommand final : public Command, public jobs::TokenizeListener {
         .value_name("NAME")
         .choices({"exact", "mediapipe"});
     flags.add_json(json_);
+    flags.accept_threads();
     add_column_flags(flags, options_.columns);
   }
 
   void run(Reporter& reporter) override {
-    if (options_.texts.empty() == options_.input.empty()) {
-      fail(ErrorCode::Usage, "give either a TEXT or --input FILE (- for standard input)");
-    }
+    check_text_source(options_.texts, options_.input, reporter);
     options_.mediapipe_tokenizer = tokenizer_ == "mediapipe";
     jobs::tokenize_texts(options_, *this, reporter);
   }

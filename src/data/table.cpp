@@ -155,9 +155,11 @@ class TableSource : public Source {
   bool follows_data(size_t ahead) {
     if (ahead == 0 || lines_.peek(ahead - 1)->starts_with('#')) return false;
     const Fields names = split_for_a_look(*lines_.peek(ahead), separator_);
+    // A single line above a lone name is a title; several are likelier to be texts.
+    const size_t fewest_above = ahead > 1 ? 1 : 2;
     return !names_text_and_label(names, request_) &&
            count_filled(split_for_a_look(*lines_.peek(ahead - 1), separator_)) >=
-               std::max<size_t>(count_filled(names), 2);
+               std::max(count_filled(names), fewest_above);
   }
 
   char usual_separator() const { return extension_of(request_.path) == ".csv" ? ',' : '\t'; }
@@ -240,12 +242,18 @@ class TableSource : public Source {
 
   /// True if reading stray quotes as quoting joined fields, or whole rows.
   bool swallows_fields(const Fields& fields, size_t line_count) {
-    if (quoting_ == Quoting::Seen) return false;
     const auto is_whole_row = [&](size_t ahead) {
       return split_literally(*lines_.peek(ahead), separator_).size() == width_;
     };
-    if (line_count > 1) return width_ > 1 && is_whole_row(0) && is_whole_row(line_count - 1);
-    return fields.size() < width_;
+    if (line_count == 1) return quoting_ != Quoting::Seen && fields.size() < width_;
+    const bool joins_rows = width_ > 1 && is_whole_row(0) && is_whole_row(line_count - 1);
+    if (joins_rows && quoting_ == Quoting::Seen) {
+      fail(ErrorCode::BadInput,
+           "{}: a quote opens here and closes {} whole rows on; if it is part of the text, put quotes around "
+           "the field and double those inside it",
+           lines_.place(), line_count - 1);
+    }
+    return joins_rows;
   }
 
   void check_width(const Fields& fields) const {

@@ -47,6 +47,9 @@ class FastTextSource : public Source {
     if (!lines_.skip_blank()) return false;
     row.place = lines_.place();
     for (const std::string& word : split_words(*lines_.peek())) {
+      if (word.starts_with(kLabelPrefix) && word.find("\u00A0") != std::string::npos) {
+        fail(ErrorCode::BadInput, "{}: a label holds a no-break space; end it with a plain space", row.place);
+      }
       if (!word.starts_with(kLabelPrefix)) {
         row.text.append(row.text.empty() ? "" : " ").append(word);
       } else if (word.size() > kLabelPrefix.size()) {

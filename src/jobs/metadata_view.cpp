@@ -1,10 +1,9 @@
 #include "jobs/metadata_view.h"
 
-#include <filesystem>
 #include <set>
 
 #include "base/error.h"
-#include "base/output_file.h"
+#include "jobs/output_folder.h"
 #include "write/metadata_writer.h"
 
 namespace textlite::jobs {
@@ -100,19 +99,17 @@ std::vector<std::string> extract_metadata(const ModelFile& model, const std::str
   std::vector<NamedBytes> files = model.packed_files;
   files.push_back(
       {"metadata.json", Bytes::copy(metadata::to_json(required_metadata(model), /*indented=*/true))});
-  std::error_code problem;
-  std::filesystem::create_directories(folder, problem);
-  if (problem)
-    fail(ErrorCode::Io, "cannot make the folder {}: {}; choose another", folder, problem.message());
+  OutputFolder output(folder);
 
   std::vector<std::string> paths;
   std::set<std::string> taken;
   for (const NamedBytes& file : files) {
     std::string name = harmless_file_name(file.name);
     while (!taken.insert(name).second) name = fmt::format("{}-{}", paths.size(), name);
-    paths.push_back(std::filesystem::path(folder) / name);
-    write_file(paths.back(), file.bytes.text());
+    paths.push_back(output.path_of(name));
+    output.add(name).write(file.bytes.text());
   }
+  output.commit();
   return paths;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "base/error.h"
 #include "evaluate/examples.h"
@@ -32,7 +33,8 @@ Probes probes_to_check_on(const ModelFile& file, const Preprocessor& model,
       evaluate::needs_of(model.description(), data::Need::No).input == data::Input::Text;
   const bool uses_corpus = options.calibration_dataset.empty() && takes_plain_text;
   const std::string& path = uses_corpus ? options.trim_vocabulary : options.calibration_dataset;
-  if (path.empty() || path == "-") return built_in_probes(model);
+  // A pipe cannot be read a second time.
+  if (path.empty() || path == "-" || std::filesystem::is_fifo(path)) return built_in_probes(model);
   Reporter silent;  // calibration has already warned about this file
   return read_probes(file, {path, options.columns, data::Need::No, kCheckedCalibrationRows}, silent);
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
+#include "data/source.h"
 #include "jobs/training_on_encoder.h"
 #include "jobs/verdicts/verdicts.h"
 #include "tasks/session.h"
@@ -27,11 +28,21 @@ bool is_same_file(const std::string& left, const std::string& right) {
          first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+bool has_data_extension(const std::string& path) {
+  const std::string extension = data::extension_of(path);
+  return extension == ".csv" || extension == ".tsv" || extension == ".txt" || extension == ".json" ||
+         extension == ".jsonl";
+}
+
 void check_train_options(const TrainOptions& options) {
   using quantize::Mode;
   const bool has_encoder = !options.encoder.name.empty();
   if (is_same_file(options.data, options.output))
     fail(ErrorCode::Usage, "{} is the data; name another file for the model", options.output);
+  if (has_data_extension(options.output)) {
+    fail(ErrorCode::Usage, "the model would be written over {}; give one data file, and then NAME.tflite",
+         options.output);
+  }
   if (options.identifies_languages && (has_encoder || options.target != TrainTarget::MediaPipe)) {
     fail(ErrorCode::Usage, "a language identifier reads character n-grams; leave out --encoder and --target");
   }

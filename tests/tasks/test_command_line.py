@@ -42,6 +42,8 @@ def test_version():
         (["run", "m.tflite", "text", "--pair", "--json"], "--pair"),
         (["run", "m.tflite", "text", "--tokenizer", "fast"], "not one of exact, mediapipe"),
         (["eval", "m.tflite", "a.csv", "b.csv"], "unexpected argument 'b.csv'"),
+        (["export", "-m", "m", "m.tflite", "--trust-remote-code"], "--trust-remote-code: textlite never"),
+        (["compare", "a.tflite", "b.tflite", "--data", "a.csv", "--html", "c.tflite"], "over c.tflite"),
     ],
 )
 def test_wrong_usage_has_status_2(arguments, message):
@@ -52,6 +54,12 @@ def test_wrong_usage_has_status_2(arguments, message):
 def test_a_flag_may_be_spelt_in_any_way(classifier):
     for flag in (["--top-k", 1], ["--top_k", 1], ["--top_k=1"]):
         assert len(json_lines("run", classifier, "good", *flag)[0]["labels"]) == 1
+
+
+def test_a_source_given_as_a_text_gets_a_warning(classifier):
+    for command in (["run", classifier], ["tokenize", classifier], ["langid"]):
+        for text in ("-", __file__):
+            assert "put --input before it" in textlite(*command, text, "--threads", 1).stderr
 
 
 def test_a_text_is_taken_as_typed(classifier, tmp_path):

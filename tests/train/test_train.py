@@ -246,6 +246,7 @@ def test_bad_data_is_named_and_leaves_no_file(tmp_path, contents, message):
 def test_wrong_usage(tmp_path):
     data = write_csv(tmp_path / "data.csv", tickets(6))
     assert "is the data" in textlite("train", data, data, status=2).stderr
+    assert "written over" in textlite("train", data, tmp_path / "test.csv", status=2).stderr
     assert (
         "not a size" in textlite("train", data, tmp_path / "m.tflite", "--max-size", "big", status=2).stderr
     )
@@ -258,7 +259,13 @@ def test_an_interrupted_run_leaves_the_old_output(tmp_path):
     model = tmp_path / "model.tflite"
     model.write_bytes(b"old")
     data = write_csv(tmp_path / "data.csv", [*tickets(5000), ("skipped", "")])
-    with subprocess.Popen([BINARY, "train", data, model], stderr=subprocess.PIPE) as process:
+
+    def heed_ctrl_c():  # a shell starts its background jobs with the signal ignored
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(
+        [BINARY, "train", data, model], stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c
+    ) as process:
         assert b"skipped" in process.stderr.readline()
         time.sleep(0.05)
         process.send_signal(signal.SIGINT)

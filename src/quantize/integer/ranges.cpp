@@ -132,10 +132,11 @@ kernels::Affine Ranges::affine(TensorId id, DType type) const {
   const Statistics& seen = statistics_[id];
   Range range = seen.range;
   if (!range.is_known()) {
-    fail(
-        ErrorCode::BadInput,
-        "the range of tensor {} is not known; give --calibration-dataset FILE, with about 200 typical inputs",
-        use.name);
+    fail(ErrorCode::BadInput,
+         "this mode needs calibration: give --calibration-dataset FILE, with about 200 typical inputs (the "
+         "range "
+         "of tensor {} is not known)",
+         use.name);
   }
   if (use.is_recorded) return affine_for(range, type);
   range.low = use.reaches_floor ? use.floor : std::max(range.low, use.floor);

@@ -36,9 +36,12 @@ TEST(OutputFile, AppearsOnlyWhenCommitted) {
     EXPECT_EQ(abandoned.read_back().text(), "new");
   }
   EXPECT_EQ(map_file(path).text(), "old");
-  write_file(path, "newer");
+  std::filesystem::permissions(path, std::filesystem::perms::owner_read);
+  std::filesystem::create_symlink(path, folder + "/link");
+  write_file(folder + "/link", "newer");
   EXPECT_EQ(map_file(path).text(), "newer");
-  EXPECT_EQ(std::filesystem::remove_all(folder), 2);  // the folder and the file: no draft is left
+  EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms::owner_read);
+  EXPECT_EQ(std::filesystem::remove_all(folder), 3);  // the folder, the file and the link: no draft is left
 }
 
 TEST(Utf8, TellsAnInvalidByteFromTheReplacementCharacter) {

@@ -138,6 +138,12 @@ TEST_F(ReaderTest, ChoosingColumns) {
               HasSubstr("--no-header"));
 }
 
+TEST_F(ReaderTest, NamesWhatItWouldOtherwiseMisread) {
+  EXPECT_THAT(refusal(file("a.tsv", "text\tlabel\n\"good\"\ta\n\"bad film\tb\nthe movie\ta\nis it\"\tb\n")),
+              testing::AllOf(HasSubstr("line 3"), HasSubstr("a quote opens here")));
+  EXPECT_THAT(refusal(file("b.txt", "__label__a\u00A0good\n")), HasSubstr("no-break space"));
+}
+
 TEST_F(ReaderTest, SeveralLabels) {
   EXPECT_THAT(read(file("a.csv", "text,labels\nx,\"['a', 'b']\"\ny,[]\nz,a|b\n"), kLabelled,
                    {.label_separator = "|"}),
