@@ -1,9 +1,8 @@
 #include "jobs/benchmark.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 
 #include "base/error.h"
 #include "graph/string_tensor.h"
@@ -50,10 +49,14 @@ std::vector<TensorValue> made_up_values(const Description& model) {
   return values;
 }
 
+/// getrusage would count the memory of the process that started this one.
 uint64_t peak_resident_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return uint64_t{1024} * usage.ru_maxrss;
+  std::ifstream status("/proc/self/status");
+  uint64_t kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kilobytes;
+  }
+  return 1024 * kilobytes;
 }
 
 }  // namespace
