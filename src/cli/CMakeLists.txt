@@ -4,8 +4,6 @@ find_package(CLI11 REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(textlite ${sources})
 target_link_libraries(textlite PRIVATE textlite_jobs CLI11::CLI11)
-target_compile_options(textlite PRIVATE -O1)
 set_source_files_properties(command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS TEXTLITE_VERSION="${PROJECT_VERSION}"
-  COMPILE_OPTIONS -O0
   SKIP_UNITY_BUILD_INCLUSION ON)
