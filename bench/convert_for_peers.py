@@ -16,6 +16,8 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
 from workloads import DEBERTA, DISTILBERT, FOLDER, LENGTHS, MINILM, WORKLOADS, Workload
 
+IMAGENET_STATISTICS = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]
+
 
 class Answer(torch.nn.Module):
     """A checkpoint with the output that textlite's own file has: probabilities, or a sentence embedding."""
@@ -34,8 +36,11 @@ class Answer(torch.nn.Module):
         self.eval()
 
     def forward(self, inputs: torch.Tensor, mask: torch.Tensor | None = None) -> torch.Tensor:
-        result = self.model(inputs) if mask is None else self.model(inputs, attention_mask=mask)
-        if mask is None or not self.embeds:
+        if mask is None:  # pixels from 0 to 1, as textlite's file takes them
+            mean, deviation = torch.tensor(IMAGENET_STATISTICS)[..., None, None]
+            return self.model((inputs - mean) / deviation).logits.softmax(-1)
+        result = self.model(inputs, attention_mask=mask)
+        if not self.embeds:
             return result.logits.softmax(-1)
         return torch.nn.functional.normalize((result.last_hidden_state * mask[..., None]).sum(1))
 

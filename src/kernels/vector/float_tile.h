@@ -38,6 +38,7 @@ class VectorFloatTiles {
   /// Each step adds one column of `left` times one row of `right` to all of the sums.
   template <int kRows, int kVectors>
   __attribute__((noinline)) static void multiply(const FloatTile& tile) {
+    if (tile.prefetch.step != 0) TileWriter<V>::template prefetch<kRows, kVectors>(tile.output);
     Float sums[kRows][kVectors];
     TEXTLITE_UNROLL
     for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = Float{};

@@ -11,6 +11,19 @@ struct TileWriter {
   using L = Lanes<V>;
   using Float = typename V::Float;
 
+  /// Called as a tile starts, so that these lines have arrived when it ends. It pays where outputs outgrow
+  /// the cache, as a convolution's do.
+  template <int kRows, int kVectors>
+  static TEXTLITE_INLINE void prefetch(const TileOutput& output) {
+    for (int row = 0; row < kRows; ++row) {
+      TEXTLITE_UNROLL
+      for (size_t column = 0; column < size_t{kVectors} * L::kCount; column += kCacheLine / sizeof(float)) {
+        __builtin_prefetch(output.out + row * output.stride + column, 1);
+        if (output.addend) __builtin_prefetch(output.addend + row * output.addend_stride + column);
+      }
+    }
+  }
+
   template <int kRows, int kVectors>
   static TEXTLITE_INLINE void write(const TileOutput& output, const Float (&sums)[kRows][kVectors]) {
     if (output.columns < kVectors * L::kCount) {
