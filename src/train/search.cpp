@@ -118,7 +118,7 @@ class Search {
     if (design == best_.design) return false;
     std::shared_ptr<const Features> features = sizer_.features(design);
     if (!features) return false;
-    Trial trial = run_trial(design, std::move(features));
+    Trial trial = run_trial(design, features);
     if (!(cost(trial) < cost(best_) - kWorthChanging)) return false;
     best_ = std::move(trial);
     return true;
