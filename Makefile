@@ -46,7 +46,7 @@ test: test-build
 	$(PYTEST) -m "not models"
 
 test-models: all .venv-torch/installed
-	.venv-torch/bin/python -m pytest -q -s -m models tests/models
+	.venv-torch/bin/python -m pytest -q -s -m models tests/models tests/tokenize
 
 test-sanitized: .venv/installed
 	$(CONFIGURE) -B build-sanitized -DTEXTLITE_TESTS=ON -DTEXTLITE_SANITIZE=ON
