@@ -5,6 +5,7 @@ import json
 import numpy as np
 
 from support.cli import json_lines, textlite
+from support.small_graphs import tensor_line
 
 
 def export(checkpoint, output, *flags):
@@ -15,10 +16,7 @@ def export(checkpoint, output, *flags):
 
 def run_tensors(model, feeds):
     """For each feed of input name to array, output name to array."""
-    lines = "".join(
-        json.dumps({name: np.asarray(value).tolist() for name, value in feed.items()}) + "\n"
-        for feed in feeds
-    )
+    lines = "".join(map(tensor_line, feeds))
     answers = json_lines("run", model, "--tensors", "-", "--threads", 1, stdin=lines)
     assert len(answers) == len(feeds)
     return [{name: np.array(value) for name, value in answer["outputs"].items()} for answer in answers]
