@@ -24,12 +24,7 @@ endif()
 if(TEXTLITE_WERROR)
   add_compile_options(-Werror)
 endif()
-if(TEXTLITE_SANITIZE)
-  # Optimizing the instrumented code takes longer than it saves the tests.
-  set(CMAKE_CXX_FLAGS_RELEASE "-Og")
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
-endif()
+include(${CMAKE_CURRENT_LIST_DIR}/sanitizers.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
