@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -21,6 +22,11 @@ namespace {
 constexpr size_t kSha256Digits = 64;
 constexpr long kFirstRetryMilliseconds = 250;
 constexpr long kMaxRetrySeconds = 60;
+
+[[noreturn]] void fail_to_write(const std::string& path) {
+  fail(ErrorCode::Io, "cannot write {}: {}; free some disk space, or set HF_HOME to another folder", path,
+       std::strerror(errno));
+}
 
 /// A file in the cache, open for reading and appending.
 class CacheFile {
@@ -72,9 +78,7 @@ class CacheFile {
 
  private:
   void require(bool succeeded) const {
-    if (succeeded) return;
-    fail(ErrorCode::Io, "cannot write {}: {}; free some disk space, or set HF_HOME to another folder", path_,
-         std::strerror(errno));
+    if (!succeeded) fail_to_write(path_);
   }
 
   std::string path_;
@@ -116,20 +120,8 @@ void fetch_whole(HttpClient& client, const RemoteFile& file, const CacheFile& pa
   }
 }
 
-}  // namespace
-
-void wait_to_retry(int failures, const Response& response) {
-  const long asked = std::strtol(response.header("retry-after").c_str(), nullptr, 10);
-  std::this_thread::sleep_for(std::chrono::milliseconds(
-      std::max(kFirstRetryMilliseconds << (failures - 1), std::clamp(asked, 0L, kMaxRetrySeconds) * 1000)));
-}
-
-void download(HttpClient& client, const RemoteFile& file, const std::string& path,
-              const std::string& lock_path, long timeout_seconds, Reporter& reporter) {
-  const CacheFile lock(lock_path);
-  lock.lock(file.name, reporter);
-  if (access(path.c_str(), F_OK) == 0) return;
-
+void fetch_blob(HttpClient& client, const RemoteFile& file, const std::string& path, long timeout_seconds,
+                Reporter& reporter) {
   const std::string part_path = path + ".incomplete";
   const CacheFile part(part_path);
   const auto is_intact = [&] { return file.etag.size() != kSha256Digits || part.sha256() == file.etag; };
@@ -148,6 +140,33 @@ void download(HttpClient& client, const RemoteFile& file, const std::string& pat
     unlink(part_path.c_str());
     throw;
   }
+}
+
+bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+void link_to_blob(const CachePaths& paths) {
+  const auto folder = std::filesystem::path(paths.link).parent_path().lexically_normal();
+  const auto target = std::filesystem::path(paths.blob).lexically_normal().lexically_relative(folder);
+  unlink(paths.link.c_str());  // it may dangle
+  // Hugging Face's clients link outside the lock, so one of them may have been quicker.
+  if (symlink(target.c_str(), paths.link.c_str()) != 0 && errno != EEXIST) fail_to_write(paths.link);
+}
+
+}  // namespace
+
+void wait_to_retry(int failures, const Response& response) {
+  const long asked = std::strtol(response.header("retry-after").c_str(), nullptr, 10);
+  std::this_thread::sleep_for(std::chrono::milliseconds(
+      std::max(kFirstRetryMilliseconds << (failures - 1), std::clamp(asked, 0L, kMaxRetrySeconds) * 1000)));
+}
+
+void download(HttpClient& client, const RemoteFile& file, const CachePaths& paths, long timeout_seconds,
+              Reporter& reporter) {
+  // The lock covers the link too, or one process could replace the link just as another opens it.
+  const CacheFile lock(paths.lock);
+  lock.lock(file.name, reporter);
+  if (!exists(paths.blob)) fetch_blob(client, file, paths.blob, timeout_seconds, reporter);
+  if (!exists(paths.link)) link_to_blob(paths);
 }
 
 }  // namespace textlite::hub

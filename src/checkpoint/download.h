@@ -23,9 +23,18 @@ struct RemoteFile {
   std::optional<uint64_t> size;
 };
 
-/// Fetches a file to `path`, unless it is there, while holding the lock that Hugging Face's clients take.
-/// It resumes what a killed process left. After a failure nothing is left.
-void download(HttpClient& client, const RemoteFile& file, const std::string& path,
-              const std::string& lock_path, long timeout_seconds, Reporter& reporter);
+struct CachePaths {
+  /// Holds the bytes.
+  std::string blob;
+  /// Points to the blob, under the file's own name.
+  std::string link;
+  /// The one that Hugging Face's clients take.
+  std::string lock;
+};
+
+/// Fetches a file to its blob, unless it is there, and links to it. It resumes what a killed process left.
+/// After a failure nothing is left.
+void download(HttpClient& client, const RemoteFile& file, const CachePaths& paths, long timeout_seconds,
+              Reporter& reporter);
 
 }  // namespace textlite::hub

@@ -98,14 +98,9 @@ class HubFiles final : public CheckpointFiles {
     const RemoteFile& remote = found_.at(file);
     const fs::path blob = folder_ / "blobs" / remote.etag;
     const fs::path lock = folder_.parent_path() / ".locks" / folder_.filename() / (remote.etag + ".lock");
-    download(client_, remote, with_folders(blob), with_folders(lock), settings_.download_timeout_seconds,
-             reporter_);
-
-    std::error_code error;
-    const fs::path target = blob.lexically_normal().lexically_relative(link.parent_path().lexically_normal());
-    if (!is_cached(link)) fs::remove(link, error);  // it may dangle
-    fs::create_symlink(target, with_folders(link), error);
-    if (error && !is_cached(link)) fail_to_cache(link, error);
+    const CachePaths paths{
+        .blob = with_folders(blob), .link = with_folders(link), .lock = with_folders(lock)};
+    download(client_, remote, paths, settings_.download_timeout_seconds, reporter_);
     record_commit();
     return link;
   }
