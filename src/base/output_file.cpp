@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <random>
 
 #include "base/error.h"
 #include "base/mapped_file.h"
@@ -32,9 +32,23 @@ int open_unnamed([[maybe_unused]] const std::string& folder, [[maybe_unused]] mo
   return -1;
 }
 
+/// Random, since process ids repeat between containers, and a killed one may have left its draft.
+std::string draft_name() {
+  std::random_device random;
+  return fmt::format(".textlite-{:08x}{:08x}.draft", random(), random());
+}
+
+/// Where standard error was closed, a file could take its number, and would then receive the warnings.
+int past_standard_streams(int descriptor) {
+  if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
+  const int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(descriptor);
+  return moved;
+}
+
 }  // namespace
 
-OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+OutputFile::OutputFile(std::string path, const std::string& draft_folder) : path_(std::move(path)) {
   struct stat status {};
   const bool replaces = stat(path_.c_str(), &status) == 0;
   if (replaces && !S_ISREG(status.st_mode)) {
@@ -46,16 +60,17 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     path_ = target.data();
   const mode_t mode = replaces ? status.st_mode & kFileMode : kFileMode;
 
-  static std::atomic<int> drafts = 0;
   const size_t slash = path_.rfind('/');
-  const std::string folder = slash == std::string::npos ? "./" : path_.substr(0, slash + 1);
-  draft_path_ = fmt::format("{}.textlite-{}-{}.draft", folder, getpid(), drafts++);
+  const std::string own_folder = slash == std::string::npos ? "./" : path_.substr(0, slash + 1);
+  const std::string folder = draft_folder.empty() ? own_folder : draft_folder + '/';
+  draft_path_ = folder + draft_name();
 
   descriptor_ = open_unnamed(folder, mode);
-  if (descriptor_ >= 0) return;
-  descriptor_ = open(draft_path_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
-  if (descriptor_ < 0) fail_to_write();
-  draft_is_named_ = true;
+  draft_is_named_ = descriptor_ < 0;
+  if (draft_is_named_) descriptor_ = open(draft_path_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+  descriptor_ = past_standard_streams(descriptor_);
+  if (descriptor_ < 0) fail_to_write(path_, errno);
+  if (replaces) fchmod(descriptor_, mode);  // which the umask has narrowed
 }
 
 OutputFile::~OutputFile() {
@@ -64,10 +79,11 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(std::span<const uint8_t> bytes) {
+  is_synced_ = false;
   while (!bytes.empty()) {
     const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
     if (written < 0 && errno == EINTR) continue;
-    if (written < 0) fail_to_write();
+    if (written < 0) fail_to_write(path_, errno);
     bytes = bytes.subspan(written);
     size_ += written;
   }
@@ -81,23 +97,37 @@ Bytes OutputFile::read_back() const {
   return map_file(draft_is_named_ ? draft_path_ : descriptor_path(descriptor_));
 }
 
+void OutputFile::sync() {
+  if (!is_synced_ && fsync(descriptor_) != 0) fail_to_write(path_, errno);
+  is_synced_ = true;
+}
+
+bool OutputFile::link_draft(const std::string& name) const {
+  const std::string source = descriptor_path(descriptor_);
+  return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+void OutputFile::stage() {
+  sync();
+  if (!draft_is_named_ && !link_draft(draft_path_)) fail_to_write(path_, errno);
+  draft_is_named_ = true;
+}
+
 void OutputFile::commit() {
-  if (fsync(descriptor_) != 0) fail_to_write();
+  sync();
+  // Only replacing a file takes a second name, which a kill could leave behind.
   if (!draft_is_named_) {
-    const std::string source = descriptor_path(descriptor_);
-    if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, draft_path_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-      fail_to_write();
-    }
-    draft_is_named_ = true;
+    if (link_draft(path_)) return;
+    if (errno != EEXIST) fail_to_write(path_, errno);
   }
-  if (std::rename(draft_path_.c_str(), path_.c_str()) != 0) fail_to_write();
+  stage();
+  if (std::rename(draft_path_.c_str(), path_.c_str()) != 0) fail_to_write(path_, errno);
   draft_is_named_ = false;
 }
 
-void OutputFile::fail_to_write() const {
-  const int cause = errno;
+void fail_to_write(const std::string& path, int cause) {
   const bool no_room = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
-  fail(ErrorCode::Io, "cannot write {}: {}; {}", path_, std::strerror(cause),
+  fail(ErrorCode::Io, "cannot write {}: {}; {}", path, std::strerror(cause),
        no_room ? "free some disk space or write to another disk"
                : "choose a folder that exists and that you may write to");
 }

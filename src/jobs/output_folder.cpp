@@ -16,15 +16,11 @@ void OutputFolder::check_path(const std::string& path) {
 }
 
 OutputFolder::OutputFolder(std::string path) : path_(std::move(path)) {
-  std::filesystem::path reached;
-  for (const std::filesystem::path& part : std::filesystem::path(path_)) {
-    reached /= part;
-    std::error_code error;
-    if (std::filesystem::create_directory(reached, error)) new_paths_.push_back(reached);
-    if (error) {
-      fail(ErrorCode::Io, "cannot make the folder {}: {}; choose a place that you may write to",
-           reached.string(), error.message());
-    }
+  std::error_code absent;
+  for (std::filesystem::path nearest = path_;
+       !nearest.empty() && !std::filesystem::exists(nearest, absent);) {
+    nearest = nearest.has_relative_path() ? nearest.parent_path() : "";
+    draft_folder_ = nearest.empty() ? "." : nearest;
   }
 }
 
@@ -38,14 +34,30 @@ std::string OutputFolder::path_of(const std::string& name) const {
 }
 
 OutputFile& OutputFolder::add(const std::string& name) {
-  const std::string path = path_of(name);
-  files_.push_back(std::make_unique<OutputFile>(path));
-  if (std::error_code absent; !std::filesystem::exists(path, absent)) new_paths_.push_back(path);
-  return *files_.back();
+  return *files_.emplace_back(std::make_unique<OutputFile>(path_of(name), draft_folder_));
+}
+
+void OutputFolder::make_folders() {
+  std::filesystem::path reached;
+  for (const std::filesystem::path& part : std::filesystem::path(path_)) {
+    reached /= part;
+    std::error_code error;
+    if (std::filesystem::is_directory(reached, error)) continue;
+    if (std::filesystem::create_directory(reached, error)) new_paths_.push_back(reached);
+    if (error) fail_to_write(reached, error.value());
+  }
 }
 
 void OutputFolder::commit() {
-  for (const auto& file : files_) file->commit();
+  for (const auto& file : files_) file->sync();
+  make_folders();
+  for (const auto& file : files_) file->stage();
+  for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
+    std::error_code absent;
+    const bool is_new = !std::filesystem::exists((*file)->path(), absent);
+    (*file)->commit();
+    if (is_new) new_paths_.push_back((*file)->path());
+  }
   new_paths_.clear();
 }
 

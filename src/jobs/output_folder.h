@@ -8,10 +8,11 @@
 
 namespace textlite::jobs {
 
-/// Several files that appear together or not at all. Other files in a folder that exists are left alone.
+/// Several files, of which none appears until all are safely on the disk. The first one that was added then
+/// appears last. Other files in a folder that exists are left alone.
 class OutputFolder {
  public:
-  /// Makes the folder and its parents, and removes those again unless `commit` succeeds.
+  /// The folder and its parents are made only by `commit`.
   explicit OutputFolder(std::string path);
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;
@@ -25,9 +26,13 @@ class OutputFolder {
   void commit();
 
  private:
+  void make_folders();
+
   std::string path_;
+  /// The nearest folder above it, if it is not there yet.
+  std::string draft_folder_;
   std::vector<std::unique_ptr<OutputFile>> files_;
-  /// The files and folders that were not there before, outermost first.
+  /// What `commit` has made so far, outermost first. It is removed again unless all the rest follows.
   std::vector<std::string> new_paths_;
 };
 
