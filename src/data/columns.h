@@ -40,8 +40,4 @@ Columns find_columns(const std::vector<std::string>& names, const Request& reque
 
 void fill_row(std::vector<Cell>& cells, const Columns& columns, const Request& request, Row& row);
 
-std::string join(const std::vector<std::string>& parts, std::string_view separator);
-/// Trims the parts, and leaves out empty ones.
-std::vector<std::string> split(std::string_view text, std::string_view separator);
-
 }  // namespace textlite::data

@@ -30,13 +30,6 @@ iconv_t open_converter(const std::string& encoding) {
 
 }  // namespace
 
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view kSpaces = " \t\n\r";
-  const size_t first = text.find_first_not_of(kSpaces);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kSpaces) - first + 1);
-}
-
 Lines::Lines(const std::string& path, const std::string& encoding)
     : name_(path == "-" ? "standard input" : path), encoding_(encoding) {
   if (!encoding.empty()) converter_ = open_converter(encoding);

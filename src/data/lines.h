@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "data/text.h"
+
 namespace textlite::data {
 
 /// The lines of a file or of standard input as UTF-8, without their ends (LF, CRLF or CR).
@@ -53,7 +55,5 @@ class Lines {
   bool ended_ = false;
   bool after_carriage_return_ = false;
 };
-
-std::string_view trim(std::string_view text);
 
 }  // namespace textlite::data

@@ -3,8 +3,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 
 #include "base/error.h"
 #include "data/source.h"
@@ -119,16 +117,6 @@ std::string Reader::skipped_message() const {
   if (state_->skipped == 0) return "";
   if (state_->skipped == 1) return "skipped 1 row: " + state_->first_skipped;
   return fmt::format("skipped {} rows, the first at {}", state_->skipped, state_->first_skipped);
-}
-
-std::optional<double> parse_number(const std::string& cell) {
-  std::string text(trim(cell));
-  std::ranges::replace(text, ',', '.');
-  if (text.starts_with('+')) text.erase(0, 1);
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(number)) return std::nullopt;
-  return number;
 }
 
 }  // namespace textlite::data

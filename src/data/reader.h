@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "data/text.h"
+
 namespace textlite::data {
 
 /// What the user said about a data file. A column is a name or a number from 1; empty means "find it".
@@ -76,8 +78,5 @@ class Reader {
   struct State;
   std::unique_ptr<State> state_;
 };
-
-/// The number in a cell, such as a similarity score. A decimal comma is accepted.
-std::optional<double> parse_number(const std::string& cell);
 
 }  // namespace textlite::data

@@ -69,7 +69,8 @@ std::optional<Fields> split_leniently(const std::string& line, char separator) {
 }
 
 Fields split_for_a_look(const std::string& line, char separator) {
-  return split_leniently(line, separator).value_or(split_literally(line, separator));
+  std::optional<Fields> fields = split_leniently(line, separator);
+  return fields ? std::move(*fields) : split_literally(line, separator);
 }
 
 size_t count_filled(const Fields& fields) {

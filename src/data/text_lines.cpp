@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "data/columns.h"
+#include "data/source.h"
 
 namespace textlite::data {
 namespace {
