@@ -12,15 +12,13 @@ namespace textlite::evaluate {
 double agreement_of(const Description& model, const Prediction& left, const Prediction& right);
 
 struct Agreement {
-  /// What was measured, for people: "same label", "mean cosine", "same entities", "answer overlap", "rank
-  /// correlation".
+  /// What was measured, for people, such as "same label" or "mean cosine".
   std::string measure;
   /// 1 where the models agree wholly.
   double value = 0;
 };
 
-/// The mean of `agreement_of`. For a model with a single score and enough rows, Spearman's correlation
-/// instead.
+/// The mean of `agreement_of`. For a model with a single score and enough rows, Spearman's correlation.
 Agreement agreement(const Description& model, std::span<const Prediction> left,
                     std::span<const Prediction> right);
 

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
-#include "data/reader.h"
+#include "data/text.h"
 #include "evaluate/label_matcher.h"
 #include "evaluate/scorers.h"
 #include "tasks/tags.h"
@@ -57,7 +57,6 @@ class EntityScorer final : public Scorer {
     const std::vector<TagGroup> predicted = group_tags(predicted_tags(row, prediction.tokens));
     for (const TagGroup& entity : expected) ++count_of(entity.type).expected;
 
-    size_t correct = 0;
     auto candidate = expected.begin();
     for (const TagGroup& entity : predicted) {
       LabelScore& count = count_of(entity.type);
@@ -65,38 +64,36 @@ class EntityScorer final : public Scorer {
       while (candidate != expected.end() && candidate->first < entity.first) ++candidate;
       if (candidate == expected.end() || candidate->first != entity.first || candidate->end != entity.end)
         continue;
-      if (&count_of(candidate->type) != &count) continue;
-      ++count.correct;
-      ++correct;
+      count.correct += &count_of(candidate->type) == &count;
     }
-    return expected.empty() && predicted.empty() ? 1 : 2.0 * correct / (expected.size() + predicted.size());
+    return 0;
   }
 
   Score summarize(double /*mean_credit*/) const override {
     std::vector<LabelScore> types;
-    std::string unknown;
-    std::string unlabelled;
+    std::vector<std::string> unknown;
+    std::vector<std::string> unlabelled;
     bool any_shared = false;
     for (const auto& [key, count] : counts_) {
       types.push_back(count);
       const bool is_known = known_types_.contains(key);
       any_shared |= is_known && count.expected > 0;
-      if (!is_known) unknown += (unknown.empty() ? "" : ", ") + count.label;
-      if (count.expected == 0 && count.predicted > 0)
-        unlabelled += (unlabelled.empty() ? "" : ", ") + count.label;
+      if (!is_known) unknown.push_back(count.label);
+      if (count.expected == 0 && count.predicted > 0) unlabelled.push_back(count.label);
     }
     if (!unknown.empty() && !any_shared) {
       fail(ErrorCode::BadInput,
            "the model has none of the data's tags ({:.200}); rename them to those that `textlite inspect` "
-           "lists, or "
-           "pick another column with --label-column",
-           unknown);
+           "lists, or pick another column with --label-column",
+           data::join(unknown, ", "));
     }
     Score score = pooled_f1(std::move(types));
     if (!unknown.empty())
-      score.warnings.push_back("the model has no tag for " + unknown + ", so those are all missed");
+      score.warnings.push_back(fmt::format("the model has no tag for {:.200}, so those are all missed",
+                                           data::join(unknown, ", ")));
     if (!unlabelled.empty())
-      score.warnings.push_back("the data has no " + unlabelled + ", so all that were found count as wrong");
+      score.warnings.push_back(fmt::format("the data has no {:.200}, so all that were found count as wrong",
+                                           data::join(unlabelled, ", ")));
     return score;
   }
 

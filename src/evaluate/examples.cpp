@@ -59,15 +59,6 @@ Example probe_of(const Description& model, const data::Row& row) {
   return example;
 }
 
-std::vector<data::Row> read_rows(const std::string& path, const data::Needs& needs,
-                                 const data::ReadOptions& options, Reporter& reporter, size_t limit) {
-  data::Reader reader(path, needs, options);
-  std::vector<data::Row> rows;
-  for (data::Row row; rows.size() < limit && reader.next(row);) rows.push_back(row);
-  if (reader.skipped_rows() > 0) reporter.warn(reader.skipped_message());
-  return rows;
-}
-
 void for_each_batch(data::Reader& reader, FunctionRef<void(std::span<const data::Row>)> receive) {
   std::vector<data::Row> batch;
   size_t bytes = 0;
@@ -89,22 +80,6 @@ void for_each_batch(data::Reader& reader, FunctionRef<void(std::span<const data:
     if (batch.size() == kRowsInBatch || bytes >= kTextBytesInBatch || reader.would_wait()) flush();
   }
   flush();
-}
-
-std::vector<Prediction> predict_rows(Session& session, std::span<const data::Row> rows) {
-  std::vector<Prediction> predictions;
-  std::vector<Example> batch;
-  size_t bytes = 0;
-  for (const data::Row& row : rows) {
-    batch.push_back(probe_of(session.model().description(), row));
-    bytes += bytes_in_batch(row);
-    if (bytes < kTextBytesInBatch && &row != &rows.back()) continue;
-    session.predict_each(
-        batch, {}, [&](size_t, Prediction&& prediction) { predictions.push_back(std::move(prediction)); });
-    batch.clear();
-    bytes = 0;
-  }
-  return predictions;
 }
 
 }  // namespace textlite::evaluate

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <limits>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,16 +20,8 @@ Example example_of(const data::Row& row);
 /// mask, its middle word is masked.
 Example probe_of(const Description& model, const data::Row& row);
 
-/// Up to `limit` rows, with a warning if some were skipped.
-std::vector<data::Row> read_rows(const std::string& path, const data::Needs& needs,
-                                 const data::ReadOptions& options, Reporter& reporter,
-                                 size_t limit = std::numeric_limits<size_t>::max());
-
 /// Streams a file in batches of bounded size. A batch ends early when the next row may be long in coming,
 /// or is malformed.
 void for_each_batch(data::Reader& reader, FunctionRef<void(std::span<const data::Row>)> receive);
-
-/// The predictions for `probe_of` each row.
-std::vector<Prediction> predict_rows(Session& session, std::span<const data::Row> rows);
 
 }  // namespace textlite::evaluate

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
-#include "data/reader.h"
+#include "data/text.h"
 #include "tasks/text_spans.h"
 
 namespace textlite::evaluate {

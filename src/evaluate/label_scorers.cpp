@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
+#include "data/text.h"
 #include "evaluate/label_matcher.h"
 #include "evaluate/scorers.h"
-#include "tasks/text_spans.h"
 
 namespace textlite::evaluate {
 namespace {
@@ -37,16 +37,7 @@ class LabelCounter : public Scorer {
   std::vector<std::string> labels_in(const std::string& cell) const {
     const size_t separator = cell.find_first_of("|;,");
     if (separator == std::string::npos || matcher_.find(cell)) return {cell};
-    std::vector<std::string> labels(1);
-    for (const char letter : cell) {
-      if (letter == cell[separator]) {
-        labels.emplace_back();
-      } else {
-        labels.back() += letter;
-      }
-    }
-    std::erase_if(labels, [](const std::string& label) { return trim_white_space(label).empty(); });
-    return labels;
+    return data::split(cell, cell.substr(separator, 1));
   }
 
   LabelMatcher matcher_;
@@ -86,16 +77,13 @@ class MultiLabelScorer final : public LabelCounter {
  private:
   double judge(const data::Row& row, const Prediction& prediction) override {
     const std::vector<bool> expected = expected_in(row);
-    LabelScore in_row;
     for (size_t label = 0; label < counts_.size(); ++label) {
       const bool chosen = prediction.scores.at(label) >= kMultiLabelThreshold;
-      for (LabelScore* count : {&in_row, &counts_[label]}) {
-        count->expected += expected[label];
-        count->predicted += chosen;
-        count->correct += expected[label] && chosen;
-      }
+      counts_[label].expected += expected[label];
+      counts_[label].predicted += chosen;
+      counts_[label].correct += expected[label] && chosen;
     }
-    return in_row.expected + in_row.predicted == 0 ? 1 : in_row.f1();
+    return 0;
   }
 
   Score summarize(double /*mean_credit*/) const override { return pooled_f1(counts_); }

@@ -96,12 +96,10 @@ std::unique_ptr<Scorer> Scorer::create(const Description& model) {
   }
 }
 
-double Scorer::add(const data::Row& row, const Prediction& prediction) {
-  const double credit = in_context(row.place, [&] { return judge(row, prediction); });
+void Scorer::add(const data::Row& row, const Prediction& prediction) {
+  total_credit_ += in_context(row.place, [&] { return judge(row, prediction); });
   ++rows_;
   truncated_ += prediction.truncated;
-  total_credit_ += credit;
-  return credit;
 }
 
 Score Scorer::result() const {

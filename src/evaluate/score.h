@@ -41,6 +41,9 @@ struct Score {
   std::vector<std::string> warnings;
 };
 
+/// The F1 of all the labels' counts together, with precision, recall and the mean F1 as details.
+Score pooled_f1(std::vector<LabelScore> labels);
+
 /// Scores predictions against their rows' labels, one at a time.
 class Scorer {
  public:
@@ -48,12 +51,12 @@ class Scorer {
   static std::unique_ptr<Scorer> create(const Description& model);
   virtual ~Scorer() = default;
 
-  /// Returns the row's own credit from 0 to 1: whether it is right, or its F1. It is always 0 where the
-  /// metric is Spearman's. Throws for a label that the model does not have.
-  double add(const data::Row& row, const Prediction& prediction);
+  /// Throws for a label that the model does not have.
+  void add(const data::Row& row, const Prediction& prediction);
   Score result() const;
 
  private:
+  /// The row's credit from 0 to 1, for a metric that is a mean over rows; else 0.
   virtual double judge(const data::Row& row, const Prediction& prediction) = 0;
   virtual Score summarize(double mean_credit) const = 0;
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 
 #include "evaluate/score.h"
 
@@ -14,8 +13,5 @@ std::unique_ptr<Scorer> make_multi_label_scorer(const Description& model);
 std::unique_ptr<Scorer> make_entity_scorer(const Description& model);
 /// For multiple choice and fill-mask, whose labels differ from row to row.
 std::unique_ptr<Scorer> make_guess_scorer(const Description& model);
-
-/// The F1 of all the labels' counts together, with precision, recall and the mean F1 as details.
-Score pooled_f1(std::vector<LabelScore> labels);
 
 }  // namespace textlite::evaluate

@@ -31,8 +31,7 @@ Nonlinearity read_nonlinearity(const Config& config, std::string_view key, Nonli
   }
   fail(ErrorCode::Unsupported,
        "{} is \"{}\", an activation that textlite does not implement; it has gelu, gelu_new, relu, silu, "
-       "tanh, "
-       "sigmoid and linear",
+       "tanh, sigmoid and linear",
        config.at(key).place(), given);
 }
 

@@ -30,8 +30,7 @@ TensorId farther_than(const Blocks& blocks, TensorId places, int32_t reach) {
 
 // The two bucket formulas use float, as PyTorch does, because a rounding decides the bucket at each edge.
 
-/// Half the buckets serve each direction. Of those, half are exact and half grow with the logarithm, up to
-/// 128.
+/// Half the buckets serve each direction. Half of those are exact, and half grow with the logarithm to 128.
 int32_t shared_bias_bucket(int32_t distance) {
   constexpr int32_t kEachWay = kDistanceBuckets / 2;
   constexpr int32_t kExact = kEachWay / 2;

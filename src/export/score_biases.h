@@ -20,8 +20,8 @@ std::vector<TensorId> block_sparse_biases(const Blocks& blocks, const Tokens& to
                                           const BlockSparsitySpec& spec);
 
 /// The scores between contents and relative positions. Each layer multiplies its queries, or keys, by a
-/// vector for each of the 2T distances from -T to T - 1, and then picks for each pair (i, j) the product at i
-/// - j.
+/// vector for each of the 2T distances from -T to T - 1, and then picks for each pair (i, j) the product
+/// at i - j.
 class DisentangledBiases {
  public:
   DisentangledBiases(const Blocks& blocks, const Tokens& tokens, const EncoderSpec& spec,

@@ -47,8 +47,7 @@ TensorId WeightStore::constant(GraphBuilder& graph, const std::string& name, con
   if (!fits(weight->shape, expected)) {
     fail(ErrorCode::Damaged,
          "the weight {} has the shape {}, but the config calls for {}; check that the weights belong with "
-         "this "
-         "config.json, or save the model again",
+         "this config.json, or save the model again",
          name, weight->shape.to_string(), describe_expected(expected));
   }
   if (!constants_.contains(weight)) {

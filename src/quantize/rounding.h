@@ -28,7 +28,7 @@ struct WeightMatrix {
 struct RoundedWeights {
   DType type = DType::Float32;
   Bytes data;
-  /// Integers have a scale for each row, or else a float16 one for each block of a row.
+  /// Integers have a scale for each row, or one for all, or else a float16 one for each block of a row.
   std::vector<float> scales;
   int32_t block_size = 0;
   Bytes block_scales;

@@ -12,8 +12,8 @@ class InputMoments;
 /// How a layer's weights are stored, from the smallest. Wide blocks hold 128 weights, and the others 32.
 enum class Format { Int4Wide, Int4, Int8, Float16, Float32 };
 
-/// Where an operator has no int4 kernel, its weights become int8. `moments` may be null.
-/// Errors name the layer.
+/// Where an operator has no int4 kernel, its weights become int8. A table of short rows may get a finer
+/// format that is no larger. `moments` may be null. Errors name the layer.
 RoundedWeights round_layer(const Layer& layer, Format format, const InputMoments* moments,
                            ThreadPool& threads);
 

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
-#include "data/columns.h"
+#include "data/text.h"
 
 namespace textlite::train {
 namespace {

@@ -42,7 +42,6 @@ class Objective {
    public:
     Schedule(const Objective& objective, const Rows& rows, int epochs, uint64_t seed);
     int64_t steps() const { return steps_; }
-    int batch_size() const { return batch_size_; }
     void next(Rows& batch);
 
    private:

@@ -121,8 +121,8 @@ void Ranges::find_floors(const Graph& graph, const std::set<TensorId>& masked) {
       set_floor(input, result.floor, false);
     } else if (op->code == OpCode::Add && result.reaches_floor && masked.contains(input) &&
                seen.range.high > 0) {
-      set_floor(input, 2 * result.floor,
-                true);  // scores that one mask was added to, on their way to the next
+      // Scores that one mask was added to, on their way to the next.
+      set_floor(input, 2 * result.floor, true);
     }
   }
 }
@@ -134,8 +134,7 @@ kernels::Affine Ranges::affine(TensorId id, DType type) const {
   if (!range.is_known()) {
     fail(ErrorCode::BadInput,
          "this mode needs calibration: give --calibration-dataset FILE, with about 200 typical inputs (the "
-         "range "
-         "of tensor {} is not known)",
+         "range of tensor {} is not known)",
          use.name);
   }
   if (use.is_recorded) return affine_for(range, type);
