@@ -1,6 +1,8 @@
 #include "quantize/trim_model.h"
 
+#include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/error.h"
 #include "quantize/graph_editor.h"
@@ -14,19 +16,20 @@ namespace {
 
 class RowTrimmer {
  public:
-  RowTrimmer(Graph& graph, std::span<const int32_t> kept) : graph_(graph), links_(graph), kept_(kept) {}
+  RowTrimmer(Graph& graph, std::span<const int32_t> kept) : graph_(graph), kept_(kept) {}
 
   /// Returns whether there was one.
   bool trim_tables_of(TensorId ids) {
+    std::set<TensorId> holds_ids = {ids};
     bool found = false;
-    for (const int index : links_.consumers[ids]) {
-      Operator& op = graph_.operators[index];
+    for (Operator& op : graph_.operators) {
+      if (std::ranges::none_of(op.inputs, [&](TensorId id) { return holds_ids.contains(id); })) continue;
       const std::optional<WeightUse> use = weight_use(graph_, op);
       if (use && use->role == Role::Table) {
         trim_rows(op.inputs[use->input]);
         found = true;
       } else if (op.code == OpCode::Reshape || op.code == OpCode::StridedSlice || op.code == OpCode::Cast) {
-        found |= trim_tables_of(op.outputs[0]);
+        holds_ids.insert(op.outputs[0]);
       }
     }
     return found;
@@ -34,19 +37,23 @@ class RowTrimmer {
 
   /// `scores` has one for each token. It comes from one FULLY_CONNECTED, or from the sum of several.
   void trim_decoder_of(TensorId scores) {
-    const int index = links_.producer[scores];
-    Tensor& tensor = graph_.tensors[scores];
-    const OpCode code = index < 0 ? OpCode::Custom : graph_.operators[index].code;
-    if (tensor.shape.rank() == 0 || (code != OpCode::Add && code != OpCode::FullyConnected)) {
-      fail(ErrorCode::Unsupported, "the decoder at {} cannot be trimmed; export the model again",
-           tensor.name);
+    std::set<TensorId> untrimmed = {scores};
+    for (auto op = graph_.operators.rbegin(); op != graph_.operators.rend(); ++op) {
+      if (op->code != OpCode::Add && op->code != OpCode::FullyConnected) continue;
+      Tensor& result = graph_.tensors[op->outputs[0]];
+      if (result.shape.rank() == 0 || untrimmed.erase(op->outputs[0]) == 0) continue;
+      result.shape[-1] = static_cast<int32_t>(kept_.size());
+      if (result.signature) (*result.signature)[-1] = result.shape[-1];
+      if (op->code == OpCode::Add) {
+        untrimmed.insert(op->inputs.begin(), op->inputs.end());
+        continue;
+      }
+      trim_rows(op->inputs[1]);
+      if (op->input(2) != kNoTensor) trim_rows(op->inputs[2]);
     }
-    tensor.shape[-1] = static_cast<int32_t>(kept_.size());
-    if (tensor.signature) (*tensor.signature)[-1] = tensor.shape[-1];
-    std::vector<TensorId>& inputs = graph_.operators[index].inputs;
-    for (size_t input = 0; input < inputs.size(); ++input) {
-      if (code == OpCode::Add) trim_decoder_of(inputs[input]);
-      if (code == OpCode::FullyConnected && input > 0 && inputs[input] != kNoTensor) trim_rows(inputs[input]);
+    if (!untrimmed.empty()) {
+      fail(ErrorCode::Unsupported, "the decoder at {} cannot be trimmed; export the model again",
+           graph_.tensors[*untrimmed.begin()].name);
     }
   }
 
@@ -74,7 +81,6 @@ class RowTrimmer {
   }
 
   Graph& graph_;
-  const Connections links_;
   std::span<const int32_t> kept_;
   std::map<const void*, TensorId> trimmed_;
 };
