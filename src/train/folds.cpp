@@ -34,7 +34,9 @@ bool contains_words(std::string_view whole, std::string_view part) {
 
 /// For each row, the longest one that holds its text, or else itself.
 Rows find_wholes(const std::vector<std::string>& texts, Rows by_length) {
+  // These bound the search for one text. Every other would be looked for all through a giant one.
   constexpr size_t kMaxCandidates = 256;
+  constexpr size_t kLongestWhole = 16'384;
   std::ranges::stable_sort(by_length, std::greater(), [&](uint32_t row) { return texts[row].size(); });
   std::unordered_map<std::string_view, uint32_t> first_with_text;
   std::unordered_map<std::string_view, Rows> wholes_with_word;
@@ -43,7 +45,7 @@ Rows find_wholes(const std::vector<std::string>& texts, Rows by_length) {
   for (const uint32_t row : by_length) {
     const auto [first, is_new] = first_with_text.try_emplace(texts[row], row);
     wholes[row] = is_new ? row : wholes[first->second];
-    if (!is_new) continue;
+    if (!is_new || texts[row].size() > kLongestWhole) continue;
     lists.clear();
     for_each_spaced_word(texts[row],
                          [&](std::string_view word) { lists.push_back(&wholes_with_word[word]); });
