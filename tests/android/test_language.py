@@ -1,37 +1,9 @@
-import re
-
 import numpy as np
 import pytest
 from support import android
+from support.android_oracles import murmur2, reference_probabilities
 from support.cli import error_of, json_lines, textlite
 from support.data import shared
-
-
-def murmur2(data):
-    def times(value):
-        return value * 0x5BD1E995 % 2**32
-
-    state = 0xBEEF ^ len(data)
-    whole = len(data) // 4 * 4
-    for start in range(0, whole, 4):
-        word = times(int.from_bytes(data[start : start + 4], "little"))
-        state = times(state) ^ times(word ^ word >> 24)
-    if data[whole:]:
-        state = times(state ^ int.from_bytes(data[whole:], "little"))
-    state = times(state ^ state >> 13)
-    return state ^ state >> 15
-
-
-def reference_probabilities(network, text):
-    words = [f"^{word}$" for word in re.findall("[a-zA-Z\x80-\U0010ffff]+", text)]
-    values = []
-    for size, table in enumerate(network[0], 1):
-        ngrams = [word[i : i + size] for word in words for i in range(len(word) - size + 1)]
-        values.extend(table[0][3][[murmur2(ngram.encode()) % table[0][0] for ngram in ngrams]].mean(0))
-    for index, layer in enumerate(network[1]):
-        values = (np.maximum(values, 0) if index else values) @ layer[0][3] + layer[1][3][:, 0]
-    exponentials = np.exp(values - values.max())
-    return dict(zip(["aa", "bb", "cc"], exponentials / exponentials.sum(), strict=True))
 
 
 @pytest.fixture

@@ -4,20 +4,20 @@ import json
 import shutil
 import zipfile
 
-import numpy as np
 import pytest
 from support import mediapipe_tasks
 from support.checkpoints import TOKENS, write_checkpoint
 from support.cli import error_of, json_lines, textlite
 from support.data import shared
 from support.exports import export
-from support.litert import write_model
 from support.metadata import metadata_entries, packed_files, read_metadata
-from support.small_graphs import Op, SmallGraph, Tensor, constant, fed, integers, options
+from support.small_graphs import (
+    MODEL_MAKER_NAMES,
+    bag_of_tokens,
+)
 
 PATTERN = r"[^\w\']+"
 TEXTS = ["What a waste of my time.", "it's a charming and often affecting journey", "Café ÉCOLE 東京", ""]
-MODEL_MAKER_NAMES = [f"serving_default_input_{name}:0" for name in ["word_ids", "type_ids", "mask"]]
 
 
 def data(name):
@@ -41,30 +41,6 @@ def regex_flags(vocabulary=None, labels=None):
         "--labels",
         labels or data("movie_review_labels.txt"),
     ]
-
-
-def bert_like(path, order=(0, 1, 2), names=MODEL_MAKER_NAMES, rows=30522):
-    """A classifier in which ids, segments and mask each count. `order` is theirs among the inputs."""
-    generator = np.random.default_rng(0)
-    inputs = [fed(np.zeros((1, 16), "int32")) for _ in names]
-    looked_up = [Tensor("float32") for _ in names]
-    joined, mean = Tensor("float32"), Tensor("float32")
-    tables = [constant(generator.normal(size=(count, 2)).astype("float32")) for count in (rows, 2, 2)]
-    operators = [
-        Op("GATHER", [table, ids], [found])
-        for table, ids, found in zip(tables, inputs, looked_up, strict=True)
-    ]
-    operators += [
-        Op("ADD_N", looked_up, [joined]),
-        Op("MEAN", [joined, integers([1])], [mean]),
-        Op("SOFTMAX", [mean], [Tensor("float32")], options("Softmax", beta=1)),
-    ]
-    small = SmallGraph(operators, path)
-    for index, name in zip(small.graph.inputs, names, strict=True):
-        small.graph.tensors[index].name = name
-    small.graph.inputs = [small.graph.inputs[position] for position in order]
-    small.graph.tensors[small.graph.outputs[0]].shape = [1, 2]
-    return write_model(small.model, path)
 
 
 def our_scores(model, texts):
@@ -99,11 +75,11 @@ def tokenizer_flags(kind, folder):
 @pytest.mark.parametrize("kind", ["bert_tokenizer", "sentence_piece"])
 def test_bert_golden(kind, tmp_path):
     flags = [*tokenizer_flags(kind, tmp_path), "--labels", data("movie_review_labels.txt")]
-    written = json_lines("metadata", bert_like(tmp_path / "in.tflite"), tmp_path / "out.tflite", *flags)
+    written = json_lines("metadata", bag_of_tokens(tmp_path / "in.tflite"), tmp_path / "out.tflite", *flags)
     assert written == [golden(f"bert_text_classifier_with_{kind}")]
     usual = expect_mediapipe_to_agree(tmp_path / "out.tflite")
 
-    other = bert_like(tmp_path / "other.tflite", order=(2, 0, 1), names=["i", "s", "m"])
+    other = bag_of_tokens(tmp_path / "other.tflite", order=(2, 0, 1), names=["i", "s", "m"])
     textlite("metadata", other, other, *flags, "--ids_name", "i", "--mask-name", "m", "--segment-name", "s")
     assert expect_mediapipe_to_agree(other) == usual
 
@@ -290,7 +266,7 @@ def test_files_from_windows(encoding, tmp_path):
 
     saved = regex_flags(as_windows_saves("regex_vocab.txt"), as_windows_saves("movie_review_labels.txt"))
     assert written(movie_review(), *saved) == written(movie_review(), *regex_flags())
-    bert, name = bert_like(tmp_path / "in.tflite"), "mobilebert_vocab.txt"
+    bert, name = bag_of_tokens(tmp_path / "in.tflite"), "mobilebert_vocab.txt"
     assert written(bert, "--bert-vocab", as_windows_saves(name)) == written(bert, "--bert-vocab", data(name))
 
 
@@ -332,7 +308,7 @@ def test_bad_files_are_named_and_the_input_is_unharmed(kind, flag, contents, wor
         shutil.copy(movie_review(), model)
         flags = {"--regex": PATTERN, "--vocab": data("regex_vocab.txt")}
     else:
-        bert_like(model, rows=10)
+        bag_of_tokens(model, rows=10)
     (tmp_path / "bad.txt").write_text(contents)
     flags[flag] = tmp_path / "bad.txt"
     before = model.read_bytes()
@@ -342,7 +318,7 @@ def test_bad_files_are_named_and_the_input_is_unharmed(kind, flag, contents, wor
 
 
 def test_other_bad_input(tmp_path):
-    bert, out = bert_like(tmp_path / "in.tflite"), tmp_path / "out.tflite"
+    bert, out = bag_of_tokens(tmp_path / "in.tflite"), tmp_path / "out.tflite"
     error = error_of(
         "metadata", bert, out, "--bert-vocab", data("mobilebert_vocab.txt"), "--mask-name", "nope"
     )

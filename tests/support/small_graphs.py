@@ -10,6 +10,7 @@ from support.cli import json_lines
 from support.litert import write_model
 
 FIRST_VERSIONS = {"BROADCAST_TO": 2}
+MODEL_MAKER_NAMES = [f"serving_default_input_{name}:0" for name in ["word_ids", "type_ids", "mask"]]
 
 
 @dataclass(eq=False)
@@ -146,6 +147,32 @@ def _stored_bytes(tensor):
         offsets = np.cumsum([4 * (len(texts) + 2), *map(len, texts)])
         return np.array([len(texts), *offsets], np.int32).tobytes() + b"".join(texts)
     return values.tobytes()
+
+
+def bag_of_tokens(path, order=None, names=MODEL_MAKER_NAMES, rows=30522):
+    """A classifier in which ids, segments and mask each count. `order` is theirs among the inputs."""
+    generator = np.random.default_rng(0)
+    inputs = [fed(np.zeros((1, 16), "int32")) for _ in names]
+    looked_up = [Tensor("float32") for _ in names]
+    joined, mean = Tensor("float32"), Tensor("float32")
+    tables = [
+        constant(generator.normal(size=(count, 2)).astype("float32")) for count in (rows, 2, 2)[: len(names)]
+    ]
+    operators = [
+        Op("GATHER", [table, ids], [found])
+        for table, ids, found in zip(tables, inputs, looked_up, strict=True)
+    ]
+    operators += [
+        Op("CONCATENATION", looked_up, [joined], options("Concatenation", axis=1)),
+        Op("MEAN", [joined, integers([1])], [mean]),
+        Op("SOFTMAX", [mean], [Tensor("float32")], options("Softmax", beta=1)),
+    ]
+    small = SmallGraph(operators, path)
+    for index, name in zip(small.graph.inputs, names, strict=True):
+        small.graph.tensors[index].name = name
+    small.graph.inputs = [small.graph.inputs[position] for position in order or range(len(names))]
+    small.graph.tensors[small.graph.outputs[0]].shape = [1, 2]
+    return write_model(small.model, path)
 
 
 def tensor_line(feeds):

@@ -24,14 +24,14 @@ def write_files(folder, files):
     return folder
 
 
-def train_sentencepiece(model_type, **options):
+def train_sentencepiece(model_type, corpus=CORPUS, size=700, **options):
     """The bytes of a model that has ALBERT's special pieces."""
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(text.replace("\0", "") for text in CORPUS),
+        sentence_iterator=iter(text.replace("\0", "") for text in corpus),
         model_writer=model,
         model_type=model_type,
-        vocab_size=700,
+        vocab_size=size,
         hard_vocab_limit=False,
         character_coverage=0.98,
         control_symbols=["[CLS]", "[SEP]", "[MASK]"],

@@ -6,13 +6,14 @@ import json
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
-from PIL import Image, ImageOps
+from PIL import Image
 from scipy.special import softmax
 from support.checkpoint_cases import LABELS
-from support.checkpoints import IMAGE_SIZE, normalized, write_checkpoint
+from support.checkpoints import normalized, write_checkpoint
 from support.cli import error_of, json_lines
 from support.exports import export
 from support.litert import LiteRT, read_model, run_litert, write_model
+from support.task_oracles import pillow_pixels
 from support.tiny_tasks import scores_by_label
 from support.tiny_tasks import tiny as tiny
 
@@ -21,17 +22,6 @@ CLASSES = LABELS["image-classification"]
 
 def noise(width, height):
     return Image.fromarray(np.random.default_rng(width).integers(0, 256, (height, width, 3), dtype=np.uint8))
-
-
-def pillow_pixels(path, resample=Image.Resampling.BICUBIC):
-    """What Hugging Face's image processor for ResNet does."""
-    image = ImageOps.exif_transpose(Image.open(path)).convert("RGB")
-    edge = int(IMAGE_SIZE / 0.875)
-    width, height = (edge * side // min(image.size) for side in image.size)
-    left, top = (width - IMAGE_SIZE) // 2, (height - IMAGE_SIZE) // 2
-    return np.array(
-        image.resize((width, height), resample).crop((left, top, left + IMAGE_SIZE, top + IMAGE_SIZE))
-    )
 
 
 def export_mirror(folder, resample):

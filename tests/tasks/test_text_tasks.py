@@ -1,26 +1,20 @@
 """Each task from the text to the answer, against `tokenizers` and stock LiteRT."""
 
-import itertools
 import json
 
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
 from support.checkpoint_cases import LABELS, SENTENCES
-from support.checkpoints import TOKENS, pytorch_embeddings, write_sentence_model
+from support.checkpoints import pytorch_embeddings, write_sentence_model
 from support.cli import error_of, json_lines, textlite
 from support.exports import export
-from support.litert import run_litert
+from support.task_oracles import best_guesses, close_to, expected_answer, expected_choices, expected_entities
 from support.tiny_tasks import encode, litert_outputs, scores_by_label, sentence
 from support.tiny_tasks import tiny as tiny
 
 CLASSES = LABELS["text-classification"]
-TAGS = LABELS["token-classification"]
 POSITIONS = 160
-
-
-def close_to(expected):
-    return pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -113,37 +107,6 @@ def test_prompts_and_similarity(tmp_path):
     ]
 
 
-def expected_entities(model, text, length, overlap):
-    """Each token is judged in the window where it has most room, and each word by its first token."""
-    first = encode(text, max_length=length, stride=overlap)
-    views = {}
-    for window in [first, *first.overflowing]:
-        scores = softmax(litert_outputs(model, window)["logits"], axis=-1)
-        for position in range(1, len(window.ids) - 1):
-            room = min(position, length - 1 - position)
-            views.setdefault(window.offsets[position], []).append(
-                (room, window.word_ids[position], scores[position])
-            )
-    tokens = [(span, *max(seen, key=lambda view: view[0])[1:]) for span, seen in sorted(views.items())]
-
-    entities, previous = [], "O"
-    for _, pieces in itertools.groupby(tokens, key=lambda token: token[1]):
-        spans, _, scores = zip(*pieces, strict=True)
-        tag = TAGS[scores[0].argmax()]
-        if tag.startswith("I") and tag[2:] == previous[2:]:
-            entities[-1]["end"] = spans[-1][1]
-            entities[-1]["score"].append(scores[0].max())
-        elif tag != "O":
-            entities.append(
-                {"label": tag[2:], "start": spans[0][0], "end": spans[-1][1], "score": [scores[0].max()]}
-            )
-        previous = tag
-    return [
-        {**entity, "text": text[entity["start"] : entity["end"]], "score": close_to(np.mean(entity["score"]))}
-        for entity in entities
-    ]
-
-
 @pytest.mark.parametrize(
     ("flags", "length", "overlap"), [((), POSITIONS, 79), (("--sequence-length", 22), 22, 10)]
 )
@@ -152,24 +115,7 @@ def test_tagging(tiny, flags, length, overlap):
     texts = ["", " ", sentence(1, 6), sentence(2, 14), sentence(3, 90 if flags else 40)]
     expected = [{"entities": expected_entities(model, text, length, overlap)} for text in texts]
     assert len(expected[-1]["entities"]) > 5
-    assert json_lines("run", model, *texts) == expected
-
-
-def expected_answer(model, question, context, length):
-    overlap = (length - len(encode(question, "").ids)) // 2
-    first = encode(question, context, max_length=length, stride=overlap, strategy="only_second")
-    candidates = []
-    for window in [first, *first.overflowing]:
-        outputs = litert_outputs(model, window)
-        inside = [position for position, sequence in enumerate(window.sequence_ids) if sequence == 1]
-        starts, ends = (outputs[name][[0, *inside]] for name in ("start_logits", "end_logits"))
-        chances = np.outer(softmax(starts), softmax(ends))
-        for begin, end in itertools.combinations_with_replacement(range(1, len(starts)), 2):
-            span = window.offsets[inside[begin - 1]][0], window.offsets[inside[end - 1]][1]
-            if end - begin < 30:
-                candidates.append((starts[begin] + ends[end], *span, chances[begin, end]))
-    _, start, end, score = max(candidates)
-    return {"answer": context[start:end], "start": start, "end": end, "score": close_to(score)}
+    assert json_lines("run", model, *texts) == close_to(expected)
 
 
 @pytest.mark.parametrize(("flags", "length"), [((), POSITIONS), (("--sequence-length", 48), 48)])
@@ -178,7 +124,7 @@ def test_answering(tiny, flags, length, words):
     model, context = tiny("question-answering", *flags), sentence(words, words)
     questions = ["who is it?", "where"]
     expected = [expected_answer(model, question, context, length) for question in questions]
-    assert json_lines("run", model, *questions, "--context", context) == expected
+    assert json_lines("run", model, *questions, "--context", context) == close_to(expected)
 
 
 def test_answering_at_the_extremes(tiny):
@@ -188,24 +134,23 @@ def test_answering_at_the_extremes(tiny):
     assert line["answer"] == "film" and line["truncated"]
 
 
-def best_guesses(model, encoding, position):
-    scores = softmax(litert_outputs(model, encoding)["logits"][position])
-    return [{"label": TOKENS[index], "score": close_to(scores[index])} for index in np.argsort(-scores)[:5]]
-
-
 def test_fill_mask(tiny):
     model, encoding = tiny("fill-mask"), encode("the [MASK] is [MASK]")
     expected = {
         "labels": best_guesses(model, encoding, 2),
         "more": [{"name": "mask 2", "labels": best_guesses(model, encoding, 4)}],
     }
-    assert json_lines("run", model, "the [MASK] is [MASK]", "the <mask> is <mask>") == [expected] * 2
+    assert json_lines("run", model, "the [MASK] is [MASK]", "the <mask> is <mask>") == close_to(
+        [expected] * 2
+    )
 
 
 def test_fill_mask_finds_its_mask_in_a_long_text(tiny):
     model, text = tiny("fill-mask"), "the " * 500 + "[MASK]"
     last = encode(text, max_length=POSITIONS, stride=79).overflowing[-1]
-    assert json_lines("run", model, text) == [{"labels": best_guesses(model, last, -2), "truncated": True}]
+    assert json_lines("run", model, text) == close_to(
+        [{"labels": best_guesses(model, last, -2), "truncated": True}]
+    )
 
 
 @pytest.mark.parametrize("count", [2, 3, 7])
@@ -214,23 +159,8 @@ def test_multiple_choice_takes_any_number_of_choices(tiny, count):
         tiny("multiple-choice", "--num-choices", 3),
         [sentence(seed, 1 + seed) for seed in range(count)],
     )
-    logits = []
-    for choice in choices:
-        encoding = encode("what is good", choice)
-        rows = {
-            "input_ids": encoding.ids,
-            "attention_mask": encoding.attention_mask,
-            "token_type_ids": encoding.type_ids,
-        }
-        logits.append(run_litert(model, {name: [[row] * 3] for name, row in rows.items()})["logits"][0, 0])
-    scores = softmax(logits)
-    expected = [
-        {"label": choices[index], "score": close_to(scores[index]), "index": index}
-        for index in np.argsort(-scores)
-    ]
-    assert json_lines("run", model, "what is good", *(f"--choice={choice}" for choice in choices)) == [
-        {"labels": expected}
-    ]
+    lines = json_lines("run", model, "what is good", *(f"--choice={choice}" for choice in choices))
+    assert lines == close_to([{"labels": expected_choices(model, "what is good", choices, 3)}])
 
 
 @pytest.mark.parametrize(

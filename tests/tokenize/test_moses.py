@@ -2,33 +2,14 @@
 
 import json
 import random
-import unicodedata
 
 import pytest
-from sacremoses import MosesPunctNormalizer, MosesTokenizer
+from sacremoses import MosesTokenizer
 from support.data import shared
+from support.moses import word_finder
 from support.small_tokenizers import write_files
 from support.texts import MARKS, assert_same_ids, many_languages, odd_texts, tokenize
 from tokenizers import models
-
-
-def word_finder(language, lower=False):
-    normalizer = MosesPunctNormalizer(language, pre_replace_unicode_punct=True)
-    splitter = MosesTokenizer(language)
-
-    def words(text):
-        if language == "fr":
-            text = unicodedata.normalize("NFC", text.replace("``", '"').replace("''", '"'))
-            text = text.lower() if lower else text
-        text = "".join(c for c in normalizer.normalize(text) if unicodedata.category(c)[0] != "C")
-        text = splitter.tokenize(text, escape=False, return_str=True)
-        if lower and language == "en":
-            text = "".join(
-                c for c in unicodedata.normalize("NFD", text.lower()) if unicodedata.category(c) != "Mn"
-            )
-        return text.split()
-
-    return words
 
 
 def without_specials(texts):
