@@ -11,6 +11,19 @@
 #include "base/error.h"
 
 namespace textlite {
+namespace {
+
+Bytes map_range(int descriptor, uint64_t offset, size_t length, std::string_view name) {
+  if (length == 0) return {};
+  const size_t lead = offset % static_cast<size_t>(sysconf(_SC_PAGESIZE));  // a mapping starts on a page
+  const size_t size = lead + length;
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, static_cast<off_t>(offset - lead));
+  if (address == MAP_FAILED) fail(ErrorCode::Io, "cannot map {}: {}", name, std::strerror(errno));
+  std::shared_ptr<void> mapping(address, [size](void* start) { munmap(start, size); });
+  return {{static_cast<const uint8_t*>(address) + lead, length}, std::move(mapping), /*file_backed=*/true};
+}
+
+}  // namespace
 
 Bytes map_file(const std::string& path) {
   // O_NONBLOCK: opening a pipe by mistake must not hang.
@@ -23,13 +36,22 @@ Bytes map_file(const std::string& path) {
     fail(ErrorCode::BadInput, "{} is {}; give the path of a file", path,
          S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
   }
-  const auto size = static_cast<size_t>(status.st_size);
-  if (size == 0) return {};
+  return map_range(descriptor, 0, status.st_size, path);
+}
 
-  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (address == MAP_FAILED) fail(ErrorCode::Io, "cannot map {}: {}", path, std::strerror(errno));
-  std::shared_ptr<void> mapping(address, [size](void* start) { munmap(start, size); });
-  return {{static_cast<const uint8_t*>(address), size}, std::move(mapping), /*file_backed=*/true};
+Bytes map_descriptor(int descriptor, uint64_t offset, std::optional<uint64_t> length) {
+  const std::string name = fmt::format("descriptor {}", descriptor);
+  struct stat status {};
+  if (fstat(descriptor, &status) != 0) fail(ErrorCode::Io, "cannot read {}: {}", name, std::strerror(errno));
+  if (!S_ISREG(status.st_mode)) {
+    fail(ErrorCode::BadInput, "{} is not a regular file; read it, and load from memory", name);
+  }
+  const auto size = static_cast<uint64_t>(status.st_size);
+  if (offset > size || length.value_or(0) > size - offset) {
+    fail(ErrorCode::BadInput, "{} has {} bytes, too few for {} at offset {}", name, size, length.value_or(0),
+         offset);
+  }
+  return map_range(descriptor, offset, length.value_or(size - offset), name);
 }
 
 }  // namespace textlite

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -10,6 +11,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -78,7 +80,7 @@ int available_cores() {
     return std::min(static_cast<int>(cores.size()), kMaxThreads);
   }
 #endif
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, kMaxThreads);
 }
 
 /// The caller waits only for tasks that were claimed, never for a worker that the system has not yet woken.
@@ -98,6 +100,17 @@ struct ThreadPool::Workers {
     stopping = true;
     work_arrived.notify();
     for (std::thread& thread : threads) thread.join();
+  }
+
+  /// Where the system refuses a thread, those before it do all the work.
+  void start(int thread_count) {
+    for (int thread = 1; thread < thread_count; ++thread) {
+      try {
+        threads.emplace_back(&Workers::serve, this, thread);
+      } catch (const std::system_error&) {
+        return;
+      }
+    }
   }
 
   void drain(int thread) {
@@ -136,9 +149,7 @@ void ThreadPool::for_each(int64_t count, Task task) {
   }
   if (!workers_) {
     workers_ = std::make_unique<Workers>();
-    for (int thread = 1; thread < threads_; ++thread) {
-      workers_->threads.emplace_back(&Workers::serve, workers_.get(), thread);
-    }
+    workers_->start(threads_);
   }
   Workers& workers = *workers_;
   workers.task = task;

@@ -87,17 +87,17 @@ std::vector<Prediction> Session::predict_all(std::span<const Example> examples,
   return predictions;
 }
 
-void Session::predict_each(std::span<const Example> examples, const PredictOptions& options,
-                           Receiver receive) {
+void Session::predict_each(std::span<const Example> examples, const PredictOptions& options, Receiver receive,
+                           Poll poll) {
   for (size_t first = 0; first < examples.size(); first += kExamplesAtOnce) {
     predict_group(
         examples.subspan(first, std::min(kExamplesAtOnce, examples.size() - first)), options,
-        [&](size_t index, Prediction&& prediction) { receive(first + index, std::move(prediction)); });
+        [&](size_t index, Prediction&& prediction) { receive(first + index, std::move(prediction)); }, poll);
   }
 }
 
 void Session::predict_group(std::span<const Example> examples, const PredictOptions& options,
-                            Receiver receive) {
+                            Receiver receive, Poll poll) {
   std::vector<std::vector<Feed>> feeds(examples.size());
   std::vector<std::exception_ptr> errors(examples.size());
   threads_.for_each(std::ssize(examples), [&](int64_t index, int /*thread*/) {
@@ -111,7 +111,7 @@ void Session::predict_group(std::span<const Example> examples, const PredictOpti
   const size_t good =
       std::find_if(errors.begin(), errors.end(), [](const auto& error) { return error != nullptr; }) -
       errors.begin();
-  if (good > 0) answer(examples.first(good), std::span(feeds).first(good), options, receive);
+  if (good > 0) answer(examples.first(good), std::span(feeds).first(good), options, receive, poll);
   try {
     if (good < examples.size()) std::rethrow_exception(errors[good]);
   } catch (const Error&) {
@@ -120,7 +120,7 @@ void Session::predict_group(std::span<const Example> examples, const PredictOpti
 }
 
 void Session::answer(std::span<const Example> examples, std::span<std::vector<Feed>> feeds,
-                     const PredictOptions& options, Receiver receive) {
+                     const PredictOptions& options, Receiver receive, Poll poll) {
   const std::vector<PlannedRun> runs = plan_runs(feeds, !options.raw);
   size_t current = 0;
   std::unique_ptr<Decoder> decoder;
@@ -139,6 +139,7 @@ void Session::answer(std::span<const Example> examples, std::span<std::vector<Fe
       receive(current++, std::move(prediction));
       receiving = false;
     }
+    if (poll) poll();
   };
 
   try {

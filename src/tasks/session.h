@@ -18,6 +18,7 @@ namespace textlite {
 class Session {
  public:
   using Receiver = FunctionRef<void(size_t index, Prediction&& prediction)>;
+  using Poll = FunctionRef<void()>;
 
   /// 0 threads means the available cores.
   explicit Session(Model model, int threads = 1);
@@ -32,13 +33,16 @@ class Session {
   std::vector<Prediction> predict_all(std::span<const Example> examples, const PredictOptions& options = {});
 
   /// Hands over each prediction, in order, and keeps none. If an example cannot be tokenized, those before it
-  /// are still answered. `receive` must not use this session.
-  void predict_each(std::span<const Example> examples, const PredictOptions& options, Receiver receive);
+  /// are still answered. `receive` must not use this session. `poll` is called after each run of the graph,
+  /// and may throw to stop a long text.
+  void predict_each(std::span<const Example> examples, const PredictOptions& options, Receiver receive,
+                    Poll poll = {});
 
  private:
-  void predict_group(std::span<const Example> examples, const PredictOptions& options, Receiver receive);
+  void predict_group(std::span<const Example> examples, const PredictOptions& options, Receiver receive,
+                     Poll poll);
   void answer(std::span<const Example> examples, std::span<std::vector<Feed>> feeds,
-              const PredictOptions& options, Receiver receive);
+              const PredictOptions& options, Receiver receive, Poll poll);
 
   Model model_;
   ThreadPool threads_;
