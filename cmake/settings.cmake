@@ -1,3 +1,7 @@
+if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "textlite needs a 64-bit target; for Android, keep to the ABIs arm64-v8a and x86_64")
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -25,7 +29,3 @@ if(TEXTLITE_WERROR)
   add_compile_options(-Werror)
 endif()
 include(${CMAKE_CURRENT_LIST_DIR}/sanitizers.cmake)
-
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(fmt REQUIRED)

@@ -64,6 +64,9 @@ class AnnotatorSession {
   explicit AnnotatorSession(const Annotator& annotator, const DateContext& dates = {});
   ~AnnotatorSession();
 
+  /// Cheaper than a new session. Throws ErrorCode::BadInput for a time out of range.
+  void set_reference_time(int64_t time_ms);
+
   /// Every entity, from left to right.
   std::vector<Entity> annotate(std::string_view text);
   /// What to select when the user taps on `click`.

@@ -44,6 +44,10 @@ AnnotatorSession::AnnotatorSession(const Annotator& annotator, const DateContext
 
 AnnotatorSession::~AnnotatorSession() = default;
 
+void AnnotatorSession::set_reference_time(int64_t time_ms) {
+  if (state_->rules) state_->rules->calendar.set_reference_time(time_ms);
+}
+
 std::vector<std::string_view> AnnotatorSession::abandoned_rules() const {
   return state_->rules ? state_->rules->matchers.abandoned() : std::vector<std::string_view>();
 }

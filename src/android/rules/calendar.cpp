@@ -161,12 +161,8 @@ std::vector<Locale> parse_locales(const std::string& tags) {
   return locales;
 }
 
-Calendar::Calendar(const DateContext& context)
-    : calendar_(nullptr, ucal_close), reference_time_ms_(context.reference_time_ms) {
-  if (reference_time_ms_ < -kFarthestTimeMs || reference_time_ms_ > kFarthestTimeMs) {
-    fail(ErrorCode::BadInput, "the reference time {} is out of range; it counts milliseconds since 1970",
-         reference_time_ms_);
-  }
+Calendar::Calendar(const DateContext& context) : calendar_(nullptr, ucal_close) {
+  set_reference_time(context.reference_time_ms);
   const std::vector<Locale> locales = parse_locales(context.locales);
   const std::string locale = locales.empty() ? "" : locales[0].language + "_" + locales[0].region;
   const std::u16string zone = context.time_zone.empty() ? u"" : zone_named(context.time_zone);
@@ -174,6 +170,14 @@ Calendar::Calendar(const DateContext& context)
   calendar_.reset(
       ucal_open(zone.empty() ? nullptr : zone.c_str(), -1, locale.c_str(), UCAL_GREGORIAN, &status));
   if (U_FAILURE(status)) fail(ErrorCode::Unsupported, "ICU has no calendar: {}", u_errorName(status));
+}
+
+void Calendar::set_reference_time(int64_t time_ms) {
+  if (time_ms < -kFarthestTimeMs || time_ms > kFarthestTimeMs) {
+    fail(ErrorCode::BadInput, "the reference time {} is out of range; it counts milliseconds since 1970",
+         time_ms);
+  }
+  reference_time_ms_ = time_ms;
 }
 
 std::optional<int64_t> Calendar::resolve(const DateFields& fields, bool prefers_future) {

@@ -26,6 +26,9 @@ class Calendar {
   /// Throws ErrorCode::BadInput for a locale or a time zone that does not exist, or a time out of range.
   explicit Calendar(const DateContext& context);
 
+  /// Throws ErrorCode::BadInput for a time out of range.
+  void set_reference_time(int64_t time_ms);
+
   /// The moment that the fields mean, as Android reckons it, unless it is out of range. With
   /// `prefers_future`, a time of day that has passed is tomorrow's.
   std::optional<int64_t> resolve(const DateFields& fields, bool prefers_future);
@@ -37,7 +40,7 @@ class Calendar {
  private:
   /// ICU's UCalendar.
   std::unique_ptr<void*, void (*)(void**)> calendar_;
-  int64_t reference_time_ms_;
+  int64_t reference_time_ms_ = 0;
 };
 
 }  // namespace textlite::android

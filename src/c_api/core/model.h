@@ -1,0 +1,46 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "c_api/support/pool.h"
+#include "c_api/support/result.h"
+#include "langid/language_identifier.h"
+#include "tasks/model_tokenizer.h"
+#include "tasks/session.h"
+
+/// A Model, with a Session for each thread that is in a call, and its description as C reads it.
+struct textlite_model {
+  textlite_model(textlite::Model loaded, const textlite_load_options& options);
+
+  void with_session(textlite::FunctionRef<void(textlite::Session&)> use) const;
+  /// Made on first use, since most apps never ask for tokens.
+  const textlite::ModelTokenizer& tokenizer() const;
+
+  textlite::Model model;
+  textlite::c_api::Pool<textlite::langid::LanguageIdentifier> language_identifiers;
+
+  std::string task;
+  std::vector<std::string> labels;
+  std::vector<std::string> prompts;
+  std::vector<std::string> signatures;
+  std::vector<textlite_tensor> inputs;
+  std::vector<textlite_tensor> outputs;
+
+ private:
+  int threads_;
+  bool as_mediapipe_;
+  textlite::c_api::Keeper kept_;
+  textlite::c_api::Pool<textlite::Session> sessions_;
+  mutable std::mutex tokenizer_mutex_;
+  mutable std::optional<textlite::ModelTokenizer> tokenizer_;
+};
+
+namespace textlite::c_api {
+
+/// A port's name, type and quantization, with a shape and no data.
+textlite_tensor describe_tensor(const Port& port, const Shape& shape, Keeper& kept);
+
+}  // namespace textlite::c_api
