@@ -175,6 +175,19 @@ def bag_of_tokens(path, order=None, names=MODEL_MAKER_NAMES, rows=30522):
     return write_model(small.model, path)
 
 
+def mean_colour(path):
+    """A classifier of pictures that are 50 wide and 40 high, with a class for each channel."""
+    pixels = fed(np.zeros((1, 40, 50, 3), "float32"))
+    weighted, mean = Tensor("float32"), Tensor("float32")
+    weights = np.random.default_rng(0).normal(0, 8, (40, 1, 3)).astype("float32")
+    operators = [
+        Op("MUL", [pixels, constant(weights)], [weighted]),
+        Op("MEAN", [weighted, integers([1, 2])], [mean]),
+        Op("SOFTMAX", [mean], [Tensor("float32", declared_shape=(1, 3))], options("Softmax", beta=1)),
+    ]
+    return SmallGraph(operators, path).path
+
+
 def tensor_line(feeds):
     return json.dumps({name: np.asarray(value).tolist() for name, value in feeds.items()}) + "\n"
 

@@ -111,10 +111,10 @@ def multiple_choice(path):
     return record("multiple-choice", ORACLE, [{"text": text, "choices": choices, "answer": answer}])
 
 
-def sentence_checkpoint(name, include_prompt=True):
+def sentence_checkpoint(name, include_prompt=True, mode="mean"):
     write_sentence_model(Path("tiny-bert"), name)
     checkpoint = small_checkpoint("bert+feature-extraction")
-    pooling = {"embedding_dimension": 8, "pooling_mode": "mean", "include_prompt": include_prompt}
+    pooling = {"embedding_dimension": 8, "pooling_mode": mode, "include_prompt": include_prompt}
     write_json(checkpoint / "1_Pooling" / "config.json", pooling)
     return checkpoint
 
@@ -141,6 +141,15 @@ def embedder(path, has_prompts):
     cosine = embed(PAIR[0])["embedding"] @ embed(PAIR[1])["embedding"]
     examples.append({**named(PAIR), "answer": {"similarity": cosine}})
     return record("feature-extraction", f"{ORACLE}, pooled in NumPy", examples)
+
+
+def first_token_embedder(path):
+    model = export(sentence_checkpoint("cls", mode="cls"), path)
+    examples = [
+        {"text": text, "answer": {"embedding": litert_outputs(model, encode(text))["last_hidden_state"][0]}}
+        for text in TEXTS[:3]
+    ]
+    return record("feature-extraction", ORACLE, examples)
 
 
 def image_classifier(path):
@@ -197,6 +206,7 @@ RECIPES = {
         activation=expit,
     ),
     "folder_embedder": partial(embedder, has_prompts=True),
+    "folder_first_token_embedder": first_token_embedder,
     "folder_image_classifier": image_classifier,
     "fp16.tflite": partial(quantized, flags=SCHEMES["fp16"], tolerance=1e-4),
     "int8_dynamic.tflite": partial(quantized, flags=SCHEMES["int8-dynamic"], tolerance=0.003),

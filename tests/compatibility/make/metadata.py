@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 from compatibility.make.records import FILES, PICTURE, ranked, record
 from compatibility.make.tokenizers import small_sentencepiece
 from compatibility.make.trained import from_mediapipe
@@ -10,7 +9,10 @@ from support import mediapipe_tasks
 from support.checkpoints import TOKENS, WORDS
 from support.cli import textlite
 from support.quantized import write_texts
-from support.small_graphs import Op, SmallGraph, Tensor, bag_of_tokens, constant, fed, integers, options
+from support.small_graphs import (
+    bag_of_tokens,
+    mean_colour,
+)
 
 TEXTS = ["The film was good.", "it isn't a ﬁne Café 東京", ""]
 
@@ -43,18 +45,7 @@ def sentencepiece(path):
 
 def image(path):
     """The picture has the input's size, so nothing is resized."""
-    pixels, weighted, mean, scores = (
-        fed(np.zeros((1, 40, 50, 3), "float32")),
-        *(Tensor("float32") for _ in range(3)),
-    )
-    weights = np.random.default_rng(0).normal(0, 8, (40, 1, 3)).astype("float32")
-    operators = [
-        Op("MUL", [pixels, constant(weights)], [weighted]),
-        Op("MEAN", [weighted, integers([1, 2])], [mean]),
-        Op("SOFTMAX", [mean], [scores], options("Softmax", beta=1)),
-    ]
-    scores.declared_shape = (1, 3)
-    bare = SmallGraph(operators, Path("bare.tflite")).path
+    bare = mean_colour(Path("bare.tflite"))
     describe(path, bare, "--mean", 127.5, "--std", 127.5, labels=["red", "green", "blue"])
     (answer,) = mediapipe_tasks.classify_images(path, [FILES / PICTURE])
     return record("image-classification", "MediaPipe", [{"image": PICTURE, "answer": ranked(answer)}])
