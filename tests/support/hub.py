@@ -1,6 +1,7 @@
 """A stand-in for the model hub on the loopback interface, with faults that a test can switch on."""
 
 import hashlib
+import shutil
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -94,3 +95,11 @@ class Hub:
             return request.reply(200, body=body, cut_after=cut)
         start = int(request.headers["Range"].removeprefix("bytes=").rstrip("-"))
         request.reply(206, {"Content-Range": f"bytes {start}-{len(body) - 1}/{len(body)}"}, body[start:], cut)
+
+
+def put_in_cache(cache, name, folder):
+    """Makes a checkpoint's folder what an offline reader of Hugging Face's cache finds under `name`."""
+    model = cache / f"models--{name.replace('/', '--')}"
+    shutil.copytree(folder, model / "snapshots" / COMMIT)
+    (model / "refs").mkdir()
+    (model / "refs" / "main").write_text(COMMIT)

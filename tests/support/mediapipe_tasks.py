@@ -49,17 +49,22 @@ def peak_memory(task, model, text):
     return _ask(task, model, [text])["peak_bytes"]
 
 
-@functools.cache
-def _worker():
+def without_network():
+    """The words to put before a command."""
     for isolation in ISOLATIONS:
         if subprocess.run([*isolation, "true"], capture_output=True).returncode == 0:
-            command = [*isolation, sys.executable, "-P", Path(__file__).with_name("mediapipe_worker.py")]
-            pipe = subprocess.PIPE
-            process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
-            atexit.register(process.communicate)
-            assert process.stdout.readline() == "ready\n", "MediaPipe does not start"
-            return process
+            return isolation
     pytest.skip("this system cannot start MediaPipe without a network")
+
+
+@functools.cache
+def _worker():
+    command = [*without_network(), sys.executable, "-P", Path(__file__).with_name("mediapipe_worker.py")]
+    pipe = subprocess.PIPE
+    process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
+    atexit.register(process.communicate)
+    assert process.stdout.readline() == "ready\n", "MediaPipe does not start"
+    return process
 
 
 def _ask(task, model, inputs):
