@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support import android
 from support.android_oracles import murmur2, reference_probabilities
-from support.cli import error_of, json_lines, textlite
+from support.cli import error_of, json_lines, scores_by_label, textlite
 from support.data import shared
 
 
@@ -14,7 +14,7 @@ def network():
 
 def labels_of(model, text, *flags):
     (line,) = json_lines("langid", "--model", model, text, *flags)
-    return {entry["label"]: entry["score"] for entry in line["labels"]}
+    return scores_by_label(line)
 
 
 def test_a_made_model_agrees_with_numpy(tmp_path, network):
@@ -57,7 +57,7 @@ def test_the_command_gives_the_originals_answers():
     assert len(answers) == len(rows) == 379
     for row, answer in zip(rows, answers, strict=True):
         assert answer["labels"][0]["label"] == row[3]
-        scores = {entry["label"]: entry["score"] for entry in answer["labels"]}
+        scores = scores_by_label(answer)
         assert scores[row[4]] == pytest.approx(float(row[5]), rel=1e-5)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import checkpoints
 from support.checkpoint_cases import FAMILIES
-from support.cli import ROOT, error_of, json_lines, textlite
+from support.cli import ROOT, error_of, json_lines, scores_by_label, textlite
 from support.exports import export, run_tensors
 from support.litert import LiteRT, read_model
 
@@ -67,7 +67,7 @@ def test_both_layouts_give_the_same_answer_to_a_pair(family, tmp_path):
         (answer,) = json_lines(
             "run", export(checkpoint, tmp_path / output), "a good film", "--pair", "not bad"
         )
-        return {label["label"]: label["score"] for label in answer["labels"]}
+        return scores_by_label(answer)
 
     assert scores("model.tflite") == pytest.approx(scores("folder"), abs=1e-5)
 

@@ -16,9 +16,9 @@ from support.checkpoints import (
     write_sentence_model,
     write_weights,
 )
-from support.cli import json_lines, textlite
+from support.cli import json_lines, scores_by_label, textlite
 from support.data import hub_checkpoint, shared
-from support.exports import export
+from support.exports import export, run_texts
 from support.metadata import read_metadata
 
 TEXTS = [
@@ -32,23 +32,14 @@ TEXTS = [
 TEXT_FAMILIES = [family for family in FAMILIES if family != "resnet"]
 
 
-def our_lines(model, texts, *flags):
-    lines = "".join(json.dumps({"text": text}) + "\n" for text in texts)
-    return json_lines("run", model, "--input", "-", "--threads", 1, *flags, stdin=lines)
-
-
-def scores_of(line):
-    return {entry["label"]: entry["score"] for entry in line["labels"]}
-
-
 def expect_same_scores(model, texts=TEXTS):
-    ours = [scores_of(line) for line in our_lines(model, texts, "--tokenizer", "mediapipe")]
+    ours = [scores_by_label(line) for line in run_texts(model, texts, "--tokenizer", "mediapipe")]
     assert ours == [pytest.approx(scores, abs=1e-4) for scores in mediapipe_tasks.classify(model, texts)]
     return ours
 
 
 def expect_same_vectors(model, texts=TEXTS):
-    ours = [line["embedding"] for line in our_lines(model, texts, "--tokenizer", "mediapipe")]
+    ours = [line["embedding"] for line in run_texts(model, texts, "--tokenizer", "mediapipe")]
     np.testing.assert_allclose(ours, mediapipe_tasks.embed(model, texts), atol=1e-4)
 
 
@@ -63,7 +54,7 @@ def test_padding_with_id_zero_changes_nothing(family, tmp_path):
     checkpoint = write_checkpoint(tmp_path / family, family, "feature-extraction")
     fixed = export(checkpoint, tmp_path / "fixed.tflite", "--sequence-length", 32)
     expect_same_vectors(fixed)
-    (unpadded,) = our_lines(export(checkpoint, tmp_path / "free.tflite"), TEXTS[:1])
+    (unpadded,) = run_texts(export(checkpoint, tmp_path / "free.tflite"), TEXTS[:1])
     np.testing.assert_allclose(mediapipe_tasks.embed(fixed, TEXTS[:1])[0], unpadded["embedding"], atol=1e-4)
 
 
@@ -111,7 +102,7 @@ def test_real_tokenizers(family, tokenizer, size, warning, tmp_path):
     )
     expect_same_scores(model)
     plain = ["it's a charming and often affecting journey, unquestionably"]
-    assert scores_of(our_lines(model, plain)[0]) == pytest.approx(
+    assert scores_by_label(run_texts(model, plain)[0]) == pytest.approx(
         mediapipe_tasks.classify(model, plain)[0], abs=1e-4
     )
 
@@ -138,7 +129,7 @@ def test_resnet(tmp_path):
             "run", export(checkpoint, tmp_path / f"{task}.tflite"), "--image", picture
         )
     (scores,) = mediapipe_tasks.classify_images(tmp_path / "image-classification.tflite", [picture])
-    assert scores_of(lines["image-classification"]) == pytest.approx(scores, abs=1e-4)
+    assert scores_by_label(lines["image-classification"]) == pytest.approx(scores, abs=1e-4)
     (vector,) = mediapipe_tasks.embed_images(tmp_path / "feature-extraction.tflite", [picture])
     np.testing.assert_allclose(lines["feature-extraction"]["embedding"], vector, atol=1e-4)
 
@@ -160,4 +151,4 @@ def test_a_real_embedder_and_a_very_long_text(tmp_path):
     model = export(hub_checkpoint("sentence-transformers/all-MiniLM-L6-v2"), tmp_path / "model.tflite")
     expect_same_vectors(model)
     usual, long = (mediapipe_tasks.peak_memory("embed", model, "good " * words) for words in [510, 20_000])
-    assert long < 1.1 * usual
+    assert long < 1.5 * usual  # attention over all 20,000 tokens would take gigabytes

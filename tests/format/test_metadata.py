@@ -7,7 +7,7 @@ import zipfile
 import pytest
 from support import mediapipe_tasks
 from support.checkpoints import TOKENS, write_checkpoint
-from support.cli import error_of, json_lines, textlite
+from support.cli import error_of, json_lines, scores_by_label, textlite
 from support.data import shared
 from support.exports import export
 from support.metadata import metadata_entries, packed_files, read_metadata
@@ -44,10 +44,7 @@ def regex_flags(vocabulary=None, labels=None):
 
 
 def our_scores(model, texts):
-    return [
-        {entry["label"]: entry["score"] for entry in line["labels"]}
-        for line in json_lines("run", model, *texts)
-    ]
+    return [scores_by_label(line) for line in json_lines("run", model, *texts)]
 
 
 def expect_mediapipe_to_agree(model, texts=TEXTS):

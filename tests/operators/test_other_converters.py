@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
-from support.cli import error_of, json_lines
+from support.cli import error_of, json_lines, scores_by_label
 from support.data import FIXTURES, shared
 from support.litert import LiteRT
 from support.small_graphs import run_tensors
@@ -94,7 +94,7 @@ def test_texts_get_mediapipes_answers():
                     "text"
                 ]
             else:
-                scores = {entry["label"]: entry["score"] for entry in answer["labels"]}
+                scores = scores_by_label(answer)
                 assert {label: scores[label] for label in case["scores"]} == pytest.approx(
                     case["scores"], abs=1e-4
                 )

@@ -5,7 +5,7 @@ import pytest
 from safetensors.numpy import load_file, save_file
 from support import mediapipe_tasks
 from support.checkpoints import PAD_ID, token_row, write_checkpoint, write_sentence_model
-from support.cli import json_lines, textlite
+from support.cli import json_lines, scores_by_label, textlite
 from support.exports import export
 from support.litert import LiteRT, read_model, run_litert
 from support.quantized import SCHEMES, float_arithmetic, operands, quantize, relative_error, sentences
@@ -151,7 +151,7 @@ def test_shared_and_tied_weights_are_stored_once(tmp_path, texts, output, family
 def test_mediapipe_loads_the_classifier_and_the_embedder(checkpoint, tmp_path, texts, scheme):
     flags, text = [*SCHEMES[scheme], "--calibration-dataset", texts], "this film is very good"
     model = export(checkpoint, tmp_path / "classifier.tflite", *flags)
-    ours = {entry["label"]: entry["score"] for entry in json_lines("run", model, text)[0]["labels"]}
+    ours = scores_by_label(json_lines("run", model, text)[0])
     assert mediapipe_tasks.classify(model, [text])[0] == pytest.approx(ours, abs=0.08)
 
     model = export(write_sentence_model(tmp_path / "sentences"), tmp_path / "embedder.tflite", *flags)

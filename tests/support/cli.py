@@ -31,6 +31,10 @@ def json_lines(*arguments, **options):
     return [json.loads(line) for line in output.split("\n") if line]
 
 
+def scores_by_label(line):
+    return {entry["label"]: entry["score"] for entry in line["labels"]}
+
+
 def error_of(*arguments, **options):
     """The message of a command that must fail on bad input."""
     return textlite(*arguments, status=1, **options).stderr

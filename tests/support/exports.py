@@ -22,10 +22,10 @@ def run_tensors(model, feeds):
     return [{name: np.array(value) for name, value in answer["outputs"].items()} for answer in answers]
 
 
-def run_texts(model, texts):
+def run_texts(model, texts, *flags):
     """The JSON answers for texts that are read, and so run, together."""
     rows = "".join(json.dumps({"text": text}) + "\n" for text in texts)
-    return json_lines("run", model, "--input", "-", "--threads", 1, stdin=rows)
+    return json_lines("run", model, "--input", "-", "--threads", 1, *flags, stdin=rows)
 
 
 def feed_of_encodings(encodings):

@@ -52,7 +52,3 @@ def litert_outputs(path, encoding):
     }
     outputs = model.run({name: [row] * max(batch, 1) for name, row in rows.items()})
     return {name: values[0] for name, values in outputs.items()}
-
-
-def scores_by_label(line):
-    return {entry["label"]: entry["score"] for entry in line["labels"]}

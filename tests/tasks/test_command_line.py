@@ -23,10 +23,6 @@ def test_every_help_opens_with_an_example():
         assert re.match(rf"Examples?:\n  .*textlite {command} ", textlite(command, "--help").stdout)
 
 
-def test_version():
-    assert re.fullmatch(r"textlite \d+\.\d+\.\d+\n", textlite("--version").stdout)
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -10,11 +10,10 @@ from PIL import Image
 from scipy.special import softmax
 from support.checkpoint_cases import LABELS
 from support.checkpoints import normalized, write_checkpoint
-from support.cli import error_of, json_lines
+from support.cli import error_of, json_lines, scores_by_label
 from support.exports import export
 from support.litert import LiteRT, read_model, run_litert, write_model
 from support.task_oracles import pillow_pixels
-from support.tiny_tasks import scores_by_label
 from support.tiny_tasks import tiny as tiny
 
 CLASSES = LABELS["image-classification"]

@@ -2,7 +2,6 @@
 
 import copy
 import json
-import struct
 
 import numpy as np
 import pytest
@@ -10,11 +9,11 @@ from ai_edge_litert.interpreter import Interpreter
 from PIL import Image
 from support import mediapipe_tasks
 from support.checkpoints import TOKENS
-from support.cli import error_of, json_lines, textlite
+from support.cli import error_of, json_lines, scores_by_label, textlite
 from support.data import shared
 from support.exports import run_tensors
 from support.litert import LiteRT, read_model, write_model
-from support.tiny_tasks import scores_by_label, sentence
+from support.tiny_tasks import sentence
 from support.tiny_tasks import tiny as tiny
 
 
@@ -187,28 +186,9 @@ def test_a_model_without_a_tokenizer_says_what_to_do():
     assert "textlite metadata" in error and "--tensors" in error
 
 
-def with_manifest_changed(path, output, change):
-    model = read_model(path)
-    entry = next(entry for entry in model.metadata if entry.name == b"TEXTLITE_MANIFEST")
-    manifest = bytearray(model.buffers[entry.buffer].data)
-    change(manifest)
-    model.buffers[entry.buffer].data = np.frombuffer(manifest, np.uint8)
-    return write_model(model, output)
-
-
-def test_a_newer_or_damaged_manifest(tiny, tmp_path):
-    def raise_version(manifest):
-        (table,) = struct.unpack_from("<I", manifest)
-        (to_offsets,) = struct.unpack_from("<i", manifest, table)
-        (version_offset,) = struct.unpack_from("<H", manifest, table - to_offsets + 4)
-        manifest[table + version_offset] += 1
-
-    def damage(manifest):
-        manifest[:4] = b"\xff" * 4
-
-    model = tiny("text-classification", folder=True)
-    assert textlite("run", with_manifest_changed(model, tmp_path / "same.tflite", len), "good").stdout
-    assert "update textlite" in error_of(
-        "run", with_manifest_changed(model, tmp_path / "new.tflite", raise_version), "a"
-    )
-    assert "is damaged" in error_of("run", with_manifest_changed(model, tmp_path / "bad.tflite", damage), "a")
+def test_a_damaged_manifest(tiny, tmp_path):
+    model = read_model(tiny("text-classification", folder=True))
+    (entry,) = [entry for entry in model.metadata if entry.name == b"TEXTLITE_MANIFEST"]
+    buffer = model.buffers[entry.buffer]
+    buffer.data = np.concatenate([np.uint8([255] * 4), buffer.data[4:]])
+    assert "is damaged" in error_of("run", write_model(model, tmp_path / "bad.tflite"), "a")

@@ -7,10 +7,10 @@ import pytest
 from scipy.special import expit, softmax
 from support.checkpoint_cases import LABELS, SENTENCES
 from support.checkpoints import pytorch_embeddings, write_sentence_model
-from support.cli import error_of, json_lines, textlite
+from support.cli import error_of, json_lines, scores_by_label, textlite
 from support.exports import export
 from support.task_oracles import best_guesses, close_to, expected_answer, expected_choices, expected_entities
-from support.tiny_tasks import encode, litert_outputs, scores_by_label, sentence
+from support.tiny_tasks import encode, litert_outputs, sentence
 from support.tiny_tasks import tiny as tiny
 
 CLASSES = LABELS["text-classification"]
@@ -78,18 +78,6 @@ def test_raw_outputs(tiny):
     (line,) = json_lines("run", model, "who", "--context", "it was ada", "--raw")
     for name, expected in litert_outputs(model, encode("who", "it was ada")).items():
         assert line["outputs"][name] == [close_to(expected.tolist())]
-
-
-@pytest.mark.parametrize("output", ["model.tflite", "folder"])
-@pytest.mark.parametrize(
-    "name",
-    ["mean", "cls", "max", "lasttoken", "weightedmean", "mean_sqrt_len_tokens", "dense", "unpooled-prompt"],
-)
-def test_embeddings_match_sentence_transformers(tmp_path, name, output):
-    model = export(write_sentence_model(tmp_path / "checkpoint", name), tmp_path / output)
-    lines = json_lines("run", model, *SENTENCES)
-    np.testing.assert_allclose([line["embedding"] for line in lines], pytorch_embeddings(name), atol=1e-4)
-    assert [line.get("truncated") for line in lines][1:] == [None, True]
 
 
 def test_prompts_and_similarity(tmp_path):

@@ -1,6 +1,8 @@
 """Every step that a tokenizer.json may have, beside the `tokenizers` library."""
 
 import functools
+import json
+import random
 
 import pytest
 from support.cli import json_lines, textlite
@@ -16,34 +18,66 @@ BERT_FRAME = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
 TEXTS = odd_texts(400)
 
 
-def trained(model, normalizer=None, splitter=None, frame=BERT_FRAME, specials=SPECIALS, **options):
-    tokenizer = Tokenizer(model)
+def trained(make_model, normalizer=None, splitter=None, frame=BERT_FRAME, **options):
+    """`make_model` gets the tokens and merges of plain BPE. The other trainers differ from run to run."""
+    tokenizer = Tokenizer(models.BPE())
     tokenizer.normalizer, tokenizer.pre_tokenizer, tokenizer.post_processor = normalizer, splitter, frame
-    trainer = getattr(trainers, type(model).__name__.replace("BPE", "Bpe") + "Trainer")
-    tokenizer.train_from_iterator(
-        CORPUS, trainer(vocab_size=700, special_tokens=specials, show_progress=False, **options)
+    trainer = trainers.BpeTrainer(vocab_size=700, special_tokens=SPECIALS, show_progress=False, **options)
+    tokenizer.train_from_iterator(CORPUS, trainer)
+    found = json.loads(tokenizer.to_str())["model"]
+    tokenizer.model = make_model(
+        sorted(found["vocab"], key=found["vocab"].get), list(map(tuple, found["merges"]))
     )
     return Tokenizer.from_str(tokenizer.to_str())
 
 
+def numbered(tokens, affixed=None):
+    """With `affixed`, a format, each token gets a twin."""
+    twins = [affixed.format(token) for token in tokens] if affixed else []
+    return {token: index for index, token in enumerate(dict.fromkeys(tokens + twins))}
+
+
 def wordpiece(normalizer=None, splitter=None):
-    return trained(models.WordPiece(unk_token="[UNK]"), normalizer, splitter or P.BertPreTokenizer())
+    def make_model(tokens, _):
+        return models.WordPiece(numbered(tokens, "##{}"), unk_token="[UNK]")
+
+    return trained(make_model, normalizer, splitter or P.BertPreTokenizer())
 
 
 def characters(normalizer=None, splitter=None):
     """Shows every character of the normalized text, and by its prefix, where each word begins."""
-    model = models.BPE(unk_token="[UNK]")
-    return trained(model, normalizer, splitter, continuing_subword_prefix="##", min_frequency=10**6)
+
+    def make_model(tokens, _):
+        return models.BPE(numbered(tokens, "##{}"), [], unk_token="[UNK]", continuing_subword_prefix="##")
+
+    return trained(make_model, normalizer, splitter, min_frequency=10**6)
 
 
 def byte_level(prefix_space=False, trim=True, normalizer=None):
+    def make_model(tokens, merges):
+        return models.BPE(numbered(tokens), merges)
+
     frame = processors.RobertaProcessing(("</s>", 4), ("<s>", 3), trim, prefix_space)
     splitter = P.ByteLevel(add_prefix_space=prefix_space)
-    return trained(models.BPE(), normalizer, splitter, frame, initial_alphabet=P.ByteLevel.alphabet())
+    return trained(make_model, normalizer, splitter, frame, initial_alphabet=P.ByteLevel.alphabet())
 
 
-def unigram(normalizer, splitter):
-    return trained(models.Unigram(), normalizer, splitter, unk_token="[UNK]")
+def bpe_with_suffix(tokens, merges):
+    """Without the characters beyond Latin, so that many are unknown."""
+    merges = [merge for merge in merges if max("".join(merge)) < "\u0250"]
+    vocabulary = numbered([token for token in tokens if max(token) < "\u0250"], "{}</w>")
+    merges = [(left, right + end) for left, right in merges for end in ["", "</w>"]]
+    settings = {"fuse_unk": True, "ignore_merges": True, "end_of_word_suffix": "</w>"}
+    return models.BPE(vocabulary, merges, unk_token="[UNK]", **settings)
+
+
+def unigram(tokens, _):
+    generator = random.Random(0)
+    return models.Unigram([(token, generator.randint(-40, -8) / 4) for token in tokens], unk_id=0)
+
+
+def whole_words(tokens, _):
+    return models.WordLevel(numbered(tokens), unk_token="[UNK]")
 
 
 @functools.cache
@@ -89,14 +123,9 @@ MODELS = {
     "byte level": byte_level,
     "byte level with prefix": lambda: byte_level(prefix_space=True),
     "byte level untrimmed": lambda: byte_level(trim=False, normalizer=N.NFC()),
-    "bpe with suffix": lambda: trained(
-        models.BPE(unk_token="[UNK]", fuse_unk=True, ignore_merges=True),
-        splitter=P.Whitespace(),
-        end_of_word_suffix="</w>",
-        limit_alphabet=100,
-    ),
-    "unigram": lambda: unigram(N.Precompiled(character_map()), P.Metaspace()),
-    "words": lambda: trained(models.WordLevel(unk_token="[UNK]"), splitter=P.Whitespace()),
+    "bpe with suffix": lambda: trained(bpe_with_suffix, splitter=P.Whitespace()),
+    "unigram": lambda: trained(unigram, N.Precompiled(character_map()), P.Metaspace()),
+    "words": lambda: trained(whole_words, splitter=P.Whitespace()),
 }
 
 

@@ -3,7 +3,7 @@ import unicodedata
 
 import pytest
 from support import mediapipe_tasks
-from support.cli import ROOT, error_of, json_lines, textlite
+from support.cli import ROOT, error_of, json_lines, scores_by_label, textlite
 from support.corpora import write_csv
 from support.data import shared
 
@@ -25,7 +25,7 @@ SENTENCES = {
 
 def rankings(texts, *flags):
     answers = json_lines("langid", "--input", "-", *flags, stdin="".join(f"{text}\n" for text in texts))
-    return [{entry["label"]: entry["score"] for entry in answer["labels"]} for answer in answers]
+    return [scores_by_label(answer) for answer in answers]
 
 
 def languages(texts, *flags):

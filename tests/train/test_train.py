@@ -2,13 +2,12 @@ import random
 import re
 import signal
 import subprocess
-import time
 import zipfile
 
 import pytest
 from support import mediapipe_tasks
 from support.checkpoints import write_sentence_model
-from support.cli import BINARY, ROOT, error_of, json_lines, textlite
+from support.cli import BINARY, ROOT, error_of, json_lines, scores_by_label, textlite
 from support.corpora import FILLER, TOPICS, sentence, tickets, write_csv
 from support.data import shared
 from support.litert import run_litert
@@ -30,7 +29,7 @@ def train(folder, rows, *flags):
 
 def scores(model, texts):
     answers = json_lines("run", model, "--top-k", 0, "--input", "-", stdin="\n".join(texts))
-    return [{entry["label"]: entry["score"] for entry in answer["labels"]} for answer in answers]
+    return [scores_by_label(answer) for answer in answers]
 
 
 def accuracy(model, rows):
@@ -258,7 +257,9 @@ def test_wrong_usage(tmp_path):
 def test_an_interrupted_run_leaves_the_old_output(tmp_path):
     model = tmp_path / "model.tflite"
     model.write_bytes(b"old")
-    data = write_csv(tmp_path / "data.csv", [*tickets(5000), ("skipped", "")])
+    # Enough rows that training outlasts any delay of this process.
+    rows = [(f"{text} {number:x} " * 4, label) for number, (text, label) in enumerate(tickets(20_000))]
+    data = write_csv(tmp_path / "data.csv", [*rows, ("skipped", "")])
 
     def heed_ctrl_c():  # a shell starts its background jobs with the signal ignored
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -267,7 +268,6 @@ def test_an_interrupted_run_leaves_the_old_output(tmp_path):
         [BINARY, "train", data, model], stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c
     ) as process:
         assert b"skipped" in process.stderr.readline()
-        time.sleep(0.05)
         process.send_signal(signal.SIGINT)
-    assert process.returncode != 0 and model.read_bytes() == b"old"
+    assert process.returncode == -signal.SIGINT and model.read_bytes() == b"old"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data.csv", "model.tflite"]
