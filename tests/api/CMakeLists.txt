@@ -1,0 +1,30 @@
+function(api_program name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF UNITY_BUILD OFF)
+endfunction()
+
+function(api_test name)
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+api_program(api_threads threads.c textlite::textlite Threads::Threads)
+if(NOT TEXTLITE_SANITIZE)
+  api_test(api_threads api_threads tests/compatibility/files/classifier.tflite 100000)
+endif()
+
+if(TARGET textlite::android)
+  api_program(api_compatibility_c compatibility.c textlite::langid textlite::android)
+  api_program(api_compatibility_cpp compatibility.cpp textlite::langid textlite::android)
+  set_target_properties(api_compatibility_cpp PROPERTIES CXX_STANDARD 17)
+  # The headers must be quiet in strict projects.
+  foreach(program api_compatibility_c api_compatibility_cpp)
+    target_compile_options(${program} PRIVATE -pedantic -Wconversion -Wshadow -Wsign-compare -Wmissing-field-initializers)
+    api_test(${program} ${program})
+  endforeach()
+
+  find_package(GTest REQUIRED)
+  api_program(api_hardship hardship.cpp textlite::android GTest::gtest_main)
+  api_test(api_hardship api_hardship)
+endif()
