@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/mapped_file.h"
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
@@ -10,13 +11,11 @@ namespace {
 
 class AnnotateCommand final : public Command {
   void declare(Flags& flags) override {
-    flags.add("MODEL", options_.model, "An Android annotator, such as textclassifier.en.model").required();
-    flags.add("TEXT", options_.texts, "The texts");
-    flags.add("--input", options_.input, "Read the texts from a data file; - is standard input")
-        .value_name("FILE");
+    flags.add("MODEL", path_, "An Android annotator, such as textclassifier.en.model").required();
+    add_text_arguments(flags, source_);
     add_span(flags, "--select", options_.select, "Widen a tap on these characters to the entity around it");
     add_span(flags, "--classify", options_.classify, "Say what these characters are");
-    flags.add("--no-rules", options_.no_rules, "Use only the networks");
+    flags.add("--no-rules", no_rules_, "Use only the networks");
     flags
         .add("--locales", options_.locales,
              "Whose ways of writing dates to know, such as en-GB,de (default: en)")
@@ -31,7 +30,7 @@ class AnnotateCommand final : public Command {
         .value_name("TIME");
     flags.add_json(json_);
     flags.add_threads(options_.threads);
-    add_column_flags(flags, options_.columns);
+    add_column_flags(flags, source_.columns);
   }
 
   static void add_span(Flags& flags, const char* name, std::optional<android::Span>& span, const char* help) {
@@ -47,20 +46,27 @@ class AnnotateCommand final : public Command {
   }
 
   void run(Reporter& reporter) override {
-    check_text_source(options_.texts, options_.input, reporter);
-    if (options_.select && options_.classify) fail(ErrorCode::Usage, "give --select or --classify, not both");
-    jobs::annotate(options_, reporter, [&](const std::vector<std::vector<jobs::Annotation>>& batch) {
-      for (const std::vector<jobs::Annotation>& annotations : batch) {
-        json_ ? print_line(jobs::annotations_json(annotations)) : add_rows(annotations);
-      }
-      table_.print();
-      flush_output();
-    });
+    check_text_source(source_, reporter);
+    if (source_.texts.size() == 1) options_.threads = 1;
+    const auto model = jobs::load_annotator(map_file(path_), path_, no_rules_, reporter);
+    jobs::BatchAnnotator annotator(*model, options_);
+    try {
+      for_each_batch(source_, {}, [&](std::span<const data::Row> rows) {
+        annotator.annotate(rows, reporter, [&](std::vector<jobs::Annotation>&& annotations) {
+          json_ ? print_line(jobs::to_json(annotations)) : add_rows(annotations);
+        });
+        table_.print();
+        flush_output();
+      });
+    } catch (const Error&) {
+      table_.print();  // the answers before the bad input
+      throw;
+    }
   }
 
   void add_rows(const std::vector<jobs::Annotation>& annotations) {
     constexpr int kTextColumns = 60;
-    const bool has_several = options_.texts.size() != 1;
+    const bool has_several = source_.texts.size() != 1;
     const auto add = [&](std::vector<std::string> cells) {
       if (has_several) cells.insert(cells.begin(), std::to_string(texts_));
       table_.add(std::move(cells));
@@ -77,6 +83,9 @@ class AnnotateCommand final : public Command {
     }
   }
 
+  std::string path_;
+  bool no_rules_ = false;
+  jobs::TextSource source_;
   jobs::AnnotateOptions options_;
   bool json_ = false;
   Table table_;

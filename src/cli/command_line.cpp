@@ -50,13 +50,7 @@ void print_overview() {
   print_line("\n`textlite COMMAND --help` describes a command; `textlite --version` prints the version.");
 }
 
-std::string join_names(const std::vector<std::string>& names) { return CLI::detail::join(names, ", "); }
-
 void store_value(const Flag& flag, const std::string& text) {
-  if (!flag.allowed.empty() &&
-      std::find(flag.allowed.begin(), flag.allowed.end(), text) == flag.allowed.end()) {
-    fail(ErrorCode::Usage, "'{}' is not one of {}", text, join_names(flag.allowed));
-  }
   if (flag.minimum && flag.maximum) {
     const double value = parse_number(text);
     if (value < *flag.minimum || value > *flag.maximum) {
@@ -70,7 +64,7 @@ bool is_positional(const Flag& flag) { return !flag.names.starts_with('-'); }
 
 CLI::Option* declare_option(CLI::App& app, const Flag& flag) {
   std::string help = flag.help;
-  if (!flag.allowed.empty()) help += fmt::format(" [{}]", join_names(flag.allowed));
+  if (!flag.allowed.empty()) help += fmt::format(" [{}]", CLI::detail::join(flag.allowed, ", "));
   CLI::Option* option = nullptr;
   if (flag.kind == Flag::Kind::Switch) {
     option = app.add_flag(flag.names, std::as_const(help))->disable_flag_override();

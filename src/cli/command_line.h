@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "base/reporter.h"
+#include "jobs/option_checks.h"
 
 // A command is one file, which needs no mention anywhere else:
 //
@@ -31,8 +31,6 @@ struct Flag {
   Flag& hidden() { return set(is_hidden, true); }
   /// What the help calls the value: FILE, N.
   Flag& value_name(std::string name) { return set(value, std::move(name)); }
-  /// The only values that are accepted.
-  Flag& choices(std::vector<std::string> values) { return set(allowed, std::move(values)); }
   Flag& range(double lowest, double highest) { return set(minimum, lowest).set(maximum, highest); }
   /// The heading that it stands under in the help.
   Flag& group(std::string name) { return set(heading, std::move(name)); }
@@ -44,6 +42,7 @@ struct Flag {
   std::function<void(const std::string&)> store;
   std::string value = "TEXT";
   std::string heading = "Options";
+  /// For the help: the only values that `store` accepts.
   std::vector<std::string> allowed;
   std::optional<double> minimum;
   std::optional<double> maximum;
@@ -82,6 +81,16 @@ class Flags {
 
   /// For a value of any other type. An Error from `store` is wrong usage, and gains the flag's name.
   Flag& add_parsed(std::string names, std::function<void(const std::string&)> store, std::string help);
+
+  /// For a value that is picked by name.
+  template <typename Target, typename T, size_t kCount>
+  Flag& add_choice(std::string names, Target& target, const jobs::Choice<T> (&choices)[kCount],
+                   std::string help) {
+    const auto store = [&](const std::string& name) { target = jobs::choose(choices, name); };
+    Flag& flag = add_parsed(std::move(names), store, std::move(help)).value_name("NAME");
+    flag.allowed = jobs::names_of(choices);
+    return flag;
+  }
 
   /// `--json`.
   void add_json(bool& json);

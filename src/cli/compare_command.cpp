@@ -1,5 +1,4 @@
 #include "base/error.h"
-#include "base/output_file.h"
 #include "cli/column_flags.h"
 #include "cli/output.h"
 #include "jobs/comparison.h"
@@ -58,26 +57,16 @@ class CompareCommand final : public Command {
     flags.add("--data", options_.data, "The rows to compare them on, with labels or without")
         .value_name("FILE")
         .required();
-    flags.add("--html", page_path_, "Also write a self-contained page with plots").value_name("FILE");
+    flags.add("--html", options_.html, "Also write a self-contained page with plots").value_name("FILE");
     flags.add_json(json_);
     flags.add_threads(options_.threads);
     add_column_flags(flags, options_.columns);
   }
 
   void run(Reporter& reporter) override {
-    if (page_path_.ends_with(".tflite") || (!page_path_.empty() && page_path_ == options_.data)) {
-      fail(ErrorCode::Usage, "--html would write the page over {}; name a file such as report.html",
-           page_path_);
-    }
-    std::optional<OutputFile> page;
-    if (!page_path_.empty()) page.emplace(page_path_);
     const std::vector<jobs::ComparedModel> models = jobs::compare_models(options_, reporter);
-    if (page) {
-      page->write(jobs::comparison_page(models, options_.data));
-      page->commit();
-    }
     if (json_) {
-      for (const jobs::ComparedModel& model : models) print_line(model.json());
+      for (const jobs::ComparedModel& model : models) print_line(to_json(model));
       return;
     }
     print_comparison_summary(models);
@@ -85,7 +74,6 @@ class CompareCommand final : public Command {
   }
 
   jobs::ComparisonOptions options_;
-  std::string page_path_;
   bool json_ = false;
 };
 

@@ -61,9 +61,8 @@ class EvalCommand final : public Command {
 
   void run(Reporter& reporter) override {
     Session session(Model::load(path_, model_options_), threads_);
-    warn_of_unknown_prompt(session.model().description().manifest, options_.prompt, reporter);
     const evaluate::Score score = jobs::evaluate_model(session, options_, reporter);
-    if (json_) return print_line(jobs::score_json(score));
+    if (json_) return print_line(jobs::to_json(score));
     print_overall_score(score);
     if (!score.labels.empty()) print_label_scores(score.labels);
   }

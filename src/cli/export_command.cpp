@@ -3,37 +3,9 @@
 #include "cli/output.h"
 #include "cli/quantize_flags.h"
 #include "jobs/export.h"
-#include "jobs/json_writer.h"
 
 namespace textlite::cli {
 namespace {
-
-constexpr int32_t kMaxBatchSize = 4096;
-constexpr int32_t kMaxImageSide = 8192;
-
-/// Absent for "auto". Optimum and transformers have other names for some tasks.
-std::optional<Task> parse_export_task(const std::string& name) {
-  static constexpr std::pair<std::string_view, Task> kSynonyms[] = {
-      {"default", Task::FeatureExtraction},
-      {"sentence-similarity", Task::FeatureExtraction},
-      {"image-feature-extraction", Task::FeatureExtraction},
-      {"sequence-classification", Task::TextClassification},
-      {"sentiment-analysis", Task::TextClassification},
-      {"zero-shot-classification", Task::TextClassification},
-      {"text-ranking", Task::TextClassification},
-      {"ner", Task::TokenClassification},
-      {"masked-lm", Task::FillMask},
-  };
-  if (name == "auto") return std::nullopt;
-  for (const auto& [synonym, task] : kSynonyms) {
-    if (name == synonym) return task;
-  }
-  if (const std::optional<Task> task = task_named(name); task && task != Task::Unknown) return task;
-  fail(ErrorCode::Usage,
-       "\"{}\" is not a task that textlite exports; use feature-extraction, text-classification, "
-       "token-classification, question-answering, fill-mask, multiple-choice or image-classification",
-       name);
-}
 
 /// Optimum's flags that have no meaning here. Each says what to do instead.
 void add_inapplicable_export_flags(Flags& flags) {
@@ -69,15 +41,6 @@ void print_export_table(const jobs::ExportResult& result) {
   table.print("  ");
 }
 
-void print_export_json(const jobs::ExportResult& result) {
-  JsonWriter json;
-  json.begin_object().field("output", result.path).field("bytes", result.bytes);
-  json.field("task", name_of(result.task)).field("architecture", result.architecture);
-  json.key("input_shape").array(result.input_shape).field("max_difference", result.difference.largest);
-  add_findings(json, result.findings);
-  print_line(json.end_object().text());
-}
-
 class ExportCommand final : public Command {
   void declare(Flags& flags) override {
     flags.add("OUTPUT", options_.output, "NAME.tflite for one file, or a folder for Optimum's layout")
@@ -87,7 +50,8 @@ class ExportCommand final : public Command {
         .required();
     flags
         .add_parsed(
-            "--task", [this](const std::string& name) { options_.request.task = parse_export_task(name); },
+            "--task",
+            [this](const std::string& name) { options_.request.task = jobs::parse_export_task(name); },
             "The task to export; by default, what the checkpoint was trained for")
         .value_name("TASK");
     flags.add("--revision", options_.model.revision, "A branch, tag or commit on the hub").value_name("NAME");
@@ -96,8 +60,7 @@ class ExportCommand final : public Command {
              "Where downloads are kept; by default, Hugging Face's cache")
         .value_name("FOLDER");
     flags.add("--atol", options_.tolerance, "Fail if the outputs differ from the float graph's by more")
-        .value_name("X")
-        .range(0, 1e30);
+        .value_name("X");
     flags.add_json(json_);
     flags.add_threads(options_.quantization.threads);
     declare_shapes(flags);
@@ -107,26 +70,21 @@ class ExportCommand final : public Command {
 
   void declare_shapes(Flags& flags) {
     exporter::Request& request = options_.request;
-    const auto add = [&](const char* name, std::optional<int32_t>& target, int32_t lowest, int32_t highest,
-                         const char* help) {
-      flags.add(name, target, help).range(lowest, highest).group("Input shapes");
+    const auto add = [&](const char* name, std::optional<int32_t>& target, const char* help) {
+      flags.add(name, target, help).group("Input shapes");
     };
-    add("--sequence-length", request.sequence_length, 1, INT32_MAX,
-        "Fix the number of tokens; by default it is free");
-    add("--batch-size", request.batch_size, 1, kMaxBatchSize, "Inputs in one run (1)");
-    add("--num-choices", request.choice_count, 1, kMaxBatchSize,
-        "Choices in one run, for multiple choice (4)");
-    add("--pad-token-id", request.pad_id, 0, INT32_MAX,
-        "The id that pads a text; by default, the tokenizer's");
-    add("--width", request.width, 1, kMaxImageSide, "A picture's width; by default, the preprocessor's");
-    add("--height", request.height, 1, kMaxImageSide, "A picture's height; by default, the preprocessor's");
-    add("--num-channels", request.channels, 1, kMaxImageSide,
-        "A picture's channels, which must be the model's");
+    add("--sequence-length", request.sequence_length, "Fix the number of tokens; by default it is free");
+    add("--batch-size", request.batch_size, "Inputs in one run (1)");
+    add("--num-choices", request.choice_count, "Choices in one run, for multiple choice (4)");
+    add("--pad-token-id", request.pad_id, "The id that pads a text; by default, the tokenizer's");
+    add("--width", request.width, "A picture's width; by default, the preprocessor's");
+    add("--height", request.height, "A picture's height; by default, the preprocessor's");
+    add("--num-channels", request.channels, "A picture's channels, which must be the model's");
   }
 
   void run(Reporter& reporter) override {
     const jobs::ExportResult result = jobs::export_model(options_, reporter);
-    json_ ? print_export_json(result) : print_export_table(result);
+    json_ ? print_line(to_json(result)) : print_export_table(result);
   }
 
   jobs::ExportOptions options_;

@@ -40,9 +40,8 @@ Flag& Flags::add_parsed(std::string names, std::function<void(const std::string&
 void Flags::add_json(bool& json) { add("--json", json, "Print one JSON object a line"); }
 
 void Flags::add_threads(int& threads) {
-  constexpr int kMaxThreads = 1024;
   threads = available_cores();
-  add("--threads", threads, "Threads to use (default: the physical cores)").range(1, kMaxThreads);
+  add("--threads", threads, "Threads to use (default: the physical cores)").range(1, INT32_MAX);
 }
 
 Flag& Flags::accept_threads() {

@@ -1,9 +1,10 @@
+#include "android/layout.h"
 #include "base/error.h"
-#include "base/mapped_file.h"
-#include "cli/android_commands.h"
+#include "cli/android_inspection_table.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
 #include "jobs/inspect.h"
+#include "tflite/model_path.h"
 
 namespace textlite::cli {
 namespace {
@@ -81,8 +82,12 @@ class InspectCommand final : public Command {
   }
 
   void run(Reporter& /*reporter*/) override {
-    if (jobs::is_android_model(path_)) return print_android_inspection(path_, json_);
-    const jobs::Inspection inspection = jobs::inspect(map_file(path_), path_);
+    const Bytes file = map_model_file(path_);
+    if (android::looks_like_android_model(file.view())) {
+      const jobs::AndroidInspection inspection = jobs::inspect_android_model(file, path_);
+      return json_ ? print_line(to_json(inspection)) : print_android_inspection(inspection);
+    }
+    const jobs::Inspection inspection = jobs::inspect(file, path_);
     if (json_) return print_line(to_json(inspection));
     print_model_summary(inspection);
     print_runtime_verdicts(inspection);

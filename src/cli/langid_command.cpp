@@ -10,36 +10,36 @@ namespace {
 
 class LangidCommand final : public Command {
   void declare(Flags& flags) override {
-    flags.add("TEXT", options_.texts, "The texts");
-    flags.add("--input", options_.input, "Read the texts from a data file; - is standard input")
-        .value_name("FILE");
+    add_text_arguments(flags, source_);
     flags.add("--languages", options_.languages, "Choose among these alone, such as en,fr,de")
         .value_name("CODES");
     flags.add("--top-k", top_k_, "The most languages to give; 0 for all (default: 5)").value_name("K");
     flags.add("--model", options_.model, "Use this model in place of the built-in one").value_name("FILE");
     flags.add_json(json_);
     flags.add_threads(options_.threads);
-    add_column_flags(flags, options_.columns);
+    add_column_flags(flags, source_.columns);
   }
 
   void run(Reporter& reporter) override {
-    check_text_source(options_.texts, options_.input, reporter);
-    options_.top_k = top_k_.value_or(options_.top_k);
-    const bool has_several = options_.texts.size() != 1;
+    check_text_source(source_, reporter);
+    const bool has_several = source_.texts.size() != 1;
     const PredictionTable::Style style = {.shows_input = has_several, .chosen_only = has_several && !top_k_};
     const Description classifier = {.manifest = {.task = Task::TextClassification}};
     PredictionTable table(classifier, style);
-    jobs::identify_languages(options_,
-                             [&](std::span<const data::Row> rows, std::span<const Prediction> answers) {
-                               for (size_t i = 0; i < rows.size(); ++i) {
-                                 json_ ? print_line(jobs::prediction_json(classifier, {}, answers[i]))
-                                       : table.add({.text = rows[i].text}, answers[i]);
-                               }
-                               table.print();
-                               flush_output();
-                             });
+    if (source_.input.empty()) options_.threads = 1;
+    jobs::LanguageIdentification languages(options_);
+    for_each_batch(source_, {}, [&](std::span<const data::Row> rows) {
+      const std::vector<Prediction> answers = languages.identify(rows, top_k_);
+      for (size_t i = 0; i < rows.size(); ++i) {
+        json_ ? print_line(jobs::prediction_json(classifier, {}, answers[i]))
+              : table.add({.text = rows[i].text}, answers[i]);
+      }
+      table.print();
+      flush_output();
+    });
   }
 
+  jobs::TextSource source_;
   jobs::LanguageOptions options_;
   std::optional<size_t> top_k_;
   bool json_ = false;

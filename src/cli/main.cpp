@@ -1,34 +1,5 @@
-#include <csignal>
-#include <cstdio>
-#include <new>
-
-#include "base/error.h"
-#include "cli/command_line.h"
-#include "cli/output.h"
-#include "cli/terminal_reporter.h"
+#include "cli/program.h"
 
 int main(int count, char** arguments) {
-  // A closed pipe and a file size limit then come back as errors, and drafts get cleaned up.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-
-  textlite::cli::TerminalReporter reporter;
-  const auto failed = [&](const char* message, int status) {
-    std::fflush(stdout);  // results so far stand before the message
-    reporter.error(message);
-    return status;
-  };
-  try {
-    textlite::cli::run_command_line({arguments + 1, arguments + count}, reporter);
-    textlite::cli::flush_output();
-    return 0;
-  } catch (const textlite::cli::OutputClosed&) {
-    return 0;
-  } catch (const textlite::Error& error) {
-    return failed(error.what(), error.code() == textlite::ErrorCode::Usage ? 2 : 1);
-  } catch (const std::bad_alloc&) {
-    return failed("out of memory; use a smaller model or input, or free some memory", 1);
-  } catch (const std::exception& error) {
-    return failed(error.what(), 1);
-  }
+  return textlite::cli::run_program({arguments + 1, arguments + count});
 }

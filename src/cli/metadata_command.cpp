@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "jobs/metadata.h"
 #include "jobs/metadata_view.h"
+#include "tflite/model_path.h"
 #include "tflite/reader.h"
 
 namespace textlite::cli {
@@ -19,11 +20,6 @@ jobs::LabelSource parse_label_source(const std::string& text) {
   if (end == std::string::npos || end < 2 || text[end] != '=' || access(text.c_str(), F_OK) == 0)
     return {text};
   return {text.substr(end + 1), text.substr(0, end)};
-}
-
-metadata::ScoreTransform parse_score_transform(const std::string& text) {
-  if (text == "identity") return metadata::ScoreTransform::Identity;
-  return text == "log" ? metadata::ScoreTransform::Log : metadata::ScoreTransform::InverseLogistic;
 }
 
 class MetadataCommand final : public Command {
@@ -73,12 +69,8 @@ class MetadataCommand final : public Command {
     add("--score-calibration", options_.calibration, "FILE",
         "For each class, a line of scale,slope,offset[,min_score]");
     flags
-        .add_parsed(
-            "--score-transform",
-            [this](const std::string& text) { options_.score_transform = parse_score_transform(text); },
-            "Applied to a score before its calibration (identity)")
-        .choices({"identity", "log", "inverse-logistic"})
-        .value_name("NAME")
+        .add_choice("--score-transform", options_.score_transform, jobs::kScoreTransforms,
+                    "Applied to a score before its calibration (identity)")
         .group(heading_);
     add("--default-score", options_.default_score, "X",
         "For a class with no calibration, or under its min_score (0)");
@@ -86,10 +78,8 @@ class MetadataCommand final : public Command {
     add("--output-name", options_.output_name, "NAME",
         "What apps call the output; the Task Library wants `probability`");
     flags
-        .add_parsed(
-            "--task", [this](const std::string& text) { options_.task = task_named(text); },
-            "By default what the labels or the graph imply")
-        .choices({"text-classification", "feature-extraction", "question-answering", "image-classification"})
+        .add_choice("--task", options_.task, jobs::kMetadataTasks,
+                    "By default what the labels or the graph imply")
         .value_name("TASK")
         .group(heading_);
   }
@@ -114,10 +104,6 @@ class MetadataCommand final : public Command {
              flag->names);
       }
     }
-    if (options_.calibration.empty() &&
-        (flags_->given("--score-transform") || flags_->given("--default-score"))) {
-      fail(ErrorCode::Usage, "--score-transform and --default-score go with --score-calibration FILE");
-    }
   }
 
   void show(const ModelFile& model, Reporter& reporter) const {
@@ -133,8 +119,9 @@ class MetadataCommand final : public Command {
   void run(Reporter& reporter) override {
     check_usage();
     for (const std::string& text : label_arguments_) options_.labels.push_back(parse_label_source(text));
-    const ModelFile model =
-        options_.output.empty() ? read_tflite_file(options_.input) : write_metadata(options_, reporter);
+    const ModelFile model = options_.output.empty()
+                                ? read_tflite_file(options_.input)
+                                : write_metadata(map_model_file(options_.input), options_, reporter);
     in_context(options_.input, [&] { show(model, reporter); });
   }
 

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include "base/error.h"
-#include "cli/android_commands.h"
 #include "cli/quantize_flags.h"
 #include "jobs/quantize_file.h"
 
@@ -10,48 +8,37 @@ namespace {
 
 class QuantizeCommand final : public Command {
   void declare(Flags& flags) override {
-    flags.add("IN", input_, "A float .tflite file, from any tool, or one of Android's text models")
+    flags.add("IN", options_.input, "A float .tflite file, from any tool, or one of Android's text models")
         .required();
-    flags.add("OUT", output_, "The file to write").required();
+    flags.add("OUT", options_.output, "The file to write").required();
     flags.add_json(json_);
-    flags.add_threads(options_.threads);
-    add_quantize_flags(flags, options_);
-    add_android_quantize_flags(flags, android_options_);
+    flags.add_threads(options_.quantization.threads);
+    add_quantize_flags(flags, options_.quantization);
+    constexpr const char* kGroup = "Android's annotator";
+    flags.add("--bits", options_.bits, "Bits for each value of the embedding table, from 1 to 8")
+        .group(kGroup);
+    flags
+        .add("--prune", options_.prune,
+             "The share of its rows to drop; --calibration-dataset helps to choose them")
+        .value_name("FRACTION")
+        .group(kGroup);
     flags_ = &flags;
   }
 
   void run(Reporter& reporter) override {
-    if (jobs::is_android_model(input_)) {
-      android_options_.has_mode = flags_->given("--quantize");
-      return print_android_quantization(
-          output_, jobs::quantize_android_model(input_, output_, options_, android_options_, reporter),
-          json_);
-    }
-    if (android_options_.bits || android_options_.prune) {
-      fail(ErrorCode::Usage,
-           "--bits and --prune are for Android's annotator; a .tflite file takes --quantize");
-    }
-    const jobs::QuantizedFile result = jobs::quantize_file(input_, output_, options_, reporter);
-    if (json_) {
-      JsonWriter json;
-      json.begin_object().field("output", output_).field("quantize", name_of(options_.mode));
-      json.field("bytes", result.bytes).field("input_bytes", result.input_bytes);
-      add_findings(json, result.findings);
-      return print_line(json.end_object().text());
-    }
+    options_.has_mode = flags_->given("--quantize");
+    const jobs::QuantizedFile result = jobs::quantize_file(options_, reporter);
+    if (json_) return print_line(to_json(result));
     Table table;
-    table.add({"wrote", output_});
-    table.add({"mode", std::string(name_of(options_.mode))});
+    table.add({"wrote", result.output});
+    if (result.mode) table.add({"mode", std::string(name_of(*result.mode))});
     table.add(
         {"size", fmt::format("{}, from {}", readable_size(result.bytes), readable_size(result.input_bytes))});
     add_findings(table, result.findings);
     table.print();
   }
 
-  std::string input_;
-  std::string output_;
-  jobs::QuantizationOptions options_;
-  jobs::AndroidQuantizationOptions android_options_;
+  jobs::QuantizeFileOptions options_;
   const Flags* flags_ = nullptr;
   bool json_ = false;
 };

@@ -9,15 +9,7 @@ namespace {
 constexpr const char* kQuantizationGroup = "Quantization";
 
 void add_boundary_flag(Flags& flags, const char* name, DType& target, const char* help) {
-  const auto store = [&target](const std::string& text) {
-    for (const DType type : {DType::Float32, DType::Int8, DType::UInt8, DType::Int16}) {
-      if (text != name_of(type)) continue;
-      target = type;
-      return;
-    }
-    fail(ErrorCode::Usage, "\"{}\" is not a type; choose float32, int8, uint8 or int16", text);
-  };
-  flags.add_parsed(name, store, help).value_name("TYPE").group(kQuantizationGroup);
+  flags.add_choice(name, target, jobs::kBoundaryTypes, help).value_name("TYPE").group(kQuantizationGroup);
 }
 
 /// Optimum's flags for picking a part of a data set on the hub.
@@ -46,12 +38,11 @@ void add_quantize_flags(Flags& flags, jobs::QuantizationOptions& options) {
   add("--calibration-dataset", options.calibration_dataset,
       "Typical inputs: int8 and int8x16 need them, and int4 gains by them")
       .value_name("FILE");
-  add("--num-calibration-samples", options.calibration_samples, "How many of them to use (200)")
-      .range(1, 1e6);
+  add("--num-calibration-samples", options.calibration_samples, "How many of them to use (200)");
   add("--fallback-to-float", options.fallback_to_float,
       "With int8 and int8x16, keep sensitive operators in float");
   add_boundary_flag(flags, "--inputs-type", options.inputs_type,
-                    "With int8 and int8x16, the type of float inputs: int8, uint8 or int16");
+                    "With int8 and int8x16, the type of float inputs");
   add_boundary_flag(flags, "--outputs-type", options.outputs_type, "The same for outputs");
   add("--data", options.data, "Rows to measure the result on, and for auto to search on").value_name("FILE");
   add("--max-drop", options.max_drop, "The most that may be lost against float, in points out of 100")
@@ -64,10 +55,6 @@ void add_quantize_flags(Flags& flags, jobs::QuantizationOptions& options) {
 
 void add_findings(Table& table, const std::vector<jobs::Finding>& findings) {
   for (const jobs::Finding& finding : findings) table.add({finding.label, finding.text});
-}
-
-void add_findings(JsonWriter& json, const std::vector<jobs::Finding>& findings) {
-  for (const jobs::Finding& finding : findings) json.key(finding.key).raw(finding.json);
 }
 
 }  // namespace textlite::cli

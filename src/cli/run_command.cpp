@@ -40,9 +40,7 @@ class PredictionPrinter final : public jobs::RunListener {
 class RunCommand final : public Command {
   void declare(Flags& flags) override {
     flags.add("MODEL", path_, "A .tflite file").required();
-    flags.add("TEXT", options_.texts, "The texts, or the questions");
-    flags.add("--input", options_.input, "Read the texts from a data file; - is standard input")
-        .value_name("FILE");
+    add_text_arguments(flags, options_.source, "The texts, or the questions");
     flags.add("--image", options_.images, "A JPEG or PNG picture; may be repeated").value_name("FILE");
     flags.add("--tensors", options_.tensors, "Run on JSON Lines of {\"input name\": nested array}")
         .value_name("FILE");
@@ -56,12 +54,12 @@ class RunCommand final : public Command {
     add_model_flags(flags, model_options_, options_.prompt);
     flags.add_json(json_);
     flags.add_threads(threads_);
-    add_column_flags(flags, options_.columns);
+    add_column_flags(flags, options_.source.columns);
   }
 
   void check_sources() const {
-    const int sources = !options_.texts.empty() + !options_.input.empty() + !options_.images.empty() +
-                        !options_.tensors.empty();
+    const int sources = !options_.source.texts.empty() + !options_.source.input.empty() +
+                        !options_.images.empty() + !options_.tensors.empty();
     if (sources == 0) {
       fail(ErrorCode::Usage,
            "nothing to run on; give a TEXT, --input FILE (- for standard input), --image or --tensors");
@@ -74,7 +72,8 @@ class RunCommand final : public Command {
 
   std::optional<PredictionTable::Style> table_style() const {
     if (json_) return std::nullopt;
-    const bool has_several = !options_.input.empty() || options_.texts.size() + options_.images.size() > 1;
+    const bool has_several =
+        !options_.source.input.empty() || options_.source.texts.size() + options_.images.size() > 1;
     return {{.shows_input = has_several,
              .chosen_only = has_several && !options_.predict.top_k && !options_.predict.threshold}};
   }
@@ -84,8 +83,8 @@ class RunCommand final : public Command {
       reporter.note(fmt::format("Running '{}', one of the model's {} signatures; --signature picks another.",
                                 model.description().signature, count));
     }
-    warn_of_unknown_prompt(model.description().manifest, options_.prompt, reporter);
-    if (!model.description().takes_pictures()) warn_of_file_as_text(options_.texts, reporter);
+    jobs::warn_of_unknown_prompt(model.description().manifest, options_.prompt, reporter);
+    if (!model.description().takes_pictures()) warn_of_file_as_text(options_.source.texts, reporter);
   }
 
   void run(Reporter& reporter) override {

@@ -1,5 +1,6 @@
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
+#include "cli/model_flags.h"
 #include "cli/output.h"
 #include "cli/text_arguments.h"
 #include "jobs/json_writer.h"
@@ -8,7 +9,7 @@
 namespace textlite::cli {
 namespace {
 
-void print_tokens_as_json(const jobs::TokenizedText& text) {
+void print_tokens_as_json(const jobs::TokenizedText& text, bool is_pair) {
   JsonWriter json;
   json.begin_object()
       .key("ids")
@@ -20,7 +21,7 @@ void print_tokens_as_json(const jobs::TokenizedText& text) {
   for (const TextSpan& offset : text.offsets)
     json.begin_array().value(offset.begin).value(offset.end).end_array();
   json.end_array();
-  if (!text.type_ids.empty()) json.key("type_ids").array(text.type_ids);
+  if (is_pair) json.key("type_ids").array(text.type_ids);
   if (text.truncated) json.field("truncated", true);
   print_line(json.end_object().text());
 }
@@ -35,43 +36,46 @@ void print_tokens_as_table(const jobs::TokenizedText& text) {
   if (text.truncated) print_line("(the text was too long for the model, and was cut)");
 }
 
-class TokenizeCommand final : public Command, public jobs::TokenizeListener {
+class TokenizeCommand final : public Command {
   void declare(Flags& flags) override {
     flags.add("MODEL", options_.model, "A .tflite file, a checkpoint's folder, or a name on the hub")
         .required();
-    flags.add("TEXT", options_.texts, "The texts");
-    flags.add("--input", options_.input, "Read the texts from a data file; - is standard input")
-        .value_name("FILE");
-    flags.add("--pair", options_.pair, "The second text of a pair");
-    flags
-        .add("--sequence-length", options_.sequence_length,
-             "Cut at this many tokens, not at the model's limit")
-        .range(1, 1 << 24);
-    flags.add("--tokenizer", tokenizer_, "`mediapipe` gives what an app will see")
-        .value_name("NAME")
-        .choices({"exact", "mediapipe"});
+    add_text_arguments(flags, source_);
+    flags.add("--pair", pair_, "The second text of a pair");
+    flags.add("--sequence-length", options_.sequence_length,
+              "Cut at this many tokens, not at the model's limit");
+    add_tokenizer_flag(flags, options_.mediapipe_tokenizer);
     flags.add_json(json_);
     flags.accept_threads();
-    add_column_flags(flags, options_.columns);
+    add_column_flags(flags, source_.columns);
   }
 
   void run(Reporter& reporter) override {
-    check_text_source(options_.texts, options_.input, reporter);
-    options_.mediapipe_tokenizer = tokenizer_ == "mediapipe";
-    jobs::tokenize_texts(options_, *this, reporter);
+    check_text_source(source_, reporter);
+    jobs::check_typed_text(pair_.value_or(""));
+    const ModelTokenizer tokenizer = jobs::load_model_tokenizer(options_, reporter);
+    const data::Needs needs{.pair =
+                                source_.columns.pair_column.empty() ? data::Need::No : data::Need::Required};
+    for_each_batch(source_, needs, [&](std::span<const data::Row> rows) {
+      for (const data::Row& row : rows) {
+        const std::optional<std::string>& pair = row.pair ? row.pair : pair_;
+        show(jobs::in_place_of(row, [&] { return jobs::tokenize_text(tokenizer, row.text, pair); }),
+             pair.has_value());
+      }
+      flush_output();
+    });
   }
 
-  void receive(const jobs::TokenizedText& text) override {
-    if (json_) return print_tokens_as_json(text);
+  void show(const jobs::TokenizedText& text, bool is_pair) {
+    if (json_) return print_tokens_as_json(text, is_pair);
     if (has_printed_) print_line("");
     print_tokens_as_table(text);
     has_printed_ = true;
   }
 
-  void pause() override { flush_output(); }
-
-  jobs::TokenizeOptions options_;
-  std::string tokenizer_;
+  jobs::TokenizerOptions options_;
+  jobs::TextSource source_;
+  std::optional<std::string> pair_;
   bool json_ = false;
   bool has_printed_ = false;
 };

@@ -4,69 +4,17 @@
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
-#include "jobs/json_writer.h"
 #include "jobs/training.h"
 
 namespace textlite::cli {
 namespace {
 
 constexpr size_t kShownWeaknesses = 5;
-constexpr size_t kConfusionsInJson = 100;
 constexpr int kShownLabelWidth = 44;
 
 template <typename T>
 std::span<const T> at_most(size_t count, const std::vector<T>& values) {
   return {values.data(), std::min(count, values.size())};
-}
-
-std::string training_json(const std::string& path, const jobs::TrainResult& result) {
-  JsonWriter json;
-  json.begin_object()
-      .field("path", path)
-      .field("bytes", result.bytes)
-      .field("rows", result.rows)
-      .field("skipped_rows", result.skipped_rows);
-  json.field("label_count", result.labels).field("multi_label", result.multi_label);
-  const train::Report& report = result.validation;
-  json.key("validation")
-      .begin_object()
-      .field("rows", report.rows)
-      .field("metric", report.metric)
-      .key("value");
-  report.rows > 0 ? json.value(report.value) : json.null();
-  json.key("labels").begin_array();
-  for (const auto& [label, rows, precision, recall, f1] : report.labels) {
-    json.begin_object()
-        .field("label", label)
-        .field("rows", rows)
-        .field("precision", precision)
-        .field("recall", recall)
-        .field("f1", f1)
-        .end_object();
-  }
-  json.end_array().key("confusions").begin_array();
-  for (const auto& [label, taken_for, rows] : at_most(kConfusionsInJson, report.confusions)) {
-    json.begin_object().field("label", label).field("taken_for", taken_for).field("rows", rows).end_object();
-  }
-  json.end_array().end_object();
-  if (const auto& ngrams = result.ngrams) {
-    json.key("ngrams")
-        .begin_object()
-        .field("unit", ngrams->unit)
-        .field("shortest", ngrams->shortest)
-        .field("longest", ngrams->longest);
-    json.field("dimensions", ngrams->dimensions)
-        .field("bits", ngrams->bits_per_weight)
-        .field("pruned", ngrams->pruned)
-        .field("epochs", ngrams->epochs)
-        .end_object();
-  }
-  json.key("runs_on")
-      .begin_object()
-      .field("litert", result.runs_on_litert)
-      .field("mediapipe", result.runs_on_mediapipe)
-      .end_object();
-  return json.field("fit_seconds", result.fit_seconds).field("seconds", result.seconds).end_object().text();
 }
 
 std::string as_percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
@@ -133,11 +81,9 @@ class TrainCommand final : public Command {
              "Labelled texts: a data file, or a folder for each label; - is standard input")
         .required();
     flags.add("OUTPUT", options_.output, "The .tflite file to write").required();
-    flags
-        .add("--target", target_,
-             "mediapipe (default) takes the raw text; litert has builtin operators alone, and runs in both")
-        .choices({"mediapipe", "litert"})
-        .value_name("NAME");
+    flags.add_choice(
+        "--target", options_.target, jobs::kTrainTargets,
+        "mediapipe (default) takes the raw text; litert has builtin operators alone, and runs in both");
     flags
         .add_parsed(
             "--max-size", [this](const std::string& text) { options_.max_bytes = jobs::parse_size(text); },
@@ -159,9 +105,9 @@ class TrainCommand final : public Command {
              "Where downloads are kept, in place of Hugging Face's cache")
         .value_name("FOLDER");
     flags
-        .add("--task", task_,
-             "text-classification (default), or language-identification where the labels are languages")
-        .choices({"text-classification", "language-identification"})
+        .add_choice(
+            "--task", options_.identifies_languages, jobs::kTrainTasks,
+            "text-classification (default), or language-identification where the labels are languages")
         .value_name("TASK");
     flags.add("--seed", options_.seed,
               "Another number holds out other rows, and gives another model (default: 0)");
@@ -171,15 +117,11 @@ class TrainCommand final : public Command {
   }
 
   void run(Reporter& reporter) override {
-    if (target_ == "litert") options_.target = jobs::TrainTarget::LiteRt;
-    options_.identifies_languages = task_ == "language-identification";
     const jobs::TrainResult result = jobs::train_model(options_, reporter);
-    json_ ? print_line(training_json(options_.output, result)) : print_training(options_, result);
+    json_ ? print_line(to_json(result)) : print_training(options_, result);
   }
 
   jobs::TrainOptions options_;
-  std::string target_;
-  std::string task_;
   bool json_ = false;
 };
 

@@ -4,14 +4,12 @@
 #include <ctime>
 #include <exception>
 
-#include "android/annotator/annotator.h"
+#include "android/annotator/granularity_names.h"
 #include "android/rules/calendar.h"
 #include "base/error.h"
-#include "base/mapped_file.h"
-#include "base/thread_pool.h"
-#include "base/utf8.h"
-#include "evaluate/examples.h"
 #include "jobs/json_writer.h"
+#include "jobs/option_checks.h"
+#include "jobs/text_source.h"
 
 namespace textlite::jobs {
 namespace {
@@ -33,8 +31,10 @@ android::DateContext date_context_of(const AnnotateOptions& options) {
   return context;
 }
 
+}  // namespace
+
 /// Answers for one text at a time.
-class AnnotationWorker {
+class BatchAnnotator::Worker {
  public:
   struct Answer {
     std::vector<Annotation> annotations;
@@ -42,14 +42,14 @@ class AnnotationWorker {
     std::exception_ptr error;
   };
 
-  AnnotationWorker(const android::Annotator& annotator, const android::DateContext& dates,
-                   const AnnotateOptions& options)
+  Worker(const android::Annotator& annotator, const android::DateContext& dates,
+         const AnnotateOptions& options)
       : session_(annotator, dates), calendar_(dates), options_(options) {}
 
   Answer answer(const data::Row& row) {
     Answer answer;
     try {
-      in_context(row.place, [&] { fill(row.text, answer); });
+      in_place_of(row, [&] { fill(row.text, answer); });
     } catch (const Error&) {
       answer.error = std::current_exception();
     }
@@ -58,10 +58,6 @@ class AnnotationWorker {
 
  private:
   void fill(const std::string& utf8, Answer& answer) {
-    if (const size_t byte = utf8::find_invalid(utf8); byte != std::string::npos) {
-      fail(ErrorCode::BadInput, "it is not UTF-8 at byte {}; convert it, or use --input FILE --encoding NAME",
-           byte + 1);
-    }
     const android::Text text(utf8);
     const std::optional<android::Span> span = options_.select ? options_.select : options_.classify;
     if (span && !text.whole().contains(*span)) {
@@ -89,67 +85,58 @@ class AnnotationWorker {
   }
 
   Annotation annotation_of(const android::Text& text, const android::Entity& entity) {
-    constexpr const char* kGranularities[] = {"", "year", "month", "week", "day", "hour", "minute", "second"};
-    Annotation annotation{std::string(entity.label),
-                          std::string(text.utf8(entity.span)),
-                          entity.span,
-                          entity.score,
-                          entity.priority,
-                          kGranularities[static_cast<int>(entity.granularity)]};
+    Annotation annotation{
+        std::string(entity.label), std::string(text.utf8(entity.span)),     entity.span, entity.score,
+        entity.priority,           std::string(name_of(entity.granularity))};
     for (const int64_t time : entity.times) annotation.times.push_back({time, calendar_.format(time)});
     return annotation;
   }
 
   android::AnnotatorSession session_;
   android::Calendar calendar_;
-  const AnnotateOptions& options_;
+  AnnotateOptions options_;
 };
 
-}  // namespace
-
-void annotate(const AnnotateOptions& options, Reporter& reporter,
-              FunctionRef<void(const std::vector<std::vector<Annotation>>&)> receive) {
-  const android::DateContext dates = date_context_of(options);
-  const Bytes file = map_file(options.model);
-  const auto annotator = in_context(options.model, [&] {
-    return android::Annotator(file, options.no_rules ? android::UseRules::No : android::UseRules::Yes);
+std::unique_ptr<const android::Annotator> load_annotator(const Bytes& file, const std::string& path,
+                                                         bool no_rules, Reporter& reporter) {
+  auto annotator = in_context(path, [&] {
+    return std::make_unique<const android::Annotator>(
+        file, no_rules ? android::UseRules::No : android::UseRules::Yes);
   });
-  if (options.no_rules && annotator.table() == nullptr) {
+  if (no_rules && annotator->table() == nullptr) {
     reporter.warn("this model has only rules, so with --no-rules it finds nothing");
   }
-  ThreadPool threads(options.texts.size() == 1 ? 1 : options.threads);
-  std::vector<std::unique_ptr<AnnotationWorker>> workers;
-  while (workers.size() < threads.threads())
-    workers.push_back(std::make_unique<AnnotationWorker>(annotator, dates, options));
-
-  const auto answer_rows = [&](std::span<const data::Row> rows) {
-    std::vector<AnnotationWorker::Answer> answers(rows.size());
-    threads.for_each(std::ssize(rows),
-                     [&](int64_t row, int thread) { answers[row] = workers[thread]->answer(rows[row]); });
-    std::vector<std::vector<Annotation>> batch;
-    for (AnnotationWorker::Answer& answer : answers) {
-      if (answer.error) break;
-      for (const std::string_view label : answer.abandoned_rules) {
-        reporter.warn(
-            fmt::format("{}: a rule for '{}' passed its time limit, so such entities may be missing",
-                        rows[batch.size()].place, label));
-      }
-      batch.push_back(std::move(answer.annotations));
-    }
-    receive(batch);
-    if (batch.size() < rows.size()) std::rethrow_exception(answers[batch.size()].error);
-  };
-  if (options.input.empty()) {
-    std::vector<data::Row> rows;
-    for (const std::string& text : options.texts)
-      rows.push_back({.place = fmt::format("text {}", rows.size() + 1), .text = text});
-    return answer_rows(rows);
-  }
-  data::Reader reader(options.input, {}, options.columns);
-  evaluate::for_each_batch(reader, answer_rows);
+  return annotator;
 }
 
-std::string annotations_json(const std::vector<Annotation>& annotations) {
+BatchAnnotator::BatchAnnotator(const android::Annotator& annotator, const AnnotateOptions& options)
+    : threads_(options.threads) {
+  require_usage(!options.select || !options.classify, "give --select or --classify, not both");
+  const android::DateContext dates = date_context_of(options);
+  while (workers_.size() < threads_.threads())
+    workers_.push_back(std::make_unique<Worker>(annotator, dates, options));
+}
+
+BatchAnnotator::~BatchAnnotator() = default;
+
+void BatchAnnotator::annotate(std::span<const data::Row> rows, Reporter& reporter,
+                              FunctionRef<void(std::vector<Annotation>&&)> receive) {
+  std::vector<Worker::Answer> answers(rows.size());
+  threads_.for_each(std::ssize(rows), [&](int64_t row, int thread) {
+    answers[row] = workers_[thread]->answer(rows[row]);
+    reporter.poll();
+  });
+  for (size_t row = 0; row < rows.size(); ++row) {
+    if (answers[row].error) std::rethrow_exception(answers[row].error);
+    for (const std::string_view label : answers[row].abandoned_rules) {
+      reporter.warn(fmt::format("{}: a rule for '{}' passed its time limit, so such entities may be missing",
+                                rows[row].place.empty() ? "text 1" : rows[row].place, label));
+    }
+    receive(std::move(answers[row].annotations));
+  }
+}
+
+std::string to_json(const std::vector<Annotation>& annotations) {
   JsonWriter json;
   json.begin_object().key("entities").begin_array();
   for (const Annotation& annotation : annotations) {

@@ -1,26 +1,23 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "android/annotator/annotator.h"
 #include "android/annotator/text.h"
-#include "base/function_ref.h"
 #include "base/reporter.h"
+#include "base/thread_pool.h"
 #include "data/reader.h"
 
 namespace textlite::jobs {
 
-/// What `annotate` is asked. One of `texts` and `input` is given, and at most one of the spans.
+/// What an annotator is asked of every text. At most one of the spans is given.
 struct AnnotateOptions {
-  std::string model;
-  std::vector<std::string> texts;
-  std::string input;
-  data::ReadOptions columns;
-
   std::optional<android::Span> select;
   std::optional<android::Span> classify;
-  bool no_rules = false;
 
   std::string locales = "en";
   /// Empty means the system's zone, and now. The time is ISO 8601, or milliseconds since 1970.
@@ -47,11 +44,28 @@ struct Annotation {
   std::vector<Time> times;
 };
 
-/// Hands over the annotations of each text, in input order, a batch of texts at a time.
-void annotate(const AnnotateOptions& options, Reporter& reporter,
-              FunctionRef<void(const std::vector<std::vector<Annotation>>&)> receive);
+/// `path` is what messages call the file.
+std::unique_ptr<const android::Annotator> load_annotator(const Bytes& file, const std::string& path,
+                                                         bool no_rules, Reporter& reporter);
+
+/// Annotates batches of texts. The annotator must outlive it. One caller at a time.
+class BatchAnnotator {
+ public:
+  BatchAnnotator(const android::Annotator& annotator, const AnnotateOptions& options);
+  ~BatchAnnotator();
+
+  /// Hands over the annotations of each row, in order. The rows before a bad one are still answered.
+  void annotate(std::span<const data::Row> rows, Reporter& reporter,
+                FunctionRef<void(std::vector<Annotation>&&)> receive);
+
+ private:
+  class Worker;
+
+  ThreadPool threads_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+};
 
 /// The line that `annotate --json` prints for one text.
-std::string annotations_json(const std::vector<Annotation>& annotations);
+std::string to_json(const std::vector<Annotation>& annotations);
 
 }  // namespace textlite::jobs

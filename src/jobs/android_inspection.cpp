@@ -8,7 +8,6 @@
 #include "android/layout.h"
 #include "android/rules/rules.h"
 #include "base/error.h"
-#include "base/mapped_file.h"
 #include "jobs/json_writer.h"
 
 namespace textlite::jobs {
@@ -123,8 +122,7 @@ void write_named_counts(std::string_view key, const std::vector<NamedCount>& cou
 
 }  // namespace
 
-AndroidInspection inspect_android_model(const std::string& path) {
-  const Bytes file = map_file(path);
+AndroidInspection inspect_android_model(const Bytes& file, const std::string& path) {
   AndroidInspection inspection = in_context(path, [&] {
     return starts_as(android::kAnnotatorFile, file.view()) ? inspect_annotator(file)
                                                            : inspect_language_identifier(file);
@@ -139,7 +137,7 @@ AndroidInspection inspect_android_model(const std::string& path) {
   return inspection;
 }
 
-std::string android_inspection_json(const AndroidInspection& inspection) {
+std::string to_json(const AndroidInspection& inspection) {
   JsonWriter json;
   json.begin_object()
       .field("format", inspection.is_annotator ? "android-annotator" : "android-langid")

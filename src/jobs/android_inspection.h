@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/bytes.h"
+
 namespace textlite::jobs {
 
 struct AndroidMatrixFacts {
@@ -40,9 +42,10 @@ struct AndroidInspection {
   std::vector<std::string> unimplemented;
 };
 
-/// Loads the model, so it throws for one that is damaged.
-AndroidInspection inspect_android_model(const std::string& path);
+/// Loads the model, so it throws for one that is damaged. `path` is what messages call the file.
+AndroidInspection inspect_android_model(const Bytes& file, const std::string& path);
 
-std::string android_inspection_json(const AndroidInspection& inspection);
+/// The line that `inspect --json` prints.
+std::string to_json(const AndroidInspection& inspection);
 
 }  // namespace textlite::jobs

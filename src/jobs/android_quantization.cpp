@@ -21,6 +21,8 @@ struct AndroidAgreement {
   uint64_t new_entities = 0;
 
   double share() const { return static_cast<double>(same_texts) / texts; }
+  /// Points out of 100.
+  double drop() const { return 100.0 * (texts - same_texts) / texts; }
 };
 
 struct RewrittenAndroidFile {
@@ -32,9 +34,9 @@ struct RewrittenAndroidFile {
 /// What the user asked for.
 class AndroidRewrite {
  public:
-  AndroidRewrite(const std::string& path, const QuantizationOptions& common,
-                 const AndroidQuantizationOptions& options, Reporter& reporter)
-      : path_(path), common_(common), options_(options), reporter_(reporter) {
+  AndroidRewrite(const QuantizeFileOptions& options, Reporter& reporter)
+      : path_(options.input), common_(options.quantization), options_(options), reporter_(reporter) {
+    const QuantizationOptions& common = options.quantization;
     if (common.fallback_to_float || !common.trim_vocabulary.empty() || common.inputs_type != DType::Float32 ||
         common.outputs_type != DType::Float32) {
       fail(ErrorCode::Usage,
@@ -182,16 +184,18 @@ class AndroidRewrite {
 
   const std::string& path_;
   const QuantizationOptions& common_;
-  const AndroidQuantizationOptions& options_;
+  const QuantizeFileOptions& options_;
   Reporter& reporter_;
 };
 
-void add_agreement_findings(const AndroidAgreement& agreement, bool has_entities,
+void add_agreement_findings(const AndroidAgreement& agreement, const std::string& data, bool has_entities,
                             std::vector<Finding>& findings) {
+  JsonWriter json;
+  json.begin_object().field("rows", agreement.texts).field("agreement", agreement.share());
+  json.field("changed", agreement.texts - agreement.same_texts).field("drop", agreement.drop());
   findings.push_back(
-      {"rows", std::to_string(agreement.texts), "texts compared", std::to_string(agreement.texts)});
-  findings.push_back({"agreement", fmt::format("{}", agreement.share()), "agreement",
-                      fmt::format("{:.2f}% of texts get the same answer", 100 * agreement.share())});
+      {"agreement", json.field("data", data).end_object().text(), "agreement",
+       fmt::format("{:.2f}% of {} texts get the same answer", 100 * agreement.share(), agreement.texts)});
   if (!has_entities) return;
   findings.push_back({"entities",
                       fmt::format(R"({{"original": {}, "kept": {}, "new": {}}})", agreement.entities,
@@ -203,21 +207,19 @@ void add_agreement_findings(const AndroidAgreement& agreement, bool has_entities
 
 }  // namespace
 
-AndroidQuantization quantize_android_model(const std::string& input, const std::string& output,
-                                           const QuantizationOptions& common,
-                                           const AndroidQuantizationOptions& options, Reporter& reporter) {
-  const AndroidRewrite rewrite(input, common, options, reporter);
-  const Bytes file = map_file(input);
+QuantizedFile quantize_android_model(const QuantizeFileOptions& options, Reporter& reporter) {
+  const QuantizationOptions& common = options.quantization;
+  const AndroidRewrite rewrite(options, reporter);
+  const Bytes file = map_file(options.input);
   const bool is_annotator = android::starts_as(android::kAnnotatorFile, file.view());
-  OutputFile out(output);
+  OutputFile out(options.output);
   RewrittenAndroidFile result =
       is_annotator ? rewrite.of_annotator(file) : rewrite.of_language_identifier(file);
   if (common.data.empty()) {
     reporter.note("Give --data FILE to measure the agreement with the original on your own text.");
   } else {
-    add_agreement_findings(result.agreement, is_annotator, result.findings);
-    const double drop =
-        100.0 * (result.agreement.texts - result.agreement.same_texts) / result.agreement.texts;
+    add_agreement_findings(result.agreement, common.data, is_annotator, result.findings);
+    const double drop = result.agreement.drop();
     if (common.max_drop && drop > *common.max_drop) {
       fail(ErrorCode::CheckFailed,
            "{:.2f}% of the texts get another answer, over --max-drop {}, so nothing was written; keep more "
@@ -226,8 +228,10 @@ AndroidQuantization quantize_android_model(const std::string& input, const std::
     }
   }
   out.write(result.file.view());
+  reporter.poll();
   out.commit();
-  return {file.size(), result.file.size(), std::move(result.findings)};
+  return {options.output, options.has_mode ? std::optional(common.mode) : std::nullopt, file.size(),
+          result.file.size(), std::move(result.findings)};
 }
 
 }  // namespace textlite::jobs

@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/mapped_file.h"
+#include "base/output_file.h"
+#include "data/text.h"
+#include "jobs/option_checks.h"
+#include "tflite/model_path.h"
 
 namespace textlite::jobs {
 namespace {
@@ -12,11 +15,7 @@ constexpr size_t kRowsForLayers = 8;
 constexpr size_t kLayersInJson = 10;
 
 std::string label_of(const data::Row& row) {
-  std::string joined;
-  for (const std::string& label : row.answers.empty() ? row.labels : row.answers) {
-    joined += (joined.empty() ? "" : ", ") + label;
-  }
-  return joined;
+  return data::join(row.answers.empty() ? row.labels : row.answers, ", ");
 }
 
 std::vector<ChangedRow> describe_changes(const Description& model, const Probes& probes,
@@ -65,38 +64,7 @@ std::vector<quantize::LayerError> layer_errors_of(const Model& reference, const 
                                         inputs_of(other), threads);
 }
 
-}  // namespace
-
-std::vector<quantize::LayerError> ComparedModel::worst_layers(size_t count) const {
-  std::vector<quantize::LayerError> worst;
-  std::copy_if(layers.begin(), layers.end(), std::back_inserter(worst),
-               [](const auto& layer) { return layer.loss() > 0; });
-  std::stable_sort(worst.begin(), worst.end(),
-                   [](const auto& left, const auto& right) { return left.loss() > right.loss(); });
-  worst.resize(std::min(count, worst.size()));
-  return worst;
-}
-
-std::string ComparedModel::json() const {
-  JsonWriter json;
-  json.begin_object().field("model", path).field("bytes", bytes).field("median_ms", median_milliseconds);
-  verdict.add_to(json);
-  json.key("changed_rows").begin_array();
-  for (const ChangedRow& row : changed_rows) {
-    json.begin_object().field("place", row.place).field("text", row.text).field("label", row.label);
-    json.field("before", row.before).field("after", row.after).end_object();
-  }
-  json.end_array().key("worst_layers").begin_array();
-  for (const quantize::LayerError& layer : worst_layers(kLayersInJson)) {
-    json.begin_object().field("name", layer.name).field("operator", layer.operation);
-    json.field("input_error", layer.input_error).field("output_error", layer.output_error).end_object();
-  }
-  return json.end_array().end_object().text();
-}
-
-std::vector<ComparedModel> compare_models(const ComparisonOptions& options, Reporter& reporter) {
-  if (options.models.size() < 2)
-    fail(ErrorCode::Usage, "give two models or more; the first is the reference");
+std::vector<ComparedModel> try_each_model(const ComparisonOptions& options, Reporter& reporter) {
   std::vector<Model> models;
   for (const std::string& path : options.models) {
     models.push_back(Model::load(path));
@@ -109,8 +77,8 @@ std::vector<ComparedModel> compare_models(const ComparisonOptions& options, Repo
   Trial reference_trial;
   std::vector<ComparedModel> results;
   for (size_t index = 0; index < models.size(); ++index) {
-    ComparedModel& result =
-        results.emplace_back(ComparedModel{options.models[index], map_file(options.models[index]).size()});
+    ComparedModel& result = results.emplace_back(
+        ComparedModel{options.models[index], map_model_file(options.models[index]).size()});
     Session session(std::move(models[index]), options.threads);
     const Trial trial = in_context(result.path, [&] { return run_trial(session, probes, reporter); });
     if (index == 0) reference_trial = trial;
@@ -121,6 +89,53 @@ std::vector<ComparedModel> compare_models(const ComparisonOptions& options, Repo
     if (index > 0) result.layers = layer_errors_of(reference, session.model(), probes, options.threads);
   }
   return results;
+}
+
+}  // namespace
+
+std::vector<quantize::LayerError> ComparedModel::worst_layers(size_t count) const {
+  std::vector<quantize::LayerError> worst;
+  std::copy_if(layers.begin(), layers.end(), std::back_inserter(worst),
+               [](const auto& layer) { return layer.loss() > 0; });
+  std::stable_sort(worst.begin(), worst.end(),
+                   [](const auto& left, const auto& right) { return left.loss() > right.loss(); });
+  worst.resize(std::min(count, worst.size()));
+  return worst;
+}
+
+std::string to_json(const ComparedModel& model) {
+  JsonWriter json;
+  json.begin_object().field("model", model.path).field("bytes", model.bytes);
+  json.field("median_ms", model.median_milliseconds);
+  model.verdict.add_to(json);
+  json.key("changed_rows").begin_array();
+  for (const ChangedRow& row : model.changed_rows) {
+    json.begin_object().field("place", row.place).field("text", row.text).field("label", row.label);
+    json.field("before", row.before).field("after", row.after).end_object();
+  }
+  json.end_array().key("worst_layers").begin_array();
+  for (const quantize::LayerError& layer : model.worst_layers(kLayersInJson)) {
+    json.begin_object().field("name", layer.name).field("operator", layer.operation);
+    json.field("input_error", layer.input_error).field("output_error", layer.output_error).end_object();
+  }
+  return json.end_array().end_object().text();
+}
+
+std::vector<ComparedModel> compare_models(const ComparisonOptions& options, Reporter& reporter) {
+  if (options.html.ends_with(".tflite")) {
+    fail(ErrorCode::Usage, "--html would write the page over {}; name a file such as report.html",
+         options.html);
+  }
+  require_usage(options.models.size() >= 2, "give two models or more; the first is the reference");
+  if (options.html.empty()) return try_each_model(options, reporter);
+
+  protect_inputs(options.html, options.models);
+  protect_inputs(options.html, {options.data});
+  OutputFile page(options.html);
+  std::vector<ComparedModel> models = try_each_model(options, reporter);
+  page.write(comparison_page(models, options.data));
+  page.commit();
+  return models;
 }
 
 }  // namespace textlite::jobs

@@ -10,6 +10,8 @@ struct ComparisonOptions {
   std::vector<std::string> models;
   std::string data;
   data::ReadOptions columns;
+  /// Where to write a page with plots; may be empty.
+  std::string html;
   int threads = 0;
 };
 
@@ -34,11 +36,12 @@ struct ComparedModel {
 
   /// Those that lose most, worst first.
   std::vector<quantize::LayerError> worst_layers(size_t count) const;
-  /// The line that `compare --json` prints.
-  std::string json() const;
 };
 
 std::vector<ComparedModel> compare_models(const ComparisonOptions& options, Reporter& reporter);
+
+/// The line that `compare --json` prints.
+std::string to_json(const ComparedModel& model);
 
 /// One HTML page that needs no other file and runs no script.
 std::string comparison_page(std::span<const ComparedModel> models, std::string_view data);

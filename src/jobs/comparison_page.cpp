@@ -188,8 +188,7 @@ std::string comparison_page(std::span<const ComparedModel> models, std::string_v
                   [](const ComparedModel& model) { return !model.layers.empty(); })) {
     html +=
         "<h2>Error through the model</h2><p>The root mean square error of each layer's result, as a share of "
-        "the "
-        "reference's. Point at a dot for the layer's name.</p>\n" +
+        "the reference's. Point at a dot for the layer's name.</p>\n" +
         layer_plot(models);
   }
   for (size_t index = 1; index < models.size(); ++index) {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "evaluate/examples.h"
 #include "jobs/json_writer.h"
+#include "jobs/running.h"
 
 namespace textlite::jobs {
 
@@ -11,6 +12,7 @@ evaluate::Score evaluate_model(Session& session, const EvaluationOptions& option
   if (const std::string& why = session.model().preprocessor().why_only_tensors(); !why.empty()) {
     fail(ErrorCode::BadInput, "{}, so it cannot be scored on a data file", why);
   }
+  warn_of_unknown_prompt(model.manifest, options.prompt, reporter);
   const std::unique_ptr<evaluate::Scorer> scorer = evaluate::Scorer::create(model);
   data::Reader reader(options.data, evaluate::needs_of(model, data::Need::Required), options.columns);
 
@@ -19,10 +21,13 @@ evaluate::Score evaluate_model(Session& session, const EvaluationOptions& option
     std::vector<Example> examples;
     for (const data::Row& row : rows)
       examples.emplace_back(evaluate::example_of(row)).prompt = options.prompt;
-    session.predict_each(examples, {}, [&](size_t index, Prediction&& prediction) {
-      scorer->add(rows[index], prediction);
-      reporter.progress("Scoring rows", ++done, 0);
-    });
+    session.predict_each(
+        examples, {},
+        [&](size_t index, Prediction&& prediction) {
+          scorer->add(rows[index], prediction);
+          reporter.progress("Scoring rows", ++done, 0);
+        },
+        [&] { reporter.poll(); });
   });
   reporter.progress("Scoring rows", done, done);
 
@@ -32,7 +37,7 @@ evaluate::Score evaluate_model(Session& session, const EvaluationOptions& option
   return score;
 }
 
-std::string score_json(const evaluate::Score& score) {
+std::string to_json(const evaluate::Score& score) {
   JsonWriter json;
   json.begin_object().field("rows", score.rows).field("metric", score.metric).field("value", score.value);
   for (const evaluate::Figure& figure : score.details) json.field(figure.name, figure.value);

@@ -20,6 +20,6 @@ struct EvaluationOptions {
 evaluate::Score evaluate_model(Session& session, const EvaluationOptions& options, Reporter& reporter);
 
 /// The line that `eval --json` prints.
-std::string score_json(const evaluate::Score& score);
+std::string to_json(const evaluate::Score& score);
 
 }  // namespace textlite::jobs

@@ -25,6 +25,21 @@ struct FinishedExport {
   std::vector<NamedBytes> companions;
 };
 
+void check_export_options(const ExportOptions& options) {
+  constexpr int32_t kMaxBatchSize = 4096;
+  constexpr int32_t kMaxImageSide = 8192;
+  const exporter::Request& request = options.request;
+  require_between("--sequence-length", request.sequence_length, 1, INT32_MAX);
+  require_between("--batch-size", request.batch_size, 1, kMaxBatchSize);
+  require_between("--num-choices", request.choice_count, 1, kMaxBatchSize);
+  require_between("--pad-token-id", request.pad_id, 0, INT32_MAX);
+  require_between("--width", request.width, 1, kMaxImageSide);
+  require_between("--height", request.height, 1, kMaxImageSide);
+  require_between("--num-channels", request.channels, 1, kMaxImageSide);
+  require_between("--atol", options.tolerance, 0, 1e30);
+  check_quantization_options(options.quantization);
+}
+
 /// A folder's path is not recorded: it would tell of the machine, and make the bytes depend on it.
 std::string recorded_source(const std::string& model) {
   struct stat status {};
@@ -49,6 +64,7 @@ FinishedExport convert_and_quantize(const ExportOptions& options, exporter::Layo
   request.fix_length = options.quantization.fixes_shapes();
   const Checkpoint checkpoint(options.model, reporter);
   exporter::ExportedModel model = convert_naming_errors(checkpoint, request, reporter);
+  reporter.poll();
 
   Quantized quantized = apply_quantization(model.file, options.quantization, reporter);
   // Trimming the vocabulary changes the tokenizer, so the manifest is taken from the result.
@@ -80,12 +96,14 @@ void check_difference(const ExportOptions& options, const OutputDifference& diff
 }
 
 ExportResult write_and_check(const ExportOptions& options, const FinishedExport& finished, OutputFile& file,
-                             std::string path) {
+                             std::string path, Reporter& reporter) {
   write_tflite(finished.quantized.model, file);
+  reporter.poll();
   const ModelFile written = read_tflite(file.read_back());
   const OutputDifference difference =
       compare_with_float(written, finished.quantized.reference, options.quantization.threads);
   check_difference(options, difference);
+  reporter.poll();
   const Tensor& input = written.graphs[0].tensors[written.graphs[0].inputs[0]];
   return {.path = std::move(path),
           .bytes = file.size(),
@@ -99,9 +117,10 @@ ExportResult write_and_check(const ExportOptions& options, const FinishedExport&
 }
 
 ExportResult export_file(const ExportOptions& options, Reporter& reporter) {
+  protect_inputs(options.output, options.quantization.data_files());
   OutputFile file(options.output);
   const FinishedExport finished = convert_and_quantize(options, exporter::Layout::File, reporter);
-  ExportResult result = write_and_check(options, finished, file, options.output);
+  ExportResult result = write_and_check(options, finished, file, options.output, reporter);
   file.commit();
   return result;
 }
@@ -110,10 +129,12 @@ ExportResult export_folder(const ExportOptions& options, Reporter& reporter) {
   OutputFolder::check_path(options.output);
   const FinishedExport finished = convert_and_quantize(options, exporter::Layout::Folder, reporter);
   OutputFolder folder(options.output);
-  ExportResult result =
-      write_and_check(options, finished, folder.add(kFolderModelName), folder.path_of(kFolderModelName));
-  for (const NamedBytes& companion : finished.companions)
+  ExportResult result = write_and_check(options, finished, folder.add(kFolderModelName),
+                                        folder.path_of(kFolderModelName), reporter);
+  for (const NamedBytes& companion : finished.companions) {
+    protect_inputs(folder.path_of(companion.name), options.quantization.data_files());
     folder.add(companion.name).write(companion.bytes.view());
+  }
   folder.commit();
   return result;
 }
@@ -121,9 +142,41 @@ ExportResult export_folder(const ExportOptions& options, Reporter& reporter) {
 }  // namespace
 
 ExportResult export_model(const ExportOptions& options, Reporter& reporter) {
-  check_quantization_options(options.quantization);
+  check_export_options(options);
   return utf8::fold_case(options.output).ends_with(".tflite") ? export_file(options, reporter)
                                                               : export_folder(options, reporter);
+}
+
+std::optional<Task> parse_export_task(const std::string& name) {
+  static constexpr Choice<Task> kSynonyms[] = {
+      {"default", Task::FeatureExtraction},
+      {"sentence-similarity", Task::FeatureExtraction},
+      {"image-feature-extraction", Task::FeatureExtraction},
+      {"sequence-classification", Task::TextClassification},
+      {"sentiment-analysis", Task::TextClassification},
+      {"zero-shot-classification", Task::TextClassification},
+      {"text-ranking", Task::TextClassification},
+      {"ner", Task::TokenClassification},
+      {"masked-lm", Task::FillMask},
+  };
+  if (name == "auto") return std::nullopt;
+  for (const auto& [synonym, task] : kSynonyms) {
+    if (name == synonym) return task;
+  }
+  if (const std::optional<Task> task = task_named(name); task && task != Task::Unknown) return task;
+  fail(ErrorCode::Usage,
+       "\"{}\" is not a task that textlite exports; use feature-extraction, text-classification, "
+       "token-classification, question-answering, fill-mask, multiple-choice or image-classification",
+       name);
+}
+
+std::string to_json(const ExportResult& result) {
+  JsonWriter json;
+  json.begin_object().field("output", result.path).field("bytes", result.bytes);
+  json.field("task", name_of(result.task)).field("architecture", result.architecture);
+  json.key("input_shape").array(result.input_shape).field("max_difference", result.difference.largest);
+  add_findings(json, result.findings);
+  return json.end_object().text();
 }
 
 }  // namespace textlite::jobs

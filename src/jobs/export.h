@@ -35,4 +35,10 @@ struct ExportResult {
 /// Converts, quantizes, writes, reads back and checks. If anything fails, no output is left.
 ExportResult export_model(const ExportOptions& options, Reporter& reporter);
 
+/// Absent for "auto". Optimum's and transformers' names for the tasks work too.
+std::optional<Task> parse_export_task(const std::string& name);
+
+/// The line that `export --json` prints.
+std::string to_json(const ExportResult& result);
+
 }  // namespace textlite::jobs

@@ -16,8 +16,7 @@ namespace {
 constexpr std::string_view kCheckTexts[] = {
     "It is a film, and the rest is on Tuesday.",
     "Ada Lovelace wrote the first program in London in 1843. It was long, slow and hard to follow, but those "
-    "who "
-    "read it to the end found that it was worth their time.",
+    "who read it to the end found that it was worth their time.",
 };
 
 /// Logits that a graph has pushed this low are masked, and say nothing about its accuracy.

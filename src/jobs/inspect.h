@@ -35,7 +35,7 @@ struct Inspection {
 /// `path` is what messages and cures call the file. Throws only if its graphs cannot be read.
 Inspection inspect(const Bytes& file, const std::string& path);
 
-/// One line.
+/// The line that `inspect --json` prints.
 std::string to_json(const Inspection& inspection);
 
 }  // namespace textlite::jobs

@@ -1,35 +1,37 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "base/function_ref.h"
+#include "base/thread_pool.h"
 #include "data/reader.h"
 #include "tasks/prediction.h"
 
 namespace textlite::jobs {
 
-/// What `langid` is asked. One of `texts` and `input` is given.
 struct LanguageOptions {
-  std::vector<std::string> texts;
-  std::string input;
-  data::ReadOptions columns;
-
-  /// Empty means the built-in one.
+  /// A classifier of ours, or Android's. Empty means the built-in one.
   std::string model;
   /// Codes with commas between them; empty for all.
   std::string languages;
-  /// 0 for all.
-  size_t top_k = 5;
   /// 0 means the available cores.
   int threads = 0;
 };
 
-/// Takes some rows and their languages, as `Prediction::labels`. The next rows may be long in coming.
-using LanguageReceiver = FunctionRef<void(std::span<const data::Row>, std::span<const Prediction>)>;
+/// Names the languages of batches of texts, with any model that `langid` takes. One caller at a time.
+class LanguageIdentification {
+ public:
+  explicit LanguageIdentification(const LanguageOptions& options);
 
-/// Streams the answers in input order.
-void identify_languages(const LanguageOptions& options, LanguageReceiver receive);
+  /// Fills `Prediction::labels` for each row: at most `top_k`, all for 0, and by default 5.
+  std::vector<Prediction> identify(std::span<const data::Row> rows, std::optional<size_t> top_k);
+
+ private:
+  ThreadPool threads_;
+  /// One for each thread.
+  std::vector<std::function<std::vector<ScoredLabel>(std::string_view text, size_t top_k)>> rankers_;
+};
 
 }  // namespace textlite::jobs

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "base/error.h"
-#include "base/mapped_file.h"
 #include "base/utf8.h"
 #include "jobs/mediapipe_support.h"
 #include "jobs/metadata_files.h"
@@ -16,28 +15,30 @@ namespace textlite::jobs {
 namespace {
 
 void check_metadata_options(const MetadataOptions& options) {
-  const auto refuse_if = [](bool wrong, std::string_view message) {
-    if (wrong) fail(ErrorCode::Usage, "{}", message);
-  };
   const int kinds = options.regex.has_value() + !options.bert_vocabulary.empty() +
                     !options.sentencepiece.empty() + options.mean.has_value();
-  refuse_if(kinds > 1, "give only one of --regex, --bert-vocab, --sentencepiece and --mean");
-  refuse_if(options.regex && options.vocabulary.empty(),
-            "--regex needs --vocab FILE, with lines of `token id`");
-  refuse_if(options.regex && options.regex->empty(),
-            R"(--regex needs a pattern of delimiters, such as "[^\w\']+")");
-  refuse_if(!options.vocabulary.empty() && !options.regex && options.sentencepiece.empty(),
-            "--vocab goes with --regex; for a WordPiece vocabulary, use --bert-vocab");
-  refuse_if(options.mean.has_value() != options.deviation.has_value(), "--mean and --std go together");
-  refuse_if(options.deviation == 0.0F, "--std cannot be 0");
-  refuse_if(options.min_parser_version &&
-                Release::parse(*options.min_parser_version).to_string() != *options.min_parser_version,
-            "--min-parser-version takes three numbers, such as 1.2.1");
+  require_usage(kinds <= 1, "give only one of --regex, --bert-vocab, --sentencepiece and --mean");
+  require_usage(!options.regex || !options.vocabulary.empty(),
+                "--regex needs --vocab FILE, with lines of `token id`");
+  require_usage(options.regex != "", R"(--regex needs a pattern of delimiters, such as "[^\w\']+")");
+  require_usage(options.vocabulary.empty() || options.regex || !options.sentencepiece.empty(),
+                "--vocab goes with --regex; for a WordPiece vocabulary, use --bert-vocab");
+  require_usage(options.mean.has_value() == options.deviation.has_value(), "--mean and --std go together");
+  require_usage(options.deviation != 0.0F, "--std cannot be 0");
+  require_usage(!options.calibration.empty() || (!options.score_transform && !options.default_score),
+                "--score-transform and --default-score go with --score-calibration FILE");
+  require_usage(!options.min_parser_version ||
+                    Release::parse(*options.min_parser_version).to_string() == *options.min_parser_version,
+                "--min-parser-version takes three numbers, such as 1.2.1");
   for (const auto* text : {&options.name, &options.description, &options.version, &options.author,
                            &options.license, &options.output_name}) {
-    refuse_if(*text && utf8::find_invalid(**text) != std::string_view::npos,
-              "names and descriptions must be UTF-8");
+    require_usage(!*text || utf8::find_invalid(**text) == std::string_view::npos,
+                  "names and descriptions must be UTF-8");
   }
+  protect_inputs(options.output,
+                 {options.bert_vocabulary, options.sentencepiece, options.vocabulary, options.calibration});
+  protect_inputs(options.output, options.extra_files);
+  for (const LabelSource& labels : options.labels) protect_inputs(options.output, {labels.path});
 }
 
 /// What the options' files hold.
@@ -173,9 +174,8 @@ void warn_of_app_problems(const ModelFile& model, const std::string& path, Repor
 
 }  // namespace
 
-ModelFile write_metadata(const MetadataOptions& options, Reporter& reporter) {
+ModelFile write_metadata(const Bytes& file, const MetadataOptions& options, Reporter& reporter) {
   check_metadata_options(options);
-  const Bytes file = map_file(options.input);
   const auto old = in_context(options.input, [&] { return verdicts::Subject::read(file, options.input); });
   if (old.graph().outputs.empty())
     fail(ErrorCode::BadInput, "{}: the model has no output to describe", options.input);
@@ -200,13 +200,18 @@ ModelFile write_metadata(const MetadataOptions& options, Reporter& reporter) {
   in_context(options.input, [&] { replace_parts(parts, options, info.graphs[0], model); });
   replace_general_info(options, info, model);
   check_packed_names_differ(info);
-  update_manifest(parts, old, info.graphs[0], model, reporter);
-  in_context(options.input, [&] { metadata::write(info, model); });
+  in_context(options.input, [&] {
+    update_manifest(parts, old, info.graphs[0], model, reporter);
+    metadata::write(info, model);
+  });
 
-  OutputFile output(options.output);
-  write_tflite(model, output);
-  output.commit();
-  warn_of_app_problems(model, options.output, reporter);
+  if (!options.output.empty()) {
+    OutputFile output(options.output);
+    write_tflite(model, output);
+    reporter.poll();
+    output.commit();
+  }
+  warn_of_app_problems(model, options.output.empty() ? options.input : options.output, reporter);
   return model;
 }
 

@@ -5,20 +5,35 @@
 #include <vector>
 
 #include "base/reporter.h"
+#include "jobs/option_checks.h"
 #include "tasks/manifest.h"
 #include "tflite/metadata.h"
 
 namespace textlite::jobs {
 
+inline constexpr Choice<Task> kMetadataTasks[] = {{"text-classification", Task::TextClassification},
+                                                  {"feature-extraction", Task::FeatureExtraction},
+                                                  {"question-answering", Task::QuestionAnswering},
+                                                  {"image-classification", Task::ImageClassification}};
+
+inline constexpr Choice<metadata::ScoreTransform> kScoreTransforms[] = {
+    {"identity", metadata::ScoreTransform::Identity},
+    {"log", metadata::ScoreTransform::Log},
+    {"inverse-logistic", metadata::ScoreTransform::InverseLogistic}};
+
 struct LabelSource {
+  /// Empty where `names` holds the labels.
   std::string path;
   /// May be empty.
   std::string locale;
+  std::vector<std::string> names;
 };
 
 /// What to write. Strings that name files are paths; an empty one is not given.
 struct MetadataOptions {
+  /// What messages call the model.
   std::string input;
+  /// May be the input, or empty.
   std::string output;
 
   /// At most one of these three kinds of tokenizer. `vocabulary` goes with the first, and may go with the
@@ -40,8 +55,8 @@ struct MetadataOptions {
   std::optional<Task> task;
   std::vector<LabelSource> labels;
   std::string calibration;
-  metadata::ScoreTransform score_transform = metadata::ScoreTransform::Identity;
-  float default_score = 0;
+  std::optional<metadata::ScoreTransform> score_transform;
+  std::optional<float> default_score;
   std::optional<float> score_threshold;
   std::optional<std::string> output_name;
 
@@ -57,10 +72,10 @@ struct MetadataOptions {
   std::string encoding;
 };
 
-/// Writes `input` with the new metadata to `output`, which may be the same file, and returns what it wrote.
+/// Returns the model in `file` with the new metadata, and writes it to `output` if there is one.
 ///
 /// Options that describe both the inputs and the labels replace all of the old metadata. Fewer change only
 /// their own part of it.
-ModelFile write_metadata(const MetadataOptions& options, Reporter& reporter);
+ModelFile write_metadata(const Bytes& file, const MetadataOptions& options, Reporter& reporter);
 
 }  // namespace textlite::jobs

@@ -98,8 +98,7 @@ void check_vocabulary(const MediaPipeTokenizer& tokenizer,
   if (rows && tokenizer.vocabulary_size() > *rows) {
     fail(ErrorCode::BadInput,
          "{} has {} entries, but the model's embedding table has only {} rows; give the vocabulary that the "
-         "model "
-         "was trained with",
+         "model was trained with",
          path, tokenizer.vocabulary_size(), *rows);
   }
 }
@@ -165,6 +164,14 @@ std::vector<std::string> read_labels(const std::string& path, const MetadataOpti
   return labels;
 }
 
+std::vector<std::string> checked_labels(const std::vector<std::string>& labels, const ModelFile& model) {
+  for (const std::string& label : labels) {
+    require_usage(label.find_first_of("\r\n") == std::string::npos, "a label cannot hold a line break");
+  }
+  mediapipe::expect_one_for_each_class(labels.size(), "labels", "the list", model);
+  return labels;
+}
+
 /// Undoes what a spreadsheet adds: quotes, empty last cells, and other separators with decimal commas.
 std::string respell_sigmoid(std::string line) {
   std::erase(line, '"');
@@ -198,7 +205,9 @@ std::vector<mediapipe::LabelFile> read_label_files(const MetadataOptions& option
       fail(ErrorCode::Usage, "two label files have the same locale; give each its own, as in --labels fr={}",
            source.path);
     }
-    files.push_back({read_labels(source.path, options, model), name, source.locale});
+    files.push_back(
+        {source.path.empty() ? checked_labels(source.names, model) : read_labels(source.path, options, model),
+         name, source.locale});
   }
   return files;
 }
@@ -214,8 +223,9 @@ std::optional<mediapipe::Calibration> read_calibration_file(const MetadataOption
   text.pop_back();  // MediaPipe would count one more class after a final newline
   in_context(options.calibration, [&] { metadata::parse_sigmoids(text); });
   mediapipe::expect_one_for_each_class(lines.size(), "lines", options.calibration, model);
-  return mediapipe::Calibration{
-      {"score_calibration.txt", Bytes::copy(text)}, options.score_transform, options.default_score};
+  return mediapipe::Calibration{{"score_calibration.txt", Bytes::copy(text)},
+                                options.score_transform.value_or(metadata::ScoreTransform::Identity),
+                                options.default_score.value_or(0)};
 }
 
 }  // namespace textlite::jobs

@@ -86,19 +86,19 @@ void quantize_in_one_mode(Quantized& result, const QuantizationOptions& options,
 }  // namespace
 
 void check_quantization_options(const QuantizationOptions& options) {
-  const auto require = [](bool holds, std::string_view message) {
-    if (!holds) fail(ErrorCode::Usage, "{}", message);
-  };
+  require_between("--num-calibration-samples", options.calibration_samples, 1, 1e6);
   const bool is_static = quantize::is_static(options.mode);
-  require(is_static || !options.fallback_to_float, "--fallback-to-float needs --quantize int8 or int8x16");
-  require(is_static || (options.inputs_type == DType::Float32 && options.outputs_type == DType::Float32),
-          "--inputs-type and --outputs-type need --quantize int8 or int8x16");
-  require(options.mode != Mode::Auto || !options.data.empty(),
-          "--quantize auto needs --data FILE, the rows to search on");
-  require(!options.max_drop || !options.data.empty(),
-          "--max-drop needs --data FILE, the rows to measure it on");
-  require(options.data.empty() || options.mode != Mode::None || !options.trim_vocabulary.empty(),
-          "--data measures what quantizing costs, so it needs --quantize MODE");
+  require_usage(is_static || !options.fallback_to_float,
+                "--fallback-to-float needs --quantize int8 or int8x16");
+  require_usage(
+      is_static || (options.inputs_type == DType::Float32 && options.outputs_type == DType::Float32),
+      "--inputs-type and --outputs-type need --quantize int8 or int8x16");
+  require_usage(options.mode != Mode::Auto || !options.data.empty(),
+                "--quantize auto needs --data FILE, the rows to search on");
+  require_usage(!options.max_drop || !options.data.empty(),
+                "--max-drop needs --data FILE, the rows to measure it on");
+  require_usage(options.data.empty() || options.mode != Mode::None || !options.trim_vocabulary.empty(),
+                "--data measures what quantizing costs, so it needs --quantize MODE");
   require_data_file(options.calibration_dataset, "calibration set");
   require_data_file(options.data, "data file");
   require_data_file(options.trim_vocabulary, "corpus");
@@ -124,6 +124,10 @@ Quantized apply_quantization(const ModelFile& model, const QuantizationOptions& 
     result.findings.push_back(*std::move(agreement));
   }
   return result;
+}
+
+void add_findings(JsonWriter& json, const std::vector<Finding>& findings) {
+  for (const Finding& finding : findings) json.key(finding.key).raw(finding.json);
 }
 
 }  // namespace textlite::jobs

@@ -7,9 +7,15 @@
 #include "base/reporter.h"
 #include "data/reader.h"
 #include "graph/model_file.h"
+#include "jobs/json_writer.h"
+#include "jobs/option_checks.h"
 #include "quantize/mode.h"
 
 namespace textlite::jobs {
+
+/// For `inputs_type` and `outputs_type`.
+inline constexpr Choice<DType> kBoundaryTypes[] = {
+    {"float32", DType::Float32}, {"int8", DType::Int8}, {"uint8", DType::UInt8}, {"int16", DType::Int16}};
 
 /// The flags that `export` and `quantize` share.
 struct QuantizationOptions {
@@ -32,6 +38,7 @@ struct QuantizationOptions {
 
   /// Integer-only files are for accelerators, which need every shape to be known.
   bool fixes_shapes() const { return quantize::is_static(mode) && !fallback_to_float; }
+  std::vector<std::string> data_files() const { return {calibration_dataset, data, trim_vocabulary}; }
 };
 
 /// Throws for flags that do not fit together and for data files that are missing. Call it before slow work.
@@ -44,6 +51,9 @@ struct Finding {
   std::string label;  // for people
   std::string text;
 };
+
+/// Adds a field for each to the open object.
+void add_findings(JsonWriter& json, const std::vector<Finding>& findings);
 
 struct Quantized {
   ModelFile model;

@@ -1,7 +1,6 @@
 #include "jobs/running.h"
 
 #include "base/error.h"
-#include "base/utf8.h"
 #include "evaluate/examples.h"
 #include "evaluate/tensor_lines.h"
 
@@ -24,19 +23,12 @@ void check_run_options(const Model& model, const RunOptions& options) {
   refuse_unless(task == Task::MultipleChoice, !options.choices.empty(), "--choice");
   refuse_unless(reads_one_text && !description.takes_pictures(), options.prompt.has_value(), "--prompt");
 
-  if (!options.input.empty()) return;
+  if (!options.source.input.empty()) return;
   if (task == Task::QuestionAnswering && !options.pair) {
     fail(ErrorCode::BadInput, "this model answers a question from a passage; give that with --context TEXT");
   }
   if (task == Task::MultipleChoice && options.choices.empty()) {
     fail(ErrorCode::BadInput, "this model picks one of several choices; give each with --choice TEXT");
-  }
-}
-
-void check_typed_text(const std::string& text) {
-  if (const size_t byte = utf8::find_invalid(text); byte != std::string::npos) {
-    fail(ErrorCode::BadInput,
-         "a text is not UTF-8 at byte {}; convert it, or use --input FILE --encoding NAME", byte + 1);
   }
 }
 
@@ -55,34 +47,24 @@ void answer_rows(Session& session, std::span<const data::Row> rows, const RunOpt
   });
 }
 
-void answer_file(Session& session, const RunOptions& options, RunListener& listener) {
+void answer_source(Session& session, const RunOptions& options, RunListener& listener) {
   // What the flags supply is not looked for in the file.
   const bool needs_only_text = options.pair || !options.choices.empty();
   const data::Needs needs =
       needs_only_text ? data::Needs{} : evaluate::needs_of(session.model().description(), data::Need::No);
-  data::Reader reader(options.input, needs, options.columns);
-  evaluate::for_each_batch(reader, [&](std::span<const data::Row> rows) {
+  for_each_batch(options.source, needs, [&](std::span<const data::Row> rows) {
     answer_rows(session, rows, options, listener);
     listener.pause();
   });
 }
 
-void answer_arguments(Session& session, const RunOptions& options, RunListener& listener) {
-  if (session.model().description().takes_pictures()) {
-    for (const std::string& path : options.images.empty() ? options.texts : options.images) {
-      if (path.empty()) fail(ErrorCode::BadInput, "the path of a picture is empty");
-      const data::Row row{.image_path = path};
-      answer_rows(session, {&row, 1}, options, listener);
-    }
-    return;
+void answer_named_pictures(Session& session, const RunOptions& options, RunListener& listener) {
+  for (const std::string& path : options.images.empty() ? options.source.texts : options.images) {
+    if (path.empty()) fail(ErrorCode::BadInput, "the path of a picture is empty");
+    const data::Row row{.image_path = path};
+    answer_rows(session, {&row, 1}, options, listener);
   }
-  std::vector<data::Row> rows;
-  for (const std::string& text : options.texts) {
-    check_typed_text(text);
-    rows.push_back(
-        {.place = options.texts.size() > 1 ? fmt::format("text {}", rows.size() + 1) : "", .text = text});
-  }
-  answer_rows(session, rows, options, listener);
+  listener.pause();
 }
 
 }  // namespace
@@ -100,12 +82,23 @@ void run_model(Session& session, const RunOptions& options, RunListener& listene
   check_typed_text(options.pair.value_or(""));
   check_typed_text(options.prompt.value_or(""));
   for (const std::string& choice : options.choices) check_typed_text(choice);
-  if (options.input.empty()) {
-    answer_arguments(session, options, listener);
+  if (options.source.input.empty() && session.model().description().takes_pictures()) {
+    answer_named_pictures(session, options, listener);
   } else {
-    answer_file(session, options, listener);
+    answer_source(session, options, listener);
   }
-  listener.pause();
+}
+
+void warn_of_unknown_prompt(const Manifest& manifest, const std::optional<std::string>& prompt,
+                            Reporter& reporter) {
+  if (!prompt || prompt->empty() || prompt->find_first_of(" :") != std::string::npos) return;
+  std::string names;
+  for (const Prompt& known : manifest.prompts) {
+    if (known.name == *prompt) return;
+    names += (names.empty() ? "" : ", ") + known.name;
+  }
+  reporter.warn("the model has no prompt named '" + *prompt + "' (it has " +
+                (names.empty() ? "none" : names) + "), so that word itself is put before each text");
 }
 
 }  // namespace textlite::jobs

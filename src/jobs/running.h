@@ -5,17 +5,20 @@
 #include <vector>
 
 #include "base/function_ref.h"
-#include "data/reader.h"
+#include "base/reporter.h"
+#include "jobs/option_checks.h"
+#include "jobs/text_source.h"
 #include "tasks/session.h"
 
 namespace textlite::jobs {
 
-/// What `run` is asked. Exactly one of `texts`, `images`, `input` and `tensors` is given.
+/// For `mediapipe_tokenizer`.
+inline constexpr Choice<bool> kTokenizers[] = {{"exact", false}, {"mediapipe", true}};
+
+/// What `run` is asked. Exactly one of the source's two, `images` and `tensors` is given.
 struct RunOptions {
-  std::vector<std::string> texts;
+  TextSource source;
   std::vector<std::string> images;
-  std::string input;
-  data::ReadOptions columns;
   std::string tensors;
 
   // These go with every text.
@@ -36,5 +39,9 @@ class RunListener {
 
 /// Streams the predictions in input order. Throws for options that do not suit the model.
 void run_model(Session& session, const RunOptions& options, RunListener& listener);
+
+/// A bare word that names none of the model's prompts was probably meant as a name.
+void warn_of_unknown_prompt(const Manifest& manifest, const std::optional<std::string>& prompt,
+                            Reporter& reporter);
 
 }  // namespace textlite::jobs

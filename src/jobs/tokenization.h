@@ -6,44 +6,35 @@
 #include <vector>
 
 #include "base/reporter.h"
-#include "data/reader.h"
-#include "tokenize/encoding.h"
+#include "tasks/model_tokenizer.h"
 
 namespace textlite::jobs {
 
-struct TokenizeOptions {
+struct TokenizerOptions {
   /// A .tflite file, a checkpoint's folder, or a name on the hub.
   std::string model;
-  /// One of these two is given.
-  std::vector<std::string> texts;
-  std::string input;
-  data::ReadOptions columns;
-  /// Goes with every text.
-  std::optional<std::string> pair;
   /// In place of the model's own limit.
   std::optional<int64_t> sequence_length;
   bool mediapipe_tokenizer = false;
 };
 
+ModelTokenizer load_model_tokenizer(const TokenizerOptions& options, Reporter& reporter);
+
+/// The same for a file that is read already. `options.model` is only what messages call it.
+ModelTokenizer tokenizer_of_file(const ModelFile& file, const Description& model,
+                                 const TokenizerOptions& options);
+
 struct TokenizedText {
   std::vector<int32_t> ids;
+  /// They last as long as the tokenizer.
   std::vector<std::string_view> tokens;
   /// In code points, of the text that each token came from.
   std::vector<TextSpan> offsets;
-  /// Only for a pair.
   std::vector<int32_t> type_ids;
   bool truncated = false;
 };
 
-class TokenizeListener {
- public:
-  virtual ~TokenizeListener() = default;
-  virtual void receive(const TokenizedText& text) = 0;
-  /// The next text may be long in coming.
-  virtual void pause() = 0;
-};
-
-/// Streams the results in input order.
-void tokenize_texts(const TokenizeOptions& options, TokenizeListener& listener, Reporter& reporter);
+TokenizedText tokenize_text(const ModelTokenizer& tokenizer, std::string_view text,
+                            const std::optional<std::string>& pair);
 
 }  // namespace textlite::jobs

@@ -1,7 +1,5 @@
 #include "jobs/training.h"
 
-#include <sys/stat.h>
-
 #include <cmath>
 #include <utility>
 
@@ -21,13 +19,6 @@ namespace {
 
 constexpr int64_t kUsualMaxBytes = 5'000'000;
 
-bool is_same_file(const std::string& left, const std::string& right) {
-  struct stat first {};
-  struct stat second {};
-  return stat(left.c_str(), &first) == 0 && stat(right.c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 bool has_data_extension(const std::string& path) {
   const std::string extension = data::extension_of(path);
   return extension == ".csv" || extension == ".tsv" || extension == ".txt" || extension == ".json" ||
@@ -37,8 +28,7 @@ bool has_data_extension(const std::string& path) {
 void check_train_options(const TrainOptions& options) {
   using quantize::Mode;
   const bool has_encoder = !options.encoder.name.empty();
-  if (is_same_file(options.data, options.output))
-    fail(ErrorCode::Usage, "{} is the data; name another file for the model", options.output);
+  protect_inputs(options.output, {options.data});
   if (has_data_extension(options.output)) {
     fail(ErrorCode::Usage, "the model would be written over {}; give one data file, and then NAME.tflite",
          options.output);
@@ -100,8 +90,10 @@ TrainResult train_model(const TrainOptions& options, Reporter& reporter) {
   const train::Stopwatch stopwatch;
   OutputFile file(options.output);
   train::Corpus corpus = train::read_corpus(options.data, options.columns, reporter);
-  TrainResult result{
-      .rows = corpus.texts.size(), .skipped_rows = corpus.skipped_rows, .multi_label = corpus.multi_label};
+  TrainResult result{.output = options.output,
+                     .rows = corpus.texts.size(),
+                     .skipped_rows = corpus.skipped_rows,
+                     .multi_label = corpus.multi_label};
   const double read_seconds = stopwatch.seconds();
 
   ThreadPool threads(options.threads);
@@ -124,6 +116,7 @@ TrainResult train_model(const TrainOptions& options, Reporter& reporter) {
   result.runs_on_litert = verdicts::on_litert(subject).runs;
   result.runs_on_mediapipe = verdicts::on_mediapipe(subject).runs;
   result.bytes = file.size();
+  reporter.poll();
   file.commit();
 
   result.labels = corpus.label_count();

@@ -5,12 +5,19 @@
 
 #include "checkpoint/checkpoint.h"
 #include "data/reader.h"
+#include "jobs/option_checks.h"
 #include "quantize/mode.h"
 #include "train/report.h"
 
 namespace textlite::jobs {
 
 enum class TrainTarget { MediaPipe, LiteRt };
+
+inline constexpr Choice<TrainTarget> kTrainTargets[] = {{"mediapipe", TrainTarget::MediaPipe},
+                                                        {"litert", TrainTarget::LiteRt}};
+/// For `identifies_languages`.
+inline constexpr Choice<bool> kTrainTasks[] = {{"text-classification", false},
+                                               {"language-identification", true}};
 
 struct TrainOptions {
   std::string data;
@@ -43,6 +50,7 @@ struct NGramSummary {
 };
 
 struct TrainResult {
+  std::string output;
   uint64_t bytes = 0;
   uint64_t rows = 0;
   uint64_t skipped_rows = 0;
@@ -59,6 +67,9 @@ struct TrainResult {
 
 /// Trains, writes, reads back and checks. If anything fails, whatever stood at the output is untouched.
 TrainResult train_model(const TrainOptions& options, Reporter& reporter);
+
+/// The line that `train --json` prints.
+std::string to_json(const TrainResult& result);
 
 /// "500kB", "1.5 MB", "2MiB" or a number of bytes. Throws ErrorCode::Usage.
 int64_t parse_size(const std::string& text);

@@ -38,9 +38,9 @@ Trial run_trial(Session& session, const Probes& probes, Reporter& reporter) {
     if (batch.size() < batch_size && index + 1 < probes.size()) continue;
     session.predict_each(batch, {.raw = !probes.tensors.empty()}, [&](size_t, Prediction&& prediction) {
       trial.predictions.push_back(std::move(prediction));
+      reporter.progress("measuring", trial.predictions.size(), probes.size());
     });
     batch.clear();
-    reporter.progress("measuring", index + 1, probes.size());
   }
   try {
     if (probes.can_score(model)) trial.score = evaluate::score(model, probes.rows, trial.predictions);

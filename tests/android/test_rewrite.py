@@ -138,7 +138,7 @@ def test_agreement_is_measured_and_can_refuse(tmp_path):
         for model in (original, out)
     )
     pairs = list(zip(before, after, strict=True))
-    assert 0 < report["agreement"] == np.mean([old == new for old, new in pairs]) < 1
+    assert 0 < report["agreement"]["agreement"] == np.mean([old == new for old, new in pairs]) < 1
     assert report["entities"] == {
         "original": sum(len(old) for old in before),
         "kept": sum(len(old & new) for old, new in pairs),
@@ -160,7 +160,7 @@ def test_androids_files_lose_nothing_to_a_type_that_holds_them(tmp_path):
             "-",
             stdin="\n".join(texts),
         )
-        assert (report["rows"], report["agreement"]) == (2, 1)
+        assert (report["agreement"]["rows"], report["agreement"]["agreement"]) == (2, 1)
         for before, after in zip(network_of(folder / "lang_id.model")[0], network_of(out)[0], strict=True):
             np.testing.assert_array_equal(values_of(after[0]), values_of(before[0]))
     english = folder / "textclassifier.en.model"

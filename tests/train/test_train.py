@@ -244,7 +244,7 @@ def test_bad_data_is_named_and_leaves_no_file(tmp_path, contents, message):
 
 def test_wrong_usage(tmp_path):
     data = write_csv(tmp_path / "data.csv", tickets(6))
-    assert "is the data" in textlite("train", data, data, status=2).stderr
+    assert "one of the inputs" in textlite("train", data, data, status=2).stderr
     assert "written over" in textlite("train", data, tmp_path / "test.csv", status=2).stderr
     assert (
         "not a size" in textlite("train", data, tmp_path / "m.tflite", "--max-size", "big", status=2).stderr

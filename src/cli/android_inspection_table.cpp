@@ -1,12 +1,10 @@
-#include "cli/android_commands.h"
+#include "cli/android_inspection_table.h"
 
 #include <fmt/core.h>
 
 #include <utility>
 
 #include "cli/output.h"
-#include "cli/quantize_flags.h"
-#include "jobs/android_inspection.h"
 
 namespace textlite::cli {
 namespace {
@@ -45,9 +43,7 @@ void print_android_summary(const jobs::AndroidInspection& inspection) {
 
 }  // namespace
 
-void print_android_inspection(const std::string& path, bool json) {
-  const jobs::AndroidInspection inspection = jobs::inspect_android_model(path);
-  if (json) return print_line(jobs::android_inspection_json(inspection));
+void print_android_inspection(const jobs::AndroidInspection& inspection) {
   print_android_summary(inspection);
 
   Table matrices;
@@ -64,35 +60,6 @@ void print_android_inspection(const std::string& path, bool json) {
   }
   print_line("\nWhere the bytes go");
   parts.print("  ");
-}
-
-void add_android_quantize_flags(Flags& flags, jobs::AndroidQuantizationOptions& options) {
-  constexpr const char* kGroup = "Android's annotator";
-  flags.add("--bits", options.bits, "Bits for each value of the embedding table, from 1 to 8").group(kGroup);
-  flags
-      .add("--prune", options.prune,
-           "The share of its rows to drop; --calibration-dataset helps to choose them")
-      .value_name("FRACTION")
-      .group(kGroup);
-}
-
-void print_android_quantization(const std::string& output, const jobs::AndroidQuantization& result,
-                                bool json) {
-  if (json) {
-    JsonWriter line;
-    line.begin_object()
-        .field("output", output)
-        .field("bytes", result.bytes)
-        .field("input_bytes", result.input_bytes);
-    add_findings(line, result.findings);
-    return print_line(line.end_object().text());
-  }
-  Table table;
-  table.add({"wrote", output});
-  table.add(
-      {"size", fmt::format("{}, from {}", readable_size(result.bytes), readable_size(result.input_bytes))});
-  add_findings(table, result.findings);
-  table.print();
 }
 
 }  // namespace textlite::cli

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "jobs/android_inspection.h"
+
+namespace textlite::cli {
+
+void print_android_inspection(const jobs::AndroidInspection& inspection);
+
+}  // namespace textlite::cli

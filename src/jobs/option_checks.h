@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// What jobs demand of their options, whichever front end filled them in. All throw ErrorCode::Usage.
+namespace textlite::jobs {
+
+void require_usage(bool holds, std::string_view message);
+
+/// An absent value passes.
+void require_between(std::string_view flag, std::optional<double> value, double lowest, double highest);
+
+/// Refuses an output that is one of the inputs, under any name. "-" is standard input; "" is no input.
+void protect_inputs(const std::string& output, const std::vector<std::string>& inputs);
+
+/// One value of an option that is picked by name.
+template <typename T>
+struct Choice {
+  std::string_view name;
+  T value;
+};
+
+template <typename T, size_t kCount>
+std::vector<std::string> names_of(const Choice<T> (&choices)[kCount]) {
+  std::vector<std::string> names;
+  for (const Choice<T>& choice : choices) names.emplace_back(choice.name);
+  return names;
+}
+
+[[noreturn]] void refuse_choice(std::string_view name, const std::vector<std::string>& names);
+
+template <typename T, size_t kCount>
+T choose(const Choice<T> (&choices)[kCount], std::string_view name) {
+  for (const Choice<T>& choice : choices) {
+    if (choice.name == name) return choice.value;
+  }
+  refuse_choice(name, names_of(choices));
+}
+
+}  // namespace textlite::jobs
