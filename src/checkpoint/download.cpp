@@ -22,6 +22,13 @@ namespace {
 constexpr size_t kSha256Digits = 64;
 constexpr long kFirstRetryMilliseconds = 250;
 constexpr long kMaxRetrySeconds = 60;
+constexpr long kNapMilliseconds = 50;
+
+/// Waits are made of naps, so that they can be stopped.
+void nap(Reporter& reporter) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(kNapMilliseconds));
+  reporter.poll();
+}
 
 [[noreturn]] void fail_to_write(const std::string& path) {
   fail(ErrorCode::Io, "cannot write {}: {}; free some disk space, or set HF_HOME to another folder", path,
@@ -41,9 +48,10 @@ class CacheFile {
   ~CacheFile() { close(descriptor_); }
 
   void lock(const std::string& name, Reporter& reporter) const {
-    if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
+    const auto is_taken = [&] { return flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; };
+    if (!is_taken()) return;
     reporter.note(fmt::format("waiting for another process that is downloading {}", name));
-    require(flock(descriptor_, LOCK_EX) == 0);
+    while (is_taken()) nap(reporter);
   }
 
   uint64_t size() const { return lseek(descriptor_, 0, SEEK_END); }
@@ -116,7 +124,7 @@ void fetch_whole(HttpClient& client, const RemoteFile& file, const CacheFile& pa
       fail(ErrorCode::Io, "the download of {} was cut after {} bytes ({}); check the network and try again",
            file.name, furthest, response.cause());
     }
-    wait_to_retry(failures, response);
+    wait_to_retry(failures, response, reporter);
   }
 }
 
@@ -154,10 +162,11 @@ void link_to_blob(const CachePaths& paths) {
 
 }  // namespace
 
-void wait_to_retry(int failures, const Response& response) {
+void wait_to_retry(int failures, const Response& response, Reporter& reporter) {
   const long asked = std::strtol(response.header("retry-after").c_str(), nullptr, 10);
-  std::this_thread::sleep_for(std::chrono::milliseconds(
-      std::max(kFirstRetryMilliseconds << (failures - 1), std::clamp(asked, 0L, kMaxRetrySeconds) * 1000)));
+  const long milliseconds =
+      std::max(kFirstRetryMilliseconds << (failures - 1), std::clamp(asked, 0L, kMaxRetrySeconds) * 1000);
+  for (long slept = 0; slept < milliseconds; slept += kNapMilliseconds) nap(reporter);
 }
 
 void download(HttpClient& client, const RemoteFile& file, const CachePaths& paths, long timeout_seconds,

@@ -13,7 +13,7 @@ namespace textlite::hub {
 inline constexpr int kAttempts = 4;
 
 /// Sleeps longer after each failure, or as long as the server asks.
-void wait_to_retry(int failures, const Response& response);
+void wait_to_retry(int failures, const Response& response, Reporter& reporter);
 
 struct RemoteFile {
   std::string name;

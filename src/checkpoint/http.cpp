@@ -1,6 +1,7 @@
 #include "checkpoint/http.h"
 
 #include <curl/curl.h>
+#include <unistd.h>
 
 #include <exception>
 
@@ -31,9 +32,25 @@ std::string origin_of(const std::string& url) {
   return fmt::format("{}://{}:{}", part(CURLUPART_SCHEME), part(CURLUPART_HOST), part(CURLUPART_PORT));
 }
 
+/// Null for libcurl's own choice. That was made when it was built, and a wheel carries it to other
+/// distributions.
+const char* certificate_bundle(CURL* curl) {
+  if (const char* chosen = std::getenv("SSL_CERT_FILE")) return chosen;
+  char* built_in = nullptr;
+  curl_easy_getinfo(curl, CURLINFO_CAINFO, &built_in);
+  if (built_in == nullptr || access(built_in, R_OK) == 0) return nullptr;
+  for (const char* path :
+       {"/etc/pki/tls/certs/ca-bundle.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+        "/etc/ssl/ca-bundle.pem", "/etc/ssl/certs/ca-certificates.crt"}) {
+    if (access(path, R_OK) == 0) return path;
+  }
+  return nullptr;
+}
+
 struct Transfer {
   CURL* curl;
   HttpClient::Receiver receive;
+  Reporter& reporter;
   Response response;
   std::exception_ptr error;  // must not unwind through libcurl
 
@@ -59,6 +76,19 @@ struct Transfer {
       return 0;
     }
   }
+
+  /// libcurl calls it about once a second even while nothing arrives.
+  static int on_progress(void* self, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
+                         curl_off_t /*sent*/) {
+    Transfer& transfer = *static_cast<Transfer*>(self);
+    try {
+      transfer.reporter.poll();
+      return 0;
+    } catch (...) {
+      transfer.error = std::current_exception();
+      return 1;
+    }
+  }
 };
 
 }  // namespace
@@ -74,8 +104,11 @@ std::string escape_for_url(const std::string& text) {
   return take_curl_text(curl_easy_escape(nullptr, text.c_str(), static_cast<int>(text.size())));
 }
 
-HttpClient::HttpClient(const std::string& endpoint, std::string token)
-    : origin_(origin_of(endpoint)), token_(std::move(token)), curl_(curl_easy_init(), curl_easy_cleanup) {
+HttpClient::HttpClient(const std::string& endpoint, std::string token, Reporter& reporter)
+    : origin_(origin_of(endpoint)),
+      token_(std::move(token)),
+      reporter_(reporter),
+      curl_(curl_easy_init(), curl_easy_cleanup) {
   if (!origin_.starts_with("http")) {
     fail(ErrorCode::BadInput, "HF_ENDPOINT is \"{}\"; set it to a URL that starts with https://", endpoint);
   }
@@ -108,7 +141,7 @@ Response HttpClient::follow(std::string url, uint64_t offset, long timeout_secon
 Response HttpClient::request(const std::string& url, uint64_t offset, long timeout_seconds,
                              Receiver receive) {
   CURL* curl = curl_.get();
-  Transfer transfer{curl, receive};
+  Transfer transfer{curl, receive, reporter_};
   curl_easy_reset(curl);
   curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -123,8 +156,11 @@ Response HttpClient::request(const std::string& url, uint64_t offset, long timeo
   curl_easy_setopt(curl, CURLOPT_HEADERDATA, &transfer);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, Transfer::on_body);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, Transfer::on_progress);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
   if (offset > 0) curl_easy_setopt(curl, CURLOPT_RANGE, fmt::format("{}-", offset).c_str());
-  if (const char* bundle = std::getenv("SSL_CERT_FILE")) curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+  if (const char* bundle = certificate_bundle(curl)) curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
   if (!token_.empty() && origin_of(url) == origin_) {
     curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token_.c_str());

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/function_ref.h"
+#include "base/reporter.h"
 
 namespace textlite::hub {
 
@@ -30,7 +31,8 @@ class HttpClient {
   /// Gets the body of a successful answer, piece by piece. It may throw.
   using Receiver = FunctionRef<void(const Response&, std::string_view piece)>;
 
-  HttpClient(const std::string& endpoint, std::string token);
+  /// The reporter is polled while a request waits, and must outlive this.
+  HttpClient(const std::string& endpoint, std::string token, Reporter& reporter);
 
   /// Follows redirects, except one to a large file's storage, since that one describes the file.
   Response head(const std::string& url, long timeout_seconds);
@@ -43,6 +45,7 @@ class HttpClient {
 
   std::string origin_;
   std::string token_;
+  Reporter& reporter_;
   std::unique_ptr<void, void (*)(void*)> curl_;
 };
 

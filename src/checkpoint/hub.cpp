@@ -64,7 +64,7 @@ class HubFiles final : public CheckpointFiles {
  public:
   HubFiles(const CheckpointSource& source, Reporter& reporter)
       : settings_(Settings::from_environment()),
-        client_(settings_.endpoint, settings_.token),
+        client_(settings_.endpoint, settings_.token, reporter),
         reporter_(reporter),
         model_(source.name),
         revision_(source.revision.empty() ? "main" : source.revision),
@@ -152,7 +152,7 @@ class HubFiles final : public CheckpointFiles {
     for (int attempt = 1;; ++attempt) {
       Response response = client_.head(url_of(revision, file), settings_.lookup_timeout_seconds);
       if (!response.is_transient() || attempt == attempts) return response;
-      wait_to_retry(attempt, response);
+      wait_to_retry(attempt, response, reporter_);
     }
   }
 
