@@ -1,10 +1,6 @@
-find_package(ICU REQUIRED COMPONENTS i18n uc)
-find_package(ZLIB REQUIRED)
-find_library(FARMHASH_LIBRARY farmhash REQUIRED)
-
 textlite_library(android
   PUBLIC textlite_embedding textlite_runtime textlite_tflite
-  PRIVATE ICU::i18n ICU::uc ZLIB::ZLIB ${FARMHASH_LIBRARY})
+  PRIVATE ICU::i18n ICU::uc ZLIB::ZLIB farmhash::farmhash)
 # Android's numbers are reproduced bit for bit, which a fused multiply-add would spoil.
 target_compile_options(textlite_android PRIVATE -ffp-contract=off)
 # ICU's C interface is the one that Android's NDK has, and its headers are light.

@@ -14,6 +14,10 @@
 namespace textlite {
 namespace {
 
+/// Of any file but the weights. The largest tokenizers take about 35 MB.
+constexpr size_t kMaxDescriptionBytes = size_t{128} << 20;
+constexpr size_t kMaxShards = 1024;
+
 /// S_IFREG, S_IFDIR and so on; 0 where there is nothing.
 mode_t kind_of_path(const std::string& path) {
   struct stat status {};
@@ -30,19 +34,32 @@ class FolderFiles final : public CheckpointFiles {
   std::string folder_;
 };
 
+Bytes map_checked_out(const std::string& path) {
+  Bytes bytes = map_file(path);
+  if (bytes.text().starts_with("version https://git-lfs")) {
+    fail(ErrorCode::BadInput, "{} is only a Git LFS pointer; run `git lfs pull` in its folder", path);
+  }
+  return bytes;
+}
+
 struct WeightFormat {
   const char* file;
   Weights (*read)(const Bytes&);
 };
 
 Weights read_weight_file(const Checkpoint& checkpoint, const std::string& file, const WeightFormat& format) {
-  const Bytes bytes = checkpoint.read(file);
-  return in_context(checkpoint.path(file), [&] { return format.read(bytes); });
+  const std::string path = checkpoint.path(file);
+  const Bytes bytes = map_checked_out(path);
+  return in_context(path, [&] { return format.read(bytes); });
 }
 
 Weights read_shards(const Checkpoint& checkpoint, const Config& weight_map, const WeightFormat& format) {
   std::set<std::string> shards;
   for (const std::string& name : weight_map.keys()) shards.insert(weight_map.text(name));
+  if (shards.size() > kMaxShards) {
+    fail(ErrorCode::TooLarge, "{} names {} files, past the limit of {}; save the model in larger shards",
+         weight_map.place(), shards.size(), kMaxShards);
+  }
   Weights weights;
   for (const std::string& shard : shards) weights.merge(read_weight_file(checkpoint, shard, format));
   return weights;
@@ -81,9 +98,10 @@ std::string Checkpoint::path(const std::string& file) const {
 }
 
 Bytes Checkpoint::read(const std::string& file) const {
-  Bytes bytes = map_file(path(file));
-  if (bytes.text().starts_with("version https://git-lfs")) {
-    fail(ErrorCode::BadInput, "{} is only a Git LFS pointer; run `git lfs pull` in its folder", path(file));
+  Bytes bytes = map_checked_out(path(file));
+  if (bytes.size() > kMaxDescriptionBytes) {
+    fail(ErrorCode::TooLarge, "{} has {} bytes, past the limit of {} MiB; check that it is the right file",
+         path(file), bytes.size(), kMaxDescriptionBytes >> 20);
   }
   return bytes;
 }

@@ -8,14 +8,32 @@ namespace textlite {
 namespace {
 
 constexpr int kMaxConfigDepth = 64;
+constexpr size_t kMaxConfigValues = 1 << 23;  // the largest tokenizers have about 2,000,000
+constexpr size_t kLongestShownKey = 200;
 constexpr int64_t kMaxConfigSize = 1 << 24;
 
-/// Printing a value recurses, so depth is bounded when the file is read.
-bool nests_deeper(const nlohmann::json& value, int depth) {
-  if (!value.is_structured()) return false;
-  return depth == 0 || std::any_of(value.begin(), value.end(), [&](const nlohmann::json& child) {
-           return nests_deeper(child, depth - 1);
-         });
+/// Parsed, a value takes up to a hundred bytes, and printing one recurses. So both are bounded beforehand.
+void check_json_limits(std::string_view json, const std::string& file) {
+  int64_t depth = 0;
+  size_t values = 0;
+  bool in_string = false;
+  for (size_t position = 0; position < json.size(); ++position) {
+    const char letter = json[position];
+    if (letter == '"') in_string = !in_string;
+    if (letter == '\\') ++position;
+    if (in_string) continue;
+    const bool opens = letter == '[' || letter == '{';
+    depth += opens - (letter == ']' || letter == '}');
+    values += opens || letter == ',';
+    if (depth > kMaxConfigDepth) {
+      fail(ErrorCode::TooLarge, "{} nests more than {} levels deep; mend it or download it again", file,
+           kMaxConfigDepth);
+    }
+  }
+  if (values > kMaxConfigValues) {
+    fail(ErrorCode::TooLarge, "{} has {} values, past the limit of {}; mend it or download it again", file,
+         values, kMaxConfigValues);
+  }
 }
 
 }  // namespace
@@ -31,6 +49,7 @@ struct Config::Node {
 };
 
 Config Config::parse(std::string_view json, std::string file) {
+  check_json_limits(json, file);
   std::shared_ptr<const nlohmann::json> document;
   try {
     document = std::make_shared<const nlohmann::json>(nlohmann::json::parse(json));
@@ -39,9 +58,6 @@ Config Config::parse(std::string_view json, std::string file) {
     fail(ErrorCode::Damaged, "{} is not valid JSON ({}); mend it or download it again", file,
          cause.substr(cause.find(' ') + 1, 200));
   }
-  if (nests_deeper(*document, kMaxConfigDepth)) {
-    fail(ErrorCode::TooLarge, "{} nests more than {} levels deep", file, kMaxConfigDepth);
-  }
   return Config(std::make_shared<const Node>(Node{std::move(document), std::move(file), ""}));
 }
 
@@ -49,7 +65,9 @@ std::optional<Config> Config::find(std::string_view key) const {
   if (!is_object()) expected("an object");
   const auto member = node_->value->find(key);
   if (member == node_->value->end() || member->is_null()) return std::nullopt;
-  return node_->child(*member, fmt::format("{}{}{}", node_->path, node_->path.empty() ? "" : ".", key));
+  // Each value below this one has a copy of the path.
+  const std::string_view shown = key.substr(0, kLongestShownKey);
+  return node_->child(*member, fmt::format("{}{}{}", node_->path, node_->path.empty() ? "" : ".", shown));
 }
 
 Config Config::at(std::string_view key) const {

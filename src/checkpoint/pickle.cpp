@@ -78,7 +78,7 @@ class Document::Machine {
 
   const Value* run() {
     for (auto code = read<uint8_t>(); code != kStop; code = read<uint8_t>()) {
-      if (++steps_ > kMaxValues) fail(ErrorCode::TooLarge, "its pickle has over {} steps", kMaxValues);
+      count_step();
       if (!read_scalar(code) && !read_container(code) && !read_reference(code)) {
         refuse(fmt::format("instruction 0x{:02x}", code));
       }
@@ -87,6 +87,12 @@ class Document::Machine {
   }
 
  private:
+  void count_step() {
+    if (++steps_ <= kMaxValues) return;
+    fail(ErrorCode::TooLarge, "its pickle is past the limit of {} steps; save the model as safetensors",
+         kMaxValues);
+  }
+
   bool read_scalar(uint8_t code) {
     switch (code) {
       case kProtocol:
@@ -308,7 +314,8 @@ class Document::Machine {
     Value dictionary{.kind = Kind::Dictionary};
     if (call.items.empty()) return dictionary;
     for (const Value* pair : call.item(0, Kind::Sequence).items) {
-      if (pair->items.size() != 2 || ++steps_ > kMaxValues) malformed();
+      if (pair->items.size() != 2) malformed();
+      count_step();
       dictionary.items.insert(dictionary.items.end(), pair->items.begin(), pair->items.end());
     }
     return dictionary;

@@ -52,10 +52,13 @@ Weights read_safetensors(const Bytes& file) {
   const Bytes data = file.slice(start, file.size() - start);
 
   Weights weights;
+  uint64_t total_bytes = 0;
   for (const std::string& name : header.keys()) {
     if (name == "__metadata__") continue;
     weights[name] = in_context("weight " + name, [&] { return read_safetensor(header.at(name), data); });
+    total_bytes += weights[name].data.size();
   }
+  if (total_bytes > data.size()) fail(ErrorCode::Damaged, "its weights overlap; download the file again");
   return weights;
 }
 

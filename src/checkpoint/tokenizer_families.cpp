@@ -22,6 +22,10 @@ std::vector<std::string> vocabulary_file_lines(const Checkpoint& checkpoint, con
   // Old Macs end lines with CR alone.
   const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
   text = text.substr(0, text.find_last_not_of("\r\n") + 1);
+  if (std::ranges::count(text, line_end) >= kMostTokens) {
+    fail(ErrorCode::TooLarge, "{} has more than the limit of {} lines; check that it is the right file", file,
+         kMostTokens);
+  }
   std::vector<std::string> lines;
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find(line_end));

@@ -20,6 +20,16 @@ constexpr std::string_view kGpt2Expression =
        what, name);
 }
 
+/// Far past what the stored form takes. It stops patterns being compiled, and templates expanded, without
+/// end.
+void check_list_length(const Config& part, size_t length) {
+  constexpr size_t kLongestList = 256;
+  if (length > kLongestList) {
+    fail(ErrorCode::TooLarge, "{} is past the limit of {} steps or template items; save the tokenizer again",
+         part.place(), kLongestList);
+  }
+}
+
 int32_t id_in(const Config& number) {
   const int64_t id = number.as_integer();
   if (id < 0 || id >= kMostTokens)
@@ -150,6 +160,7 @@ class TokenizerJsonReader {
   void read_normalizer(const Config& part) {
     const std::string type = part.text("type");
     Steps& steps = spec().normalizers;
+    check_list_length(part, steps.size());
     if (const auto kind = plain_normalizer(type)) {
       steps.push_back({*kind});
     } else if (type == "Sequence") {
@@ -180,6 +191,7 @@ class TokenizerJsonReader {
   void read_splitter(const Config& part) {
     const std::string type = part.text("type");
     Steps& steps = spec().splitters;
+    check_list_length(part, steps.size());
     if (type == "Sequence") {
       for (const Config& inner : part.at("pretokenizers").items()) read_splitter(inner);
     } else if (type == "BertPreTokenizer") {
@@ -263,6 +275,7 @@ class TokenizerJsonReader {
   static std::vector<TemplateItem> read_template(const Config& items, const Config& special_tokens) {
     std::vector<TemplateItem> result;
     for (const Config& item : items.items()) {
+      check_list_length(item, result.size());
       const Config part = item.at(item.has("Sequence") ? "Sequence" : "SpecialToken");
       const int32_t type_id = id_in(part.at("type_id"));
       if (item.has("Sequence")) {
@@ -273,6 +286,7 @@ class TokenizerJsonReader {
       for (const Config& id : special_tokens.at(part.text("id")).at("ids").items())
         result.push_back({id_in(id), type_id});
     }
+    check_list_length(items, result.size());
     return result;
   }
 

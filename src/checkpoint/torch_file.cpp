@@ -25,6 +25,16 @@ constexpr std::string_view kRebuildParameter = "torch._utils._rebuild_parameter"
   fail(ErrorCode::Damaged, "{}; download or copy the file again", cause);
 }
 
+/// Takes `bytes` off what is left of the file's allowance.
+void spend_growth(uint64_t& budget, uint64_t bytes) {
+  if (bytes > budget) {
+    fail(ErrorCode::TooLarge,
+         "it unpacks to more than the limit of {} times its size; save the model as safetensors",
+         kMaxTorchGrowth);
+  }
+  budget -= bytes;
+}
+
 std::optional<DType> storage_type(std::string_view global) {
   static constexpr std::pair<std::string_view, DType> kStorages[] = {
       {"torch.FloatStorage", DType::Float32},     {"torch.HalfStorage", DType::Float16},
@@ -97,8 +107,7 @@ Weight rebuild_tensor(const pickle::Value& call, const Storages& storages, uint6
   const size_t element = byte_size(id.type, 1);
   const size_t stored = storage->second.size() / element;
   if (offset > stored || extent > stored - offset) damaged_torch_file("it lies outside its storage");
-  if (shape.count() * element > budget) damaged_torch_file("the tensors are far larger than the file");
-  budget -= shape.count() * element;
+  spend_growth(budget, shape.count() * element);
 
   const Bytes data = storage->second.slice(offset * element, extent * element);
   return {id.type, shape, row_major ? data : gather_strided(data, element, shape, strides)};
@@ -135,10 +144,10 @@ Storages unzip_torch_file(const Bytes& file) {
     zip_stat_t status;
     const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> entry(zip_fopen_index(archive.get(), index, 0),
                                                                   zip_fclose);
-    if (!entry || zip_stat_index(archive.get(), index, 0, &status) != 0 || status.size > budget) {
+    if (!entry || zip_stat_index(archive.get(), index, 0, &status) != 0) {
       damaged_torch_file("an entry of its zip archive cannot be read");
     }
-    budget -= status.size;
+    spend_growth(budget, status.size);
     std::vector<uint8_t> contents(status.size);
     if (zip_fread(entry.get(), contents.data(), status.size) != static_cast<int64_t>(status.size)) {
       damaged_torch_file(fmt::format("its entry {} is damaged", status.name));

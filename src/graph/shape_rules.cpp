@@ -6,6 +6,7 @@
 #include "graph/op_table.h"
 #include "graph/shape_rules/rules.h"
 #include "graph/slice.h"
+#include "graph/work.h"
 
 namespace textlite {
 namespace {
@@ -146,6 +147,11 @@ bool infer_shapes(const Operator& op, InputViews inputs, std::span<Shape> output
   }
   // Counting throws for a negative or oversized shape.
   for (const Shape& shape : outputs) shape.count();
+  if (const double work = repeated_work(op, inputs, outputs[0]); work > kMaxOperatorWork) {
+    fail(ErrorCode::TooLarge,
+         "its output {} takes {:.1e} multiply-adds, past the limit of {:.1e}; use a smaller input",
+         outputs[0].to_string(), work, kMaxOperatorWork);
+  }
   return true;
 }
 

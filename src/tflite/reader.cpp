@@ -15,6 +15,44 @@ namespace {
 
 constexpr uint32_t kTfliteFormatVersion = 3;
 
+constexpr uint64_t kMaxModelBytes = uint64_t{16} << 30;
+/// Of tensors, and of operators, in all graphs together. An encoder of 24 layers has under 5,000.
+constexpr size_t kMaxGraphParts = 100'000;
+/// Of graphs, signatures and metadata entries, and of the inputs or outputs of one graph or signature.
+constexpr size_t kMaxListed = 1024;
+
+template <typename Item>
+size_t length_of(const flatbuffers::Vector<Item>* list) {
+  return list == nullptr ? 0 : list->size();
+}
+
+void check_count(size_t count, size_t limit, std::string_view what) {
+  if (count <= limit) return;
+  fail(ErrorCode::TooLarge, "the model has {} {}, past the limit of {}; run it on LiteRT", count, what,
+       limit);
+}
+
+void check_counts(const wire::Model& model) {
+  check_count(length_of(model.graphs()), kMaxListed, "graphs");
+  check_count(length_of(model.signatures()), kMaxListed, "signatures");
+  check_count(length_of(model.metadata()), kMaxListed, "metadata entries");
+  size_t tensors = 0;
+  size_t operators = 0;
+  for (size_t index = 0; index < length_of(model.graphs()); ++index) {
+    tensors += length_of(model.graphs()->Get(index)->tensors());
+    operators += length_of(model.graphs()->Get(index)->operators());
+  }
+  check_count(tensors, kMaxGraphParts, "tensors");
+  check_count(operators, kMaxGraphParts, "operators");
+  check_count(length_of(model.buffers()), 2 * kMaxGraphParts, "buffers");
+}
+
+template <typename GraphOrSignature>
+void check_port_counts(const GraphOrSignature& stored) {
+  check_count(length_of(stored.inputs()), kMaxListed, "inputs");
+  check_count(length_of(stored.outputs()), kMaxListed, "outputs");
+}
+
 /// Like `in_context`, but the place is put into words only if `action` throws.
 template <typename Place, typename Action>
 decltype(auto) at_place(const Place& place, const Action& action) {
@@ -46,6 +84,7 @@ class ModelReader {
       fail(ErrorCode::Unsupported, "it is in version {} of the .tflite format, and textlite reads version {}",
            stored->format_version(), kTfliteFormatVersion);
     }
+    check_counts(*stored);
     buffers_ = source_.each(stored->buffers(), [&](const wire::Buffer& buffer) {
       return inline_or_behind(buffer.data(), buffer.offset(), buffer.size());
     });
@@ -77,6 +116,7 @@ class ModelReader {
   }
 
   Graph read_graph(const wire::Graph& stored) {
+    check_port_counts(stored);
     Graph graph;
     graph.name = source_.text(stored.name());
     size_t index = 0;
@@ -91,6 +131,9 @@ class ModelReader {
     }
     graph.inputs = in_context("the inputs", [&] { return read_ids(stored.inputs(), graph, false); });
     graph.outputs = in_context("the outputs", [&] { return read_ids(stored.outputs(), graph, false); });
+    for (const auto* ports : {&graph.inputs, &graph.outputs}) {
+      for (const TensorId id : *ports) source_.charge(graph.tensors[id].name.size());
+    }
     index = 0;
     graph.operators = source_.each(stored.operators(), [&](const wire::Operator& stored_op) {
       Operator op = read_kind(stored_op);
@@ -167,7 +210,11 @@ class ModelReader {
                                  bool may_be_omitted) {
     std::vector<TensorId> ids = source_.values(stored);
     for (const TensorId id : ids) {
-      if (id != kNoTensor || !may_be_omitted) checked_index(id, graph.tensors.size(), "tensor");
+      if (id == kNoTensor && may_be_omitted) continue;
+      // Each user of a tensor may keep a copy of its scales and ranges.
+      const Quantization& kept =
+          graph.tensors[checked_index(id, graph.tensors.size(), "tensor")].quantization;
+      source_.charge(kept.scales.size() + kept.minimums.size() + kept.maximums.size());
     }
     return ids;
   }
@@ -189,6 +236,10 @@ class ModelReader {
       const Tensor& output = graph.tensors[id];
       if (output.is_constant()) fail(ErrorCode::Damaged, "it writes to the constant '{}'", output.name);
     }
+    // A layer may keep a form of its weights of its own, so one matrix may serve only a few hundred.
+    const bool is_layer =
+        op.code == OpCode::FullyConnected || op.code == OpCode::Conv2d || op.code == OpCode::BatchMatmul;
+    if (is_layer && op.input(1) != kNoTensor) source_.charge(graph.tensors[op.inputs[1]].data.size() / 64);
     op.custom_options = inline_or_behind(stored.custom_options(), stored.custom_options_offset(),
                                          stored.custom_options_size());
     source_.charge(op.custom_options.size());
@@ -196,6 +247,7 @@ class ModelReader {
   }
 
   Signature read_signature(const wire::Signature& stored, const ModelFile& model) {
+    check_port_counts(stored);
     const Graph& graph = model.graphs[checked_index(stored.graph(), model.graphs.size(), "graph")];
     const auto read_name = [&](const wire::NamedIndex& entry) {
       return NamedTensor{source_.text(entry.name()),
@@ -237,6 +289,10 @@ bool looks_like_tflite(const Bytes& file) {
 BareModel read_tflite_without_zip(const Bytes& file) {
   if (!looks_like_tflite(file)) {
     fail(ErrorCode::Damaged, "not a .tflite file: {}", guess_other_format(file.text()));
+  }
+  if (file.size() > kMaxModelBytes) {
+    fail(ErrorCode::TooLarge, "the model has {} bytes, past the limit of {} GiB; quantize it", file.size(),
+         kMaxModelBytes >> 30);
   }
   try {
     return ModelReader(file).read();

@@ -27,8 +27,7 @@ constexpr auto kCrcTables = [] {
 [[noreturn]] void fail_zip(std::string_view reason) {
   fail(ErrorCode::Damaged,
        "the zip of vocabularies and labels behind the model is damaged ({}); copy the file again, or pack "
-       "them "
-       "anew with `textlite metadata`",
+       "them anew with `textlite metadata`",
        reason);
 }
 

@@ -57,6 +57,9 @@ class CheckedTable {
   const flatbuffers::Table* table_ = nullptr;
 };
 
+/// Of a text after the model's replacements. The search takes 16 bytes for each.
+constexpr size_t kLongestPiecedText = size_t{16} << 20;
+
 class PieceEncoder {
  public:
   explicit PieceEncoder(const Bytes& config);
@@ -119,6 +122,9 @@ std::string PieceEncoder::with_replacements(std::string_view text) const {
     result += match ? replacements_.substr(match.value, replacements_.find('\0', match.value) - match.value)
                     : text.substr(0, 1);
     text.remove_prefix(match ? match.length : 1);
+    if (result.size() > kLongestPiecedText) {
+      fail(ErrorCode::TooLarge, "a text is past the limit of {} MiB; split it", kLongestPiecedText >> 20);
+    }
   }
   return result;
 }
