@@ -1,0 +1,30 @@
+// MediaPipe's metadata and the zip of packed files: read, shown, judged, used, and written again.
+
+#include "harness.h"
+#include "jobs/inspect.h"
+#include "jobs/metadata_view.h"
+#include "tasks/preprocessor.h"
+#include "tflite/reader.h"
+#include "write/metadata_writer.h"
+#include "write/tflite_writer.h"
+
+namespace textlite::fuzz {
+
+bool use_metadata(const Bytes& input) {
+  succeeds([&] { jobs::to_json(jobs::inspect(input, "model.tflite")); });
+  ModelFile file = read_tflite(input);
+  for (const NamedBytes& packed : file.packed_files) touch(packed.bytes.text());
+  may_exhaust_memory(
+      [&] { Preprocessor(file, {.mediapipe_tokenizer = true}).feeds({.text = std::string(kText)}); });
+  if (const auto info = metadata::read(file)) {
+    succeeds([&] { jobs::summarize_metadata(file); });
+    succeeds([&] { jobs::metadata_json_line(file); });
+    metadata::write(*info, file);
+  }
+  // What textlite writes, it must be able to read.
+  const Bytes written = tflite_bytes(file);
+  if (!succeeds([&] { metadata::read(read_tflite(written)); })) std::abort();
+  return true;
+}
+
+}  // namespace textlite::fuzz

@@ -1,0 +1,33 @@
+// A checkpoint's weights in either format, and its configs as far as a graph.
+
+#include "checkpoint/safetensors.h"
+#include "checkpoint/torch_file.h"
+#include "export/convert.h"
+#include "harness.h"
+
+namespace textlite::fuzz {
+namespace {
+
+bool use_weights(const Weights& weights) {
+  for (const auto& named : weights) {
+    const Weight& weight = named.second;
+    if (weight.data.size() != byte_size(weight.type, weight.shape.count())) std::abort();
+    touch(weight.data.text());
+    if (weight.type != DType::Float32) succeeds([&] { weight.to_float32(); });
+  }
+  return true;
+}
+
+}  // namespace
+
+bool use_safetensors(const Bytes& input) {
+  if (!input.text().starts_with("\n=== ")) return use_weights(read_safetensors(input));
+  const Files files(input);
+  Reporter silent;
+  // A config may ask for a long table of positions.
+  return may_exhaust_memory([&] { exporter::convert(Checkpoint({.name = "."}, silent), {}, silent); });
+}
+
+bool use_pickle(const Bytes& input) { return use_weights(read_torch_file(input)); }
+
+}  // namespace textlite::fuzz
