@@ -4,8 +4,8 @@ usage: make_wheel.py BUILD_FOLDER OUTPUT_FOLDER
 """
 
 import importlib.metadata
-import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -51,13 +51,17 @@ def pack_module(module: Path, folder: Path) -> Path:
     return only_entry(folder)
 
 
-def add_licences(information: Path) -> None:
-    folder = information / "licenses" / "bundled"
+def debian_packages(libraries: Path) -> set[str]:
+    """auditwheel put a hash into each name. dpkg fails for a library that no package holds."""
+    patterns = ["*/" + re.sub(r"-[0-9a-f]{8}(?=\.)", "", library.name) for library in libraries.iterdir()]
+    found = subprocess.check_output(["dpkg-query", "--search", *patterns], text=True)
+    return {line.partition(":")[0] for line in found.splitlines()}
+
+
+def add_licences(unpacked: Path) -> None:
+    folder = only_entry(unpacked, "*.dist-info") / "licenses" / "bundled"
     shutil.copytree("/usr/share/common-licenses", folder / "common-licenses")
-    components = json.loads(only_entry(information / "sboms").read_text())["components"]
-    packages = sorted(
-        {each["name"] for each in components if each["name"] != "textlite"} | set(HEADER_PACKAGES)
-    )
+    packages = sorted(debian_packages(unpacked / "textlite.libs") | set(HEADER_PACKAGES))
     for package in packages:
         shutil.copyfile(f"/usr/share/doc/{package}/copyright", folder / package)
     form = "${Package}: ${source:Package}, ${source:Version}\n"
@@ -81,7 +85,7 @@ def main(build: Path, output: Path) -> None:
             "auditwheel", "repair", "--zip-compression-level", "0", "-w", repaired, pack_module(module, plain)
         )
         run_module("wheel", "unpack", "-d", unpacked, only_entry(repaired))
-        add_licences(only_entry(only_entry(unpacked), "*.dist-info"))
+        add_licences(only_entry(unpacked))
         output.mkdir(parents=True, exist_ok=True)
         run_module("wheel", "pack", "-d", output, only_entry(unpacked))
         print(output / only_entry(repaired).name)

@@ -25,7 +25,8 @@ TEXTS = [sentence(seed, 1 + seed % 20) for seed in range(200)]
 
 
 def start_program(code, *arguments, **options):
-    start = "import os, signal, sys, threading, textlite\nsignal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    start = "import os, signal, sys, threading, textlite\n"
+    start += "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     return start_python("-c", start + dedent(code), *arguments, **options)
 
 

@@ -43,7 +43,7 @@ def test_the_wheel_needs_nothing_of_the_system(tmp_path):
     (packages,) = (tmp_path / "venv").glob("lib/*/site-packages")
     (licences,) = packages.glob("textlite-*/licenses/bundled")
     assert (packages / "textlite" / "py.typed").exists()
-    for package in ["libcurl4", "libgnutls30", "libicu", "libssl3", "nanobind"]:
+    for package in ["libbz2", "libcurl4", "libgnutls30", "libicu", "libssl3", "nanobind"]:
         assert next(licences.glob(f"{package}*")).stat().st_size > 500
 
     checkpoint = write_checkpoint(tmp_path / "checkpoint")
