@@ -22,17 +22,6 @@ using BlockHalves = std::array<uint64_t, 2>;
 constexpr ByteBlock kBlockPlaces{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 static_assert(std::endian::native == std::endian::little);
 
-// Spaces follow the end of the text.
-ByteBlock load_block(std::string_view text, size_t begin) {
-  ByteBlock block = ByteBlock{} + ' ';
-  if (text.size() - begin >= sizeof block) {
-    std::memcpy(&block, text.data() + begin, sizeof block);
-  } else {
-    std::memcpy(&block, text.data() + begin, text.size() - begin);
-  }
-  return block;
-}
-
 // All ones where a byte is one of the `count` from `first`.
 ByteBlock within(ByteBlock block, uint8_t first, uint8_t count) {
   return std::bit_cast<ByteBlock>(block - first < count);
@@ -40,6 +29,14 @@ ByteBlock within(ByteBlock block, uint8_t first, uint8_t count) {
 
 BlockHalves first_bytes(ByteBlock block, size_t count) {
   return std::bit_cast<BlockHalves>(block & within(kBlockPlaces, 0, count));
+}
+
+// A bit for each byte of all ones.
+uint64_t bits_of_block(ByteBlock flags) {
+  constexpr ByteBlock kBitOfPlace{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+  constexpr uint64_t kAddsUpBytes = 0x0101010101010101;
+  const auto halves = std::bit_cast<BlockHalves>(flags & kBitOfPlace);
+  return (halves[0] * kAddsUpBytes >> 56) | (halves[1] * kAddsUpBytes >> 56) << 8;
 }
 
 // Most alphabets take two bytes a character and most other scripts three, and these need no call.
@@ -86,12 +83,42 @@ struct BertScanner::Word {
 struct BertScanner::ShortWord {
   BlockHalves bytes;  // with zeros after the word
   size_t size;
-  /// Otherwise the word is longer, or has other characters too.
-  bool is_whole;
 
   size_t slot() const {
     constexpr int kSlotBits = std::countr_zero(std::tuple_size_v<decltype(Memory::words)>);
     return ((bytes[0] + std::rotl(bytes[1], 4)) * kWordScrambler) >> (64 - kSlotBits);
+  }
+};
+
+/// 64 bytes of a text, and where their words lie. Knowing that beforehand lets the processor look up
+/// several words at once.
+struct BertScanner::Window {
+  static constexpr size_t kSize = 64;
+
+  /// With capitals normalized, and spaces after the end of the text.
+  std::array<uint8_t, kSize + sizeof(ByteBlock)> bytes;
+  /// A bit for each ASCII letter or digit.
+  uint64_t letters = 0;
+  /// A bit for the first of a run of those, and for every other byte but a space.
+  uint64_t starts = 0;
+
+  Window(std::string_view text, uint8_t capital_shift) {
+    bytes.fill(' ');
+    std::memcpy(bytes.data(), text.data(), std::min(text.size(), bytes.size()));
+    for (size_t at = 0; at < std::min(text.size(), kSize); at += sizeof(ByteBlock)) {
+      ByteBlock block = block_at(at);
+      letters |= bits_of_block(within(block | 0x20, 'a', 26) | within(block, '0', 10)) << at;
+      starts |= bits_of_block(~within(block, ' ', 1)) << at;
+      block += within(block, 'A', 26) & capital_shift;
+      std::memcpy(&bytes[at], &block, sizeof block);
+    }
+    starts &= ~(letters & letters << 1);
+  }
+
+  ByteBlock block_at(size_t at) const {
+    ByteBlock block;
+    std::memcpy(&block, &bytes[at], sizeof block);
+    return block;
   }
 };
 
@@ -159,20 +186,6 @@ inline BertScanner::Outcome BertScanner::outcome_of(char32_t character) const {
     __atomic_store_n(entry, bits, __ATOMIC_RELAXED);
   }
   return std::bit_cast<Outcome>(bits);
-}
-
-inline BertScanner::ShortWord BertScanner::read_short_word(std::string_view text, size_t begin) const {
-  ByteBlock block = load_block(text, begin);
-  const auto others = std::bit_cast<BlockHalves>(~(within(block | 0x20, 'a', 26) | within(block, '0', 10)));
-  // The last place counts as another character, so that the search ends there.
-  const size_t low = std::countr_zero(others[0]);
-  const size_t high = std::countr_zero(others[1] | uint64_t{1} << 56);
-  const size_t letters = (low + (high & -(low / 64))) / 8;
-  const Role next =
-      begin + letters < text.size() ? roles_[static_cast<uint8_t>(text[begin + letters])] : Role::Space;
-  block += within(block, 'A', 26) & capital_shift_;
-  const size_t size = std::max<size_t>(letters, 1);
-  return {first_bytes(block, size), size, ends_word(next)};
 }
 
 // An entry is the word's twelve bytes and its id. The first half is scrambled with the second, so that
@@ -256,29 +269,48 @@ void BertScanner::add_word(const Word& word, TokenList& list) const {
   list.end_word();
 }
 
-void BertScanner::scan(std::string_view text, size_t begin, TokenList& list, RangeVisitor fall_back) const {
-  for (size_t position = begin, end = 0; position < text.size() && !list.cut_short; position = end) {
-    end = position + 1;
-    const Role role = roles_[static_cast<uint8_t>(text[position])];
-    if (role == Role::Space) continue;
-    const ShortWord word = role == Role::Unlearnt ? ShortWord() : read_short_word(text, position);
-    if (!word.is_whole || list.full) {
-      end = scan_any_word(text, position, list, fall_back);
-      continue;
-    }
-    if (const int32_t id = recall(word); id >= 0) {
-      end = position + word.size;
-      list.add(id, {static_cast<uint32_t>(position), static_cast<uint32_t>(end)});
-      list.end_word();
+size_t BertScanner::scan_new_word(const ShortWord& word, std::string_view text, size_t begin, TokenList& list,
+                                  RangeVisitor fall_back) const {
+  if (roles_[static_cast<uint8_t>(text[begin])] == Role::Space) return begin + 1;
+  const size_t old_size = list.tokens.size();
+  size_t end = scan_ascii_word(text, begin, list);
+  if (end == begin) end = scan_any_word(text, begin, list, fall_back);
+  if (list.tokens.size() == old_size + 1) remember(word, list.tokens.back().id);
+  return end;
+}
+
+// Returns where the next window starts.
+size_t BertScanner::scan_window(std::string_view text, size_t begin, TokenList& list,
+                                RangeVisitor fall_back) const {
+  const Window window(text.substr(begin), capital_shift_);
+  for (uint64_t starts = window.starts; starts != 0;) {
+    const size_t offset = std::countr_zero(starts);
+    const size_t letters = std::countr_one(window.letters >> offset);
+    const size_t position = begin + offset;
+    if (offset > 0 && offset + letters == Window::kSize) return position;
+
+    size_t end = 0;
+    if (ends_word(roles_[window.bytes[offset + letters]]) && !list.full) {
+      const size_t size = std::max<size_t>(letters, 1);
+      const ShortWord word{first_bytes(window.block_at(offset), size), size};
+      if (const int32_t id = recall(word); id >= 0) {
+        list.add(id, {static_cast<uint32_t>(position), static_cast<uint32_t>(position + size)});
+        list.end_word();
+        starts &= starts - 1;
+        continue;
+      }
+      end = scan_new_word(word, text, position, list, fall_back);
     } else {
-      const size_t old_size = list.tokens.size();
-      end = scan_ascii_word(text, position, list);
-      if (end == position) end = scan_any_word(text, position, list, fall_back);
-      if (list.tokens.size() == old_size + 1) remember(word, list.tokens.back().id);
+      end = scan_any_word(text, position, list, fall_back);
     }
-    // Most words end with a space, and stepping over it here saves a branch that is hard to predict.
-    end += end < text.size() && text[end] == ' ' ? 1 : 0;
+    if (list.cut_short || end - begin >= Window::kSize) return end;
+    starts &= UINT64_MAX << (end - begin);
   }
+  return begin + Window::kSize;
+}
+
+void BertScanner::scan(std::string_view text, size_t begin, TokenList& list, RangeVisitor fall_back) const {
+  while (begin < text.size() && !list.cut_short) begin = scan_window(text, begin, list, fall_back);
 }
 
 }  // namespace textlite::tokenize

@@ -41,6 +41,7 @@ class BertScanner {
   };
   struct Word;
   struct ShortWord;
+  struct Window;
 
   /// Filled as texts are read. Any thread may replace an entry at any time, and each stands on its own.
   struct Memory {
@@ -56,10 +57,12 @@ class BertScanner {
   Outcome learn(char32_t character) const;
   Outcome outcome_of(char32_t character) const;
 
-  ShortWord read_short_word(std::string_view text, size_t begin) const;
   int32_t recall(const ShortWord& word) const;
   void remember(const ShortWord& word, int32_t id) const;
 
+  size_t scan_window(std::string_view text, size_t begin, TokenList& list, RangeVisitor fall_back) const;
+  size_t scan_new_word(const ShortWord& word, std::string_view text, size_t begin, TokenList& list,
+                       RangeVisitor fall_back) const;
   size_t scan_ascii_word(std::string_view text, size_t begin, TokenList& list) const;
   size_t scan_any_word(std::string_view text, size_t begin, TokenList& list, RangeVisitor fall_back) const;
   void add_word(const Word& word, TokenList& list) const;
