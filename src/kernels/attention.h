@@ -23,6 +23,8 @@ struct AttentionHead {
   std::span<const ScoreBias> biases;
   float* out = nullptr;
   int64_t out_stride = 0;
+  /// Otherwise the columns after this head's are fetched into the cache meanwhile.
+  bool is_last = true;
 };
 
 /// In floats. It grows with the number of keys, not with its square.

@@ -14,7 +14,9 @@ Affine dynamic_quantization(const ElementwiseKernels& kernels, const float* valu
   const float scale = range == RowRange::Symmetric ? std::max(-low, high) / 127 : (high - low) / 255;
   if (!std::isnormal(scale)) return {std::isinf(scale) ? scale : 1, 0};
   if (range == RowRange::Symmetric) return {scale, 0};
-  return {scale, static_cast<int32_t>(std::lrint(std::clamp(-128 - low / scale, -128.0F, 127.0F)))};
+  constexpr float kDropsFraction = 0x1.8p23F;  // adding it rounds, without a call to the C library
+  const float zero_point = std::clamp(-128 - low / scale, -128.0F, 127.0F);
+  return {scale, static_cast<int32_t>((zero_point + kDropsFraction) - kDropsFraction)};
 }
 
 }  // namespace textlite::kernels

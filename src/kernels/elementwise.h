@@ -37,9 +37,9 @@ struct ElementwiseKernels {
   void (*widen_range)(const float* in, size_t count, float& low, float& high);
   /// out = softmax(beta * in)
   void (*softmax)(const float* in, float beta, float* out, size_t count);
-  /// `shift` may be null.
+  /// For `rows` rows that stand end to end. `shift` may be null.
   void (*layer_norm)(const float* in, const float* scale, const float* shift, float epsilon, float* out,
-                     size_t count);
+                     size_t count, size_t rows);
 
   /// These round ties to even, and saturate.
   void (*quantize_int8)(const float* in, Affine affine, int8_t* out, size_t count);

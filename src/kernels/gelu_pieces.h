@@ -9,7 +9,7 @@ struct GeluPieces {
   static constexpr int kTerms = 4;
   static constexpr float kPerUnit = 5.5F;
 
-  /// By power of the distance from the piece's centre, in pieces. The last piece is zero.
+  /// By power of |x|. The last piece is zero.
   alignas(64) float coefficients[kTerms][kCount];
 };
 

@@ -31,12 +31,11 @@ void copy_columns(const FloatTiles& tiles, const MatrixView& matrix, int64_t fir
     return tiles.transpose(from, matrix.column_stride * sizeof(float), count, static_cast<int>(matrix.rows),
                            to, stride * sizeof(float));
   }
+  if (matrix.column_stride == 1) {
+    return tiles.copy_rows(from, matrix.row_stride, static_cast<int>(matrix.rows), count, to, stride);
+  }
   for (int64_t row = 0; row < matrix.rows; ++row, from += matrix.row_stride, to += stride) {
-    if (matrix.column_stride == 1) {
-      std::copy_n(from, count, to);
-    } else {
-      for (int column = 0; column < count; ++column) to[column] = from[column * matrix.column_stride];
-    }
+    for (int column = 0; column < count; ++column) to[column] = from[column * matrix.column_stride];
   }
 }
 

@@ -55,6 +55,22 @@ void PackedWeights::multiply_floats(const Rows& rows, const Panel& panel, const 
   }
 }
 
+void PackedWeights::expand_nibbles(const uint8_t* panel, bool has_multipliers, int8_t* out) const {
+  static constexpr auto kOnes = [] {
+    std::array<uint16_t, 2 * kMaxTileColumns> ones{};  // a vector may be read from any column on
+    ones.fill(1);
+    return ones;
+  }();
+  const int parts = has_multipliers ? blocks() : 1;
+  int8_tiles_.expand_nibbles(
+      {.pairs = panel + layout_.weights,
+       .blocks = parts,
+       .steps_in_block = padded_depth() / int8_tiles_.depth_group / parts,
+       .multipliers =
+           has_multipliers ? reinterpret_cast<const uint16_t*>(panel + layout_.blocks) : kOnes.data()},
+      out);
+}
+
 void PackedWeights::multiply_integers(const Rows& rows, const Panel& panel, const TileOutput& output,
                                       int8_t* work) const {
   const uint8_t* const data = panel.data;
@@ -64,29 +80,20 @@ void PackedWeights::multiply_integers(const Rows& rows, const Panel& panel, cons
                 .steps = steps,
                 .column_scales = reinterpret_cast<const float*>(data + layout_.scales),
                 .column_sums = reinterpret_cast<const int32_t*>(data + layout_.sums),
-                .steps_in_block = source_.block_size / int8_tiles_.depth_group,
-                .block_scales = reinterpret_cast<const uint16_t*>(data + layout_.scales),
+                .block_scales = reinterpret_cast<const uint16_t*>(data + layout_.blocks),
                 .real_column_sums = reinterpret_cast<const float*>(data + layout_.sums),
                 .prefetch = spread_prefetch(panel.upcoming, layout_.size,
                                             divide_up(rows.count, int8_tiles_.rows), steps),
                 .output = output};
+  const bool has_multipliers = blocks() > 0 && tile.column_scales[0] != 0;
+  if (!has_multipliers) tile.steps_in_block = source_.block_size / int8_tiles_.depth_group;
   if (source_.type == DType::Int4) {
-    int8_tiles_.expand_nibbles(data + layout_.weights, work, layout_.size - layout_.weights);
+    expand_nibbles(data, has_multipliers, work);
     tile.weights = work;
   }
-  const bool undo_magnification = source_.type == DType::Int4 && source_.block_size > 0;
-  std::array<RowScale, kMaxTileRows> reduced_scales;
-
   for_each_row_tile(rows.count, int8_tiles_.rows, [&](int64_t first, int count) {
     tile.left = static_cast<const char*>(rows.data) + first * rows.stride;
     tile.row_scales = rows.scales + first;
-    if (undo_magnification) {
-      for (int row = 0; row < count; ++row) {
-        reduced_scales[row] = {tile.row_scales[row].scale / kNibbleMagnification,
-                               tile.row_scales[row].zero_point};
-      }
-      tile.row_scales = reduced_scales.data();
-    }
     tile.output.rows = count;
     tile.output.out = output.out + first * output.stride;
     if (output.addend) tile.output.addend = output.addend + first * output.addend_stride;

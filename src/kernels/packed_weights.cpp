@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstring>
+#include <numeric>
 
 #include "base/half.h"
 #include "kernels/tiling.h"
@@ -12,7 +13,8 @@ namespace {
 
 /// to[item][row] = from[row][item]
 template <typename Item>
-void transpose_items(const void* from, size_t from_stride, int rows, int items, void* to, size_t to_stride) {
+void transpose_items(const void* from, ptrdiff_t from_stride, int rows, int items, void* to,
+                     size_t to_stride) {
   for (int item = 0; item < items; ++item) {
     for (int row = 0; row < rows; ++row) {
       std::memcpy(static_cast<char*>(to) + item * to_stride + row * sizeof(Item),
@@ -28,19 +30,47 @@ void touch_pages(std::span<const uint8_t> bytes) {
     (void)*static_cast<const volatile uint8_t*>(&bytes[i]);
 }
 
-void magnify_nibbles(const uint8_t* pairs, int64_t first, int32_t count, int8_t* out) {
-  for (int64_t i = first; i < first + count; ++i) {
-    *out++ = static_cast<int8_t>(i % 2 == 0 ? pairs[i / 2] << 4 : pairs[i / 2] & 0xF0);
+void unpack_nibbles(const uint8_t* __restrict pairs, int64_t first, int32_t count, int8_t* __restrict out) {
+  const auto low = [](uint8_t pair) { return static_cast<int8_t>(((pair & 0xF) ^ 8) - 8); };
+  const int8_t* const end = out + count;
+  pairs += first / 2;
+  if (first % 2 != 0) *out++ = low(*pairs++ >> 4);
+  // A count that the compiler knows lets it vectorize.
+  constexpr int kChunk = 16;
+  for (; end - out >= 2 * kChunk; pairs += kChunk, out += 2 * kChunk) {
+    for (int i = 0; i < kChunk; ++i) out[2 * i] = low(pairs[i]), out[2 * i + 1] = low(pairs[i] >> 4);
+  }
+  for (int i = 0; i < end - out; ++i) out[i] = low(pairs[i / 2] >> (i % 2 * 4));
+}
+
+/// Makes `Nibbles::pairs`.
+void pair_steps(const int8_t* __restrict in, int steps, size_t step_bytes, uint8_t* __restrict out) {
+  constexpr size_t kChunk = 16;
+  for (int step = 0; step < steps; step += 2, in += step_bytes) {
+    for (const int8_t* end = in + step_bytes; in != end; in += kChunk, out += kChunk) {
+      for (size_t i = 0; i < kChunk; ++i) out[i] = (in[i] + 8) | (in[i + step_bytes] + 8) << 4;
+    }
   }
 }
 
-/// The inverse of Int8Tiles::expand_nibbles.
-void compress_nibbles(const int8_t* __restrict in, uint8_t* __restrict out, size_t out_bytes) {
-  for (const uint8_t* end = out + out_bytes; out != end; out += kCacheLine, in += 2 * kCacheLine) {
-    for (size_t i = 0; i < kCacheLine; ++i) {
-      out[i] = static_cast<uint8_t>(in[i]) >> 4 | static_cast<uint8_t>(in[i + kCacheLine]);
-    }
+/// A positive, finite float16 as a count of the smallest one. 0 for any other.
+uint64_t in_smallest_halves(uint16_t half) {
+  const int exponent = half >> 10;
+  if (exponent >= 31) return 0;
+  return exponent == 0 ? half : uint64_t{(half & 0x3FFU) | 0x400U} << (exponent - 1);
+}
+
+/// The largest unit of which each scale is a small whole multiple, or 0.
+float common_unit(std::span<const uint16_t> scales) {
+  uint64_t unit = 0;
+  uint64_t largest = 0;
+  for (const uint16_t half : scales) {
+    const uint64_t scale = in_smallest_halves(half);
+    if (unit == 0 || scale % unit != 0) unit = std::gcd(unit, scale);
+    largest = std::max(largest, scale);
+    if (scale == 0 || largest > kMaxNibbleMultiplier * unit) return 0;
   }
+  return static_cast<float>(unit) * 0x1p-24F;
 }
 
 }  // namespace
@@ -57,9 +87,8 @@ PackedWeights::PackedWeights(WeightSource source, std::shared_ptr<WeightArena> a
   if (is_integer()) {
     layout_.sums = row_of_floats;
     layout_.scales = layout_.sums + row_of_floats;
-    const size_t blocks = source_.block_size ? depth() / source_.block_size : 0;
-    const size_t scale_bytes = blocks ? blocks * panel_columns_ * sizeof(uint16_t) : row_of_floats;
-    layout_.weights = round_up(layout_.scales + scale_bytes, kCacheLine);
+    layout_.blocks = layout_.scales + row_of_floats;
+    layout_.weights = round_up(layout_.blocks + sizeof(uint16_t) * blocks() * panel_columns_, kCacheLine);
   }
   layout_.size = layout_.weights + byte_size(source_.type, int64_t{padded_depth()} * panel_columns_);
   offset_ = arena_->reserve(layout_.size * panels());
@@ -129,7 +158,7 @@ void PackedWeights::pack_integers(int32_t index, uint8_t* panel, int8_t* work) c
     for (int64_t column = 0; column < columns_in(index); ++column) {
       int8_t* const row = &work[column * stride];
       if (nibbles) {
-        magnify_nibbles(source_.data.data(), first_value + column * depth(), depth(), row);
+        unpack_nibbles(source_.data.data(), first_value + column * depth(), depth(), row);
       } else {
         std::memcpy(row, values + column * depth(), depth());
       }
@@ -142,38 +171,61 @@ void PackedWeights::pack_integers(int32_t index, uint8_t* panel, int8_t* work) c
                          : group == 2 ? transpose_items<uint16_t>
                                       : transpose_items<uint64_t>;
   uint8_t* const weights = panel + layout_.weights;
-  void* const interleaved = nibbles ? static_cast<void*>(&work[panel_bytes]) : weights;
+  int8_t* const interleaved = nibbles ? &work[panel_bytes] : reinterpret_cast<int8_t*>(weights);
   transpose(values, stride, columns_in(index), stride / group, interleaved,
             size_t{1} * panel_columns_ * group);
-  if (nibbles) compress_nibbles(&work[panel_bytes], weights, panel_bytes / 2);
-  pack_scales(index, panel, static_cast<const int8_t*>(interleaved));
+  if (nibbles) pair_steps(interleaved, stride / group, size_t{1} * panel_columns_ * group, weights);
+  if (blocks() > 0) return pack_block_scales(index, panel, interleaved);
+  std::memcpy(panel + layout_.scales, &source_.scales[int64_t{index} * panel_columns_],
+              columns_in(index) * sizeof(float));
+  int8_tiles_.sum_columns(interleaved, stride / group, reinterpret_cast<int32_t*>(panel + layout_.sums));
 }
 
-void PackedWeights::pack_scales(int32_t index, uint8_t* panel, const int8_t* interleaved) const {
-  const int64_t first = int64_t{index} * panel_columns_;
-  const int32_t columns = columns_in(index);
-  const int32_t block_size = source_.block_size;
-  if (block_size == 0) {
-    const float magnification = source_.type == DType::Int4 ? kNibbleMagnification : 1;
-    auto* const scales = reinterpret_cast<float*>(panel + layout_.scales);
-    for (int32_t column = 0; column < columns; ++column)
-      scales[column] = source_.scales[first + column] / magnification;
-    return int8_tiles_.sum_columns(interleaved, padded_depth() / int8_tiles_.depth_group,
-                                   reinterpret_cast<int32_t*>(panel + layout_.sums));
+/// If a column's scales are small multiples of one unit, as our quantizer makes them, its four-bit weights
+/// times those multiples are exactly int8 weights with one scale. That saves scaling the sums of each block.
+bool PackedWeights::pack_as_multipliers(int32_t index, uint8_t* panel) const {
+  if (source_.type != DType::Int4) return false;
+  const auto scales_of = [&](int64_t column) {
+    return source_.block_scales.as<uint16_t>().subspan((int64_t{index} * panel_columns_ + column) * blocks(),
+                                                       blocks());
+  };
+  std::array<float, kMaxTileColumns> units{};
+  for (int32_t column = 0; column < columns_in(index); ++column) {
+    units[column] = common_unit(scales_of(column));
+    if (units[column] == 0) return false;
   }
+  std::memcpy(panel + layout_.scales, units.data(), panel_columns_ * sizeof(float));
+  for (int32_t column = 0; column < columns_in(index); ++column) {
+    uint16_t* multiplier = reinterpret_cast<uint16_t*>(panel + layout_.blocks) + column;
+    for (const uint16_t scale : scales_of(column)) {
+      *multiplier = static_cast<uint16_t>(float16_to_float(scale) / units[column]);
+      multiplier += panel_columns_;
+    }
+  }
+  return true;
+}
 
-  // Dividing a float16 scale could lose bits, so for blocks the product undoes the magnification.
-  const int32_t blocks = depth() / block_size;
-  auto* scales = reinterpret_cast<uint16_t*>(panel + layout_.scales);
-  transpose_items<uint16_t>(&source_.block_scales.as<uint16_t>()[first * blocks], blocks * sizeof(uint16_t),
-                            columns, blocks, scales, panel_columns_ * sizeof(uint16_t));
+void PackedWeights::pack_block_scales(int32_t index, uint8_t* panel, const int8_t* interleaved) const {
+  const int32_t columns = columns_in(index);
+  auto* entries = reinterpret_cast<uint16_t*>(panel + layout_.blocks);
+  const bool has_multipliers = pack_as_multipliers(index, panel);
+  if (!has_multipliers) {
+    transpose_items<uint16_t>(
+        &source_.block_scales.as<uint16_t>()[int64_t{index} * panel_columns_ * blocks()],
+        blocks() * sizeof(uint16_t), columns, blocks(), entries, panel_columns_ * sizeof(uint16_t));
+  }
+  auto* const integer_sums = reinterpret_cast<int32_t*>(panel + layout_.sums);
   auto* const real_sums = reinterpret_cast<float*>(panel + layout_.sums);
   std::array<int32_t, kMaxTileColumns> sums{};
-  for (int32_t block = 0; block < blocks; ++block, scales += panel_columns_) {
-    int8_tiles_.sum_columns(interleaved + int64_t{block} * block_size * panel_columns_,
-                            block_size / int8_tiles_.depth_group, sums.data());
+  for (int32_t block = 0; block < blocks(); ++block, entries += panel_columns_) {
+    int8_tiles_.sum_columns(interleaved + int64_t{block} * source_.block_size * panel_columns_,
+                            source_.block_size / int8_tiles_.depth_group, sums.data());
     for (int32_t column = 0; column < columns; ++column) {
-      real_sums[column] += float16_to_float(scales[column]) * static_cast<float>(sums[column]);
+      if (has_multipliers) {
+        integer_sums[column] += entries[column] * sums[column];
+      } else {
+        real_sums[column] += float16_to_float(entries[column]) * static_cast<float>(sums[column]);
+      }
     }
   }
 }

@@ -16,7 +16,7 @@ namespace textlite::kernels {
 /// Beyond this depth, a sum of int8 products could overflow 32 bits.
 inline constexpr int32_t kMaxIntegerDepth = 65536;
 /// Integer rows and weights are padded to this depth, and blocks of weights are a multiple of it.
-inline constexpr int32_t kDepthPadding = 8;
+inline constexpr int32_t kDepthPadding = 16;
 
 /// A layer's weights as a file holds them: for each output column, `depth` values in a row.
 struct WeightSource {
@@ -83,28 +83,31 @@ class PackedWeights {
   size_t scratch_bytes() const { return work_bytes() + layout_.size; }
 
  private:
-  /// Four-bit weights are expanded into the top of a byte, where they need no sign extension.
-  static constexpr int32_t kNibbleMagnification = 16;
-
   /// Float panels are multiplied in pieces of this depth, so that two fit in the second-level cache.
   static constexpr int32_t kFloatDepthBlock = 768;
 
   /// Offsets from a panel's start. Its bias stands first.
   struct PanelLayout {
-    size_t scales = 0;
     size_t sums = 0;
+    /// A float for each column; or zeros, where the blocks have scales of their own.
+    size_t scales = 0;
+    /// For each block of each column, its float16 scale, or else its multiplier of the column's scale.
+    size_t blocks = 0;
     size_t weights = 0;
     size_t size = 0;
   };
 
   int32_t padded_depth() const;
+  int32_t blocks() const { return source_.block_size ? depth() / source_.block_size : 0; }
   size_t work_bytes() const;
 
   void pack_panel(int32_t index, uint8_t* panel, uint8_t* work) const;
   void pack_integers(int32_t index, uint8_t* panel, int8_t* work) const;
-  void pack_scales(int32_t index, uint8_t* panel, const int8_t* interleaved) const;
+  void pack_block_scales(int32_t index, uint8_t* panel, const int8_t* interleaved) const;
+  bool pack_as_multipliers(int32_t index, uint8_t* panel) const;
 
   void multiply_floats(const Rows& rows, const Panel& panel, const TileOutput& output, float* work) const;
+  void expand_nibbles(const uint8_t* panel, bool has_multipliers, int8_t* out) const;
   void multiply_integers(const Rows& rows, const Panel& panel, const TileOutput& output, int8_t* work) const;
 
   WeightSource source_;

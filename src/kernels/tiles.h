@@ -41,6 +41,8 @@ struct FloatTile {
   size_t right_stride = 0;
   int depth = 0;
   float scale = 1;
+  /// Optional: one for each row, in place of `scale`.
+  const float* row_scales = nullptr;
   Prefetch prefetch;
   TileOutput output;
 };
@@ -73,6 +75,19 @@ struct Int8Tile {
   TileOutput output;
 };
 
+/// Four-bit weights, laid out as a tile's but with two steps in one: the first in the low nibbles, the second
+/// in the high ones. A nibble is its weight plus 8.
+struct Nibbles {
+  const uint8_t* pairs = nullptr;
+  int blocks = 0;
+  /// Even.
+  int steps_in_block = 0;
+  /// [blocks][columns], none above kMaxNibbleMultiplier.
+  const uint16_t* multipliers = nullptr;
+};
+/// The most that leaves a four-bit weight within a byte.
+inline constexpr int kMaxNibbleMultiplier = 16;
+
 /// The type that an instruction set multiplies weights by. Unsigned8 is Signed8 plus 128.
 enum class RowFormat { Signed8, Unsigned8, Signed16 };
 
@@ -81,9 +96,14 @@ struct FloatTiles {
   int columns;
   void (*run)(const FloatTile& tile);
   /// to[column][row] = from[row][column], for 4-byte items. Strides are in bytes.
-  void (*transpose)(const void* from, size_t from_stride, int rows, int columns, void* to, size_t to_stride);
-  /// The softmax of up to kMaxSoftmaxRows rows, in place. `width`, also their stride, is a multiple of 16.
-  void (*softmax_rows)(float* scores, int rows, size_t width);
+  void (*transpose)(const void* from, ptrdiff_t from_stride, int rows, int columns, void* to,
+                    size_t to_stride);
+  /// Softmax without its division, which `inverse_sums` leaves to the caller. In place, for up to
+  /// kMaxSoftmaxRows rows. `width`, also their stride, is a multiple of 16.
+  void (*exponentiate_rows)(float* scores, int rows, size_t width, float* inverse_sums);
+  /// Copies rows of `columns` floats.
+  void (*copy_rows)(const float* from, ptrdiff_t from_stride, int rows, int columns, float* to,
+                    size_t to_stride);
 };
 
 struct Int8Tiles {
@@ -97,8 +117,8 @@ struct Int8Tiles {
   void (*sum_columns)(const int8_t* weights, int steps, int32_t* sums);
   /// Converts to `row_format`.
   void (*convert_row)(const int8_t* in, void* out, size_t count);
-  /// Each 64 bytes become 128: their low nibbles, then their high ones, as signed values times 16.
-  void (*expand_nibbles)(const uint8_t* in, int8_t* out, size_t in_bytes);
+  /// Writes each weight times its multiplier, as `Int8Tile::weights`.
+  void (*expand_nibbles)(const Nibbles& nibbles, int8_t* out);
 };
 
 const FloatTiles& float_tiles(Isa isa = active_isa());

@@ -16,12 +16,19 @@ enum class NodeKind {
   Linear,
   /// The input, a scale and an optional shift, over the last axis.
   LayerNorm,
-  /// Queries, keys and values as [batch, tokens, heads, size], then what is added to the scores.
+  /// Queries, keys and values as [batch, tokens, heads, size], then what is added to the scores: the
+  /// biases, and the distances and picks of each relative term.
   Attention,
   /// Takes each text's first row out of the packed rows, which lie along `options.axis`.
   FirstRows,
   /// A text, then an optional index, codes and a codebook for each of NGramHash's groups.
   NGramEmbedding,
+};
+
+/// A part of attention's scores: each query, or each key, times a vector for its distance to the other.
+struct RelativeTerm {
+  bool of_keys = false;
+  float factor = 1;
 };
 
 /// An operator, or several fused into one.
@@ -39,6 +46,7 @@ struct Node : Operator {
   /// Attention: the factors of the scores and of each bias.
   float scale = 1;
   std::vector<float> bias_factors;
+  std::vector<RelativeTerm> relative_terms;
   /// Attention: its queries and its output hold one row for each text.
   bool first_query_only = false;
 

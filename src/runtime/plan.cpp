@@ -27,6 +27,7 @@ void fuse(Draft& draft, Schedule& schedule) {
   FusionCounts& counts = schedule.fusions;
   counts.layer_norm = fuse_layer_norms(draft);
   counts.attention = fuse_attention(draft);
+  fuse_relative_terms(draft);
   counts.gelu = fuse_gelu(draft);
   counts.residual = fuse_residuals(draft);
 

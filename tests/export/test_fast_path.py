@@ -24,6 +24,7 @@ def test_fused_and_packed_texts_match_litert(name, tmp_path):
     model = export(checkpoint, tmp_path / "model.tflite", "--task", "feature-extraction")
     (profile,) = json_lines("bench", model, "--profile", "--tokens", 4, "--seconds", 0.001, "--threads", 1)
     assert profile["fusions"]["attention"] == CASES[name].config.get("num_hidden_layers", 2)
+    assert profile["fusions"]["skips_padding"] == (not name.startswith("convbert"))
 
     answers = run_texts(model, TEXTS)
     litert = LiteRT(model)

@@ -7,12 +7,12 @@ from support.cli import json_lines, textlite
 from support.data import FIXTURES
 
 PLAIN = {"attention": 2, "layer_norm": 5, "residual": 4, "skips_padding": 1, "first_token_only": 1}
-# Convolutions over the tokens, and DeBERTa's biases, need each text at its full length.
-UNPACKED = PLAIN | {"skips_padding": 0, "first_token_only": 0}
 EXPECTED = {
     **dict.fromkeys(["bert", "albert", "electra", "roformer", "xlm", "flaubert", "distilbert"], PLAIN),
     **dict.fromkeys(["mpnet", "roberta", "camembert", "xlm-roberta", "big_bird"], PLAIN),
-    **dict.fromkeys(["convbert", "deberta", "deberta-v2"], UNPACKED),
+    **dict.fromkeys(["deberta", "deberta-v2"], PLAIN),
+    # A convolution over the tokens needs each text at its full length.
+    "convbert": PLAIN | {"skips_padding": 0, "first_token_only": 0},
     "mobilebert": PLAIN | {"layer_norm": 0, "residual": 13},
     "modernbert": PLAIN | {"attention": 4, "layer_norm": 10, "residual": 8},
 }

@@ -10,6 +10,7 @@ struct Avx2 {
   using Float = float __attribute__((vector_size(32)));
   using Int = int32_t __attribute__((vector_size(32)));
   using Unsigned = uint32_t __attribute__((vector_size(32)));
+  using Shorts = uint16_t __attribute__((vector_size(32)));
   using Bytes = uint8_t __attribute__((vector_size(32)));
   static constexpr Int kLaneIndexes = {0, 1, 2, 3, 4, 5, 6, 7};
 

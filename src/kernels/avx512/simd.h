@@ -12,6 +12,7 @@ struct Avx512 {
   using Float = float __attribute__((vector_size(64)));
   using Int = int32_t __attribute__((vector_size(64)));
   using Unsigned = uint32_t __attribute__((vector_size(64)));
+  using Shorts = uint16_t __attribute__((vector_size(64)));
   using Bytes = uint8_t __attribute__((vector_size(64)));
   static constexpr Int kLaneIndexes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
@@ -61,6 +62,16 @@ struct Avx512 {
       _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
                           _mm512_cvtepi32_epi16(reinterpret_cast<__m512i>(x)));
     }
+  }
+
+  /// Half the shuffles of four `store_narrow`. Packing works within quarters, which the last step puts in
+  /// order.
+  static TEXTLITE_INLINE void store_four_narrow(uint8_t* to, Int a, Int b, Int c, Int d) {
+    const __m512i first = _mm512_packs_epi32(reinterpret_cast<__m512i>(a), reinterpret_cast<__m512i>(b));
+    const __m512i second = _mm512_packs_epi32(reinterpret_cast<__m512i>(c), reinterpret_cast<__m512i>(d));
+    const auto bytes = reinterpret_cast<Int>(_mm512_packus_epi16(first, second));
+    Lanes<Avx512>::store(
+        to, __builtin_shufflevector(bytes, bytes, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
   }
 };
 

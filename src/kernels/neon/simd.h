@@ -12,6 +12,7 @@ struct Neon {
   using Float = float32x4_t;
   using Int = int32x4_t;
   using Unsigned = uint32x4_t;
+  using Shorts = uint16x8_t;
   using Bytes = uint8x16_t;
   static constexpr Int kLaneIndexes = {0, 1, 2, 3};
 

@@ -110,11 +110,14 @@ void softmax(const float* in, float beta, float* out, size_t count) {
 }
 
 void layer_norm(const float* in, const float* scale, const float* shift, float epsilon, float* out,
-                size_t count) {
-  const float mean = sum(in, count) / count;
-  for (size_t i = 0; i < count; ++i) out[i] = in[i] - mean;
-  const float inverse_deviation = 1 / std::sqrt(dot(out, out, count) / count + epsilon);
-  for (size_t i = 0; i < count; ++i) out[i] = out[i] * inverse_deviation * scale[i] + (shift ? shift[i] : 0);
+                size_t count, size_t rows) {
+  for (; rows > 0; --rows, in += count, out += count) {
+    const float mean = sum(in, count) / count;
+    for (size_t i = 0; i < count; ++i) out[i] = in[i] - mean;
+    const float inverse_deviation = 1 / std::sqrt(dot(out, out, count) / count + epsilon);
+    for (size_t i = 0; i < count; ++i)
+      out[i] = out[i] * inverse_deviation * scale[i] + (shift ? shift[i] : 0);
+  }
 }
 
 template <typename T>

@@ -1,4 +1,6 @@
 // The reference tiles: the contracts of tiles.h, one sum at a time.
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "base/half.h"
@@ -26,8 +28,9 @@ void float_tile(const FloatTile& tile) {
         sums[column] += left * tile.right[k * tile.right_stride + column];
       }
     }
+    const float scale = tile.row_scales ? tile.row_scales[row] : tile.scale;
     for (int column = 0; column < tile.output.columns; ++column) {
-      finish(tile.output, row, column, tile.scale * sums[column]);
+      finish(tile.output, row, column, scale * sums[column]);
     }
   }
 }
@@ -65,7 +68,7 @@ void int8_tile(const Int8Tile& tile) {
   }
 }
 
-void transpose(const void* from, size_t from_stride, int rows, int columns, void* to, size_t to_stride) {
+void transpose(const void* from, ptrdiff_t from_stride, int rows, int columns, void* to, size_t to_stride) {
   for (int row = 0; row < rows; ++row) {
     for (int column = 0; column < columns; ++column) {
       std::memcpy(static_cast<char*>(to) + column * to_stride + row * 4,
@@ -74,8 +77,16 @@ void transpose(const void* from, size_t from_stride, int rows, int columns, void
   }
 }
 
-void softmax_rows(float* scores, int rows, size_t width) {
-  for (int row = 0; row < rows; ++row, scores += width) kScalarElementwise.softmax(scores, 1, scores, width);
+void exponentiate_rows(float* scores, int rows, size_t width, float* inverse_sums) {
+  for (int row = 0; row < rows; ++row, scores += width) {
+    const float largest = *std::max_element(scores, scores + width);
+    for (size_t i = 0; i < width; ++i) scores[i] = std::exp(scores[i] - largest);
+    inverse_sums[row] = 1 / kScalarElementwise.sum(scores, width);
+  }
+}
+
+void copy_rows(const float* from, ptrdiff_t from_stride, int rows, int columns, float* to, size_t to_stride) {
+  for (int row = 0; row < rows; ++row) std::copy_n(from + row * from_stride, columns, to + row * to_stride);
 }
 
 void sum_columns(const int8_t* weights, int steps, int32_t* sums) {
@@ -85,17 +96,21 @@ void sum_columns(const int8_t* weights, int steps, int32_t* sums) {
 
 void copy_row(const int8_t* in, void* out, size_t count) { std::memcpy(out, in, count); }
 
-void expand_nibbles(const uint8_t* in, int8_t* out, size_t in_bytes) {
-  for (size_t i = 0; i < in_bytes; ++i) {
-    int8_t* pair = out + i / kCacheLine * kCacheLine + i;
-    pair[0] = static_cast<int8_t>(in[i] << 4);
-    pair[kCacheLine] = static_cast<int8_t>(in[i] & 0xF0);
+void expand_nibbles(const Nibbles& nibbles, int8_t* out) {
+  constexpr int kStepBytes = kColumns * kDepthGroup;
+  for (int step = 0; step < nibbles.blocks * nibbles.steps_in_block; ++step) {
+    const uint16_t* multipliers = nibbles.multipliers + step / nibbles.steps_in_block * kColumns;
+    for (int i = 0; i < kStepBytes; ++i) {
+      const int nibble = nibbles.pairs[step / 2 * kStepBytes + i] >> (step % 2 * 4) & 0xF;
+      *out++ = static_cast<int8_t>((nibble - 8) * multipliers[i / kDepthGroup]);
+    }
   }
 }
 
 }  // namespace
 
-const FloatTiles kScalarFloatTiles{kMaxTileRows, kColumns, float_tile, transpose, softmax_rows};
+const FloatTiles kScalarFloatTiles{kMaxTileRows, kColumns,          float_tile,
+                                   transpose,    exponentiate_rows, copy_rows};
 const Int8Tiles kScalarInt8Tiles{kMaxTileRows, kColumns,    kDepthGroup, RowFormat::Signed8,
                                  int8_tile,    sum_columns, copy_row,    expand_nibbles};
 

@@ -11,7 +11,8 @@ template <typename V, int kMaxVectors>
 class VectorFloatTiles {
  public:
   static constexpr FloatTiles table() {
-    return {kMaxTileRows, kMaxVectors * L::kCount, run<kMaxTileRows, kMaxVectors>, transpose, softmax_rows};
+    return {kMaxTileRows, kMaxVectors * L::kCount, run<kMaxTileRows, kMaxVectors>,
+            transpose,    exponentiate_rows,       copy_rows};
   }
 
  private:
@@ -58,35 +59,55 @@ class VectorFloatTiles {
         }
       }
     }
-    TEXTLITE_UNROLL
-    for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] *= tile.scale;
-    TileWriter<V>::write(tile.output, sums);
+    const float* const scales = tile.row_scales ? tile.row_scales : &tile.scale;
+    const size_t scale_stride = tile.row_scales ? 1 : 0;
+    TileWriter<V>::write(tile.output, sums, [=](int row) { return scales[row * scale_stride]; });
   }
 
-  /// Each pass covers all the rows, so that no row waits for its own maximum or sum.
-  static void softmax_rows(float* scores, int rows, size_t width) {
-    float by_row[kMaxSoftmaxRows];
+  template <int kRows>
+  static TEXTLITE_INLINE void exponentiate(float* scores, size_t width, const float* maxima,
+                                           float* inverse_sums) {
+    Float totals[kRows];
+    TEXTLITE_UNROLL
+    for (Float& total : totals) total = Float{};
+    for (const float* end = scores + width; scores != end; scores += L::kCount) {
+      typename VectorMath<V>::template Several<kRows> powers;
+      TEXTLITE_UNROLL
+      for (int row = 0; row < kRows; ++row) powers.at[row] = L::load(scores + row * width) - maxima[row];
+      powers = VectorMath<V>::exp_of_negative(powers);
+      TEXTLITE_UNROLL
+      for (int row = 0; row < kRows; ++row) {
+        L::store(scores + row * width, powers.at[row]);
+        totals[row] += powers.at[row];
+      }
+    }
+    TEXTLITE_UNROLL
+    for (int row = 0; row < kRows; ++row) inverse_sums[row] = 1 / V::sum(totals[row]);
+  }
+
+  /// Each pass covers all the rows, so that no row waits for its own maximum.
+  static void exponentiate_rows(float* scores, int rows, size_t width, float* inverse_sums) {
+    float maxima[kMaxSoftmaxRows];
     for (int row = 0; row < rows; ++row) {
       const float* const values = scores + row * width;
       Float largest = L::load(values);
       for (size_t i = L::kCount; i < width; i += L::kCount) largest = V::max(L::load(values + i), largest);
-      by_row[row] = V::largest(largest);
+      maxima[row] = V::largest(largest);
     }
-    for (int row = 0; row < rows; ++row) {
-      float* const values = scores + row * width;
-      const Float largest = L::splat(by_row[row]);
-      Float total{};
-      for (size_t i = 0; i < width; i += L::kCount) {
-        const Float powers = VectorMath<V>::exp_of_negative(L::load(values + i) - largest);
-        L::store(values + i, powers);
-        total += powers;
-      }
-      by_row[row] = 1 / V::sum(total);
+    int row = 0;
+    for (; row + kMaxVectors <= rows; row += kMaxVectors) {
+      exponentiate<kMaxVectors>(scores + row * width, width, maxima + row, inverse_sums + row);
     }
-    for (int row = 0; row < rows; ++row) {
-      float* const values = scores + row * width;
-      const Float inverse = L::splat(by_row[row]);
-      for (size_t i = 0; i < width; i += L::kCount) L::store(values + i, L::load(values + i) * inverse);
+    for (; row < rows; ++row) exponentiate<1>(scores + row * width, width, maxima + row, inverse_sums + row);
+  }
+
+  static void copy_rows(const float* from, ptrdiff_t from_stride, int rows, int columns, float* to,
+                        size_t to_stride) {
+    for (int row = 0; row < rows; ++row, from += from_stride, to += to_stride) {
+      L::for_each(
+          columns, [=](size_t i, size_t lanes) __attribute__((always_inline)) {
+            L::store_some(to + i, L::load_some(from + i, lanes), lanes);
+          });
     }
   }
 
@@ -113,25 +134,31 @@ class VectorFloatTiles {
     }
   }
 
-  static void transpose(const void* from, size_t from_stride, int rows, int columns, void* to,
+  /// Where `rows` and `columns` are constants, the checks vanish.
+  static TEXTLITE_INLINE void transpose_part(const char* in, ptrdiff_t in_stride, int rows, int columns,
+                                             char* out, size_t out_stride) {
+    Float square[L::kCount];
+    TEXTLITE_UNROLL
+    for (int i = 0; i < L::kCount; ++i, in += in_stride) {
+      square[i] = i < rows ? L::load_some(reinterpret_cast<const float*>(in), columns) : Float{};
+    }
+    transpose_square(square);
+    TEXTLITE_UNROLL
+    for (int i = 0; i < L::kCount; ++i, out += out_stride) {
+      if (i < columns) L::store_some(reinterpret_cast<float*>(out), square[i], rows);
+    }
+  }
+
+  static void transpose(const void* from, ptrdiff_t from_stride, int rows, int columns, void* to,
                         size_t to_stride) {
     for (int row = 0; row < rows; row += L::kCount) {
       for (int column = 0; column < columns; column += L::kCount) {
         const char* in = static_cast<const char*>(from) + row * from_stride + column * sizeof(float);
         char* out = static_cast<char*>(to) + column * to_stride + row * sizeof(float);
-        Float square[L::kCount];
-        TEXTLITE_UNROLL
-        for (int i = 0; i < L::kCount; ++i) {
-          square[i] = row + i < rows ? L::load_some(reinterpret_cast<const float*>(in + i * from_stride),
-                                                    columns - column)
-                                     : Float{};
-        }
-        transpose_square(square);
-        TEXTLITE_UNROLL
-        for (int i = 0; i < L::kCount; ++i) {
-          if (column + i < columns) {
-            L::store_some(reinterpret_cast<float*>(out + i * to_stride), square[i], rows - row);
-          }
+        if (rows - row >= L::kCount && columns - column >= L::kCount) {
+          transpose_part(in, from_stride, L::kCount, L::kCount, out, to_stride);
+        } else {
+          transpose_part(in, from_stride, rows - row, columns - column, out, to_stride);
         }
       }
     }

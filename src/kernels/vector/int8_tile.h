@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "kernels/vector/tile_output.h"
 
 namespace textlite::kernels {
@@ -19,6 +21,7 @@ class VectorInt8Tiles {
   using L = Lanes<V>;
   using Float = typename V::Float;
   using Int = typename V::Int;
+  using Shorts = typename V::Shorts;
   using Bytes = typename V::Bytes;
   static constexpr int kVectors = Product::kVectors;
   static constexpr int kColumns = kVectors * L::kCount;
@@ -70,10 +73,8 @@ class VectorInt8Tiles {
 
   template <int kRows>
   static TEXTLITE_INLINE void finish(const Int8Tile& tile, Float (&sums)[kRows][kVectors]) {
-    TEXTLITE_UNROLL
-    for (int i = 0; i < kRows * kVectors; ++i)
-      sums[i / kVectors][i % kVectors] *= tile.row_scales[i / kVectors].scale;
-    TileWriter<V>::write(tile.output, sums);
+    TileWriter<V>::write(tile.output, sums,
+                         [scales = tile.row_scales](int row) { return scales[row].scale; });
   }
 
   /// Each block's integer sums are scaled and added to float totals, which live on the stack.
@@ -130,15 +131,39 @@ class VectorInt8Tiles {
     }
   }
 
-  static void expand_nibbles(const uint8_t* in, int8_t* out, size_t in_bytes) {
-    using Unsigned = typename V::Unsigned;
-    constexpr uint32_t kHighNibbles = 0xF0F0F0F0;
-    for (const uint8_t* end = in + in_bytes; in != end; in += kCacheLine, out += 2 * kCacheLine) {
+  /// For each two bytes of a vector of weights, the multiplier of their column.
+  template <int... kLane>
+  static TEXTLITE_INLINE Shorts spread(const uint16_t* multipliers,
+                                       std::integer_sequence<int, kLane...> /*lanes*/) {
+    const auto by_column = L::template load<Shorts>(multipliers);
+    return __builtin_shufflevector(by_column, by_column, (2 * kLane / Product::kDepthGroup)...);
+  }
+
+  /// A nibble times its multiplier fits a byte, so one 16-bit product makes two of them.
+  static void expand_nibbles(const Nibbles& nibbles, int8_t* weights) {
+    constexpr int kParts = kWeightStep / sizeof(Bytes);
+    const auto [pairs, blocks, steps_in_block, multipliers] = nibbles;
+    // Backwards, from where the last tile left the cache to where the next one starts.
+    for (int block = blocks - 1; block >= 0; --block) {
+      const ptrdiff_t start = ptrdiff_t{block} * steps_in_block * kWeightStep;
+      const uint8_t* in = pairs + start / 2;
+      int8_t* out = weights + start;
+      Shorts factors[kParts];
+      Bytes offsets[kParts];
       TEXTLITE_UNROLL
-      for (size_t i = 0; i < kCacheLine; i += sizeof(Unsigned)) {
-        const auto pairs = L::template load<Unsigned>(in + i);
-        L::store(out + i, (pairs << 4) & kHighNibbles);
-        L::store(out + i + kCacheLine, pairs & kHighNibbles);
+      for (int part = 0; part < kParts; ++part) {
+        factors[part] = spread(multipliers + block * kColumns + part * kColumns / kParts,
+                               std::make_integer_sequence<int, sizeof(Shorts) / 2>());
+        offsets[part] = reinterpret_cast<Bytes>(factors[part] * 0x0808);
+      }
+      for (int step = 0; step < steps_in_block; step += 2, in += kWeightStep, out += 2 * kWeightStep) {
+        TEXTLITE_UNROLL
+        for (int i = 0; i < 2 * kParts; ++i) {
+          const int part = i % kParts;
+          const Shorts values =
+              L::template load<Shorts>(in + part * sizeof(Bytes)) >> (i / kParts * 4) & 0x0F0F;
+          L::store(out + i * sizeof(Bytes), reinterpret_cast<Bytes>(values * factors[part]) - offsets[part]);
+        }
       }
     }
   }

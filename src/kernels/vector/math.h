@@ -15,25 +15,63 @@ struct VectorMath {
   /// Adding it leaves the nearest integer in the lowest bits.
   static constexpr float kRounder = 0x1.8p23F;
 
-  /// Horner's rule, lowest power first.
-  template <typename... Higher>
-  static TEXTLITE_INLINE Float polynomial(Float x, float lowest, Higher... higher) {
-    if constexpr (sizeof...(higher) == 0) {
-      return L::splat(lowest);
+  /// A function is a long chain of steps, each waiting for the last, and a processor looks only a few chains
+  /// ahead. Taking each step for several vectors before the next one keeps it busy.
+  template <int kCount>
+  struct Several {
+    Float at[kCount];
+  };
+
+  /// Applies a step to one vector or to Several.
+  template <typename Value, typename Step>
+  static TEXTLITE_INLINE Value each(Value first, Value second, Step step) {
+    if constexpr (requires { first.at; }) {
+      TEXTLITE_UNROLL
+      for (size_t i = 0; i < sizeof(Value) / sizeof(Float); ++i)
+        first.at[i] = step(first.at[i], second.at[i]);
+      return first;
     } else {
-      return V::multiply_add(polynomial(x, higher...), x, L::splat(lowest));
+      return step(first, second);
+    }
+  }
+  template <typename Value, typename Step>
+  static TEXTLITE_INLINE Value each(Value x, Step step) {
+    return each(
+        x, x, [&](Float at, Float) __attribute__((always_inline)) { return step(at); });
+  }
+
+  static TEXTLITE_INLINE Float multiply_add(Float a, Float b, Float c) { return V::multiply_add(a, b, c); }
+  template <int kCount>
+  static TEXTLITE_INLINE Several<kCount> multiply_add(Several<kCount> a, Several<kCount> b,
+                                                      Several<kCount> c) {
+    TEXTLITE_UNROLL
+    for (int i = 0; i < kCount; ++i) a.at[i] = V::multiply_add(a.at[i], b.at[i], c.at[i]);
+    return a;
+  }
+
+  /// Horner's rule, lowest power first.
+  template <typename Value, typename... Higher>
+  static TEXTLITE_INLINE Value polynomial(Value x, float lowest, Higher... higher) {
+    if constexpr (sizeof...(higher) == 0) {
+      return each(x, [=](Float) { return L::splat(lowest); });
+    } else {
+      return each(polynomial(x, higher...), x,
+                  [=](Float rest, Float at) { return V::multiply_add(rest, at, L::splat(lowest)); });
     }
   }
 
   /// 2^x for x from -125 to 128: a polynomial for the fraction, and the whole part added to the exponent.
-  static TEXTLITE_INLINE Float exp2_in_range(Float x) {
-    const Float shifted = x + kRounder;
-    const Float fraction = x - (shifted - kRounder);
-    const Float power =
+  template <typename Value>
+  static TEXTLITE_INLINE Value exp2_in_range(Value x) {
+    const Value shifted = each(x, [](Float at) { return at + kRounder; });
+    const Value fraction = each(x, shifted, [](Float at, Float whole) { return at - (whole - kRounder); });
+    const Value power =
         polynomial(fraction, 1.0F, 0.693146978F, 0.24022242F, 0.0555073376F, 0.00967151798F, 0.00132647423F);
-    using Unsigned = typename V::Unsigned;
-    return reinterpret_cast<Float>(reinterpret_cast<Unsigned>(power) +
-                                   (reinterpret_cast<Unsigned>(shifted) << 23));
+    return each(power, shifted, [](Float part, Float whole) {
+      using Unsigned = typename V::Unsigned;
+      return reinterpret_cast<Float>(reinterpret_cast<Unsigned>(part) +
+                                     (reinterpret_cast<Unsigned>(whole) << 23));
+    });
   }
 
   /// Gives 0 well above the subnormal numbers, which are slow on many processors.
@@ -43,8 +81,10 @@ struct VectorMath {
   }
 
   static TEXTLITE_INLINE Float exp(Float x) { return exp2(x * kLog2E); }
-  static TEXTLITE_INLINE Float exp_of_negative(Float x) {
-    return x < -70 ? Float{} : exp2_in_range(x * kLog2E);
+  template <typename Value>
+  static TEXTLITE_INLINE Value exp_of_negative(Value x) {
+    const Value powers = exp2_in_range(each(x, [](Float at) { return at * kLog2E; }));
+    return each(x, powers, [](Float at, Float power) { return at < -70 ? Float{} : power; });
   }
   static TEXTLITE_INLINE Float logistic(Float x) { return 1 / (1 + exp2(x * -kLog2E)); }
   static TEXTLITE_INLINE Float tanh(Float x) { return 1 - 2 / (1 + exp2(x * (2 * kLog2E))); }
@@ -61,23 +101,30 @@ struct VectorMath {
   static TEXTLITE_INLINE auto gelu_function() {
     if constexpr (2 * L::kCount == GeluPieces::kCount) {
       Float table[GeluPieces::kTerms][2];
-      const GeluPieces& pieces = gelu_pieces();
+      const GeluPieces& fitted = gelu_pieces();
       TEXTLITE_UNROLL
       for (int i = 0; i < 2 * GeluPieces::kTerms; ++i)
-        table[i / 2][i % 2] = L::load(&pieces.coefficients[i / 2][i % 2 * L::kCount]);
-      return [=](Float x) __attribute__((always_inline)) {
-        const Float place = V::min(L::splat(GeluPieces::kCount - 1), L::abs(x) * GeluPieces::kPerUnit);
-        const Float rounded = place + kRounder;
-        const Float offset = place - (rounded - kRounder);
-        Float dip = V::look_up(table[GeluPieces::kTerms - 1], reinterpret_cast<Int>(rounded));
+        table[i / 2][i % 2] = L::load(&fitted.coefficients[i / 2][i % 2 * L::kCount]);
+      return [=](auto x) __attribute__((always_inline)) {
+        const auto distance = each(x, [](Float at) {
+          return V::min(L::splat((GeluPieces::kCount - 1) / GeluPieces::kPerUnit), L::abs(at));
+        });
+        const auto pieces = each(distance, [](Float at) {
+          return V::multiply_add(at, L::splat(GeluPieces::kPerUnit), L::splat(kRounder));
+        });
+        const auto coefficients = [&](int term) __attribute__((always_inline)) {
+          return each(pieces,
+                      [&](Float piece) { return V::look_up(table[term], reinterpret_cast<Int>(piece)); });
+        };
+        auto dip = coefficients(GeluPieces::kTerms - 1);
         TEXTLITE_UNROLL
         for (int term = GeluPieces::kTerms - 2; term >= 0; --term) {
-          dip = V::multiply_add(dip, offset, V::look_up(table[term], reinterpret_cast<Int>(rounded)));
+          dip = multiply_add(dip, distance, coefficients(term));
         }
-        return V::max(Float{}, x) - dip;
+        return each(x, dip, [](Float at, Float less) { return V::max(Float{}, at) - less; });
       };
     } else {
-      return [](Float x) __attribute__((always_inline)) { return gelu(x); };
+      return [](auto x) __attribute__((always_inline)) { return each(x, gelu); };
     }
   }
 

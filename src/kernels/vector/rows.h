@@ -187,21 +187,39 @@ class VectorRows {
     map(out, out, count, [inverse = 1 / V::sum(totals)](Float x) { return x * inverse; });
   }
 
-  static void layer_norm(const float* in, const float* scale, const float* shift, float epsilon, float* out,
-                         size_t count) {
-    const float mean = sum(in, count) / count;
+  static TEXTLITE_INLINE float variance_of(const float* in, size_t count, float mean) {
     const auto squared_deviation = [&](size_t i, size_t lanes) {
       const Float deviation = L::load_some(in + i, lanes, mean) - mean;
       return deviation * deviation;
     };
-    const float variance = V::sum(L::fold(count, 0, squared_deviation, kAdd)) / count;
-    const Float inverse_deviation = 1 / V::sqrt(L::splat(variance + epsilon));
-    L::for_each(
-        count, [&](size_t i, size_t lanes) __attribute__((always_inline)) {
-          const Float normalized = (L::load_some(in + i, lanes) - mean) * inverse_deviation;
-          const Float offset = shift ? L::load_some(shift + i, lanes) : Float{};
-          L::store_some(out + i, V::multiply_add(normalized, L::load_some(scale + i, lanes), offset), lanes);
-        });
+    return V::sum(L::fold(count, 0, squared_deviation, kAdd)) / count;
+  }
+
+  /// Each pass covers a few rows, so that no row waits for its own mean or deviation.
+  static void layer_norm(const float* in, const float* scale, const float* shift, float epsilon, float* out,
+                         size_t count, size_t rows) {
+    constexpr size_t kGroup = 4;
+    for (size_t first = 0; first < rows; first += kGroup) {
+      const size_t group = rows - first < kGroup ? rows - first : kGroup;
+      float means[kGroup];
+      Float inverse_deviations[kGroup];
+      for (size_t row = 0; row < group; ++row) means[row] = sum(in + row * count, count) / count;
+      for (size_t row = 0; row < group; ++row) {
+        const float variance = variance_of(in + row * count, count, means[row]);
+        inverse_deviations[row] = 1 / V::sqrt(L::splat(variance + epsilon));
+      }
+      for (size_t row = 0; row < group; ++row, in += count, out += count) {
+        const Float mean = L::splat(means[row]);
+        const Float inverse_deviation = inverse_deviations[row];
+        L::for_each(
+            count, [=](size_t i, size_t lanes) __attribute__((always_inline)) {
+              const Float normalized = (L::load_some(in + i, lanes) - mean) * inverse_deviation;
+              const Float offset = shift ? L::load_some(shift + i, lanes) : Float{};
+              L::store_some(out + i, V::multiply_add(normalized, L::load_some(scale + i, lanes), offset),
+                            lanes);
+            });
+      }
+    }
   }
 
   template <typename T, int kLowest, int kHighest>
@@ -209,10 +227,17 @@ class VectorRows {
     const float inverse = 1 / affine.scale;
     const Float lowest = L::splat(kLowest - static_cast<float>(affine.zero_point));
     const Float highest = L::splat(kHighest - static_cast<float>(affine.zero_point));
-    convert(in, out, count, [&](const float* from, T* to) {
-      const Float steps = V::min(V::max(L::load(from) * inverse, lowest), highest);
-      V::store_narrow(to, V::round(steps) + affine.zero_point);
-    });
+    const auto steps = [=](const float* from) __attribute__((always_inline)) {
+      return V::round(V::min(V::max(L::load(from) * inverse, lowest), highest)) + affine.zero_point;
+    };
+    size_t i = 0;
+    if constexpr (requires(typename V::Int x) { V::store_four_narrow(out, x, x, x, x); }) {
+      for (; i + 4 * L::kCount <= count; i += 4 * L::kCount) {
+        V::store_four_narrow(out + i, steps(in + i), steps(in + i + L::kCount), steps(in + i + 2 * L::kCount),
+                             steps(in + i + 3 * L::kCount));
+      }
+    }
+    convert(in + i, out + i, count - i, [&](const float* from, T* to) { V::store_narrow(to, steps(from)); });
   }
 
   template <typename T>

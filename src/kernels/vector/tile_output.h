@@ -24,61 +24,72 @@ struct TileWriter {
     }
   }
 
-  template <int kRows, int kVectors>
-  static TEXTLITE_INLINE void write(const TileOutput& output, const Float (&sums)[kRows][kVectors]) {
-    if (output.columns < kVectors * L::kCount) {
-      Float spilled[kRows * kVectors];
-      TEXTLITE_UNROLL
-      for (int i = 0; i < kRows * kVectors; ++i) spilled[i] = sums[i / kVectors][i % kVectors];
-      write_narrow(output, spilled, kVectors);
-    } else if (output.addend) {
-      write_whole<true>(output, sums);
-    } else {
-      write_whole<false>(output, sums);
+  /// Each row of `sums` is first multiplied by `scale_of(row)`.
+  template <int kRows, int kVectors, typename ScaleOf>
+  static TEXTLITE_INLINE void write(const TileOutput& output, const Float (&sums)[kRows][kVectors],
+                                    ScaleOf scale_of) {
+    const bool is_whole = output.columns == kVectors * L::kCount;
+    if (is_whole && !output.gelu) {
+      return output.addend ? write_whole<true>(output, sums, scale_of)
+                           : write_whole<false>(output, sums, scale_of);
     }
-    if (output.gelu) apply_gelu(output);
+    // The stack is in the first-level cache, where the output seldom is.
+    Float values[kRows * kVectors];
+    write_whole<false>(
+        {.out = reinterpret_cast<float*>(values), .stride = kVectors * L::kCount, .bias = output.bias}, sums,
+        scale_of);
+    if (is_whole && !output.addend) return write_gelu<kVectors>(output, values);
+    write_any(output, values, kVectors);
   }
 
  private:
-  template <bool kAddend, int kRows, int kVectors>
-  static TEXTLITE_INLINE void write_whole(const TileOutput output, const Float (&sums)[kRows][kVectors]) {
+  template <bool kAddend, int kRows, int kVectors, typename ScaleOf>
+  static TEXTLITE_INLINE void write_whole(const TileOutput output, const Float (&sums)[kRows][kVectors],
+                                          ScaleOf scale_of) {
     Float bias[kVectors];
     TEXTLITE_UNROLL
     for (int vector = 0; vector < kVectors; ++vector) {
       bias[vector] = output.bias ? L::load(output.bias + vector * L::kCount) : Float{};
     }
     TEXTLITE_UNROLL
-    for (int i = 0; i < kRows * kVectors; ++i) {
-      const int row = i / kVectors;
-      const int column = i % kVectors * L::kCount;
-      Float value = sums[row][i % kVectors] + bias[i % kVectors];
-      if constexpr (kAddend) value += L::load(output.addend + row * output.addend_stride + column);
-      L::store(output.out + row * output.stride + column, value);
+    for (int row = 0; row < kRows; ++row) {
+      const Float scale = L::splat(scale_of(row));
+      TEXTLITE_UNROLL
+      for (int vector = 0; vector < kVectors; ++vector) {
+        const int column = vector * L::kCount;
+        Float value = V::multiply_add(sums[row][vector], scale, bias[vector]);
+        if constexpr (kAddend) value += L::load(output.addend + row * output.addend_stride + column);
+        L::store(output.out + row * output.stride + column, value);
+      }
     }
   }
 
-  __attribute__((noinline)) static void write_narrow(const TileOutput& output, const Float* sums,
-                                                     int vectors) {
-    for (int row = 0; row < output.rows; ++row) {
-      L::for_each(
-          output.columns, [&](size_t column, size_t lanes) __attribute__((always_inline)) {
-            Float value = sums[row * vectors + column / L::kCount];
-            value += output.bias ? L::load(output.bias + column) : Float{};
-            if (output.addend)
-              value += L::load_some(output.addend + row * output.addend_stride + column, lanes);
-            L::store_some(output.out + row * output.stride + column, value, lanes);
-          });
+  template <int kVectors>
+  __attribute__((noinline)) static void write_gelu(const TileOutput& output, const Float* values) {
+    const auto gelu = VectorMath<V>::gelu_function();
+    const size_t stride = output.stride;
+    float* out = output.out;
+    for (int rows = output.rows; rows > 0; --rows, out += stride) {
+      typename VectorMath<V>::template Several<kVectors> row;
+      TEXTLITE_UNROLL
+      for (Float& value : row.at) value = *values++;
+      row = gelu(row);
+      TEXTLITE_UNROLL
+      for (int vector = 0; vector < kVectors; ++vector) L::store(out + vector * L::kCount, row.at[vector]);
     }
   }
 
-  __attribute__((noinline)) static void apply_gelu(const TileOutput& place) {
-    const TileOutput output = place;
+  __attribute__((noinline)) static void write_any(const TileOutput& output, const Float* values,
+                                                  int vectors) {
     const auto gelu = VectorMath<V>::gelu_function();
     for (int row = 0; row < output.rows; ++row) {
-      float* values = output.out + row * output.stride;
       L::for_each(
           output.columns, [&](size_t column, size_t lanes) __attribute__((always_inline)) {
-            L::store_some(values + column, gelu(L::load_some(values + column, lanes)), lanes);
+            Float value = values[row * vectors + column / L::kCount];
+            if (output.addend)
+              value += L::load_some(output.addend + row * output.addend_stride + column, lanes);
+            L::store_some(output.out + row * output.stride + column, output.gelu ? gelu(value) : value,
+                          lanes);
           });
     }
   }

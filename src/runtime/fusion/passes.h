@@ -17,6 +17,7 @@ void fold_constants(Draft& draft);
 int fuse_ngram_embeddings(Draft& draft);
 int fuse_layer_norms(Draft& draft);
 int fuse_attention(Draft& draft);
+void fuse_relative_terms(Draft& draft);
 int fuse_gelu(Draft& draft);
 int fuse_residuals(Draft& draft);
 

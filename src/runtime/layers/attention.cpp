@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "kernels/tiling.h"
 #include "runtime/layers/make_kernel.h"
+#include "runtime/layers/relative_terms.h"
 #include "runtime/packed_call.h"
 
 namespace textlite {
@@ -53,6 +54,7 @@ class Attention final : public Kernel {
   Attention(const Node& node, bool packed)
       : scale_(node.scale),
         bias_factors_(node.bias_factors),
+        relative_terms_(node.relative_terms),
         packed_(packed),
         first_query_only_(node.first_query_only) {}
 
@@ -69,12 +71,16 @@ class Attention final : public Kernel {
     int64_t longest = packed_ ? 0 : keys[1];
     for (const Sequence& sequence : sequences) longest = std::max<int64_t>(longest, sequence.length);
     ThreadPool& threads = call.threads();
-    const size_t scratch_size = kernels::attention_scratch(longest, keys[3], values[3]);
+    const size_t scratch_size = kernels::attention_scratch(longest, keys[3], values[3]) +
+                                relative_terms_.size() * RelativeOperands::scratch_for(longest, keys[3]);
     auto* const scratch = static_cast<float*>(call.scratch(threads.threads() * scratch_size * sizeof(float)));
 
     // Heads go to threads as the columns of the layers before and after do, and so stay in their caches.
     const int64_t heads = queries[2];
     const int64_t texts = packed_ ? std::ssize(sequences) : queries[0];
+    for (int64_t text = 0; text < texts && !relative_terms_.empty(); ++text) {
+      check_relative_terms(call, packed_ ? &sequences[text] : nullptr, text);
+    }
     const bool worth_sharing = queries.count() * longest >= kernels::kWorkWorthSharing / 4;
     const int64_t parts = worth_sharing ? std::min<int64_t>(threads.threads(), heads) : 1;
     threads.for_each(parts, [&](int64_t part, int thread) {
@@ -122,15 +128,34 @@ class Attention final : public Kernel {
             {sequence->batch, queries[2], sequence->padded_length, sequence->padded_length}};
   }
 
+  /// The operand after the values by `index`, as it was computed for one text.
+  static const TensorView& score_operand(Call& call, const Sequence* sequence, size_t index) {
+    const auto operand = static_cast<int>(Node::kFirstBias + index);
+    return sequence ? static_cast<PackedCall&>(call).input_of(*sequence, operand) : call.input(operand);
+  }
+
+  RelativeOperands relative_operands(Call& call, const Sequence* sequence, size_t term) const {
+    const size_t first = bias_factors_.size() + 2 * term;
+    return {relative_terms_[term], &score_operand(call, sequence, first),
+            &score_operand(call, sequence, first + 1)};
+  }
+
+  void check_relative_terms(Call& call, const Sequence* sequence, int64_t text) const {
+    const AttentionRows rows = rows_of(call, sequence, text);
+    if (rows.scores[2] != rows.scores[3]) fail(ErrorCode::BadInput, "it needs as many queries as keys");
+    for (size_t term = 0; term < relative_terms_.size(); ++term) {
+      relative_operands(call, sequence, term)
+          .check(rows.scores[3], rows.keys, rows.scores[1], call.input(0).shape[3]);
+    }
+  }
+
   void attend(Call& call, const Sequence* sequence, int64_t text, int64_t head, float* scratch) const {
     const AttentionRows rows = rows_of(call, sequence, text);
     std::array<kernels::ScoreBias, Node::kMaxBiases> biases;
     size_t bias_count = 0;
     for (size_t i = 0; i < bias_factors_.size(); ++i) {
-      const auto operand = static_cast<int>(Node::kFirstBias + i);
-      const TensorView& operand_value =
-          sequence ? static_cast<PackedCall&>(call).input_of(*sequence, operand) : call.input(operand);
-      const kernels::ScoreBias bias = bias_of_head(operand_value, rows, head, bias_factors_[i]);
+      const kernels::ScoreBias bias =
+          bias_of_head(score_operand(call, sequence, i), rows, head, bias_factors_[i]);
       // With the padding gone, a key mask is usually all zeros.
       const bool changes_nothing = bias.query_stride == 0 && std::all_of(bias.data, bias.data + rows.keys,
                                                                          [](float x) { return x == 0; });
@@ -138,18 +163,25 @@ class Attention final : public Kernel {
     }
     const int64_t size = call.input(2).shape[3];
     const int64_t out_stride = rows.scores[1] * size;
-    kernels::attend({.queries = head_of(call.input(0), rows.first_query, rows.queries, head),
-                     .keys = head_of(call.input(1), rows.first_key, rows.keys, head),
-                     .values = head_of(call.input(2), rows.first_key, rows.keys, head),
-                     .scale = scale_,
-                     .biases = std::span(biases).first(bias_count),
-                     .out = call.out<float>() + rows.first_query * out_stride + head * size,
-                     .out_stride = out_stride},
-                    scratch);
+    kernels::AttentionHead job{.queries = head_of(call.input(0), rows.first_query, rows.queries, head),
+                               .keys = head_of(call.input(1), rows.first_key, rows.keys, head),
+                               .values = head_of(call.input(2), rows.first_key, rows.keys, head),
+                               .scale = scale_,
+
+                               .out = call.out<float>() + rows.first_query * out_stride + head * size,
+                               .out_stride = out_stride,
+                               .is_last = head + 1 == rows.scores[1]};
+    for (size_t term = 0; term < relative_terms_.size(); ++term) {
+      biases[bias_count++] = relative_operands(call, sequence, term).bias_for(job, head, scratch);
+      scratch += RelativeOperands::scratch_for(rows.keys, job.keys.columns);
+    }
+    job.biases = std::span(biases).first(bias_count);
+    kernels::attend(job, scratch);
   }
 
   float scale_;
   std::vector<float> bias_factors_;
+  std::vector<RelativeTerm> relative_terms_;
   bool packed_;
   bool first_query_only_;
 };

@@ -23,8 +23,8 @@ class LayerNorm final : public Kernel {
     const float* const scale = call.in<float>(1);
     const float* const shift = has_shift_ ? call.in<float>(2) : nullptr;
     float* const out = call.out<float>();
-    share_rows(call.threads(), shape.count() / width, width, [&](int64_t row, int /*thread*/) {
-      rows_.layer_norm(in + row * width, scale, shift, epsilon_, out + row * width, width);
+    share_rows(call.threads(), shape.count() / width, width, [&](int64_t first, int64_t rows, int) {
+      rows_.layer_norm(in + first * width, scale, shift, epsilon_, out + first * width, width, rows);
     });
   }
 

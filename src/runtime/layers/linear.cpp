@@ -18,6 +18,8 @@ using kernels::round_up;
 
 /// Rows are prepared and multiplied in bands of at most this many, which bounds the scratch memory.
 constexpr int64_t kBandRows = 288;
+/// With this many rows, a thread's arithmetic hides its reading of the weights.
+constexpr int64_t kRowsWorthAllWeights = 32;
 
 /// Where the parts of the scratch memory lie.
 struct LinearLayout {
@@ -73,27 +75,32 @@ class LinearRun {
   }
 
   void run_band(int64_t first, int64_t rows, ThreadPool& threads) const {
-    if (layout_.prepares_rows) {
-      share_rows(threads, rows, depth_,
-                 [&](int64_t row, int thread) { prepare_row(first + row, row, thread); });
-    }
     int64_t panels = 0;
     int64_t columns = 0;
     for (const LinearOutput& output : outputs_) {
       panels += output.weights->panels();
       columns += output.weights->columns();
     }
-    // Threads take panels, so that each reads only its own weights; or rows, where the panels are too few.
     const int64_t parts = rows * columns * depth_ < kernels::kWorkWorthSharing ? 1 : threads.threads();
-    const bool by_rows = panels < 4 * parts && panels % parts != 0 && rows >= parts * kernels::kMaxTileRows;
-    threads.for_each(parts, [&](int64_t part, int thread) {
-      if (by_rows) {
+    // Threads that take rows keep them in their own caches from layer to layer, but each reads all weights.
+    const bool panels_are_few = panels < 4 * parts && panels % parts != 0;
+    const int64_t fewest_rows = panels_are_few ? kernels::kMaxTileRows : kRowsWorthAllWeights;
+    if (rows >= parts * fewest_rows && (panels_are_few || !borrows_panels_)) {
+      return threads.for_each(parts, [&](int64_t part, int thread) {
         const int64_t start = part_start(rows, parts, part);
-        multiply({first, start, part_start(rows, parts, part + 1) - start}, 0, panels, thread);
-      } else {
-        multiply({first, 0, rows}, part_start(panels, parts, part), part_start(panels, parts, part + 1),
-                 thread);
-      }
+        const RowRun run{first, start, part_start(rows, parts, part + 1) - start};
+        if (layout_.prepares_rows) prepare(run, thread);
+        multiply(run, 0, panels, thread);
+      });
+    }
+    if (layout_.prepares_rows) {
+      share_rows(threads, rows, depth_, [&](int64_t start, int64_t count, int thread) {
+        prepare({first, start, count}, thread);
+      });
+    }
+    threads.for_each(parts, [&](int64_t part, int thread) {
+      multiply({first, 0, rows}, part_start(panels, parts, part), part_start(panels, parts, part + 1),
+               thread);
     });
   }
 
@@ -117,6 +124,46 @@ class LinearRun {
     return static_cast<const uint8_t*>(input_.data) + row * depth_ * input_.format.size();
   }
 
+  void prepare(const RowRun& rows, int thread) const {
+    if (input_.data && input_.format.is_float()) return quantize_stored_rows(rows, thread);
+    for (int64_t place = rows.offset; place < rows.offset + rows.count; ++place) {
+      prepare_row(rows.band_start + place, place, thread);
+    }
+  }
+
+  /// Each pass covers the rows that fit the first-level cache, so that no row waits for its own range.
+  void quantize_stored_rows(const RowRun& rows, int thread) const {
+    constexpr int64_t kValuesInCache = 4096;
+    std::array<kernels::Affine, 8> affines;
+    const int64_t group = std::clamp<int64_t>(kValuesInCache / depth_, 1, std::ssize(affines));
+    const int64_t end = rows.offset + rows.count;
+    for (int64_t place = rows.offset; place < end; place += group) {
+      const auto* const real = reinterpret_cast<const float*>(stored_row(rows.band_start + place));
+      const int64_t count = std::min(group, end - place);
+      for (int64_t i = 0; i < count; ++i) affines[i] = quantization_of(real + i * depth_);
+      for (int64_t i = 0; i < count; ++i) quantize_row(real + i * depth_, affines[i], place + i, thread);
+    }
+  }
+
+  kernels::Affine quantization_of(const float* real) const {
+    return kernels::dynamic_quantization(rows_, real, depth_, input_.range);
+  }
+
+  void quantize_row(const float* real, kernels::Affine affine, int64_t place, int thread) const {
+    if (tiles_.row_format == kernels::RowFormat::Signed16) {
+      auto* const bytes = reinterpret_cast<int8_t*>(own(thread) + layout_.int8_row);
+      rows_.quantize_int8(real, affine, bytes, depth_);
+      return store_int8(bytes, affine, 0, place);
+    }
+    if (tiles_.row_format == kernels::RowFormat::Unsigned8) {
+      affine.zero_point += 128;
+      rows_.quantize_uint8(real, affine, prepared(0, place), depth_);
+    } else {
+      rows_.quantize_int8(real, affine, reinterpret_cast<int8_t*>(prepared(0, place)), depth_);
+    }
+    *row_scale(0, place) = {affine.scale, affine.zero_point};
+  }
+
   void prepare_row(int64_t row, int64_t place, int thread) const {
     const NumberFormat& format = input_.format;
     const bool integer = outputs_[0].weights->is_integer();
@@ -137,14 +184,7 @@ class LinearRun {
       store_int8(bytes, {format.affine.scale, -128}, 1, place);
     } else {
       const auto* const real = static_cast<const float*>(stored);
-      const kernels::Affine affine = kernels::dynamic_quantization(rows_, real, depth_, input_.range);
-      if (tiles_.row_format == kernels::RowFormat::Unsigned8) {  // one pass less
-        *row_scale(0, place) = {affine.scale, affine.zero_point + 128};
-        return rows_.quantize_uint8(real, {affine.scale, affine.zero_point + 128}, prepared(0, place),
-                                    depth_);
-      }
-      rows_.quantize_int8(real, affine, bytes, depth_);
-      store_int8(bytes, affine, 0, place);
+      quantize_row(real, quantization_of(real), place, thread);
     }
   }
 

@@ -1,9 +1,9 @@
 #include "runtime/layers/number_format.h"
 
 #include <cmath>
-#include <cstring>
 
 #include "base/error.h"
+#include "runtime/operators/storage.h"
 
 namespace textlite {
 
@@ -25,31 +25,11 @@ NumberFormat NumberFormat::of(const Tensor& tensor) {
 }
 
 void NumberFormat::decode(const void* stored, float* real, size_t count) const {
-  const kernels::ElementwiseKernels& rows = kernels::elementwise();
-  switch (type) {
-    case DType::Int8:
-      return rows.dequantize_int8(static_cast<const int8_t*>(stored), affine, real, count);
-    case DType::UInt8:
-      return rows.dequantize_uint8(static_cast<const uint8_t*>(stored), affine, real, count);
-    case DType::Int16:
-      return rows.dequantize_int16(static_cast<const int16_t*>(stored), affine, real, count);
-    default:
-      std::memcpy(real, stored, count * sizeof(float));
-  }
+  operators::Storage(type, affine).load_into(stored, 0, count, real);
 }
 
 void NumberFormat::encode(const float* real, void* stored, size_t count) const {
-  const kernels::ElementwiseKernels& rows = kernels::elementwise();
-  switch (type) {
-    case DType::Int8:
-      return rows.quantize_int8(real, affine, static_cast<int8_t*>(stored), count);
-    case DType::UInt8:
-      return rows.quantize_uint8(real, affine, static_cast<uint8_t*>(stored), count);
-    case DType::Int16:
-      return rows.quantize_int16(real, affine, static_cast<int16_t*>(stored), count);
-    default:
-      std::memcpy(stored, real, count * sizeof(float));
-  }
+  operators::Storage(type, affine).store(real, stored, 0, count);
 }
 
 }  // namespace textlite

@@ -27,7 +27,7 @@ void describe_blocks(const Graph& graph, const Tensor& weights, kernels::WeightS
   const Quantization& blocks = weights.quantization;
   if (blocks.block_size % kernels::kDepthPadding != 0 || source.depth % blocks.block_size != 0 ||
       weights.shape.rank() != 2) {
-    refuse_weights(weights, "need blocks that are a multiple of 8 and that divide each row");
+    refuse_weights(weights, "need blocks that are a multiple of 16 and that divide each row");
   }
   const size_t expected = size_t{1} * source.columns * (source.depth / blocks.block_size) * sizeof(uint16_t);
   const Tensor* scales = blocks.block_scales == kNoTensor ? nullptr : &graph.tensors.at(blocks.block_scales);

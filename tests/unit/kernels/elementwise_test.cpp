@@ -94,8 +94,9 @@ TEST_P(Elementwise, SoftmaxAndLayerNorm) {
     const std::vector<float> scale = floats(count);
     const std::vector<float> shift = floats(count);
     for (const float* offset : {shift.data(), static_cast<const float*>(nullptr)}) {
-      compare(in, 1e-5F, [&](auto& kernels, float* row) {
-        kernels.layer_norm(row, scale.data(), offset, 1e-5F, row, count);
+      constexpr size_t kRows = 6;
+      compare(floats(kRows * count, 20, 30), 2e-5F, [&](auto& kernels, float* rows) {
+        kernels.layer_norm(rows, scale.data(), offset, 1e-5F, rows, count, kRows);
       });
     }
     if (count > 1) in[1] = -kInfinity;

@@ -4,6 +4,7 @@
 #include "kernels/elementwise.h"
 #include "kernels/packed_weights.h"
 #include "kernels/random_values.h"
+#include "kernels/relative_scores.h"
 #include "kernels/tiling.h"
 
 namespace textlite::kernels {
@@ -53,6 +54,10 @@ class Matrices : public EachIsa {
     const int limit = source.type == DType::Int4 ? 8 : 128;
     const size_t values_per_scale = source.block_size ? source.block_size : source.depth;
     source.scales = floats(real.size() / values_per_scale, 0.1F / limit, 0.2F / limit);
+    for (size_t i = 0; i < source.scales.size() && scales_are_multiples_; ++i) {
+      const size_t column = i * values_per_scale / source.depth;
+      source.scales[i] = integer(1, kMaxNibbleMultiplier) * (1 + column % 15) * 0x1p-13F;
+    }
     source.block_scales = Bytes::own(round_to_halves(source.scales));
     std::vector<uint8_t> bytes(byte_size(source.type, std::ssize(real)));
     for (size_t i = 0; i < real.size(); ++i) {
@@ -125,6 +130,8 @@ class Matrices : public EachIsa {
     check_layer(type, 2, 17, 1601);
   }
 
+  bool scales_are_multiples_ = false;
+
  private:
   std::vector<uint8_t> row_bytes_;
   std::vector<RowScale> row_scales_;
@@ -138,7 +145,15 @@ TEST_P(Matrices, Int4Weights) { check_layers(DType::Int4); }
 TEST_P(Matrices, WeightsInBlocks) {
   for (int count = 1; count <= 7; ++count) {
     check_layer(DType::Int4, count, integer(1, 90), 96, 32);
-    check_layer(DType::Int8, count, integer(1, 90), 24, 8);
+    check_layer(DType::Int8, count, integer(1, 90), 48, 16);
+  }
+}
+
+TEST_P(Matrices, BlocksWhoseScalesAreMultiplesOfOneUnit) {
+  scales_are_multiples_ = true;
+  for (int count = 1; count <= 7; ++count) {
+    check_layer(DType::Int4, count, integer(1, 140), 32 * count, count % 2 ? 16 : 32);
+    check_layer(DType::Int8, count, integer(1, 90), 48, 16);
   }
 }
 
@@ -186,6 +201,31 @@ TEST_P(Matrices, Attention) {
       elementwise(Isa::Scalar).softmax(&scores[i], 1, &scores[i], keys);
     expect_close(actual, plain_product(MatrixView::row_major(scores.data(), queries, keys), head.values),
                  1e-5F);
+  }
+}
+
+TEST_P(Matrices, RelativeScores) {
+  for (const auto& [tokens, others, size] : {std::array{1, 1, 1}, {1, 25, 32}, {25, 1, 8}, {70, 70, 20}}) {
+    const int distances = tokens + others - 1;
+    const std::vector<float> contents = floats(size_t{1} * tokens * size);
+    const std::vector<float> table = floats(size_t{1} * distances * size);
+    for (const bool transposes : {false, true}) {
+      std::vector<float> actual(size_t{1} * tokens * others);
+      const MatrixView forward = MatrixView::row_major(table.data(), distances, size);
+      const MatrixView backward{&table[table.size() - size], distances, size, -size};
+      const RelativeScores job{MatrixView::row_major(contents.data(), tokens, size),
+                               transposes ? forward : backward, transposes, actual.data()};
+      score_distances(job, std::vector<float>(relative_scores_scratch(distances, size)).data(), GetParam());
+
+      const std::vector<float> products = plain_product(job.tokens, job.distances.transposed());
+      std::vector<float> expected(actual.size());
+      for (int i = 0; i < tokens; ++i) {
+        for (int j = 0; j < others; ++j)
+          expected[transposes ? j * tokens + i : i * others + j] =
+              products[i * distances + j - i + tokens - 1];
+      }
+      expect_close(actual, expected, 1e-5F);
+    }
   }
 }
 
