@@ -72,7 +72,7 @@ lint: test-build
 	tools/lint $(JOBS)
 
 format: .venv/installed
-	git ls-files '*.c' '*.cpp' '*.h' | xargs clang-format -i
+	git ls-files '*.c' '*.cpp' '*.h' '*.hpp' | xargs clang-format -i
 	.venv/bin/ruff format
 
 # Several peers report usage, so they run with no network.

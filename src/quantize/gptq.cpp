@@ -36,9 +36,11 @@ class FeedbackRounder {
         feedback_(rows * block_size),
         scales_(rows) {
     for (int64_t row = 0; row < rows; ++row) {
-      require_finite({weights.row(first_row + row), static_cast<size_t>(columns_)});
+      const std::span values(weights.row(first_row + row), columns_);
+      require_finite(values);
+      units_.push_back(int4_scale_unit(values));
       for (int64_t column = 0; column < columns_; ++column) {
-        errors_[column * rows + row] = weights.row(first_row + row)[column];
+        errors_[column * rows + row] = values[column];
       }
     }
   }
@@ -75,7 +77,7 @@ class FeedbackRounder {
     std::vector<float> block(block_size_);
     for (int64_t row = 0; row < rows_; ++row) {
       for (int64_t index = 0; index < block_size_; ++index) block[index] = target(first, first + index, row);
-      scales_[row] = best_int4_scale(block);
+      scales_[row] = best_int4_scale(block, units_[row]);
       block_scales[((first_row_ + row) * columns_ + first) / block_size_] = float_to_float16(scales_[row]);
     }
   }
@@ -102,6 +104,7 @@ class FeedbackRounder {
   std::vector<float> errors_;    // [column][row]: the weight until it is rounded, and then its error
   std::vector<float> feedback_;  // [column of the block][row]: the sum of L[j][k] E[j] so far
   std::vector<float> scales_;
+  std::vector<float> units_;
 };
 
 bool takes_feedback(const Layer& layer) {

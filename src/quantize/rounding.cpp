@@ -8,9 +8,12 @@
 #include "base/error.h"
 #include "base/half.h"
 #include "kernels/elementwise.h"
+#include "kernels/tiles.h"
 
 namespace textlite::quantize {
 namespace {
+
+using kernels::kMaxNibbleMultiplier;
 
 constexpr int64_t kValuesInTask = 1 << 18;
 constexpr float kLargestFloat16 = 65504;
@@ -53,9 +56,11 @@ Bytes transposed_values(const Bytes& data, int64_t rows, int64_t columns) {
   return Bytes::own(std::move(result));
 }
 
-float storable_block_scale(float scale) {
-  const float coarse = bfloat16_to_float(float_to_bfloat16(std::clamp(scale, kSmallestFloat16, 0x1p15F)));
-  return float16_to_float(float_to_float16(coarse));
+float unclipped_int4_scale(std::span<const float> values) {
+  float low = 0;
+  float high = 0;
+  kernels::elementwise().widen_range(values.data(), values.size(), low, high);
+  return std::max(low / -8, high / 7);
 }
 
 /// The squared error, summed in lanes so that the compiler can vectorize it.
@@ -72,6 +77,15 @@ float int4_error(std::span<const float> values, float scale) {
   }
   for (; index < values.size(); ++index) sums[0] += squared_error(values[index]);
   return std::accumulate(sums.begin(), sums.end(), 0.0F) * scale * scale;
+}
+
+float best_scale_for_row(std::span<const float> values) {
+  const float unclipped = std::max(unclipped_int4_scale(values), kSmallestWeightScale);
+  std::pair<float, float> best(INFINITY, unclipped);  // the error, and its scale
+  for (const float share : {1.0F, 0.95F, 0.9F, 0.85F, 0.78F, 0.7F}) {
+    best = std::min(best, {int4_error(values, unclipped * share), unclipped * share});
+  }
+  return best.second;
 }
 
 }  // namespace
@@ -145,19 +159,23 @@ RoundedWeights round_columns_to_int8(const WeightMatrix& weights, ThreadPool& th
   return rounded;
 }
 
-float best_int4_scale(std::span<const float> values) {
-  float low = 0;
-  float high = 0;
-  kernels::elementwise().widen_range(values.data(), values.size(), low, high);
-  const float unclipped = std::max(low / -8, high / 7);
-  float best = 0;
-  float least_error = INFINITY;
-  for (const float share : {1.0F, 0.95F, 0.9F, 0.85F, 0.78F, 0.7F}) {
-    const float scale = storable_block_scale(unclipped * share);
-    const float error = int4_error(values, scale);
-    if (best == 0 || error < least_error) best = scale, least_error = error;
+float int4_scale_unit(std::span<const float> row) {
+  // A multiplier takes four of bfloat16's eight significant bits.
+  constexpr int kUnitBits = 4;
+  const float least = std::clamp(unclipped_int4_scale(row), kSmallestFloat16, 0x1p15F) / kMaxNibbleMultiplier;
+  const float last_bit = std::max(std::ldexp(1.0F, std::ilogb(least) + 1 - kUnitBits), kSmallestFloat16);
+  return std::max(std::round(least / last_bit), 1.0F) * last_bit;
+}
+
+float best_int4_scale(std::span<const float> block, float unit) {
+  const float unclipped = std::min<float>(unclipped_int4_scale(block) / unit, kMaxNibbleMultiplier);
+  const int highest = std::max(1, static_cast<int>(std::ceil(unclipped)));
+  std::pair<float, float> best(INFINITY, highest * unit);  // the error, and its scale
+  for (int multiplier = std::max(1, static_cast<int>(0.75F * unclipped)); multiplier <= highest;
+       ++multiplier) {
+    best = std::min(best, {int4_error(block, multiplier * unit), multiplier * unit});
   }
-  return best;
+  return best.second;
 }
 
 RoundedWeights round_to_int4(const WeightMatrix& weights, int32_t block_size, ThreadPool& threads) {
@@ -165,10 +183,11 @@ RoundedWeights round_to_int4(const WeightMatrix& weights, int32_t block_size, Th
   std::vector<uint8_t> pairs(weights.count() / 2);
   std::vector<float> scales(weights.count() / length);
   for_each_weight_row(weights, threads, [&](int64_t row, std::span<const float> values) {
+    const float unit = int4_scale_unit(values);
     for (int64_t start = 0; start < weights.columns; start += length) {
       const int64_t first = row * weights.columns + start;
       const std::span<const float> block = values.subspan(start, length);
-      scales[first / length] = best_int4_scale(block);
+      scales[first / length] = block_size > 0 ? best_int4_scale(block, unit) : best_scale_for_row(block);
       const float inverse = 1 / scales[first / length];
       for (int64_t index = 0; index < length; index += 2) {
         pairs[(first + index) / 2] =

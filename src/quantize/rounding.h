@@ -54,9 +54,12 @@ RoundedWeights round_columns_to_int8(const WeightMatrix& weights, ThreadPool& th
 /// `block_size` divides the even number of columns. 0 gives each row one scale.
 RoundedWeights round_to_int4(const WeightMatrix& weights, int32_t block_size, ThreadPool& threads);
 
-/// The scale that loses least on these values, among those that both float16 and bfloat16 hold exactly:
-/// the file stores the one, and XNNPACK converts it to the other.
-float best_int4_scale(std::span<const float> values);
+/// The scales of a row's blocks are this unit times 1 to 16, which lets the runtime multiply them as int8
+/// weights with one scale. Both float16 and bfloat16 hold each multiple exactly: the file stores the one, and
+/// XNNPACK converts it to the other.
+float int4_scale_unit(std::span<const float> row);
+/// The multiple of `unit` that loses least on these values.
+float best_int4_scale(std::span<const float> block, float unit);
 
 /// The nearest of -8 to 7.
 inline float nearest_int4(float value) {
