@@ -1,5 +1,6 @@
 # make              build/textlite
 # make demo         export a real model and ask it something
+# make wheel        the Python package, in dist/
 # make test         unit tests, and the command line against LiteRT, MediaPipe and tokenizers
 # make test-models  real checkpoints beside PyTorch (slow; several gigabytes)
 # make bench        speed beside the peers; BENCH="int8 start" picks parts
@@ -10,9 +11,10 @@ TARGET ?= textlite
 # Compiling a folder's files together halves a full build. UNITY=OFF suits many small rebuilds.
 UNITY ?= ON
 CONFIGURE = cmake -S . -G Ninja -DCMAKE_UNITY_BUILD=$(UNITY) -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 $(CMAKE_FLAGS)
+WITH_PYTHON = -DTEXTLITE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/.venv/bin/python
 PYTEST = .venv/bin/pytest -q -n $(JOBS) --dist loadfile
 
-.PHONY: all demo test test-build test-models test-sanitized test-arm bench bench-small lint format clean
+.PHONY: all demo wheel test test-build test-models test-sanitized test-arm bench bench-small lint format clean
 
 all: build/build.ninja
 	cmake --build build -j $(JOBS) --target $(TARGET)
@@ -36,9 +38,15 @@ demo: all
 	$(@D)/bin/python -m pip install -q --no-deps --no-compile -r $^
 	touch $@
 
+wheel: build/build.ninja .venv/installed
+	tools/install-packages tools/packages-test.txt
+	cmake -B build $(WITH_PYTHON)
+	cmake --build build -j $(JOBS) --target textlite_python
+	.venv/bin/python tools/make_wheel.py build dist
+
 test-build: build/build.ninja .venv/installed
 	tools/install-packages tools/packages-test.txt
-	cmake -B build -DTEXTLITE_TESTS=ON
+	cmake -B build -DTEXTLITE_TESTS=ON $(WITH_PYTHON)
 	cmake --build build -j $(JOBS)
 
 test: test-build
@@ -49,10 +57,11 @@ test-models: all .venv-torch/installed
 	.venv-torch/bin/python -m pytest -q -s -m models tests/models tests/tokenize
 
 test-sanitized: .venv/installed
-	$(CONFIGURE) -B build-sanitized -DTEXTLITE_TESTS=ON -DTEXTLITE_SANITIZE=ON
+	tools/install-packages tools/packages-ci.txt
+	CC=clang CXX=clang++ $(CONFIGURE) -B build-sanitized -DTEXTLITE_TESTS=ON -DTEXTLITE_SANITIZE=ON
 	cmake --build build-sanitized -j $(JOBS)
 	ctest --test-dir build-sanitized -j $(JOBS) --output-on-failure
-	TEXTLITE_BINARY=build-sanitized/textlite $(PYTEST) -m "not models and not unsanitized"
+	TEXTLITE_BINARY=build-sanitized/textlite $(PYTEST) -m "not models and not unsanitized" --ignore tests/python
 
 build-arm/build.ninja:
 	tools/install-packages tools/packages-ci.txt
@@ -97,4 +106,4 @@ bench-small: all .venv/installed .venv-bench/installed
 	build/android_langid_bench ../shared/models/android/android15/lang_id.model $(DATA)/langid/udhr.tsv
 
 clean:
-	rm -rf build build-*
+	rm -rf build build-* dist
