@@ -23,7 +23,7 @@ def picture(format, mode="RGB", **options):
 
 TEXTS = {
     "plain.csv": 'text,label\n"a ""good""\nfilm",yes\nbad,"[\'a\', \'b\']"\n',
-    "untidy.csv": "\ufeffsep=;\r\nA title\r\n\r\nid;Review;Rating;;\r\n1; Zoë ;4,5;;\r\n;;;;\r\nid;Review;Rating;;\r\n",
+    "untidy.csv": "\ufeffsep=;\r\nA title\r\n\r\nid;Review;Rating;;\r\n1; Zoë ;4,5;;\r\n;;;;\r\n",
     "pairs.tsv": 'sentence1\tsentence2\ttoxic\tthreat\n"a\tb"\tc\t1\t0\nd\te\t0\t0\n',
     "wide.csv": "text,label\nZoë,a|b\n".encode("utf-16"),
     "choices.csv": "question,choice0,choice1,label\nWho?,a,b,1\n",

@@ -1,4 +1,4 @@
-"""Tokenizers with every kind of step and subword model. None is trained by `tokenizers`, whose order varies."""
+"""Tokenizers with every kind of step and subword model. They are not trained, so they never vary."""
 
 import functools
 import io
