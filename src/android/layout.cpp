@@ -172,7 +172,7 @@ CheckedFile check_layout(const FileLayout& layout, std::span<const uint8_t> file
     }
     fail(ErrorCode::BadInput, "it is not {}", layout.description);
   }
-  constexpr size_t kLargestFile = size_t{256} << 20;  // Android's own are under 5 MB
+  constexpr size_t kLargestFile = size_t{256} << 20;  // Android's own are under 1 MB
   if (file.size() > kLargestFile) {
     fail(ErrorCode::TooLarge, "it has {} bytes, past the limit of {} MiB; get the file again", file.size(),
          kLargestFile >> 20);

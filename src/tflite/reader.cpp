@@ -1,10 +1,9 @@
 #include "tflite/reader.h"
 
 #include <tflite_model_generated.h>
-#include <unistd.h>
 
-#include "base/mapped_file.h"
 #include "graph/op_table.h"
+#include "tflite/model_path.h"
 #include "tflite/options_reader.h"
 #include "tflite/stored_zip.h"
 #include "tflite/tensor_checks.h"
@@ -310,9 +309,7 @@ ModelFile read_tflite(const Bytes& file) {
 }
 
 ModelFile read_tflite_file(const std::string& path) {
-  // An export's folder stands for the model inside it.
-  const std::string inside = path + "/model.tflite";
-  const Bytes file = map_file(!path.empty() && access(inside.c_str(), F_OK) == 0 ? inside : path);
+  const Bytes file = map_model_file(path);
   return in_context(path, [&] { return read_tflite(file); });
 }
 

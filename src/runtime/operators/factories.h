@@ -19,8 +19,7 @@ Factory make_softmax, make_log_softmax, make_l2_normalization;
 // convert.cpp
 Factory make_cast, make_quantize, make_dequantize;
 // layout.cpp
-Factory make_reshape, make_transpose, make_slice, make_reverse, make_tile, make_broadcast_to, make_pad,
-    make_update_slice;
+Factory make_transpose, make_slice, make_reverse, make_tile, make_broadcast_to, make_pad, make_update_slice;
 // join.cpp
 Factory make_join, make_split;
 // gather.cpp

@@ -103,22 +103,7 @@ void paste_into_output(Call& call, const TensorView& part, FunctionRef<int64_t(i
   copy_elements(copy.loops, call.output_data(0), part.data, size, call.threads(), copy.start);
 }
 
-void copy_first_input(Call& call) {
-  const TensorView& in = call.input(0);
-  size_t bytes = byte_size(in.type, in.shape.count());
-  if (in.type == DType::String) {
-    bytes = in.bytes;
-    call.resize_output(0, Shape(call.output_shape(0)), bytes);
-  }
-  std::copy_n(call.in<std::byte>(0), bytes, call.out<std::byte>());
-}
-
 }  // namespace
-
-KernelPtr make_reshape(const Graph& graph, const Operator& op) {
-  require_same_type(input_of(graph, op, 0), output_of(graph, op));
-  return make_kernel(copy_first_input);
-}
 
 KernelPtr make_transpose(const Graph& graph, const Operator& op) {
   return rearranging_kernel(graph, op, transposed);
@@ -157,7 +142,7 @@ KernelPtr make_pad(const Graph& graph, const Operator& op) {
 KernelPtr make_update_slice(const Graph& graph, const Operator& op) {
   require_same_type(input_of(graph, op, 0), input_of(graph, op, 1));
   return make_kernel([size = copied_element_size(graph, op, input_of(graph, op, 0))](Call& call) {
-    copy_first_input(call);
+    std::copy_n(call.in<std::byte>(0), call.output_shape(0).count() * size, call.out<std::byte>());
     const TensorView& update = call.input(1);
     const IndexList starts(call.input(2), "the start");
     const auto corner = [&](int axis) {

@@ -35,8 +35,6 @@ KernelFactory builtin_factory(OpCode code) {
     case OpCode::Cast:                                             return make_cast;
     case OpCode::Quantize:                                         return make_quantize;
     case OpCode::Dequantize:                                       return make_dequantize;
-    case OpCode::ExpandDims: case OpCode::Reshape: case OpCode::Squeeze:
-      return make_reshape;
     case OpCode::Transpose:                                        return make_transpose;
     case OpCode::Slice: case OpCode::StridedSlice:                 return make_slice;
     case OpCode::ReverseV2:                                        return make_reverse;
@@ -61,6 +59,7 @@ KernelFactory builtin_factory(OpCode code) {
 
     // With no default, the compiler names any operator that lacks a kernel.
     case OpCode::BatchMatmul: case OpCode::Conv2d: case OpCode::Custom: case OpCode::FullyConnected:
+    case OpCode::ExpandDims: case OpCode::Reshape: case OpCode::Squeeze:
       break;
   }
   // clang-format on

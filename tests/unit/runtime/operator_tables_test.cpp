@@ -4,6 +4,7 @@
 #include "graph/op_table.h"
 #include "graph/shape_rules.h"
 #include "graph/string_tensor.h"
+#include "runtime/node.h"
 #include "runtime/operators/registry.h"
 
 namespace textlite {
@@ -43,7 +44,7 @@ TEST(OperatorTables, EveryKnownOperatorHasANameAShapeRuleAndAKernel) {
     SCOPED_TRACE(operator_name(op));
     const bool is_matrix_product =
         op.code == OpCode::FullyConnected || op.code == OpCode::BatchMatmul || op.code == OpCode::Conv2d;
-    EXPECT_EQ(find_kernel(op) != nullptr || is_matrix_product, is_known(op.code));
+    EXPECT_EQ(find_kernel(op) != nullptr || is_matrix_product || Node{op}.is_alias(), is_known(op.code));
     EXPECT_EQ(sizes_some_operands(op.code) || op.code == OpCode::Where, is_known(op.code));
     EXPECT_FALSE(is_known(op.code) && name_of(op.code).empty());
   }

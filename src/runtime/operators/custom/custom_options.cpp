@@ -9,7 +9,8 @@
 namespace textlite::operators {
 namespace {
 
-constexpr size_t kMaxCustomOptionBytes = 1 << 16;
+/// Real ones take about 200. Verifying lists that share lists takes the square of this.
+constexpr size_t kMaxCustomOptionBytes = 4096;
 
 flexbuffers::Reference find_option(const std::vector<uint8_t>& bytes, size_t size, const char* key) {
   return flexbuffers::GetRoot(bytes.data(), size).AsMap()[key];
