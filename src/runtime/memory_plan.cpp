@@ -1,6 +1,8 @@
 #include <map>
 #include <numeric>
 
+#include "base/error.h"
+#include "runtime/buffer.h"
 #include "runtime/schedule.h"
 
 namespace textlite {
@@ -23,6 +25,7 @@ class FreeSlots {
     return slot;
   }
   void give_back(int32_t slot) { free_.emplace(sizes_[slot], slot); }
+  uint64_t total_bytes() const { return std::accumulate(sizes_.begin(), sizes_.end(), uint64_t{0}); }
   int32_t count() const { return static_cast<int32_t>(sizes_.size()); }
 
  private:
@@ -73,6 +76,12 @@ void plan_memory(Schedule& schedule) {
     for (const int32_t slot : freed_after[step]) slots.give_back(slot);
   }
   schedule.slot_count = slots.count();
+  // A packed encoder may need far less than its padded shapes say.
+  if (!schedule.encoder && slots.total_bytes() > kMaxWorkingBytes) {
+    fail(ErrorCode::TooLarge,
+         "a run needs {} MiB of memory, past the limit of {} GiB; use a smaller batch or length",
+         slots.total_bytes() >> 20, kMaxWorkingBytes >> 30);
+  }
 }
 
 }  // namespace textlite

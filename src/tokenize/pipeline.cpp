@@ -8,7 +8,7 @@
 namespace textlite::tokenize {
 namespace {
 
-constexpr size_t kLongestText = size_t{1} << 30;
+constexpr size_t kLongestText = size_t{64} << 20;
 
 // No step looks this far past the word after next, so a text may be cut here without changing its start.
 constexpr size_t kLookAhead = 2 * Trie::kLongestPrefix;
@@ -120,7 +120,7 @@ TokenList Pipeline::tokens_of(std::string_view text, size_t limit) const {
   for (size_t length = kAmpleBytesPerToken * std::min(limit, text.size()) + 2 * kLookAhead;; length *= 4) {
     const std::string_view start = text.substr(0, length);
     if (start.size() > kLongestText)
-      fail(ErrorCode::TooLarge, "a text is longer than 1 GiB; give it in parts");
+      fail(ErrorCode::TooLarge, "a text is past the limit of {} MiB; give it in parts", kLongestText >> 20);
     TokenList list{.limit = limit};
     list.tokens.reserve(std::min(limit, start.size() / 2) + 8);
     Run(*this, start, list).add_all();

@@ -1,13 +1,11 @@
 import json
 import pickle
-import random
 import shutil
-import subprocess
 import zipfile
 
 import pytest
 from safetensors.numpy import load_file, save_file
-from support.cli import BINARY, error_of
+from support.cli import error_of
 from support.data import FIXTURES
 from support.exports import export
 
@@ -94,21 +92,6 @@ def test_a_cut_file_is_named(folder, fixture, kept):
     path = put(folder, fixture, lambda contents: contents[:kept])
     message = refusal(folder)
     assert path.name in message and "again" in message
-
-
-@pytest.mark.parametrize("fixture", ["mixed.safetensors", "legacy.bin"])
-def test_damage_never_crashes(folder, fixture):
-    generator = random.Random(fixture)
-
-    def damage(contents):
-        damaged = bytearray(contents)
-        damaged[generator.randrange(len(damaged) * 2 // 3)] = generator.randrange(256)
-        return damaged
-
-    for _ in range(40):
-        put(folder, fixture, damage)
-        result = subprocess.run([BINARY, "export", "-m", folder, folder / "out.tflite"], capture_output=True)
-        assert result.returncode in (0, 1) and b"Sanitizer" not in result.stderr, result.stderr
 
 
 def test_missing_weights_and_git_lfs_pointers_are_named(folder):

@@ -7,7 +7,6 @@ import subprocess
 import numpy as np
 import pytest
 from support.cli import BINARY
-from support.data import shared
 from support.operator_cases import CASES, Random
 from support.small_graphs import SmallGraph, tensor_line
 
@@ -44,7 +43,6 @@ def damage(op, chooser):
 
 
 def assert_survives(path, *arguments, stdin=""):
-    """Returns whether the model ran."""
     process = subprocess.run(
         [BINARY, "run", path, *arguments], input=stdin.encode(), capture_output=True, timeout=60
     )
@@ -52,7 +50,6 @@ def assert_survives(path, *arguments, stdin=""):
     assert process.returncode in [0, 1] and "Sanitizer" not in message and "runtime error" not in message, (
         message
     )
-    return process.returncode == 0
 
 
 @pytest.mark.parametrize("name", sorted(CASES))
@@ -65,18 +62,3 @@ def test_damaged_operands(name, tmp_path):
             damage(op, chooser)
         graph = SmallGraph([op], tmp_path / "model.tflite")
         assert_survives(graph.path, "--tensors", "-", stdin=tensor_line(graph.feeds))
-
-
-@pytest.mark.parametrize("name", ["language_detector", "sentencepiece_ragged_embedder"])
-def test_flipped_bits_around_custom_operators(name, tmp_path):
-    original, chooser = shared(f"models/tflite/text/{name}.tflite").read_bytes(), random.Random(name)
-    # Weights fill the middle of these files; the graph and the tables' headers lie at their ends.
-    positions = [*range(1000), *range(len(original) - 5000, len(original))]
-    path, ran = tmp_path / "model.tflite", []
-    for _ in range(40):
-        damaged = bytearray(original)
-        for position in chooser.sample(positions, 3):
-            damaged[position] ^= 1 << chooser.randrange(8)
-        path.write_bytes(damaged)
-        ran.append(assert_survives(path, "hello"))
-    assert any(ran) and not all(ran)

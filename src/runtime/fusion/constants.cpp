@@ -1,12 +1,67 @@
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "base/error.h"
+#include "graph/shape_rules.h"
+#include "graph/work.h"
 #include "runtime/frame.h"
 #include "runtime/fusion/passes.h"
 #include "runtime/layers/make_kernel.h"
 
 namespace textlite {
+namespace {
+
+/// Keeps loading in proportion to the file. A node that would overdraw it stays in the graph, to be run.
+class FoldingBudget {
+ public:
+  explicit FoldingBudget(const Graph& graph) {
+    std::set<const uint8_t*> buffers;
+    for (const Tensor& tensor : graph.tensors) {
+      if (!buffers.insert(tensor.data.data()).second) continue;
+      bytes_ += kBytesForEachStored * static_cast<double>(tensor.data.size());
+      work_ += kWorkForEachStored * static_cast<double>(tensor.data.size());
+    }
+  }
+
+  /// Returns false, and takes nothing, if the node costs too much or only its kernel can tell the cost.
+  bool pay_for(const Graph& graph, const Node& node) {
+    if (node.is_alias()) return true;
+    Operator op = node;
+    if (node.kind == NodeKind::Linear) op.inputs.resize(Node::kLinearOperands);
+    std::vector<TensorView> views(op.inputs.size());
+    std::vector<const TensorView*> inputs(op.inputs.size());
+    double work = 0;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (op.inputs[i] == kNoTensor) continue;
+      inputs[i] = &(views[i] = view_of(graph.tensors[op.inputs[i]]));
+      work += static_cast<double>(views[i].bytes);
+    }
+    std::vector<Shape> shapes(op.outputs.size());
+    if (!infer_shapes(op, inputs, shapes)) return false;
+    work += repeated_work(op, inputs, shapes[0]);
+    double bytes = 0;
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      const DType type = graph.tensors[op.outputs[i]].type;
+      if (type == DType::String) return false;
+      bytes += static_cast<double>(byte_size(type, shapes[i].count()));
+    }
+    if (bytes > bytes_ || work > work_) return false;
+    bytes_ -= bytes;
+    work_ -= work;
+    return true;
+  }
+
+ private:
+  /// Enough to widen int4 weights to float32, and then to transpose them.
+  static constexpr double kBytesForEachStored = 16;
+  static constexpr double kWorkForEachStored = 256;
+
+  double bytes_ = 16 << 20;
+  double work_ = 1 << 28;
+};
+
+}  // namespace
 
 void read_float16_weights_in_place(Draft& draft) {
   for (Node& node : draft.nodes) {
@@ -26,10 +81,12 @@ void fold_constants(Draft& draft) {
   std::iota(slots.begin(), slots.end(), 0);
   ThreadPool one_thread;
   std::shared_ptr<Frame> frame;
+  FoldingBudget budget(draft.graph);
 
   for (Node& node : draft.nodes) {
     if (node.code == OpCode::Custom || !std::all_of(node.inputs.begin(), node.inputs.end(), is_constant))
       continue;
+    if (!in_context(node_name(node), [&] { return budget.pay_for(draft.graph, node); })) continue;
     if (!frame) frame = std::make_shared<Frame>(draft.graph, slots, std::ssize(slots), one_thread);
     in_context(node_name(node), [&] {
       WeightStore weights;

@@ -74,6 +74,7 @@ def described(scratch):
         "pieces.model": sentencepiece_model("unigram"),
     }
     write_files(scratch, files)
+    yield "sigmoids", files["sigmoids.txt"].encode()
     three = [f"serving_default_input_{name}:0" for name in ["word_ids", "type_ids", "mask"]]
     calibration = ["--score-calibration", "sigmoids.txt", "--score-threshold", 0.1, "--labels", "fr=fr.txt"]
     for name, (inputs, flags) in {

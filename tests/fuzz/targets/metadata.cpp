@@ -11,6 +11,11 @@
 namespace textlite::fuzz {
 
 bool use_metadata(const Bytes& input) {
+  // Inside the zip, a checksum stops every change to these two kinds of file.
+  if (!looks_like_tflite(input)) {
+    metadata::parse_labels(input.text());
+    succeeds([&] { metadata::parse_sigmoids(input.text()); });
+  }
   succeeds([&] { jobs::to_json(jobs::inspect(input, "model.tflite")); });
   ModelFile file = read_tflite(input);
   for (const NamedBytes& packed : file.packed_files) touch(packed.bytes.text());
