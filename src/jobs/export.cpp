@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/utf8.h"
@@ -95,13 +96,14 @@ void check_difference(const ExportOptions& options, const OutputDifference& diff
   }
 }
 
-ExportResult write_and_check(const ExportOptions& options, const FinishedExport& finished, OutputFile& file,
+/// Takes the models out of `finished`, so that their memory is free for the check.
+ExportResult write_and_check(const ExportOptions& options, FinishedExport& finished, OutputFile& file,
                              std::string path, Reporter& reporter) {
-  write_tflite(finished.quantized.model, file);
+  write_tflite(std::exchange(finished.quantized.model, {}), file);
   reporter.poll();
   const ModelFile written = read_tflite(file.read_back());
   const OutputDifference difference =
-      compare_with_float(written, finished.quantized.reference, options.quantization.threads);
+      compare_with_float(written, std::move(finished.quantized.reference), options.quantization.threads);
   check_difference(options, difference);
   reporter.poll();
   const Tensor& input = written.graphs[0].tensors[written.graphs[0].inputs[0]];
@@ -119,7 +121,7 @@ ExportResult write_and_check(const ExportOptions& options, const FinishedExport&
 ExportResult export_file(const ExportOptions& options, Reporter& reporter) {
   protect_inputs(options.output, options.quantization.data_files());
   OutputFile file(options.output);
-  const FinishedExport finished = convert_and_quantize(options, exporter::Layout::File, reporter);
+  FinishedExport finished = convert_and_quantize(options, exporter::Layout::File, reporter);
   ExportResult result = write_and_check(options, finished, file, options.output, reporter);
   file.commit();
   return result;
@@ -127,10 +129,10 @@ ExportResult export_file(const ExportOptions& options, Reporter& reporter) {
 
 ExportResult export_folder(const ExportOptions& options, Reporter& reporter) {
   OutputFolder::check_path(options.output);
-  const FinishedExport finished = convert_and_quantize(options, exporter::Layout::Folder, reporter);
   OutputFolder folder(options.output);
-  ExportResult result = write_and_check(options, finished, folder.add(kFolderModelName),
-                                        folder.path_of(kFolderModelName), reporter);
+  OutputFile& file = folder.add(kFolderModelName);
+  FinishedExport finished = convert_and_quantize(options, exporter::Layout::Folder, reporter);
+  ExportResult result = write_and_check(options, finished, file, folder.path_of(kFolderModelName), reporter);
   for (const NamedBytes& companion : finished.companions) {
     protect_inputs(folder.path_of(companion.name), options.quantization.data_files());
     folder.add(companion.name).write(companion.bytes.view());

@@ -72,12 +72,11 @@ int64_t meaningful_count(Task task, const Shape& shape, size_t tokens) {
   return per_token ? static_cast<int64_t>(tokens) * shape.count(2, shape.rank()) : shape.count();
 }
 
-/// All the outputs for all the inputs, in one list. The plan is gone afterwards, and its memory with it.
-std::vector<float> check_outputs(const Graph& graph, PlanOptions options, const Manifest& manifest,
-                                 const std::vector<TokenIds>& inputs, ThreadPool& threads) {
+/// Appends all the outputs for all the inputs. The plan is gone afterwards, and its memory with it.
+void append_outputs(const Graph& graph, PlanOptions options, const Manifest& manifest,
+                    std::span<const TokenIds> inputs, ThreadPool& threads, std::vector<float>& values) {
   const Plan plan(graph, options);
   Executor executor(plan, threads);
-  std::vector<float> values;
   for (const TokenIds& ids : inputs) {
     const std::vector<TensorValue> tensors = check_tensors(graph, manifest, ids);
     const TensorViews outputs = executor.run(views_of(tensors));
@@ -93,19 +92,22 @@ std::vector<float> check_outputs(const Graph& graph, PlanOptions options, const 
     fail(ErrorCode::CheckFailed,
          "the model's outputs are not finite numbers; check the checkpoint for NaN or infinite weights");
   }
-  return values;
 }
 
 }  // namespace
 
-OutputDifference compare_with_float(const ModelFile& written, const ModelFile& reference, int threads) {
+OutputDifference compare_with_float(const ModelFile& written, ModelFile reference, int threads) {
   const std::optional<Manifest> manifest = read_manifest(written);
   if (!manifest) fail(ErrorCode::CheckFailed, "the written file has lost its task and tokenizer");
   const std::vector<TokenIds> inputs = check_inputs(written.graphs[0], *manifest);
   ThreadPool pool(threads);
-  const std::vector<float> expected =
-      check_outputs(reference.graphs[0], {.fuse = false}, *manifest, inputs, pool);
-  const std::vector<float> found = check_outputs(written.graphs[0], {}, *manifest, inputs, pool);
+  // A plan's second run would pack a copy of the weights, so each input gets a plan of its own.
+  std::vector<float> expected;
+  for (const TokenIds& ids : inputs)
+    append_outputs(reference.graphs[0], {.fuse = false}, *manifest, {&ids, 1}, pool, expected);
+  reference = {};
+  std::vector<float> found;
+  append_outputs(written.graphs[0], {}, *manifest, inputs, pool, found);
   if (found.size() != expected.size())
     fail(ErrorCode::CheckFailed, "the written file's outputs have changed shape");
 

@@ -13,6 +13,7 @@ struct OutputDifference {
 
 /// Runs a few inputs through `written`, as `textlite run` would load it, and through `reference` one operator
 /// at a time. Throws ErrorCode::CheckFailed if either gives something that is not a number.
-OutputDifference compare_with_float(const ModelFile& written, const ModelFile& reference, int threads);
+/// The reference is let go first, since its weights are often copies: widened, or unaligned in their file.
+OutputDifference compare_with_float(const ModelFile& written, ModelFile reference, int threads);
 
 }  // namespace textlite::jobs

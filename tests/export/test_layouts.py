@@ -119,6 +119,16 @@ def test_the_same_checkpoint_gives_the_same_bytes_anywhere(distilbert, tmp_path)
     assert first.read_bytes() == (tmp_path / "second.tflite").read_bytes()
 
 
+@pytest.mark.parametrize("family", ["resnet", "modernbert", "mpnet"])
+def test_folded_constants_do_not_depend_on_the_instruction_set(tmp_path, family):
+    """These fold batch norms, sines and a table of biases. DeBERTa's matrix products do depend on it."""
+    checkpoint = checkpoints.write_checkpoint(tmp_path / family, family, "feature-extraction")
+    usual = export(checkpoint, tmp_path / "usual.tflite", "--sequence-length", 16)
+    scalar = tmp_path / "scalar.tflite"
+    textlite("export", "-m", checkpoint, "--sequence-length", 16, scalar, env={"TEXTLITE_ISA": "scalar"})
+    assert usual.read_bytes() == scalar.read_bytes()
+
+
 def test_the_report_gives_the_size_and_the_difference(distilbert, tmp_path):
     model = tmp_path / "model.tflite"
     assert "difference" in textlite("export", "-m", distilbert, model).stdout

@@ -2,14 +2,14 @@
 
 import csv
 import filecmp
-import subprocess
 
 import numpy as np
 import pytest
 from support import checkpoints
-from support.cli import BINARY, json_lines
+from support.cli import json_lines
 from support.data import hub_checkpoint, shared
 from support.exports import export, feed_of_encodings, run_tensors
+from support.growth import measure
 from support.litert import LiteRT
 from tokenizers import BertWordPieceTokenizer
 
@@ -71,13 +71,8 @@ def test_int8_is_small_and_accurate_on_both_runtimes(checkpoint, int8_model):
 
 
 def test_int8_export_is_lean_and_reproducible(checkpoint, int8_model, tmp_path):
-    again, peak = tmp_path / "again.tflite", tmp_path / "peak"
-    # A child of this process would count the test's own memory, so a small program starts it.
-    command = [BINARY, "export", "-m", checkpoint, "--quantize", "int8-dynamic", again]
-    subprocess.run(
-        ["/usr/bin/time", "--format=%M", f"--output={peak}", *command], check=True, capture_output=True
-    )
-    peak_megabytes = int(peak.read_text()) * 1024 / 1e6
+    again = tmp_path / "again.tflite"
+    peak_megabytes = measure(["export", "-m", checkpoint, "--quantize", "int8-dynamic", again]).peak_megabytes
     print(f"{again.stat().st_size / 1e6:.1f} MB, written with a peak of {peak_megabytes:.0f} MB")
-    assert peak_megabytes < 600
+    assert peak_megabytes < 450
     assert filecmp.cmp(again, int8_model, shallow=False)
