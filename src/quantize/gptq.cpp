@@ -201,7 +201,10 @@ std::vector<std::shared_ptr<InputMoments>> measure_moments(const ModelFile& mode
                         reader->second->add(rows.values, threads);
                     });
   }
-  for (const auto& [key, shared] : distinct) shared->factor(threads);
+  for (const auto& [key, shared] : distinct) {
+    reporter.poll();
+    shared->factor(threads);
+  }
   return moments;
 }
 

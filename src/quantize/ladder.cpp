@@ -76,7 +76,7 @@ void Ladder::order_steps() {
       const double new_bytes =
           whole * static_cast<double>(is_float ? sample.weights.data.size() : trial.bytes());
       // Filters with a scale for each column are small, and never worth a rung of their own.
-      const double new_noise = is_float || sample.has_role(Role::Expanded)
+      const double new_noise = trial.type == DType::Float16 || is_float || sample.has_role(Role::Expanded)
                                    ? 0
                                    : relative_noise(sample.weights, trial,
                                                     moments ? moments->energies() : std::span<const float>());

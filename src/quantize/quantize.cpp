@@ -39,6 +39,20 @@ ModelFile quantize_weights(const ModelFile& model, const Options& options, Threa
   return with_rounded_weights(model, layers, rounded);
 }
 
+/// Bytes that pick entries of a codebook, as in the n-gram models that `train` writes.
+bool has_coded_table(const Graph& graph) {
+  std::set<TensorId> codes;
+  for (const Operator& op : graph.operators) {
+    if (op.custom_name == "KmeansEmbeddingLookup") return true;
+    if (op.code != OpCode::Gather && op.code != OpCode::Cast) continue;
+    const Tensor& source = graph.tensors[op.inputs[0]];
+    if (is_float_constant(source) && codes.contains(op.input(1))) return true;
+    if ((source.is_constant() && source.type == DType::UInt8) || codes.contains(op.inputs[0]))
+      codes.insert(op.outputs[0]);
+  }
+  return false;
+}
+
 void require_positive_divisors(const Graph& graph, std::span<const TensorId> divisors, const Ranges& ranges) {
   for (const TensorId id : divisors) {
     if (ranges.seen(id).low > 0) continue;
@@ -86,6 +100,12 @@ void quantize_activations(Graph& graph, const Options& options, const Calibratio
 void require_float_model(const ModelFile& model) {
   for (const Graph& graph : model.graphs) {
     for (const Operator& op : graph.operators) check_operand_counts(op);
+    if (has_coded_table(graph)) {
+      fail(ErrorCode::BadInput,
+           "the model is already quantized, since its tables hold codes; for a smaller one, give --max-size "
+           "or "
+           "--quantize to `textlite train`");
+    }
     for (const Tensor& tensor : graph.tensors) {
       const bool is_scaled =
           tensor.type != DType::Float32 && bits_of(tensor.type) <= 16 && tensor.quantization.present();

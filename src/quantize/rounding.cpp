@@ -105,8 +105,8 @@ WeightMatrix WeightMatrix::transposed() const {
 void RoundedWeights::restore_row(int64_t row, std::span<float> values) const {
   const size_t first = row * values.size();
   if (type == DType::Int8) {
-    return kernels::elementwise().dequantize_int8(&data.as<int8_t>()[first], {scales[row]}, values.data(),
-                                                  values.size());
+    return kernels::elementwise().dequantize_int8(
+        &data.as<int8_t>()[first], {scales[scales.size() > 1 ? row : 0]}, values.data(), values.size());
   }
   const size_t length = block_size > 0 ? block_size : values.size();
   for (size_t start = 0; start < values.size(); start += length) {

@@ -1,5 +1,6 @@
 #include "quantize/weight_only.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/error.h"
@@ -10,6 +11,8 @@ namespace {
 
 constexpr int32_t kInt4Block = 32;
 constexpr int32_t kWideInt4Block = 128;
+/// What a row's own scale adds to a file: a float, and an int64 zero point.
+constexpr int64_t kRowScaleBytes = 12;
 
 /// The shape operand that turns looked-up rows back into the shape of `output`.
 TensorId lookup_result_shape(GraphEditor& editor, TensorId ids, TensorId output) {
@@ -113,6 +116,24 @@ int32_t int4_block_size(const Layer& layer, Format format) {
   return size >= kInt4Block ? size : 0;
 }
 
+/// Where a word table's rows are short, their scales take so much room that a finer format is no larger.
+std::optional<RoundedWeights> round_short_rows(const Layer& layer, bool in_int4, ThreadPool& threads) {
+  constexpr int64_t kFewestWords = 1024;
+  const WeightMatrix& table = layer.weights;
+  const int64_t row_bytes = (in_int4 ? table.columns / 2 : table.columns) + kRowScaleBytes;
+  const auto looks_up = [](const Layer::User& user) { return user.use.role == Role::Table; };
+  if (table.rows < kFewestWords || !std::ranges::all_of(layer.users, looks_up)) return std::nullopt;
+  if (2 * table.columns <= row_bytes) return round_to_float16(table, threads);
+  if (!in_int4 || table.columns > row_bytes) return std::nullopt;
+
+  // Int8 with one scale for the whole table has the finer steps, unless some rows are far larger than most.
+  RoundedWeights whole = round_to_int8({table.data, 1, table.count()}, threads);
+  RoundedWeights by_row = round_to_int4(table, 0, threads);
+  const auto coarser_rows =
+      std::ranges::count_if(by_row.scales, [&](float scale) { return scale >= whole.scales[0]; });
+  return coarser_rows >= table.rows / 2 ? std::move(whole) : std::move(by_row);
+}
+
 }  // namespace
 
 RoundedWeights round_layer(const Layer& layer, Format format, const InputMoments* moments,
@@ -121,9 +142,11 @@ RoundedWeights round_layer(const Layer& layer, Format format, const InputMoments
     if (format == Format::Float32) return {};
     if (format == Format::Float16) return round_to_float16(layer.weights, threads);
     if (layer.has_role(Role::Expanded)) return round_columns_to_int8(layer.weights, threads);
-    if (format == Format::Int8 || layer.has_role(Role::Convolution) || layer.weights.columns % 2 != 0) {
-      return round_to_int8(layer.weights, threads);
-    }
+    const bool in_int4 =
+        format != Format::Int8 && !layer.has_role(Role::Convolution) && layer.weights.columns % 2 == 0;
+    if (std::optional<RoundedWeights> finer = round_short_rows(layer, in_int4, threads))
+      return *std::move(finer);
+    if (!in_int4) return round_to_int8(layer.weights, threads);
     const int32_t block_size = int4_block_size(layer, format);
     if (moments == nullptr || block_size == 0) return round_to_int4(layer.weights, block_size, threads);
     return round_with_feedback(layer.weights, *moments, block_size, threads);

@@ -6,6 +6,7 @@ from ai_edge_litert.schema_py_generated import QuantizationParametersT
 from support import mediapipe_tasks
 from support.checkpoints import generator
 from support.cli import error_of, textlite
+from support.corpora import tickets, write_csv
 from support.data import shared
 from support.litert import LiteRT, operator_names, read_model, run_litert, write_model
 from support.quantized import (
@@ -157,6 +158,41 @@ def test_a_quantized_file_is_refused(output, name):
     source = shared(f"models/tflite/{name}.tflite")
     assert "already quantized" in error_of("quantize", source, output, "--quantize", "int8-dynamic")
     assert not output.exists()
+
+
+@pytest.mark.parametrize("target", ["mediapipe", "litert"])
+def test_a_trained_ngram_model_is_refused(tmp_path, output, target):
+    source = tmp_path / "trained.tflite"
+    textlite("train", write_csv(tmp_path / "tickets.csv", tickets(2)), source, "--target", target)
+    assert "--max-size" in error_of("quantize", source, output, "--quantize", "int4")
+    assert not output.exists()
+
+
+def lookup_graph(path, table):
+    ids = fed(np.arange(len(table), dtype="int32"))
+    lookup = Op("GATHER", [constant(table.astype("float32")), ids], [Tensor("float32")], options("Gather"))
+    graph = SmallGraph([lookup], path)
+    graph.graph.tensors[graph.graph.outputs[0]].shape = table.shape
+    return write_model(graph.model, path)
+
+
+@pytest.mark.parametrize(
+    ("width", "mode", "outlier", "bytes_in_row", "error"),
+    [
+        (7, "int8-dynamic", 1, 14, 0.001),  # float16
+        (16, "int4", 1, 16, 0.02),  # int8 with one scale
+        (16, "int4", 1000, 20, 0.12),  # which one large row would ruin
+    ],
+)
+def test_a_table_of_short_rows_gets_the_finest_format_of_its_size(
+    tmp_path, output, width, mode, outlier, bytes_in_row, error
+):
+    table = generator("table").standard_normal((4000, width))
+    table[0] *= outlier
+    quantize(lookup_graph(tmp_path / "in.tflite", table), output, "--quantize", mode)
+    assert output.stat().st_size == pytest.approx(4000 * bytes_in_row, abs=2000)
+    found = run_litert(output, {"in0": np.arange(4000)})["out0"]
+    assert relative_error(table[1:], found[1:]) < error
 
 
 def dense_graph(path, after=(), weights=None):

@@ -85,7 +85,6 @@ void Ranges::request(const Graph& graph, std::span<const DType> types) {
 void Ranges::take_recorded(const Graph& graph) {
   for (size_t id = 0; id < graph.tensors.size(); ++id) {
     const Quantization& recorded = graph.tensors[id].quantization;
-    uses_[id].name = graph.tensors[id].name;
     if (recorded.minimums.size() != 1 || recorded.maximums.size() != 1) continue;
     if (!(recorded.minimums[0] < recorded.maximums[0])) continue;
     const Range& seen = statistics_[id].range;
@@ -132,10 +131,10 @@ kernels::Affine Ranges::affine(TensorId id, DType type) const {
   const Statistics& seen = statistics_[id];
   Range range = seen.range;
   if (!range.is_known()) {
-    fail(ErrorCode::BadInput,
-         "this mode needs calibration: give --calibration-dataset FILE, with about 200 typical inputs (the "
-         "range of tensor {} is not known)",
-         use.name);
+    fail(
+        ErrorCode::BadInput,
+        "this mode needs calibration: give --calibration-dataset FILE, with about 200 typical inputs; or use "
+        "int8-dynamic, which needs none");
   }
   if (use.is_recorded) return affine_for(range, type);
   range.low = use.reaches_floor ? use.floor : std::max(range.low, use.floor);

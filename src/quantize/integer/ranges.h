@@ -26,7 +26,6 @@ class Ranges {
 
  private:
   struct Use {
-    std::string name;
     /// No consumer tells lower values apart.
     float floor = -INFINITY;
     /// It may be as low as the floor, though calibration saw no such value.
