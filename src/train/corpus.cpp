@@ -110,6 +110,7 @@ Corpus read_corpus(const std::string& path, const data::ReadOptions& options, Re
            row.place);
     }
     corpus.texts.push_back(std::move(row.text));
+    reporter.poll();
     cells.emplace_back();
     for (std::string& label : row.labels) {
       const auto entry = spellings.try_emplace(std::move(label)).first;

@@ -85,6 +85,7 @@ std::vector<Layer> fit_head(const Standardized& data, const Rows& rows, const He
   for (int64_t step = 0; step < schedule.steps(); ++step) {
     const float rate =
         kEncoderHeadRate * (1 - static_cast<float>(step) / static_cast<float>(schedule.steps()));
+    context.reporter.poll();
     schedule.next(batch);
     data.gather(batch, inputs);
     drop_out(inputs, design.dropout, random);
@@ -148,7 +149,7 @@ Trained train_encoder_head(ModelFile encoder, std::vector<float> embeddings, int
                            const FitContext& context) {
   const Corpus& corpus = context.objective.corpus();
   const Standardized data(std::move(embeddings), corpus.texts.size());
-  const std::vector<Fold> folds = make_folds(corpus, context.seed);
+  const std::vector<Fold> folds = make_folds(corpus, context.seed, context.reporter);
   std::vector<HeadDesign> designs(std::rbegin(kHeadDesigns), std::rend(kHeadDesigns));  // the slowest first
   std::erase_if(designs, [&](const HeadDesign& design) {
     return design.hidden > 0 &&

@@ -33,7 +33,7 @@ bool contains_words(std::string_view whole, std::string_view part) {
 }
 
 /// For each row, the longest one that holds its text, or else itself.
-Rows find_wholes(const std::vector<std::string>& texts, Rows by_length) {
+Rows find_wholes(const std::vector<std::string>& texts, Rows by_length, Reporter& reporter) {
   // These bound the search for one text. Every other would be looked for all through a giant one.
   constexpr size_t kMaxCandidates = 256;
   constexpr size_t kLongestWhole = 16'384;
@@ -43,6 +43,7 @@ Rows find_wholes(const std::vector<std::string>& texts, Rows by_length) {
   Rows wholes(texts.size());
   std::vector<Rows*> lists;
   for (const uint32_t row : by_length) {
+    reporter.poll();
     const auto [first, is_new] = first_with_text.try_emplace(texts[row], row);
     wholes[row] = is_new ? row : wholes[first->second];
     if (!is_new || texts[row].size() > kLongestWhole) continue;
@@ -66,8 +67,8 @@ Rows find_wholes(const std::vector<std::string>& texts, Rows by_length) {
 
 }  // namespace
 
-std::vector<Fold> make_folds(const Corpus& corpus, uint64_t seed) {
-  const Rows wholes = find_wholes(corpus.texts, corpus.all_rows());
+std::vector<Fold> make_folds(const Corpus& corpus, uint64_t seed, Reporter& reporter) {
+  const Rows wholes = find_wholes(corpus.texts, corpus.all_rows(), reporter);
   Rows distinct = corpus.all_rows();
   std::erase_if(distinct, [&](uint32_t row) { return wholes[row] != row; });
   // A label's only text always trains: holding it out would measure nothing.

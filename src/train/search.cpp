@@ -37,7 +37,7 @@ class Search {
         context_(std::move(context)),
         corpus_(context_.objective.corpus()),
         sizer_(target, context_.objective, limits.max_bytes),
-        folds_(make_folds(corpus_, context_.seed)) {}
+        folds_(make_folds(corpus_, context_.seed, context_.reporter)) {}
 
   Trained run() {
     const Design first = sizer_.narrowed(usual_design(), !limits_.block);
@@ -150,6 +150,7 @@ class Search {
   void judge(Trial& trial) {
     trial.held_out = {};
     for (size_t fold = 0; fold < folds_.size(); ++fold) {
+      context_.reporter.poll();
       const Network network =
           trial.fits[fold].encode(judges_codebooks_ ? trial.design.block : 1, context_.threads);
       network.predict(corpus_.texts, folds_[fold].held_out, context_.threads, trial.held_out);

@@ -147,6 +147,7 @@ class WordTarget : public Target {
     std::unordered_set<uint64_t> pairs;
     std::vector<size_t> lengths;
     for (const std::string& text : corpus.texts) {
+      reporter.poll();
       size_t length = 1;
       uint64_t previous = 0;
       for_each_regex_word(text, [&](std::string_view word) {
