@@ -56,7 +56,9 @@ std::string simplified(std::string_view name) {
 }
 
 bool is_among(const std::string& name, std::string_view words) {
-  return fmt::format(" {} ", words).find(fmt::format(" {} ", simplified(name))) != std::string::npos;
+  constexpr size_t kLongestName = 1024;  // a first line may be a whole book, which is slow to simplify
+  return name.size() <= kLongestName &&
+         fmt::format(" {} ", words).find(fmt::format(" {} ", simplified(name))) != std::string::npos;
 }
 
 bool is_choice_name(const std::string& name) {
@@ -185,7 +187,7 @@ bool names_a_column(const std::vector<std::string>& names, const Request& reques
   for (const std::string_view rank : text_names(request.needs.input)) known.append(" ").append(rank);
   known.append(" ").append(label_names(request.needs.input).front());
   return std::ranges::any_of(
-      names, [&](const std::string& name) { return !simplified(name).empty() && is_among(name, known); });
+      names, [&](const std::string& name) { return is_among(name, known) && !simplified(name).empty(); });
 }
 
 bool names_text_and_label(const std::vector<std::string>& names, const Request& request) {

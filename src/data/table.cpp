@@ -114,8 +114,9 @@ class TableSource : public Source {
     while (lines_.skip_blank()) {
       row.place = lines_.place();
       Fields fields = read_record();
-      // Files that were joined repeat their header.
-      if (count_filled(fields) == 0 || (width_ > 1 && fields == header_)) continue;
+      // Files that were joined repeat their header, and one that was pasted from Markdown ends in a fence.
+      const bool is_fence = fields.size() == 1 && fields[0] == "```";
+      if (count_filled(fields) == 0 || is_fence || (width_ > 1 && fields == header_)) continue;
       in_context(row.place, [&] {
         check_width(fields);
         cells_.resize(fields.size());

@@ -74,6 +74,7 @@ TEST_F(ReaderTest, EveryWayToSaveATableGivesTheSameRows) {
       {"title.csv", "Review,\n,\n# exported today\nlabel, id, text\ngood, 1, \"fine, café\"\nbad, 2, dull\n"},
       {"pipes.txt", "Review Text|Sentiment\nfine, café|good\ndull|bad\n"},
       {"pandas.csv", ",text,verdict\n0,\"fine, café\",good\n1,dull,bad\n"},
+      {"pasted.csv", "```csv\ntext,label\n\"fine, café\",good\ndull,bad\n```\n"},
       {"joined.tsv", "text\tlabel\nfine, café\tgood\ntext\tlabel\ndull\tbad\n"},
       {"excel.tsv", "\"text\"\t\"label\"\n\"fine, café\"\t\"good\"\n\"dull\"\t\"bad\"\n"},
       {"lines.jsonl",
