@@ -12,8 +12,6 @@ from pathlib import Path
 
 import pytest
 from compatibility.released_commands import COMMANDS, FAILURES
-
-pytestmark = pytest.mark.unsanitized
 from support.checkpoints import TOKENS, write_checkpoint, write_sentence_model
 from support.cli import textlite
 from support.corpora import tickets, write_csv
@@ -22,6 +20,8 @@ from support.exports import export
 from support.hub import put_in_cache
 from support.quantized import sentences, write_json_lines, write_texts
 from support.small_graphs import bag_of_tokens
+
+pytestmark = pytest.mark.unsanitized
 
 
 @pytest.fixture(scope="module")
