@@ -3,7 +3,7 @@ project(textlite VERSION 0.1.0 DESCRIPTION "Text models on devices" LANGUAGES C 
 
 option(TEXTLITE_TOOLS "Build the tools library and the command line" ${PROJECT_IS_TOP_LEVEL})
 option(TEXTLITE_ANDROID_MODELS "Build the library for Android's own models, as the tools do" ${TEXTLITE_TOOLS})
-option(TEXTLITE_PYTHON "Build the Python extension module, in place of the C libraries" OFF)
+option(TEXTLITE_PYTHON "Build the Python extension module" OFF)
 option(TEXTLITE_TESTS "Build the unit tests" OFF)
 option(TEXTLITE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TEXTLITE_WERROR "Treat compiler warnings as errors" OFF)
@@ -33,6 +33,8 @@ endforeach()
 
 if(TEXTLITE_PYTHON)
   add_subdirectory(python)
+endif()
+if(SKBUILD)  # pip wants nothing else
   return()
 endif()
 
@@ -47,7 +49,7 @@ if(TEXTLITE_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
   add_subdirectory(tests/api)
-  if(TEXTLITE_TOOLS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/fuzz/CMakeLists.txt)
+  if(TEXTLITE_TOOLS)
     add_subdirectory(tests/fuzz)
   endif()
 endif()

@@ -1,20 +1,24 @@
 # make              build/textlite
 # make demo         export a real model and ask it something
+# make install      the command and the C and C++ libraries, under PREFIX
+# make deb          the same as a Debian package, in build/
 # make wheel        the Python package, in dist/
 # make test         unit tests, and the command line against LiteRT, MediaPipe and tokenizers
 # make test-models  real checkpoints beside PyTorch (slow; several gigabytes)
 # make bench        speed beside the peers; BENCH="int8 start" picks parts
-# make lint, make test-sanitized, make test-arm: the rest of what CI runs
+# make lint, make test-sanitized, make test-threads, make test-arm: the rest of what CI runs
 
 JOBS ?= $(shell nproc)
 TARGET ?= textlite
+PREFIX ?= /usr/local
 # Compiling a folder's files together halves a full build. UNITY=OFF suits many small rebuilds.
 UNITY ?= ON
 CONFIGURE = cmake -S . -G Ninja -DCMAKE_UNITY_BUILD=$(UNITY) -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 $(CMAKE_FLAGS)
 WITH_PYTHON = -DTEXTLITE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/.venv/bin/python
 PYTEST = .venv/bin/pytest -q -n $(JOBS) --dist loadfile
 
-.PHONY: all demo wheel test test-build test-models test-sanitized test-arm bench bench-small lint format clean
+.PHONY: all demo libraries install deb wheel test test-build test-models test-sanitized test-threads test-arm
+.PHONY: bench bench-small lint format clean
 
 all: build/build.ninja
 	cmake --build build -j $(JOBS) --target $(TARGET)
@@ -27,6 +31,18 @@ demo: all
 	build/textlite export -m distilbert/distilbert-base-uncased-finetuned-sst-2-english \
 	  --quantize int8-dynamic sst2.tflite
 	build/textlite run sst2.tflite "A charming and often affecting journey"
+
+libraries: all
+	cmake --build build -j $(JOBS) --target libraries
+
+install: libraries
+	for part in runtime development command; do \
+	  cmake --install build --prefix $(PREFIX) --strip --component $$part || exit; \
+	done
+
+deb: libraries
+	tools/install-packages tools/packages-deb.txt
+	cd build && cpack
 
 .venv/installed: tools/requirements-test.txt
 .venv-torch/installed: tools/requirements-torch.txt
@@ -45,7 +61,7 @@ wheel: build/build.ninja .venv/installed
 	.venv/bin/python tools/make_wheel.py build dist
 
 test-build: build/build.ninja .venv/installed
-	tools/install-packages tools/packages-test.txt
+	tools/install-packages tools/packages-test.txt tools/packages-deb.txt
 	cmake -B build -DTEXTLITE_TESTS=ON $(WITH_PYTHON)
 	cmake --build build -j $(JOBS)
 
@@ -63,6 +79,19 @@ test-sanitized: .venv/installed
 	ctest --test-dir build-sanitized -j $(JOBS) --output-on-failure
 	TEXTLITE_BINARY=build-sanitized/textlite $(PYTEST) -m "not models and not unsanitized" --ignore tests/python
 
+# Eight threads on one model, under ThreadSanitizer. The encoder's calls also have workers of their own.
+# A kernel that randomizes addresses widely would put the program where the sanitizer does not expect it.
+THREAD_FLAGS = -fsanitize=thread -Og
+THREADS = $(shell setarch -R true 2>/dev/null && echo setarch -R) build-threads/api_threads
+ENCODER_CALLS ?= 8000
+test-threads:
+	tools/install-packages tools/packages.txt tools/packages-test.txt
+	$(CONFIGURE) -B build-threads -DTEXTLITE_TOOLS=OFF -DTEXTLITE_TESTS=ON -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_C_FLAGS="$(THREAD_FLAGS)" -DCMAKE_CXX_FLAGS="$(THREAD_FLAGS)"
+	cmake --build build-threads -j $(JOBS) --target api_threads
+	$(THREADS) tests/compatibility/files/ngrams_8_bits.tflite 100000
+	$(THREADS) tests/compatibility/files/int8_dynamic.tflite $(ENCODER_CALLS) 2
+
 build-arm/build.ninja:
 	tools/install-packages tools/packages-ci.txt
 	tools/arm-libraries build-arm/root
@@ -71,7 +100,8 @@ build-arm/build.ninja:
 # The newest processor runs all three sets of kernels; the older two show that the choice falls back.
 QEMU = qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=build-arm/root/usr/lib/aarch64-linux-gnu
 test-arm: build-arm/build.ninja
-	cmake --build build-arm -j $(JOBS) --target kernels_test
+	cmake --build build-arm -j $(JOBS) --target kernels_test api_compatibility_c
+	$(QEMU) -cpu max build-arm/api_compatibility_c
 	EXPECTED_ISA=neon-i8mm $(QEMU) -cpu max build-arm/kernels_test --gtest_brief=1
 	EXPECTED_ISA=neon-dot $(QEMU) -cpu neoverse-n1 build-arm/kernels_test --gtest_brief=1 --gtest_filter='Isa.*'
 	EXPECTED_ISA=neon $(QEMU) -cpu cortex-a72 build-arm/kernels_test --gtest_brief=1 --gtest_filter='Isa.*'

@@ -6,10 +6,13 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <textlite/android.h>
 #include <textlite/langid.h>
 #include <textlite/textlite.h>
 #include <unistd.h>
+
+#ifndef WITHOUT_ANDROID_MODELS
+#include <textlite/android.h>
+#endif
 
 #define FILES "tests/compatibility/files/"
 #define CHECK(condition) check(condition, #condition, __LINE__)
@@ -69,17 +72,10 @@ static void constants(void) {
                            TEXTLITE_DAMAGED, TEXTLITE_UNSUPPORTED, TEXTLITE_TOO_LARGE,
                            TEXTLITE_IO,      TEXTLITE_NO_MEMORY,   TEXTLITE_INTERNAL};
   for (int32_t code = 0; code < 9; ++code) CHECK(codes[code] == code);
-  const int32_t found[] = {TEXTLITE_ALL,
-                           TEXTLITE_BORROW,
-                           TEXTLITE_MEDIAPIPE_TOKENIZER,
-                           TEXTLITE_ANDROID_NO_RULES,
-                           TEXTLITE_BYTES,
-                           TEXTLITE_CODE_POINTS,
-                           TEXTLITE_UTF16,
-                           TEXTLITE_RGB,
-                           TEXTLITE_RGBA,
-                           TEXTLITE_BGRA};
-  const int32_t expected[] = {-1, 1, 2, 4, 0, 1, 2, 0, 1, 2};
+  const int32_t found[] = {TEXTLITE_ALL,   TEXTLITE_BORROW,      TEXTLITE_MEDIAPIPE_TOKENIZER,
+                           TEXTLITE_BYTES, TEXTLITE_CODE_POINTS, TEXTLITE_UTF16,
+                           TEXTLITE_RGB,   TEXTLITE_RGBA,        TEXTLITE_BGRA};
+  const int32_t expected[] = {-1, 1, 2, 0, 1, 2, 0, 1, 2};
   CHECK(memcmp(found, expected, sizeof expected) == 0);
   CHECK(strchr(textlite_version(), '.') != NULL);
 }
@@ -285,6 +281,7 @@ static void languages(void) {
   textlite_model_free(model);
 }
 
+#ifndef WITHOUT_ANDROID_MODELS
 static void android_languages(void) {
   static uint32_t buffer[1 << 12];
   const size_t size = read_file(FILES "android_languages_int8.model", buffer, sizeof buffer);
@@ -349,6 +346,7 @@ static void android_annotator(void) {
   CHECK(near(sum[0], 1 - 0.0877886) && near(sum[9], 0.0492815));
   textlite_android_model_free(model);
 }
+#endif
 
 int main(void) {
   constants();
@@ -360,7 +358,9 @@ int main(void) {
   masks_and_choices();
   images();
   languages();
+#ifndef WITHOUT_ANDROID_MODELS
   android_languages();
   android_annotator();
+#endif
   return 0;
 }

@@ -133,7 +133,6 @@ TEST(NoMemory, TheAnnotatorReportsIt) {
   });
 }
 
-#ifndef __SANITIZE_ADDRESS__  // its own record of a thread that never started counts as a leak
 TEST(NoThreads, TheCallerDoesTheWork) {
   const std::string path = path_of("classifier.tflite");
   const float expected = textlite::load(path).classify("good")[0].score;
@@ -147,7 +146,6 @@ TEST(NoThreads, TheCallerDoesTheWork) {
   EXPECT_EQ(textlite::load(path, {.threads = 4}).classify_many({"bad", "good"})[1][0].score, expected);
   pthread_setattr_default_np(&usual);
 }
-#endif
 
 /// An open file that holds a model at `offset`, between other bytes, as an app's package does.
 class Package {

@@ -61,6 +61,10 @@ namespace api = textlite::c_api;
 
 textlite_android_model::textlite_android_model(const textlite::Bytes& file, uint32_t flags) {
   namespace android = textlite::android;
+  if (!android::looks_like_android_model(file.view())) {
+    fail(textlite::ErrorCode::Damaged,
+         "it is neither of Android's models; give a lang_id.model or a textclassifier.*.model");
+  }
   if (starts_as(android::kLanguageFile, file.view())) {
     identifier.emplace(file);
     languages.assign(identifier->languages().begin(), identifier->languages().end());

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.24)
+project(textlite_jni C)
+
+find_package(textlite 0.1 REQUIRED)
+find_package(JNI REQUIRED OPTIONAL_COMPONENTS JVM)
+add_library(textlite_jni SHARED textlite_jni.c)
+target_link_libraries(textlite_jni PRIVATE textlite::textlite JNI::JNI)
+if(NOT APPLE)
+  target_link_options(textlite_jni PRIVATE LINKER:-z,max-page-size=16384)
+endif()
