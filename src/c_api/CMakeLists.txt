@@ -62,7 +62,7 @@ c_api_part(textlite_c_core OBJECT core textlite_c_support textlite_langid)
 target_compile_definitions(textlite_c_core PRIVATE TEXTLITE_VERSION="${PROJECT_VERSION}")
 list(TRANSFORM device_folders PREPEND textlite_ OUTPUT_VARIABLE device_parts)
 public_library(textlite textlite API textlite_c_core HOLDS textlite_c_support ${device_parts}
-  NEEDS fmt::fmt PkgConfig::utf8proc PkgConfig::re2 Threads::Threads)
+  NEEDS fmt::fmt PkgConfig::utf8proc re2::re2 Threads::Threads)
 
 c_api_part(textlite_c_langid OBJECT langid textlite_languages)
 public_library(langid textlite-langid API textlite_c_langid HOLDS textlite_languages)
