@@ -132,10 +132,14 @@ class Benchmark:
         rows = sorted(tokenized(model, texts), key=len)
         whole_command = partial(textlite, "eval", model, DATA / "stsb/test.tsv", "--threads", 1)
         contenders: dict[str, Contender] = {OURS: partial(milliseconds, whole_command)}
+        batches = [token_inputs(rows[i : i + 32]) for i in range(0, len(rows), 32)]
         for name, load in peers.other_peers(MINILM, INT8, None):
-            batches = [token_inputs(rows[i : i + 32]) for i in range(0, len(rows), 32)]
             contenders[name] = partial(milliseconds, partial(run_all, load(), batches))
-        self.race("All of STS-B, minilm, the peers in batches of 32 by length", contenders, rounds=2)
+        # A .tflite has one batch size, so LiteRT is spared the few shortest texts, which fill no batch.
+        whole = [token_inputs(rows[i : i + 32]) for i in range(len(rows) % 32, len(rows), 32)]
+        batched = peers.litert(exported(MINILM, INT8, batch=32))
+        contenders[OWN_FILE] = partial(milliseconds, partial(run_all, batched, whole))
+        self.race("All of STS-B, minilm, the peers in batches of 32 by length", contenders, rounds=3)
 
         model = exported(DISTILBERT, INT8, 128)
         texts = columns("sst2/dev.tsv", 1)[:100]
@@ -180,7 +184,6 @@ class Benchmark:
             self.race(
                 f"distilbert, {INT8}, {tokens} tokens",
                 {OURS: our_latency(model, tokens)} | contenders,
-                rounds=3,
             )
 
     def export(self) -> None:

@@ -20,11 +20,19 @@ def litert(path: Path) -> Runner:
     interpreter.allocate_tensors()
     inputs, output = interpreter.get_input_details(), interpreter.get_output_details()[0]
 
+    shape = tuple(inputs[0]["shape"])
+
     def run(values: Inputs) -> Any:
+        nonlocal shape
         if values[0].ndim == 4:
             values = [values[0].transpose(0, 2, 3, 1)]
         elif len(inputs) == 3:
             values = [*values, np.zeros_like(values[0])]
+        if values[0].shape != shape:
+            shape = values[0].shape
+            for detail in inputs:
+                interpreter.resize_tensor_input(detail["index"], shape)
+            interpreter.allocate_tensors()
         for detail, value in zip(inputs, values, strict=True):
             interpreter.set_tensor(detail["index"], value.astype(detail["dtype"]))
         interpreter.invoke()

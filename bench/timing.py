@@ -28,12 +28,14 @@ def textlite(*arguments: object, stdin: str = "", isa: str = "") -> list[Any]:
     return [json.loads(line) for line in process.stdout.split("\n") if line]
 
 
-def exported(workload: Workload, mode: str, length: int | None = None) -> Path:
+def exported(workload: Workload, mode: str, length: int | None = None, batch: int = 1) -> Path:
     """textlite's file: the one that users get by default, or one fixed at a length."""
-    path = workload.file(f"ours{length or ''}.{mode}", "tflite")
+    path = workload.file(f"ours{length or ''}{f'.batch{batch}' * (batch > 1)}.{mode}", "tflite")
     if not path.exists():
         flags = ["--quantize", mode] * (mode != "float32") + ["--sequence-length", str(length)] * bool(length)
-        textlite("export", "-m", workload.checkpoint, "--task", workload.task, *flags, path)
+        textlite(
+            "export", "-m", workload.checkpoint, "--task", workload.task, "--batch-size", batch, *flags, path
+        )
     return path
 
 

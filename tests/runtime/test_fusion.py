@@ -46,15 +46,27 @@ def test_each_family_is_fused_and_keeps_its_answers(tmp_path, family):
     np.testing.assert_allclose(scores(model, TEXTS), scores(model, TEXTS, env=plain), atol=2e-5)
 
 
+def test_relative_scores_picked_in_another_way_are_refused_and_not_misread(tmp_path):
+    model = exported(tmp_path, "deberta-v2", "--sequence-length", 32)
+    first_picks = np.arange(32, 0, -1, dtype=np.int32).tobytes()
+    assert first_picks in model.read_bytes()
+    model.write_bytes(model.read_bytes().replace(first_picks, bytes(len(first_picks))))
+    assert "TEXTLITE_FUSE=0" in textlite("run", model, TEXTS[0], status=1).stderr
+    assert json_lines("run", model, TEXTS[0], env={"TEXTLITE_FUSE": "0"})[0]["labels"]
+
+
 def test_litert_torch_files_get_the_same_fusions():
     model = FIXTURES / "litert_torch" / "bert.tflite"
     assert fusions(model) == PLAIN | {"gelu": 2, "shared_input": 3}
     assert not any(fusions(model, env={"TEXTLITE_FUSE": "0"}).values())
 
 
-@pytest.mark.parametrize("mode", ["int8-dynamic", "int4", "fp16"])
-def test_an_answer_depends_on_neither_threads_nor_neighbours(tmp_path, mode):
-    model = exported(tmp_path, "bert", "--quantize", mode)
+@pytest.mark.parametrize(
+    ("family", "mode"),
+    [("bert", "int8-dynamic"), ("bert", "int4"), ("bert", "fp16"), ("deberta-v2", "int8-dynamic")],
+)
+def test_an_answer_depends_on_neither_threads_nor_neighbours(tmp_path, family, mode):
+    model = exported(tmp_path, family, "--quantize", mode)
     alone = [scores(model, [text], "--threads", 1)[0] for text in TEXTS]
     assert scores(model, TEXTS * 20, "--threads", 3) == alone * 20
 
