@@ -3,6 +3,9 @@ function(api_program name source)
   target_link_libraries(${name} PRIVATE ${ARGN})
   target_compile_options(${name} PRIVATE -O0)
   set_target_properties(${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF UNITY_BUILD OFF)
+  if(TEXTLITE_SANITIZE)  # the libraries need the C++ half of the sanitizers' runtime
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  endif()
 endfunction()
 
 function(api_test name)

@@ -23,6 +23,9 @@ std::atomic<bool> stays_exhausted = false;
 
 }  // namespace
 
+/// RE2 does not free a half-built pattern when an allocation fails.
+extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() { return "leak:libre2"; }
+
 void* operator new(size_t size) {
   const int64_t left = allocations_left--;
   void* block = left == 0 || (left < 0 && stays_exhausted) ? nullptr : std::malloc(size);
