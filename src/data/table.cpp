@@ -16,6 +16,8 @@ using Fields = std::vector<std::string>;
 constexpr std::string_view kSeparators = "\t,;|";
 constexpr size_t kSampleLines = 30;
 constexpr size_t kMaxRecordLines = 1'000'000;
+/// Splitting stops just past it, since even an empty field takes 32 bytes.
+constexpr size_t kMaxFields = 100'000;
 
 /// libcsv's parser, for one record.
 class QuotedRecord {
@@ -42,7 +44,8 @@ class QuotedRecord {
  private:
   bool feed(std::string_view text) {
     const auto end_field = [](void* field, size_t size, void* self) {
-      static_cast<QuotedRecord*>(self)->fields.emplace_back(size ? static_cast<char*>(field) : "", size);
+      Fields& found = static_cast<QuotedRecord*>(self)->fields;
+      if (found.size() <= kMaxFields) found.emplace_back(size ? static_cast<char*>(field) : "", size);
     };
     const auto end_record = [](int, void* self) { static_cast<QuotedRecord*>(self)->is_complete = true; };
     return csv_parse(&parser_, text.data(), text.size(), end_field, end_record, this) == text.size();
@@ -53,7 +56,7 @@ class QuotedRecord {
 
 Fields split_literally(std::string_view line, char separator) {
   Fields fields;
-  for (size_t start = 0; start <= line.size();) {
+  for (size_t start = 0; start <= line.size() && fields.size() <= kMaxFields;) {
     const size_t end = std::min(line.find(separator, start), line.size());
     fields.emplace_back(trim(line.substr(start, end - start)));
     start = end + 1;
@@ -214,6 +217,11 @@ class TableSource : public Source {
     if (!fields) fields = split_literally(line, separator_);
     // In a list of texts, commas need no quotes.
     if (width_ == 1 && fields->size() > 1) fields = Fields{std::string(trim(line))};
+    if (fields->size() > kMaxFields) {
+      fail(ErrorCode::TooLarge,
+           "{}: the row is past the limit of {} fields; keep only the columns that are needed",
+           lines_.place(), kMaxFields);
+    }
     lines_.drop(line_count);
     return std::move(*fields);
   }

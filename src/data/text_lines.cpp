@@ -11,9 +11,27 @@ namespace {
 constexpr std::string_view kLabelPrefix = "__label__";
 constexpr std::string_view kDocumentStart = "-DOCSTART-";
 
-std::vector<std::string> split_words(std::string line) {
-  std::ranges::replace(line, '\t', ' ');
-  return split(line, " ");
+/// Removes the first word from `line`, and returns it. Empty at the end.
+std::string_view take_word(std::string_view& line) {
+  const auto is_gap = [](char c) { return c == ' ' || c == '\t'; };
+  const auto* first = std::ranges::find_if_not(line, is_gap);
+  const auto* last = std::find_if(first, line.end(), is_gap);
+  line = {last, line.end()};
+  return {first, last};
+}
+
+struct ConllLine {
+  std::string_view word;
+  std::string_view tag;
+  size_t columns = 0;
+};
+
+ConllLine split_conll(std::string_view line) {
+  ConllLine parts;
+  for (std::string_view field; !(field = take_word(line)).empty(); parts.tag = field) {
+    if (parts.columns++ == 0) parts.word = field;
+  }
+  return parts;
 }
 
 class PlainSource : public Source {
@@ -46,14 +64,14 @@ class FastTextSource : public Source {
   bool next(Row& row) override {
     if (!lines_.skip_blank()) return false;
     row.place = lines_.place();
-    for (const std::string& word : split_words(*lines_.peek())) {
+    for (std::string_view rest = *lines_.peek(), word; !(word = take_word(rest)).empty();) {
       if (word.starts_with(kLabelPrefix) && word.find("\u00A0") != std::string::npos) {
         fail(ErrorCode::BadInput, "{}: a label holds a no-break space; end it with a plain space", row.place);
       }
       if (!word.starts_with(kLabelPrefix)) {
         row.text.append(row.text.empty() ? "" : " ").append(word);
       } else if (word.size() > kLabelPrefix.size()) {
-        row.labels.push_back(word.substr(kLabelPrefix.size()));
+        row.labels.emplace_back(word.substr(kLabelPrefix.size()));
       }
     }
     lines_.drop();
@@ -73,14 +91,14 @@ class ConllSource : public Source {
     while (lines_.skip_blank() && is_between_sentences(*lines_.peek())) lines_.drop();
     row.place = lines_.place();
     for (; lines_.peek() && !trim(*lines_.peek()).empty(); lines_.drop()) {
-      std::vector<std::string> fields = split_words(*lines_.peek());
-      if (width_ == 0) width_ = fields.size();
-      if (fields.size() != width_ || width_ < 2) {
+      const auto [word, tag, columns] = split_conll(*lines_.peek());
+      if (width_ == 0) width_ = columns;
+      if (columns != width_ || width_ < 2) {
         fail(ErrorCode::BadInput, "{}: {} columns where CoNLL needs {}; put a word first and its tag last",
-             lines_.place(), fields.size(), std::max<size_t>(width_, 2));
+             lines_.place(), columns, std::max<size_t>(width_, 2));
       }
-      row.words.push_back(std::move(fields.front()));
-      row.tags.push_back(std::move(fields.back()));
+      row.words.emplace_back(word);
+      row.tags.emplace_back(tag);
     }
     row.text = join(row.words, " ");
     return !row.words.empty();
@@ -90,7 +108,7 @@ class ConllSource : public Source {
   static bool is_between_sentences(const std::string& line) {
     if (line.starts_with(kDocumentStart)) return true;
     // "#" may also be a sentence's first word.
-    const std::string tag = split_words(line).back();
+    const std::string_view tag = split_conll(line).tag;
     return line.starts_with("# ") && tag != "O" && tag.find('-') != 1;
   }
 
@@ -106,9 +124,8 @@ bool has_fasttext_label(const std::string& line) {
 }
 
 bool starts_conll(const std::string& line) {
-  const std::vector<std::string> fields = split_words(line);
-  if (fields.size() < 2 || fields.size() > 4) return false;
-  return fields.back() == "O" || fields.back().starts_with("B-") || fields.back().starts_with("I-");
+  const auto [word, tag, columns] = split_conll(line);
+  return columns >= 2 && columns <= 4 && (tag == "O" || tag.starts_with("B-") || tag.starts_with("I-"));
 }
 
 std::unique_ptr<Source> open_plain_lines(Lines& lines, const Request& request) {

@@ -1,6 +1,7 @@
 """Memory stays flat where rows stream, and one giant input finds no quadratic path."""
 
 import pytest
+from support.cli import error_of
 from support.growth import JOBS, Workshop, measure
 
 # The sanitizers hold on to freed memory.
@@ -34,3 +35,14 @@ def test_one_giant_input_is_within_bounds(shop, name):
     """Each takes under a second, and would take minutes if it were quadratic."""
     job = JOB_NAMED[name]
     assert measure(job.arguments(shop, 3 * job.usual_size), most_cpu_seconds=20).peak_megabytes < 200
+
+
+@pytest.mark.parametrize(("start", "piece"), [("", ","), ("", "a "), ("__label__x ", "a ")])
+def test_a_line_of_many_fields_takes_a_few_times_its_size(shop, start, piece):
+    line = shop.lines([start + piece * (8_000_000 // len(piece))])
+    assert measure(shop.classify(line)).peak_megabytes < 100
+
+
+def test_a_row_of_too_many_fields_is_refused(shop):
+    table = shop.lines(["text,label", "a," * 100_001], "input.csv")
+    assert "line 2: the row is past the limit of 100000 fields" in error_of(*shop.classify(table))

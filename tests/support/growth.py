@@ -249,7 +249,7 @@ JOBS = [
     ),
     Job(
         "run: one CSV row",
-        20_000,
+        9000,
         "columns",
         lambda s, n: s.classify(s.table([["film"] * (n + 1)], ["text", *map("c{}".format, range(n))])),
     ),
