@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/thread_pool.h"
 #include "tflite/model_path.h"
 
 namespace textlite::python {
@@ -51,7 +52,7 @@ std::string Keywords::word(const char* name) const {
 
 int Keywords::threads() const {
   const nb::object value = values_["threads"];
-  return value.is_none() ? 0 : integer_of("threads", value, 1, INT32_MAX);
+  return value.is_none() ? 0 : ThreadPool(integer_of("threads", value, 1, INT32_MAX)).threads();
 }
 
 ModelSource Keywords::model() const {

@@ -85,9 +85,7 @@ class NativeModel {
   explicit NativeModel(const nb::dict& keywords)
       : loaded_(load_model(Keywords(keywords))), sessions_([this, threads = Keywords(keywords).threads()] {
           return std::make_unique<Session>(loaded_.model, threads);
-        }) {
-    sessions_.use([](Session& /*session*/, Reporter& /*reporter*/) {});  // refuses too many threads now
-  }
+        }) {}
 
   nb::bytes content() const { return nb::bytes(loaded_.file.data(), loaded_.file.size()); }
 

@@ -155,6 +155,10 @@ bool parse_flags(const CommandInfo& info, const std::vector<std::string>& argume
     problem = fmt::format("{} '{}'", looks_like_flag(extras[0]) ? "there is no flag" : "unexpected argument",
                           without_marks(extras[0]));
   }
+  if (!problem.empty() && info.name == std::string_view("export") && !arguments.empty() &&
+      arguments[0] == "tflite") {
+    problem = "leave out the word 'tflite', which only optimum-cli needs";
+  }
   if (!problem.empty()) fail(ErrorCode::Usage, "{}; see `textlite {} --help`", problem, info.name);
 
   for (size_t index = 0; index < options.size(); ++index) store_results(*options[index], *flags.all()[index]);

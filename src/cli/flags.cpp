@@ -41,7 +41,11 @@ void Flags::add_json(bool& json) { add("--json", json, "Print one JSON object a 
 
 void Flags::add_threads(int& threads) {
   threads = available_cores();
-  add("--threads", threads, "Threads to use (default: the physical cores)").range(1, INT32_MAX);
+  // A pool starts no thread until it is used, and refuses too many before any slow work.
+  const auto store = [&threads](const std::string& text) {
+    threads = ThreadPool(parse_integer(text, 1, INT32_MAX)).threads();
+  };
+  add_parsed("--threads", store, "Threads to use (default: the physical cores)").value_name("N");
 }
 
 Flag& Flags::accept_threads() {

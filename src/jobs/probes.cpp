@@ -21,6 +21,7 @@ constexpr size_t kFeedsOfRow = 2;
 constexpr size_t kRowsInLongText = 48;
 constexpr size_t kLongestTensorOpening = 512;
 constexpr int kMadeUpSamples = 2;
+constexpr int kBuiltInChoices = 2;
 
 /// A question, and a text that answers it.
 constexpr std::pair<const char*, const char*> kBuiltInTexts[] = {
@@ -239,7 +240,7 @@ Probes built_in_probes(const Preprocessor& model) {
     if (description.task() == Task::QuestionAnswering) row.text = question, row.pair = text;
     if (description.task() != Task::MultipleChoice) continue;
     row.text = question;
-    for (int choice = 0; choice < std::max(2, description.manifest.choice_count); ++choice) {
+    for (int choice = 0; choice < kBuiltInChoices; ++choice) {
       row.choices.emplace_back(kBuiltInTexts[(probes.size() - 1 + choice) % std::size(kBuiltInTexts)].second);
     }
   }

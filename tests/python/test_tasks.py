@@ -211,6 +211,8 @@ def test_errors_have_their_kinds(tmp_path):
     with pytest.raises(FileNotFoundError, match="absent.tflite") as caught:
         textlite.load(tmp_path / "absent.tflite")
     assert isinstance(caught.value, textlite.IoError)
+    with pytest.raises(FileNotFoundError, match="export it"):
+        textlite.load("sentence-transformers/all-MiniLM-L6-v2")
     with pytest.raises(textlite.DamagedError):
         textlite.load((FILES / "classifier.tflite").read_bytes()[:2000])
     with pytest.raises(textlite.InputError, match=r"call its classify\(\)"):

@@ -34,6 +34,8 @@ def test_every_help_opens_with_an_example():
         (["run", "m.tflite", "text", "--input", "rows.csv"], "only one of"),
         (["run", "m.tflite", "text", "--top-k", "few"], "'few' is not a whole number"),
         (["run", "m.tflite", "text", "--top-k", "-1"], "-1 is not between"),
+        (["export", "tflite", "-m", "./absent", "out"], "leave out the word 'tflite'"),
+        (["export", "-m", "./absent", "out", "--threads", "300"], "cannot use 300 threads"),
         (["run", "m.tflite", "text", "--threads", "0"], "--threads: 0 is not between"),
         (["run", "m.tflite", "text", "--pair", "--json"], "--pair"),
         (["run", "m.tflite", "text", "--tokenizer", "fast"], "not one of exact, mediapipe"),
