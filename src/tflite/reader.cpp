@@ -80,7 +80,9 @@ class ModelReader {
     const auto* stored = source_.verified_root<wire::Model>(wire::ModelIdentifier());
     if (stored == nullptr) fail(ErrorCode::Damaged, "its tables do not lie within its {} bytes", size());
     if (stored->format_version() != kTfliteFormatVersion) {
-      fail(ErrorCode::Unsupported, "it is in version {} of the .tflite format, and textlite reads version {}",
+      fail(ErrorCode::Unsupported,
+           "it is in version {} of the .tflite format, and textlite reads version {}; a newer textlite may "
+           "read it",
            stored->format_version(), kTfliteFormatVersion);
     }
     check_counts(*stored);

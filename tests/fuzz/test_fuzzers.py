@@ -1,5 +1,6 @@
 """A short run of each fuzzer, the same every time."""
 
+import ctypes
 import os
 import re
 import subprocess
@@ -22,6 +23,12 @@ RUNS = {
 REPEATABLE = ["-seed=1", "-reload=0", "-timeout=0", "-use_cmp=0", "-use_memmem=0", "-entropic=0"]
 
 
+def fix_addresses():
+    """Tables that are keyed by address take other paths when the kernel places memory at random."""
+    no_randomization = 0x40000
+    ctypes.CDLL(None).personality(no_randomization)
+
+
 @pytest.mark.skipif(not FUZZER.exists(), reason="only `make test-sanitized` builds the fuzzers")
 @pytest.mark.parametrize("target", MAKERS)
 def test_fuzzer(target, tmp_path):
@@ -30,6 +37,7 @@ def test_fuzzer(target, tmp_path):
     process = subprocess.run(
         [FUZZER, f"--{target}", *REPEATABLE, f"-runs={RUNS[target]}", "-seed_inputs=@list"],
         cwd=tmp_path,
+        preexec_fn=fix_addresses,
         env={**os.environ, "TMPDIR": str(tmp_path)},
         capture_output=True,
         text=True,
