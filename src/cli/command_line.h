@@ -84,10 +84,10 @@ class Flags {
 
   /// For a value that is picked by name.
   template <typename Target, typename T, size_t kCount>
-  Flag& add_choice(std::string names, Target& target, const jobs::Choice<T> (&choices)[kCount],
-                   std::string help) {
+  Flag& add_choice(const char* names, Target& target, const jobs::Choice<T> (&choices)[kCount],
+                   const char* help) {
     const auto store = [&](const std::string& name) { target = jobs::choose(choices, name); };
-    Flag& flag = add_parsed(std::move(names), store, std::move(help)).value_name("NAME");
+    Flag& flag = add_parsed(names, store, help).value_name("NAME");
     flag.allowed = jobs::names_of(choices);
     return flag;
   }
