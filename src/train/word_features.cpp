@@ -175,7 +175,7 @@ class WordTarget : public Target {
     int64_t bytes = 0;
     for (; kept < words_.size() && words_[kept].count >= fewest_uses; ++kept) {
       int64_t cost = plan.row_bytes;
-      const size_t rest_of_line = fmt::formatted_size(" {}\n", kFirstWordId + kept);
+      const size_t rest_of_line = fmt::format(" {}\n", kFirstWordId + kept).size();
       for (const std::string& spelling : words_[kept].spellings)
         cost += static_cast<int64_t>(spelling.size() + rest_of_line);
       if (bytes + cost > word_bytes) break;
