@@ -11,8 +11,6 @@ if(TEXTLITE_SANITIZE)
 
   if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
     set(TEXTLITE_FUZZERS ON)
-    # Clang puts the sanitizers' code in the program, so one in C needs their C++ half for our libraries.
-    add_link_options($<$<LINK_LANGUAGE:C>:--driver-mode=g++>)
     # Edge counters cost the tests almost nothing, whereas tracing comparisons would slow them.
     set(guided base graph tflite tokenize embedding runtime tasks android data checkpoint export)
     list(TRANSFORM guided PREPEND textlite_)

@@ -6,7 +6,7 @@
 #include "runtime/toy_encoder.h"
 
 // The sanitizers bring their own allocator, which this would bypass.
-#ifndef __SANITIZE_ADDRESS__
+#ifndef TEXTLITE_SANITIZED
 
 namespace {
 std::atomic<int64_t> allocations = 0;
