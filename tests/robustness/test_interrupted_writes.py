@@ -4,6 +4,7 @@ strace stops or fails a chosen system call, so nothing here depends on timing.
 """
 
 import collections
+import os
 import re
 import resource
 import shutil
@@ -206,9 +207,8 @@ ON_A_FULL_DISK = """
 @every_writer
 def test_a_disk_that_is_really_full(scene, writer):
     old = scene.old_files(writer)
-    result = scene.run(
-        ["unshare", "--mount", "--map-root-user", "sh", "-c", ON_A_FULL_DISK, "sh"], writer, old
-    )
+    as_root = ["--map-root-user"] if os.geteuid() != 0 else []
+    result = scene.run(["unshare", "--mount", *as_root, "sh", "-c", ON_A_FULL_DISK, "sh"], writer, old)
     assert_names_the_cause(result)
     assert contents(scene.folder) == old
 

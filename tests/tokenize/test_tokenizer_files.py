@@ -80,8 +80,9 @@ def test_roformer_keeps_words_whole_and_says_what_differs(tmp_path):
     assert "jieba" in textlite("tokenize", tmp_path, "ok").stderr
 
 
-def test_invalid_bytes_read_as_replacement_characters(tmp_path):
-    assert line_of(tmp_path, {"vocab.txt": VOCABULARY}, "o\udcffk \udce4")["ids"] == [2, 12, 3]
+def test_invalid_bytes_are_refused(tmp_path):
+    write_files(tmp_path, {"vocab.txt": VOCABULARY})
+    assert "not UTF-8 at byte 2" in error_of("tokenize", tmp_path, "o\udcffk")
 
 
 def with_part(**parts):
