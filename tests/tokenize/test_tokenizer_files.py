@@ -81,7 +81,7 @@ def test_roformer_keeps_words_whole_and_says_what_differs(tmp_path):
 
 
 def test_invalid_bytes_are_refused(tmp_path):
-    write_files(tmp_path, {"vocab.txt": VOCABULARY})
+    write_files(tmp_path, {"config.json": {"model_type": "bert"}, "vocab.txt": VOCABULARY})
     assert "not UTF-8 at byte 2" in error_of("tokenize", tmp_path, "o\udcffk")
 
 
