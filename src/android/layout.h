@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "android/flat_table.h"
+#include "base/flat_table.h"
 
 namespace textlite::android {
 

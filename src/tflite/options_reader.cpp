@@ -2,6 +2,7 @@
 
 #include <tflite_model_generated.h>
 
+#include "base/flat_table.h"
 #include "graph/op_table.h"
 #include "tflite/option_tables.h"
 #include "tflite/wire_source.h"
@@ -9,61 +10,42 @@
 namespace textlite {
 namespace {
 
-/// The schema leaves an options table's fields undeclared, so each is verified as it is read.
+/// The schema leaves an options table's fields undeclared, so they are read by number.
 class OptionsTable {
  public:
   OptionsTable(const wire::Opaque& table, WireSource& source)
-      : table_(reinterpret_cast<const flatbuffers::Table&>(table)), source_(source) {}
+      : table_(source.bytes().view(), reinterpret_cast<const uint8_t*>(&table) - source.bytes().data()),
+        source_(source) {}
 
   /// The bytes of a scalar, or the elements of a vector or string. Nothing if the field is left out.
   std::optional<Bytes> field(int id, FieldLayout layout) const {
-    const flatbuffers::voffset_t slot = flatbuffers::FieldIndexToOffset(id);
-    if (!table_.CheckField(slot)) return std::nullopt;
-    if (is_scalar(layout)) return source_.bytes().slice(table_.GetAddressOf(slot), element_size(layout));
-
-    const auto* vector = table_.VerifyOffset(source_.verifier(), slot)
-                             ? table_.GetPointer<const flatbuffers::Vector<uint8_t>*>(slot)
-                             : nullptr;
-    if (vector == nullptr || !source_.verifier().VerifyVector(vector)) {
-      fail(ErrorCode::Damaged, "its options lie outside the file");
-    }
-    const Bytes elements = source_.bytes().slice(vector->data(), vector->size() * element_size(layout));
-    source_.charge(elements.size());
-    return elements;
+    if (!table_.has(id)) return std::nullopt;
+    const size_t width = element_size(layout);
+    const auto bytes = is_scalar(layout) ? table_.number_bytes(id, width) : table_.vector_bytes(id, width);
+    source_.charge(bytes.size());
+    return source_.bytes().slice(bytes.data(), bytes.size());
   }
 
   bool has_field_from(size_t first_id) const {
-    const size_t end = flatbuffers::ReadScalar<flatbuffers::voffset_t>(table_.GetVTable());
-    source_.charge(end / 8);
-    for (size_t slot = flatbuffers::FieldIndexToOffset(first_id); slot < end; slot += 2) {
-      if (table_.CheckField(slot)) return true;
+    source_.charge(table_.field_count() / 4);
+    for (auto id = static_cast<int>(first_id); id < table_.field_count(); ++id) {
+      if (table_.has(id)) return true;
     }
     return false;
   }
 
   template <typename T>
-  T scalar(int id, int32_t default_value) const {
-    auto value = static_cast<T>(default_value);
-    if (const auto bytes = field(id, sizeof(T) == 1 ? FieldLayout::Scalar1 : FieldLayout::Scalar4)) {
-      std::memcpy(&value, bytes->data(), sizeof(T));
-    }
-    return value;
-  }
-
-  template <typename T>
   void read(int id, int32_t default_value, T& value) const {
-    value = scalar<T>(id, default_value);
+    value = table_.number(id, static_cast<T>(default_value));
   }
-  void read(int id, int32_t default_value, bool& value) const {
-    value = scalar<uint8_t>(id, default_value) != 0;
-  }
+  void read(int id, int32_t default_value, bool& value) const { value = table_.flag(id, default_value != 0); }
   void read(int id, int32_t /*default_value*/, std::vector<int32_t>& values) const {
-    const Bytes elements = field(id, FieldLayout::Vector4).value_or(Bytes());
-    values.assign(elements.as<int32_t>().begin(), elements.as<int32_t>().end());
+    values = table_.numbers<int32_t>(id);
+    source_.charge(values.size() * sizeof(int32_t));
   }
 
  private:
-  const flatbuffers::Table& table_;
+  FlatTable table_;
   WireSource& source_;
 };
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <span>
 
-#include "android/flat_table.h"
 #include "base/bytes.h"
+#include "base/flat_table.h"
 #include "embedding/matrix.h"
 #include "embedding/pruning_mask.h"
 

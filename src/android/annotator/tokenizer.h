@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "android/annotator/text.h"
-#include "android/flat_table.h"
+#include "base/flat_table.h"
 
 namespace textlite::android {
 

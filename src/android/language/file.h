@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <span>
 
-#include "android/flat_table.h"
 #include "android/language/parameters.h"
+#include "base/flat_table.h"
 #include "embedding/network.h"
 
 // The contents of a lang_id.model file.

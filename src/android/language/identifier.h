@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "android/flat_table.h"
 #include "android/language/features.h"
 #include "base/bytes.h"
+#include "base/flat_table.h"
 #include "embedding/network.h"
 
 namespace textlite::android {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "android/annotator/entity.h"
-#include "android/flat_table.h"
+#include "base/flat_table.h"
 
 namespace textlite::android {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "android/annotator/text.h"
-#include "android/flat_table.h"
+#include "base/flat_table.h"
 #include "base/function_ref.h"
 
 struct URegularExpression;

@@ -1,8 +1,7 @@
-#include <flatbuffers/flatbuffers.h>
-
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/flat_table.h"
 #include "graph/string_tensor.h"
 #include "runtime/operators/factories.h"
 #include "tokenize/trie.h"
@@ -13,49 +12,20 @@
 namespace textlite::operators {
 namespace {
 
-/// Reads a flatbuffer table by field number, and verifies each field that it reads.
-class CheckedTable {
- public:
-  CheckedTable(const Bytes& buffer, size_t offset_position)
-      : buffer_(buffer), verifier_(buffer.data(), buffer.size()) {
-    const size_t offset = verifier_.VerifyOffset(offset_position);
-    require(offset != 0);
-    table_ = reinterpret_cast<const flatbuffers::Table*>(buffer.data() + offset_position + offset);
-    require(table_->VerifyTableStart(verifier_));
+/// A vector of four-byte items, read in place.
+template <typename T>
+std::span<const T> items_of(const FlatTable& table, int field) {
+  const std::span<const uint8_t> bytes = table.vector_bytes(field, sizeof(T));
+  if (reinterpret_cast<uintptr_t>(bytes.data()) % alignof(T) != 0) {
+    fail(ErrorCode::Damaged, "its SentencePiece model is damaged");
   }
+  return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+}
 
-  template <typename T>
-  T scalar(int field, T fallback = {}) const {
-    require(table_->VerifyField<T>(verifier_, slot(field), sizeof(T)));
-    return table_->GetField<T>(slot(field), fallback);
-  }
-
-  template <typename T>
-  std::span<const T> vector(int field) const {
-    require(table_->VerifyOffset(verifier_, slot(field)));
-    const auto* values = table_->GetPointer<const flatbuffers::Vector<T>*>(slot(field));
-    require(verifier_.VerifyVector(values));
-    return values == nullptr ? std::span<const T>() : std::span(values->data(), values->size());
-  }
-
-  /// A trie is a table of one vector.
-  tokenize::Trie trie(int field, size_t value_limit) const {
-    const uint8_t* offset = table_->GetAddressOf(slot(field));
-    if (offset == nullptr) return {};
-    return {CheckedTable(buffer_, offset - buffer_.data()).vector<uint32_t>(0),
-            static_cast<uint32_t>(value_limit)};
-  }
-
- private:
-  static void require(bool is_valid) {
-    if (!is_valid) fail(ErrorCode::Damaged, "its SentencePiece model is damaged");
-  }
-  static flatbuffers::voffset_t slot(int field) { return flatbuffers::FieldIndexToOffset(field); }
-
-  const Bytes& buffer_;
-  flatbuffers::Verifier verifier_;
-  const flatbuffers::Table* table_ = nullptr;
-};
+/// A trie is a table of one vector.
+tokenize::Trie trie_of(const FlatTable& table, size_t value_limit) {
+  return {items_of<uint32_t>(table, 0), static_cast<uint32_t>(value_limit)};
+}
 
 /// Of a text after the model's replacements. The search takes 16 bytes for each.
 constexpr size_t kLongestPiecedText = size_t{16} << 20;
@@ -95,24 +65,23 @@ class PieceEncoder {
 };
 
 PieceEncoder::PieceEncoder(const Bytes& config) : config_(config.aligned(sizeof(uint32_t))) {
-  const CheckedTable table(config_, 0);
-  if (const int version = table.scalar<uint8_t>(0); version != 0) {
+  const FlatTable table = FlatTable::root_of(config_.view());
+  if (const int version = table.number<uint8_t>(0); version != 0) {
     fail(ErrorCode::Unsupported, "its SentencePiece model has version {}, and textlite reads version 0",
          version);
   }
-  start_id_ = table.scalar<int32_t>(1);
-  end_id_ = table.scalar<int32_t>(2);
-  unknown_id_ = table.scalar<int32_t>(3, -1);
-  unknown_penalty_ = table.scalar<float>(4);
-  id_offset_ = table.scalar<uint32_t>(5);
-  scores_ = table.vector<float>(7);
-  pieces_ = table.trie(6, scores_.size());
-  squeezes_spaces_ = table.scalar<uint8_t>(8) != 0;
-  prepends_space_ = table.scalar<uint8_t>(9) != 0;
-  escapes_spaces_ = table.scalar<uint8_t>(10) != 0;
-  const std::span<const char> replacements = table.vector<char>(12);
-  replacements_ = {replacements.data(), replacements.size()};
-  replaced_prefixes_ = table.trie(11, replacements.size());
+  start_id_ = table.integer(1);
+  end_id_ = table.integer(2);
+  unknown_id_ = table.integer(3, -1);
+  unknown_penalty_ = table.number<float>(4);
+  id_offset_ = table.number<uint32_t>(5);
+  scores_ = items_of<float>(table, 7);
+  pieces_ = trie_of(table.table(6), scores_.size());
+  squeezes_spaces_ = table.flag(8);
+  prepends_space_ = table.flag(9);
+  escapes_spaces_ = table.flag(10);
+  replacements_ = table.text(12);
+  replaced_prefixes_ = trie_of(table.table(11), replacements_.size());
 }
 
 std::string PieceEncoder::with_replacements(std::string_view text) const {
@@ -202,9 +171,7 @@ void write_list(Call& call, int output, const std::vector<int32_t>& values) {
 
 KernelPtr make_sentencepiece(const Graph& graph, const Operator& op) {
   const Tensor& config = input_of(graph, op, 0);
-  if (!config.is_constant() || config.data.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) {
-    fail(ErrorCode::Unsupported, "its SentencePiece model must be a constant of under 2 GiB");
-  }
+  if (!config.is_constant()) fail(ErrorCode::Unsupported, "its SentencePiece model must be a constant");
   require_type(input_of(graph, op, 1), {DType::String});
   for (const int flag : {kAddStartInput, kAddEndInput, kReverseInput}) {
     require_type(input_of(graph, op, flag), {DType::Bool});

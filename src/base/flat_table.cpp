@@ -1,10 +1,10 @@
-#include "android/flat_table.h"
+#include "base/flat_table.h"
 
 #include <cmath>
 
 #include "base/error.h"
 
-namespace textlite::android {
+namespace textlite {
 
 template <typename T>
 T FlatTable::number_at(size_t position) const {
@@ -91,4 +91,4 @@ std::vector<FlatTable> FlatTable::tables(int field) const {
   return tables;
 }
 
-}  // namespace textlite::android
+}  // namespace textlite

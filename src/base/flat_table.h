@@ -7,13 +7,15 @@
 #include <string_view>
 #include <vector>
 
-namespace textlite::android {
+namespace textlite {
 
 /// A table of a FlatBuffer, read by field number. Every access is checked against the buffer, and throws
 /// ErrorCode::Damaged. An absent table has no fields, so it gives the defaults.
 class FlatTable {
  public:
   FlatTable() = default;
+  /// The table that starts at this byte.
+  FlatTable(std::span<const uint8_t> buffer, size_t start);
   static FlatTable root_of(std::span<const uint8_t> buffer);
 
   explicit operator bool() const { return !buffer_.empty(); }
@@ -48,8 +50,6 @@ class FlatTable {
   std::span<const uint8_t> vector_bytes(int field, size_t width = 1) const;
 
  private:
-  FlatTable(std::span<const uint8_t> buffer, size_t start);
-
   std::span<const uint8_t> bytes_at(size_t position, size_t count) const;
   template <typename T>
   T number_at(size_t position) const;
@@ -74,4 +74,4 @@ inline bool has_identifier(std::span<const uint8_t> buffer, std::string_view ide
   return buffer.size() >= 8 && as_text(buffer.subspan(4, 4)) == identifier;
 }
 
-}  // namespace textlite::android
+}  // namespace textlite
