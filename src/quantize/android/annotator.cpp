@@ -69,16 +69,16 @@ Bytes table_file_with(const Bytes& old_table_file, const embedding::Matrix& matr
   ModelFile model = read_tflite(old_table_file);
   std::vector<Tensor>& tensors = model.graphs[0].tensors;
   tensors[0].shape = {matrix.rows, static_cast<int32_t>(matrix.row_bytes())};
-  tensors[0].data = Bytes::copy(android::as_text(matrix.data));
+  tensors[0].data = Bytes::copy(as_text(matrix.data));
   tensors[1].shape = {matrix.rows, 1};
-  tensors[1].data = Bytes::copy(android::as_text(matrix.scales));
+  tensors[1].data = Bytes::copy(as_text(matrix.scales));
   return tflite_bytes(model);
 }
 
 }  // namespace
 
 Bytes rewrite_annotator(const Bytes& file, const android::BucketTable& table, const TableChanges& changes) {
-  const android::FlatTable root = android::check_layout(android::kAnnotatorFile, file.view()).root;
+  const FlatTable root = android::check_layout(android::kAnnotatorFile, file.view()).root;
   FlatTree tree(root, android::kAnnotatorFile.root);
   const embedding::Matrix& source = table.matrix();
   const int32_t bits = changes.bits.value_or(source.bits);

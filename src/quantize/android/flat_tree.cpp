@@ -8,17 +8,17 @@ namespace textlite::quantize {
 
 using FieldKind = android::FieldLayout::Kind;
 
-FlatTree::FlatTree(const android::FlatTable& table, const android::FieldLayout& layout) : layout_(&layout) {
+FlatTree::FlatTree(const FlatTable& table, const android::FieldLayout& layout) : layout_(&layout) {
   for (int number = 0; number < table.field_count(); ++number) {
     if (!table.has(number)) continue;
     const android::FieldLayout& form = layout.field(number);
     Field& field = fields_[number];
     switch (form.kind) {
       case FieldKind::Number:
-        field.bytes = android::as_text(table.number_bytes(number, form.width));
+        field.bytes = as_text(table.number_bytes(number, form.width));
         break;
       case FieldKind::Numbers:
-        field.bytes = android::as_text(table.vector_bytes(number, form.width));
+        field.bytes = as_text(table.vector_bytes(number, form.width));
         break;
       case FieldKind::Text:
         field.bytes = table.text(number);
@@ -30,8 +30,7 @@ FlatTree::FlatTree(const android::FlatTable& table, const android::FieldLayout& 
         field.tables.emplace_back(table.table(number), form);
         break;
       case FieldKind::Tables:
-        for (const android::FlatTable& element : table.tables(number))
-          field.tables.emplace_back(element, form);
+        for (const FlatTable& element : table.tables(number)) field.tables.emplace_back(element, form);
         break;
       case FieldKind::Unknown:
         fail(ErrorCode::Unsupported,
@@ -42,7 +41,7 @@ FlatTree::FlatTree(const android::FlatTable& table, const android::FieldLayout& 
 
 FlatTree& FlatTree::table(int field) {
   std::vector<FlatTree>& only = tables(field);
-  if (only.empty()) only.emplace_back(android::FlatTable(), layout_->field(field));
+  if (only.empty()) only.emplace_back(FlatTable(), layout_->field(field));
   return only.front();
 }
 
@@ -50,7 +49,7 @@ class FlatTree::Writer {
  public:
   Bytes finish(const FlatTree& root, const std::string& identifier) {
     builder_.Finish(write_table(root), identifier.c_str());
-    return Bytes::copy(android::as_text({builder_.GetBufferPointer(), builder_.GetSize()}));
+    return Bytes::copy(as_text({builder_.GetBufferPointer(), builder_.GetSize()}));
   }
 
  private:

@@ -13,7 +13,7 @@ namespace textlite::quantize {
 class FlatTree {
  public:
   /// Throws ErrorCode::Unsupported for a field that the layout does not know, since it could not be kept.
-  FlatTree(const android::FlatTable& table, const android::FieldLayout& layout);
+  FlatTree(const FlatTable& table, const android::FieldLayout& layout);
 
   /// The table in a field, which is made if it is absent, and the tables in a vector.
   FlatTree& table(int field);
@@ -24,9 +24,7 @@ class FlatTree {
   void set_number(int field, T value) {
     set_bytes(field, {reinterpret_cast<const uint8_t*>(&value), sizeof value});
   }
-  void set_bytes(int field, std::span<const uint8_t> value) {
-    fields_[field].bytes = android::as_text(value);
-  }
+  void set_bytes(int field, std::span<const uint8_t> value) { fields_[field].bytes = as_text(value); }
   void remove(int field) { fields_.erase(field); }
 
   /// A whole file with this table as its root.

@@ -32,7 +32,7 @@ void convert_matrix(const embedding::Matrix& source, embedding::MatrixType type,
 
 Bytes rewrite_language_network(const embedding::Network& network, std::span<const uint8_t> file,
                                const LanguageTypes& types) {
-  FlatTree tree(android::FlatTable::root_of(file), android::kLanguageNetworkFile.root);
+  FlatTree tree(FlatTable::root_of(file), android::kLanguageNetworkFile.root);
   for (size_t index = 0; index < network.tables().size(); ++index) {
     const embedding::Matrix& matrix = network.tables()[index].matrix;
     convert_matrix(matrix, types.embeddings.value_or(matrix.type),
@@ -48,7 +48,7 @@ Bytes rewrite_language_network(const embedding::Network& network, std::span<cons
 }  // namespace
 
 Bytes rewrite_language_identifier(const Bytes& file, const LanguageTypes& types) {
-  const android::FlatTable root = language_file::open(file.view());
+  const FlatTable root = language_file::open(file.view());
   const size_t input = language_file::network_input(root);
   const Bytes network = rewrite_language_network(
       language_file::read_network(root),
@@ -58,8 +58,7 @@ Bytes rewrite_language_identifier(const Bytes& file, const LanguageTypes& types)
   tree.tables(language_file::kInputs)[input].set_bytes(language_file::kInputData, network.view());
   if (root.has(language_file::kChecksum)) {
     const Bytes draft = tree.file_bytes(android::kLanguageFile.identifier);
-    tree.set_number(language_file::kChecksum,
-                    language_file::checksum_of(android::FlatTable::root_of(draft.view())));
+    tree.set_number(language_file::kChecksum, language_file::checksum_of(FlatTable::root_of(draft.view())));
   }
   return tree.file_bytes(android::kLanguageFile.identifier);
 }
