@@ -35,7 +35,7 @@ void run_rounds(const std::string& folder, const std::string& text_path) {
     const auto start = std::clock();
     int64_t id_sum = 0;
     for (const std::string& text : texts) {
-      for (const int32_t id : tokenizer.encode(text).ids) id_sum += id;
+      for (const int32_t id : tokenizer.encode(text, {.traces_tokens = false}).ids) id_sum += id;
     }
     std::cout << fmt::format(R"({{"seconds": {}, "load_seconds": {}, "id_sum": {}}})", seconds_since(start),
                              load_seconds, id_sum)

@@ -3,8 +3,8 @@
     make TARGET=tokenizers_bench
     .venv/bin/python bench/tokenizers_bench.py ../shared/data/sst2/dev.tsv ../shared/data/langid/test.tsv
 
-Both sides count processor time. The peer gets its best case: all texts in one call, and no offsets,
-which textlite does compute. It is whichever `tokenizers` Python imports, before or after version 1.
+Both sides count processor time, and give ids without offsets, as for a classifier or an embedder. The peer
+gets all texts in one call. It is whichever `tokenizers` Python imports, before or after version 1.
 """
 
 import argparse

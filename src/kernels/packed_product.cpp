@@ -50,7 +50,7 @@ void PackedWeights::multiply_floats(const Rows& rows, const Panel& panel, const 
       tile.output.addend = output.out;
       tile.output.addend_stride = output.stride;
     }
-    tile.output.gelu = output.gelu && block == blocks - 1;
+    if (block + 1 < blocks) tile.output.activation = TileActivation::None;
     run_down_rows(float_tiles_, tile, rows.count);
   }
 }

@@ -13,6 +13,8 @@ inline constexpr int kMaxTileColumns = 64;
 inline constexpr int kMaxSoftmaxRows = 5 * kMaxTileRows;
 inline constexpr size_t kCacheLine = 64;
 
+enum class TileActivation : uint8_t { None, Gelu, Relu };
+
 /// What is done with a tile's sums: out = activation(sums + bias + addend).
 struct TileOutput {
   float* out = nullptr;
@@ -24,7 +26,7 @@ struct TileOutput {
   /// Optional; may be `out` itself.
   const float* addend = nullptr;
   size_t addend_stride = 0;
-  bool gelu = false;
+  TileActivation activation = TileActivation::None;
 };
 
 /// Memory to pull into the cache while a tile computes: `step` bytes more for each step along the depth.

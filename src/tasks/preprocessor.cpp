@@ -90,7 +90,8 @@ Feed Preprocessor::Parts::feed_of_text(std::string_view prompt, const std::strin
   size_t unpooled_tokens = 0;
   if (!model.manifest.pool_prompt && !prompt.empty()) {
     const Encoding alone = tokens->single(prompt);
-    const bool ends_with_special = !alone.ids.empty() && alone.sequence_ids.back() == Encoding::kNone;
+    const Encoding special = tokens->single("");
+    const bool ends_with_special = special.size() > 0 && alone.ids.back() == special.ids.back();
     unpooled_tokens = alone.size() - (ends_with_special ? 1 : 0);
   }
   return feed_of({tokens->single(whole)}, unpooled_tokens);

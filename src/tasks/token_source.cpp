@@ -23,11 +23,11 @@ class ExactTokens final : public TokenSource {
   }
 
   Encoding single(std::string_view text) const override {
-    return tokenizer_.encode(text, {.max_length = max_length_});
+    return tokenizer_.encode(text, {.max_length = max_length_, .traces_tokens = false});
   }
 
   Encoding pair(std::string_view first, std::string_view second) const override {
-    return tokenizer_.encode_pair(first, second, {.max_length = max_length_});
+    return tokenizer_.encode_pair(first, second, {.max_length = max_length_, .traces_tokens = false});
   }
 
   /// A question may fill half of a window; past that it is cut.

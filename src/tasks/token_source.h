@@ -18,6 +18,7 @@ class TokenSource {
  public:
   virtual ~TokenSource() = default;
 
+  /// These two promise only ids and type ids.
   virtual Encoding single(std::string_view text) const = 0;
   virtual Encoding pair(std::string_view first, std::string_view second) const = 0;
   /// The windows over a context, each with the question before it.

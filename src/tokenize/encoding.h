@@ -15,7 +15,7 @@ struct TextSpan {
   bool operator==(const TextSpan&) const = default;
 };
 
-/// One model input. All the vectors have one entry for each token.
+/// One model input. Each vector has one entry for each token, unless EncodeOptions leaves it out.
 struct Encoding {
   /// In `word_ids` and `sequence_ids`, a token that the template added.
   static constexpr int32_t kNone = -1;

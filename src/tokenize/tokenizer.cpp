@@ -130,33 +130,36 @@ struct Tokenizer::Parts {
             static_cast<uint32_t>(span.begin + std::max(begin, end))};
   }
 
-  void write_sequence(const Sequence& sequence, size_t at, Encoding& encoding) const {
+  void trace(const Sequence& sequence, int32_t number, size_t at, Encoding& encoding) const {
     const bool trims = settings().offset_trim != OffsetTrim::None;
     for (const Token& token : sequence.tokens) {
-      encoding.ids[at] = token.id;
       encoding.word_ids[at] = token.word;
+      encoding.sequence_ids[at] = number;
       encoding.offsets[at++] =
           trims ? trimmed(token, sequence.text, &token == sequence.tokens.data()) : token.span;
     }
   }
 
-  Encoding assemble(std::span<const Sequence> sequences, bool add_special_tokens) const {
+  Encoding assemble(std::span<const Sequence> sequences, const EncodeOptions& options = {}) const {
     const auto& items = sequences.size() == 2 ? settings().pair_template : settings().single_template;
-    size_t size = add_special_tokens ? items.size() - sequences.size() : 0;
+    size_t size = options.add_special_tokens ? items.size() - sequences.size() : 0;
     for (const Sequence& sequence : sequences) size += sequence.tokens.size();
-    Encoding encoding{std::vector<int32_t>(size), std::vector<int32_t>(size), std::vector<TextSpan>(size),
-                      std::vector<int32_t>(size, Encoding::kNone),
-                      std::vector<int32_t>(size, Encoding::kNone)};
+    Encoding encoding{.ids = std::vector<int32_t>(size), .type_ids = std::vector<int32_t>(size)};
+    if (options.traces_tokens) {
+      encoding.offsets.resize(size);
+      encoding.word_ids.assign(size, Encoding::kNone);
+      encoding.sequence_ids.assign(size, Encoding::kNone);
+    }
     size_t at = 0;
     for (const TemplateItem& item : items) {
       if (item.id < 0) {
         const int32_t number = item.id == TemplateItem::kFirstText ? 0 : 1;
-        const size_t count = sequences[number].tokens.size();
-        write_sequence(sequences[number], at, encoding);
-        std::fill_n(encoding.type_ids.begin() + at, count, item.type_id);
-        std::fill_n(encoding.sequence_ids.begin() + at, count, number);
-        at += count;
-      } else if (add_special_tokens) {
+        const TokenSpan tokens = sequences[number].tokens;
+        std::ranges::transform(tokens, encoding.ids.begin() + at, &Token::id);
+        if (item.type_id != 0) std::fill_n(encoding.type_ids.begin() + at, tokens.size(), item.type_id);
+        if (options.traces_tokens) trace(sequences[number], number, at, encoding);
+        at += tokens.size();
+      } else if (options.add_special_tokens) {
         encoding.ids[at] = item.id;
         encoding.type_ids[at++] = item.type_id;
       }
@@ -174,7 +177,7 @@ struct Tokenizer::Parts {
     std::vector<Encoding> encodings;
     for (size_t begin = 0;; begin += room - stride) {
       sequences.back().tokens = all.subspan(begin, std::min(room, all.size() - begin));
-      encodings.push_back(assemble(sequences, true));
+      encodings.push_back(assemble(sequences));
       if (all.size() - begin <= room) return encodings;
     }
   }
@@ -189,7 +192,7 @@ Encoding Tokenizer::encode(std::string_view text, const EncodeOptions& options) 
       room_for_text(options.max_length, options.add_special_tokens ? special_token_count(false) : 0);
   const TokenList list = parts_->tokens_of(text, options.max_length);
   const Sequence sequence{text, parts_->keep(list, std::min(room, list.tokens.size()))};
-  Encoding encoding = parts_->assemble({&sequence, 1}, options.add_special_tokens);
+  Encoding encoding = parts_->assemble({&sequence, 1}, options);
   encoding.truncated = list.cut_short || list.tokens.size() > room;
   return encoding;
 }
@@ -204,7 +207,7 @@ Encoding Tokenizer::encode_pair(std::string_view first, std::string_view second,
   const auto [first_kept, second_kept] = share_room(first_size, second_size, room, options.truncation);
   const std::array sequences{Sequence{first, parts_->keep(first_list, first_kept)},
                              Sequence{second, parts_->keep(second_list, second_kept)}};
-  Encoding encoding = parts_->assemble(sequences, options.add_special_tokens);
+  Encoding encoding = parts_->assemble(sequences, options);
   encoding.truncated = first_list.cut_short || second_list.cut_short || first_size + second_size > room;
   return encoding;
 }

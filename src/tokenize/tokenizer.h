@@ -22,6 +22,8 @@ struct EncodeOptions {
   size_t max_length = std::numeric_limits<size_t>::max();
   Truncation truncation = Truncation::LongestFirst;
   bool add_special_tokens = true;
+  /// Whether to fill `offsets`, `word_ids` and `sequence_ids`, which a model itself never reads.
+  bool traces_tokens = true;
 };
 
 /// Hugging Face's tokenizer, exactly. Immutable: any number of threads may share one. Copies are cheap.

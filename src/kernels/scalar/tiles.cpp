@@ -15,7 +15,8 @@ constexpr int kDepthGroup = 4;
 void finish(const TileOutput& output, int row, int column, float value) {
   if (output.bias) value += output.bias[column];
   if (output.addend) value += output.addend[row * output.addend_stride + column];
-  if (output.gelu) kScalarElementwise.unary(Unary::Gelu, &value, &value, 1);
+  if (output.activation == TileActivation::Gelu) kScalarElementwise.unary(Unary::Gelu, &value, &value, 1);
+  if (output.activation == TileActivation::Relu) value = std::max(value, 0.0F);
   output.out[row * output.stride + column] = value;
 }
 

@@ -29,7 +29,7 @@ struct TileWriter {
   static TEXTLITE_INLINE void write(const TileOutput& output, const Float (&sums)[kRows][kVectors],
                                     ScaleOf scale_of) {
     const bool is_whole = output.columns == kVectors * L::kCount;
-    if (is_whole && !output.gelu) {
+    if (is_whole && output.activation == TileActivation::None) {
       return output.addend ? write_whole<true>(output, sums, scale_of)
                            : write_whole<false>(output, sums, scale_of);
     }
@@ -38,6 +38,7 @@ struct TileWriter {
     write_whole<false>(
         {.out = reinterpret_cast<float*>(values), .stride = kVectors * L::kCount, .bias = output.bias}, sums,
         scale_of);
+    if (is_whole && output.activation == TileActivation::Relu) return write_relu<kVectors>(output, values);
     if (is_whole && !output.addend) return write_gelu<kVectors>(output, values);
     write_any(output, values, kVectors);
   }
@@ -79,6 +80,19 @@ struct TileWriter {
     }
   }
 
+  template <int kVectors>
+  __attribute__((noinline)) static void write_relu(const TileOutput& given, const Float* values) {
+    const TileOutput output = given;  // a copy, which the stores cannot change
+    for (int row = 0; row < output.rows; ++row) {
+      TEXTLITE_UNROLL
+      for (int column = 0; column < kVectors * L::kCount; column += L::kCount) {
+        Float value = *values++;
+        if (output.addend) value += L::load(output.addend + row * output.addend_stride + column);
+        L::store(output.out + row * output.stride + column, V::max(Float{}, value));
+      }
+    }
+  }
+
   __attribute__((noinline)) static void write_any(const TileOutput& output, const Float* values,
                                                   int vectors) {
     const auto gelu = VectorMath<V>::gelu_function();
@@ -88,8 +102,9 @@ struct TileWriter {
             Float value = values[row * vectors + column / L::kCount];
             if (output.addend)
               value += L::load_some(output.addend + row * output.addend_stride + column, lanes);
-            L::store_some(output.out + row * output.stride + column, output.gelu ? gelu(value) : value,
-                          lanes);
+            if (output.activation == TileActivation::Gelu) value = gelu(value);
+            if (output.activation == TileActivation::Relu) value = V::max(Float{}, value);
+            L::store_some(output.out + row * output.stride + column, value, lanes);
           });
     }
   }

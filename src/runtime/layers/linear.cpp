@@ -1,6 +1,7 @@
 #include "runtime/layers/linear.h"
 
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -57,6 +58,13 @@ struct LinearLayout {
   }
 };
 
+/// None where the finish needs a pass of its own.
+kernels::TileActivation activation_in_tiles(const LinearFinish& finish) {
+  if (finish.function == kernels::Unary::Gelu) return kernels::TileActivation::Gelu;
+  const bool is_relu = finish.clamps && finish.low == 0 && std::isinf(finish.high);
+  return is_relu ? kernels::TileActivation::Relu : kernels::TileActivation::None;
+}
+
 class LinearRun {
  public:
   LinearRun(const LinearInput& input, std::span<const LinearOutput> outputs, const LinearFinish& finish,
@@ -66,6 +74,8 @@ class LinearRun {
         finish_(finish),
         depth_(outputs[0].weights->depth()),
         layout_(input, outputs),
+        tile_activation_(layout_.halves == 1 && !outputs[0].multipliers ? activation_in_tiles(finish)
+                                                                        : kernels::TileActivation::None),
         scratch_(static_cast<uint8_t*>(scratch)),
         borrows_panels_(outputs[0].weights->is_first_use()) {
     if (borrows_panels_) return;
@@ -214,7 +224,6 @@ class LinearRun {
     const kernels::Panel packed =
         borrows_panels_ ? weights.borrow_panel(panel, scratch) : weights.packed_panel(panel);
     const bool in_place = output.format.is_float();
-    const bool tile_applies_gelu = finish_.function == kernels::Unary::Gelu && layout_.halves == 1;
     kernels::TileOutput sums{.out = in_place ? static_cast<float*>(output.data) + start
                                              : reinterpret_cast<float*>(own(thread) + layout_.sums),
                              .stride = in_place ? output.stride : kernels::kMaxTileColumns,
@@ -222,7 +231,7 @@ class LinearRun {
                              .bias = packed.bias(),
                              .addend = output.addend ? output.addend + start : nullptr,
                              .addend_stride = output.stride,
-                             .gelu = tile_applies_gelu};
+                             .activation = tile_activation_};
     for (int half = 0; half < layout_.halves; ++half) {
       const kernels::Rows left =
           layout_.prepares_rows ? kernels::Rows{prepared(half, rows.offset), layout_.row_stride, rows.count,
@@ -234,13 +243,15 @@ class LinearRun {
       sums.addend_stride = sums.stride;
     }
 
-    const bool applies_function = finish_.function && !tile_applies_gelu;
-    if (in_place && !applies_function && !finish_.clamps) return;
+    const bool is_finished =
+        tile_activation_ != kernels::TileActivation::None || (!finish_.function && !finish_.clamps);
+    if (in_place && is_finished) return;
     if (output.multipliers) return requantize(sums, rows.count, output, start);
     for (int64_t row = 0; row < rows.count; ++row) {
       float* const values = sums.out + row * sums.stride;
-      if (finish_.function && applies_function) rows_.unary(*finish_.function, values, values, sums.columns);
-      if (finish_.clamps) rows_.clamp(values, finish_.low, finish_.high, values, sums.columns);
+      if (!is_finished && finish_.function) rows_.unary(*finish_.function, values, values, sums.columns);
+      if (!is_finished && finish_.clamps)
+        rows_.clamp(values, finish_.low, finish_.high, values, sums.columns);
       if (in_place) continue;
       const size_t offset = (start + row * output.stride) * output.format.size();
       output.format.encode(values, static_cast<uint8_t*>(output.data) + offset, sums.columns);
@@ -273,6 +284,7 @@ class LinearRun {
   const LinearFinish& finish_;
   int64_t depth_;
   LinearLayout layout_;
+  kernels::TileActivation tile_activation_;
   uint8_t* scratch_;
   bool borrows_panels_;
 };

@@ -96,14 +96,17 @@ class Matrices : public EachIsa {
                                            : Rows{left.data(), depth * sizeof(float), count};
     const std::vector<float> addend = floats(size_t{1} * count * columns);
     const bool adds = integer(0, 1) == 1;
-    const bool gelu = integer(0, 1) == 1;
+    const auto activation = static_cast<TileActivation>(integer(0, 2));
 
     std::vector<float> expected =
         plain_product(MatrixView::row_major(left.data(), count, depth),
                       MatrixView::row_major(real_weights.data(), columns, depth).transposed());
     for (size_t i = 0; i < expected.size(); ++i)
       expected[i] += source.bias[i % columns] + (adds ? addend[i] : 0);
-    if (gelu) elementwise(Isa::Scalar).unary(Unary::Gelu, expected.data(), expected.data(), expected.size());
+    for (float& value : expected) {
+      if (activation == TileActivation::Gelu) elementwise(Isa::Scalar).unary(Unary::Gelu, &value, &value, 1);
+      if (activation == TileActivation::Relu) value = std::max(value, 0.0F);
+    }
 
     ThreadPool threads;
     std::vector<uint8_t> scratch(weights.scratch_bytes(), 0xFF);
@@ -116,7 +119,7 @@ class Matrices : public EachIsa {
       const auto stride = static_cast<size_t>(columns);
       weights.multiply(rows, panel,
                        {&actual[first], stride, 0, weights.columns_in(index), panel.bias(),
-                        adds ? &addend[first] : nullptr, stride, gelu},
+                        adds ? &addend[first] : nullptr, stride, activation},
                        scratch.data());
     }
     expect_close(actual, expected, 2e-5F);
