@@ -12,6 +12,7 @@ import litert_torch
 import torch
 import transformers
 from ai_edge_quantizer import quantizer, recipe
+from huggingface_hub import snapshot_download
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
 from workloads import DEBERTA, DISTILBERT, FOLDER, LENGTHS, MINILM, WORKLOADS, Workload
@@ -113,6 +114,8 @@ def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     write_random_deberta()
     for workload in WORKLOADS:
+        if workload is not DEBERTA:  # the timed run is offline, and exports need more than the weights
+            snapshot_download(workload.checkpoint, allow_patterns=["*.json", "*.txt"])
         if not workload.file("plain.int8-dynamic", "onnx").exists():
             write_onnx(workload)
         for tokens in LENGTHS if workload in (DISTILBERT, MINILM) else ():

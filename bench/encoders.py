@@ -94,8 +94,10 @@ class Benchmark:
 
         answer = our_answer(ours, inputs)
         agreement = {name: cosine(answer, run(inputs)) for name, run in runners.items()}
-        if agreement[OWN_FILE] < 0.99:
-            raise SystemExit(f"{ours} gives another answer on LiteRT: cosine {agreement[OWN_FILE]}")
+        # Each peer's own quantizer errs in its own way, but float answers must all agree.
+        for name in runners if mode == "float32" else [OWN_FILE]:
+            if agreement[name] < 0.99:
+                raise SystemExit(f"{ours} and {name} give different answers: cosine {agreement[name]}")
 
         def notes(race: Race, name: str) -> str:
             first_token_only = name == OURS and workload.task == "text-classification"

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/half.h"
+#include "kernels/elementwise.h"
 #include "kernels/tiling.h"
 
 namespace textlite::kernels {
@@ -104,6 +105,7 @@ int32_t PackedWeights::columns_in(int32_t panel) const {
 
 size_t PackedWeights::work_bytes() const {
   if (source_.type == DType::Float16) return sizeof(float) * kFloatDepthBlock * panel_columns_;
+  if (!source_.tap_factors.empty()) return sizeof(float) * depth() * panel_columns_;
   return is_integer() ? size_t{2} * padded_depth() * panel_columns_ : 0;
 }
 
@@ -141,8 +143,24 @@ void PackedWeights::pack_panel(int32_t index, uint8_t* panel, uint8_t* work) con
 
   const size_t stride = byte_size(source_.type, depth());
   const auto transpose = source_.type == DType::Float32 ? float_tiles_.transpose : transpose_items<uint16_t>;
-  transpose(source_.data.data() + (source_.skipped_columns + first) * stride, stride, columns_in(index),
-            depth(), panel + layout_.weights, byte_size(source_.type, panel_columns_));
+  const uint8_t* const values = source_.tap_factors.empty()
+                                    ? source_.data.data() + (source_.skipped_columns + first) * stride
+                                    : sum_taps(index, reinterpret_cast<float*>(work));
+  transpose(values, stride, columns_in(index), depth(), panel + layout_.weights,
+            byte_size(source_.type, panel_columns_));
+}
+
+const uint8_t* PackedWeights::sum_taps(int32_t index, float* work) const {
+  const int64_t first = source_.skipped_columns + index * panel_columns_;
+  const float* tap = source_.data.as<float>().data() + first * depth() * source_.tap_factors.size();
+  std::fill_n(work, int64_t{columns_in(index)} * depth(), 0.0F);
+  for (int64_t column = 0; column < columns_in(index); ++column) {
+    for (const float factor : source_.tap_factors) {
+      if (factor != 0) elementwise(isa_).add_scaled(tap, factor, work + column * depth(), depth());
+      tap += depth();
+    }
+  }
+  return reinterpret_cast<const uint8_t*>(work);
 }
 
 void PackedWeights::pack_integers(int32_t index, uint8_t* panel, int8_t* work) const {

@@ -26,6 +26,9 @@ struct WeightSource {
   int32_t depth = 0;
   /// Columns of `data` to pass over, for one group of a convolution.
   int32_t skipped_columns = 0;
+  /// Optional, for Float32: a column has `depth` values for each of these, and its weights are their weighted
+  /// sum.
+  std::vector<float> tap_factors;
 
   /// Integer weights have a scale for each column, or a float16 scale for each block of each column.
   std::vector<float> scales;
@@ -102,6 +105,7 @@ class PackedWeights {
   size_t work_bytes() const;
 
   void pack_panel(int32_t index, uint8_t* panel, uint8_t* work) const;
+  const uint8_t* sum_taps(int32_t index, float* work) const;
   void pack_integers(int32_t index, uint8_t* panel, int8_t* work) const;
   void pack_block_scales(int32_t index, uint8_t* panel, const int8_t* interleaved) const;
   bool pack_as_multipliers(int32_t index, uint8_t* panel) const;

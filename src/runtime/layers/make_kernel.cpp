@@ -7,8 +7,9 @@
 namespace textlite {
 
 std::unique_ptr<Kernel> make_constant_layer(const Graph& graph, const Node& node, WeightStore& weights) {
-  return node.code == OpCode::Conv2d ? make_convolution(graph, node, weights)
-                                     : make_fully_connected(graph, node, weights);
+  if (node.code != OpCode::Conv2d) return make_fully_connected(graph, node, weights);
+  return suits_winograd(graph, node) ? make_winograd(graph, node, weights)
+                                     : make_convolution(graph, node, weights);
 }
 
 std::unique_ptr<Kernel> make_kernel(const Graph& graph, const Node& node, bool packed, WeightStore& weights) {

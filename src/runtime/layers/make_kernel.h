@@ -15,6 +15,8 @@ std::unique_ptr<Kernel> make_computed_layer(const Graph& graph, const Node& node
 
 std::unique_ptr<Kernel> make_fully_connected(const Graph& graph, const Node& node, WeightStore& weights);
 std::unique_ptr<Kernel> make_convolution(const Graph& graph, const Node& node, WeightStore& weights);
+bool suits_winograd(const Graph& graph, const Node& node);
+std::unique_ptr<Kernel> make_winograd(const Graph& graph, const Node& node, WeightStore& weights);
 std::unique_ptr<Kernel> make_batch_matmul(const Graph& graph, const Node& node, WeightStore& weights);
 std::unique_ptr<Kernel> make_attention(const Node& node, bool packed);
 std::unique_ptr<Kernel> make_layer_norm(const Node& node);

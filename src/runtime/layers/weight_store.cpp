@@ -100,7 +100,9 @@ kernels::WeightSource describe_layer(const Graph& graph, const LayerOperands& op
                                .type = weights.type,
                                .columns = columns,
                                .depth = static_cast<int32_t>(weights.shape.count(1, weights.shape.rank())),
-                               .skipped_columns = first};
+                               .skipped_columns = first,
+                               .tap_factors = operands.tap_factors};
+  if (!source.tap_factors.empty()) source.depth /= static_cast<int32_t>(source.tap_factors.size());
 
   const bool from_float = input.type == DType::Float32;
   const bool signed_weights = weights.type == DType::Int8 || weights.type == DType::Int4;
@@ -125,7 +127,7 @@ SharedWeights WeightStore::get(const Graph& graph, const LayerOperands& operands
   const Tensor& input = graph.tensors[operands.input];
   SharedWeights& weights = known_[{operands.weights, operands.bias, input.type,
                                    std::bit_cast<uint32_t>(input.quantization.scale()), operands.group,
-                                   operands.groups, operands.unscaled}];
+                                   operands.groups, operands.unscaled, operands.tap_factors}];
   if (!weights) weights = add(describe_layer(graph, operands));
   return weights;
 }

@@ -21,6 +21,8 @@ struct LayerOperands {
   int32_t groups = 1;
   /// Leaves out every scale, so that the sums are whole numbers: see requantization.h.
   bool unscaled = false;
+  /// See WeightSource.
+  std::vector<float> tap_factors;
 };
 
 /// Turns a graph's constants into packed weights, once for each layer however often it is used.
@@ -32,7 +34,8 @@ class WeightStore {
 
  private:
   std::shared_ptr<kernels::WeightArena> arena_ = std::make_shared<kernels::WeightArena>();
-  std::map<std::tuple<TensorId, TensorId, DType, uint32_t, int32_t, int32_t, bool>, SharedWeights> known_;
+  using Key = std::tuple<TensorId, TensorId, DType, uint32_t, int32_t, int32_t, bool, std::vector<float>>;
+  std::map<Key, SharedWeights> known_;
 };
 
 }  // namespace textlite
