@@ -43,6 +43,10 @@ def builtin(scratch):
         for tensor in given[random.below(2) :]:
             tensor.is_constant = True
         yield kind, bytes_of([op], scratch)
+    # Large enough for Winograd's transform.
+    operands = [random.tensor("float32", [1, 11, 10, 32]), constant(np.ones([32, 3, 3, 32], "float32"))]
+    window = options("Conv2D", strideH=1, strideW=1, dilationHFactor=1, dilationWFactor=1)
+    yield "winograd", bytes_of([Op("CONV_2D", operands, [Tensor("float32")], window)], scratch)
 
 
 def custom(scratch):
