@@ -244,7 +244,7 @@ def main() -> None:
     parts = ["int8", "float32", "corpus", "start", "variants", "others", "export"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"some of: {' '.join(parts)}")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=21)
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--first-answer", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
