@@ -13,9 +13,13 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # A folder may use only those before it.
-set(device_folders base graph tflite kernels tokenize embedding runtime tasks langid)
-set(android_folders android)
-set(tool_folders data evaluate write checkpoint export quantize train jobs cli)
+set(device_folders
+  device/base device/graph device/tflite device/kernels device/tokenize device/ngrams device/runtime device/tasks
+  device/langid)
+set(android_folders android/runtime)
+set(tool_folders
+  tools/io tools/hub tools/checkpoint tools/write tools/mediapipe tools/evaluate tools/export tools/quantize
+  tools/train tools/inspect android/tools tools/jobs cli)
 set(api_folders c_api)
 
 set(folders ${device_folders})
@@ -32,7 +36,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 if(TEXTLITE_PYTHON)
-  add_subdirectory(python)
+  add_subdirectory(bindings/python python)
 endif()
 if(SKBUILD)  # pip wants nothing else
   return()

@@ -14,11 +14,11 @@
 #include <ctime>
 #include <functional>
 
-#include "android/language/identifier.h"
-#include "android/language/parameters.h"
-#include "base/error.h"
-#include "base/half.h"
-#include "base/mapped_file.h"
+#include "android/runtime/language/identifier.h"
+#include "android/runtime/language/parameters.h"
+#include "device/base/error.h"
+#include "device/base/half.h"
+#include "device/base/mapped_file.h"
 
 namespace textlite::android {
 namespace {

@@ -5,11 +5,11 @@
 #include <fstream>
 #include <iostream>
 
-#include "base/error.h"
-#include "base/mapped_file.h"
-#include "base/output_file.h"
-#include "checkpoint/tokenizer_loader.h"
-#include "tokenize/tokenizer.h"
+#include "device/base/error.h"
+#include "device/base/mapped_file.h"
+#include "device/base/output_file.h"
+#include "tools/checkpoint/tokenizer/loader.h"
+#include "device/tokenize/tokenizer.h"
 
 namespace {
 

@@ -12,7 +12,7 @@ if(TEXTLITE_SANITIZE)
   if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
     set(TEXTLITE_FUZZERS ON)
     # Edge counters cost the tests almost nothing, whereas tracing comparisons would slow them.
-    set(guided base graph tflite tokenize embedding runtime tasks android data checkpoint export)
+    set(guided base graph tflite tokenize ngrams runtime tasks android io checkpoint export)
     list(TRANSFORM guided PREPEND textlite_)
     add_compile_options(
       "$<$<IN_LIST:$<TARGET_PROPERTY:NAME>,${guided}>:-fsanitize-coverage=inline-8bit-counters$<COMMA>pc-table>")

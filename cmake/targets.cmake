@@ -27,3 +27,11 @@ function(textlite_schemas name)
   add_dependencies(textlite_schemas textlite_${name}_schemas)
 endfunction()
 add_custom_target(textlite_schemas)
+
+# The NAME in textlite_NAME for a folder of src: device/base gives base, and android/tools gives android_tools.
+function(textlite_name_of folder variable)
+  string(REGEX REPLACE "^(device|tools)/" "" name ${folder})
+  string(REPLACE "android/runtime" android name ${name})
+  string(REPLACE / _ name ${name})
+  set(${variable} ${name} PARENT_SCOPE)
+endfunction()

@@ -1,4 +1,4 @@
-"""Writes src/tokenize/unicode_table.inc: how the reference tokenizers classify each code point.
+"""Writes src/device/tokenize/unicode_table.inc: how the reference tokenizers classify each code point.
 
 Their parts follow different versions of Unicode, from 8 on, so no one library gives their answers.
 This asks them directly. Run it with the test environment's Python.
@@ -11,7 +11,7 @@ from pathlib import Path
 from sacremoses import MosesTokenizer
 from tokenizers import normalizers, pre_tokenizers
 
-TABLE = Path(__file__).resolve().parents[1] / "src" / "tokenize" / "unicode_table.inc"
+TABLE = Path(__file__).resolve().parents[1] / "src" / "device" / "tokenize" / "unicode_table.inc"
 SURROGATES = range(0xD800, 0xE000)
 EMPTY_PLANES = range(0x40000, 0xE0000)
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/android_inspection.h"
+#include "android/tools/inspection.h"
 
 namespace textlite::cli {
 

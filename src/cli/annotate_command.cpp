@@ -1,10 +1,10 @@
-#include "base/error.h"
-#include "base/mapped_file.h"
+#include "device/base/error.h"
+#include "device/base/mapped_file.h"
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
 #include "cli/text_arguments.h"
-#include "jobs/android_annotation.h"
+#include "tools/jobs/android_annotation.h"
 
 namespace textlite::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "cli/command_line.h"
 #include "cli/output.h"
-#include "jobs/benchmark.h"
-#include "jobs/json_writer.h"
+#include "tools/jobs/benchmark.h"
+#include "tools/io/json_writer.h"
 
 namespace textlite::cli {
 namespace {

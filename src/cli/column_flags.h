@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command_line.h"
-#include "data/reader.h"
+#include "tools/io/reader.h"
 
 namespace textlite::cli {
 

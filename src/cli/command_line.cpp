@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/error.h"
+#include "device/base/error.h"
 #include "cli/output.h"
 
 namespace textlite::cli {

@@ -8,8 +8,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "base/reporter.h"
-#include "jobs/option_checks.h"
+#include "device/base/reporter.h"
+#include "tools/io/option_checks.h"
 
 // A command is one file, which needs no mention anywhere else:
 //

@@ -1,7 +1,7 @@
-#include "base/error.h"
+#include "device/base/error.h"
 #include "cli/column_flags.h"
 #include "cli/output.h"
-#include "jobs/comparison.h"
+#include "tools/jobs/comparison.h"
 
 namespace textlite::cli {
 namespace {

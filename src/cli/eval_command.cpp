@@ -6,7 +6,7 @@
 #include "cli/command_line.h"
 #include "cli/model_flags.h"
 #include "cli/output.h"
-#include "jobs/evaluation.h"
+#include "tools/jobs/evaluation.h"
 
 namespace textlite::cli {
 namespace {

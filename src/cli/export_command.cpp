@@ -1,8 +1,8 @@
-#include "base/error.h"
+#include "device/base/error.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
 #include "cli/quantize_flags.h"
-#include "jobs/export.h"
+#include "tools/jobs/export.h"
 
 namespace textlite::cli {
 namespace {

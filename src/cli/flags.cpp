@@ -1,8 +1,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/error.h"
-#include "base/thread_pool.h"
+#include "device/base/error.h"
+#include "device/base/thread_pool.h"
 #include "cli/command_line.h"
 
 namespace textlite::cli {

@@ -1,12 +1,12 @@
 #include <unistd.h>
 
-#include "base/error.h"
+#include "device/base/error.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
-#include "jobs/metadata.h"
-#include "jobs/metadata_view.h"
-#include "tflite/model_path.h"
-#include "tflite/reader.h"
+#include "tools/jobs/metadata.h"
+#include "tools/mediapipe/metadata_view.h"
+#include "device/tflite/model_path.h"
+#include "device/tflite/reader.h"
 
 namespace textlite::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/model_flags.h"
 
-#include "jobs/running.h"
+#include "tools/jobs/running.h"
 
 namespace textlite::cli {
 

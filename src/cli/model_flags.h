@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/command_line.h"
-#include "tasks/preprocessor.h"
+#include "device/tasks/preprocessor.h"
 
 namespace textlite::cli {
 

@@ -8,8 +8,8 @@
 #include <cstdio>
 #include <cstring>
 
-#include "base/error.h"
-#include "base/utf8.h"
+#include "device/base/error.h"
+#include "device/base/utf8.h"
 
 namespace textlite::cli {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "base/function_ref.h"
-#include "graph/string_tensor.h"
-#include "tasks/text_spans.h"
-#include "tasks/values.h"
+#include "device/base/function_ref.h"
+#include "device/graph/string_tensor.h"
+#include "device/tasks/text_spans.h"
+#include "device/tasks/values.h"
 
 namespace textlite::cli {
 namespace {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "cli/output.h"
-#include "tasks/description.h"
-#include "tasks/prediction.h"
+#include "device/tasks/description.h"
+#include "device/tasks/prediction.h"
 
 namespace textlite::cli {
 

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <new>
 
-#include "base/error.h"
+#include "device/base/error.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
 #include "cli/terminal_reporter.h"

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/quantize_flags.h"
-#include "jobs/quantize_file.h"
+#include "tools/jobs/quantize_file.h"
 
 namespace textlite::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/quantize_flags.h"
 
-#include "base/error.h"
+#include "device/base/error.h"
 #include "cli/column_flags.h"
 
 namespace textlite::cli {

@@ -2,7 +2,7 @@
 
 #include "cli/command_line.h"
 #include "cli/output.h"
-#include "jobs/quantization.h"
+#include "tools/quantize/quantization.h"
 
 namespace textlite::cli {
 

@@ -1,12 +1,12 @@
-#include "base/error.h"
+#include "device/base/error.h"
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
 #include "cli/model_flags.h"
 #include "cli/output.h"
 #include "cli/prediction_table.h"
 #include "cli/text_arguments.h"
-#include "jobs/prediction_json.h"
-#include "jobs/running.h"
+#include "tools/io/prediction_json.h"
+#include "tools/jobs/running.h"
 
 namespace textlite::cli {
 namespace {

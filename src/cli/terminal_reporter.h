@@ -4,7 +4,7 @@
 #include <mutex>
 #include <string>
 
-#include "base/reporter.h"
+#include "device/base/reporter.h"
 
 namespace textlite::cli {
 

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "base/error.h"
+#include "device/base/error.h"
 
 namespace textlite::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/command_line.h"
-#include "jobs/text_source.h"
+#include "tools/jobs/text_source.h"
 
 namespace textlite::cli {
 

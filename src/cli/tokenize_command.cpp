@@ -3,8 +3,8 @@
 #include "cli/model_flags.h"
 #include "cli/output.h"
 #include "cli/text_arguments.h"
-#include "jobs/json_writer.h"
-#include "jobs/tokenization.h"
+#include "tools/io/json_writer.h"
+#include "tools/jobs/tokenization.h"
 
 namespace textlite::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include <span>
 
-#include "base/error.h"
+#include "device/base/error.h"
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
-#include "jobs/training.h"
+#include "tools/jobs/training.h"
 
 namespace textlite::cli {
 namespace {

@@ -146,11 +146,11 @@ def check_tables(schema, module, tables):
 
 
 def test_model_tables():
-    check_tables(source("tflite/tflite_model.fbs"), published, MODEL_TABLES)
+    check_tables(source("device/tflite/tflite_model.fbs"), published, MODEL_TABLES)
 
 
 def test_metadata_tables_and_enums():
-    schema, module = source("tflite/tflite_metadata.fbs"), published_metadata()
+    schema, module = source("device/tflite/tflite_metadata.fbs"), published_metadata()
     check_tables(schema, module, {ours: (theirs, {}) for ours, theirs in METADATA_TABLES.items()})
     for kind, name, body in re.findall(r"(enum|union) (\w+)[^{]*\{(.*?)\}", schema, re.S):
         members = [member.split(":")[0].strip() for member in body.split(",")]

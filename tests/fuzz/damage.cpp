@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <random>
 
-#include "base/error.h"
-#include "base/mapped_file.h"
+#include "device/base/error.h"
+#include "device/base/mapped_file.h"
 #include "harness.h"
 
 namespace {

@@ -11,7 +11,7 @@
 #include <fstream>
 #include <new>
 
-#include "base/error.h"
+#include "device/base/error.h"
 
 namespace textlite::fuzz {
 namespace {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/bytes.h"
-#include "base/function_ref.h"
+#include "device/base/bytes.h"
+#include "device/base/function_ref.h"
 
 namespace textlite::fuzz {
 

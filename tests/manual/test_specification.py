@@ -14,7 +14,7 @@ pytestmark = pytest.mark.unsanitized
 
 @pytest.mark.parametrize(
     ("page", "schema"),
-    [("formats.md", "tasks/manifest.fbs"), ("tokenizer-format.md", "tokenize/tokenizer.fbs")],
+    [("formats.md", "device/tasks/manifest.fbs"), ("tokenizer-format.md", "device/tokenize/tokenizer.fbs")],
 )
 def test_every_field_is_specified(page, schema):
     declarations = re.sub(r"//.*| \(deprecated\)", "", (ROOT / "src" / schema).read_text())

@@ -39,7 +39,7 @@ def test_operator(name, tmp_path):
 
 
 def test_cases_and_manual_cover_every_known_operator():
-    codes = re.findall(r"= (\d+),", (ROOT / "src/graph/op_code.h").read_text())
+    codes = re.findall(r"= (\d+),", (ROOT / "src/device/graph/op_code.h").read_text())
     known = {OPERATOR_NAMES[int(code)] for code in codes} - {"CUSTOM"}
     assert set(CASES) | MATRIX_PRODUCTS == known
     rows = [line for line in (ROOT / "docs/operators.md").read_text().splitlines() if line.startswith("|")]

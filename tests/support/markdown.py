@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from support.cli import ROOT
 
-FOLDERS = ["docs", "examples", "python", "tests"]
+FOLDERS = ["bindings", "docs", "examples", "tests"]
 PAGES = [
     str(path.relative_to(ROOT))
     for path in sorted(

@@ -7,7 +7,7 @@ from support.cli import ROOT, error_of, json_lines, scores_by_label, textlite
 from support.corpora import write_csv
 from support.data import shared
 
-BUILT_IN = ROOT / "src" / "langid" / "languages.tflite"
+BUILT_IN = ROOT / "src" / "device" / "langid" / "languages.tflite"
 SENTENCES = {
     "en": "The weather will be much better tomorrow morning",
     "fr": "Le temps sera bien meilleur demain matin",

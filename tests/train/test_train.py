@@ -77,7 +77,7 @@ def test_pruned_tables_under_a_size_run_in_mediapipe(tmp_path, target):
 
 
 def test_the_tables_run_as_one_step_with_the_same_scores():
-    model = ROOT / "src" / "langid" / "languages.tflite"
+    model = ROOT / "src" / "device" / "langid" / "languages.tflite"
     assert "fused n-gram embedding" in textlite("bench", model, "--profile", "--seconds", 0.01).stdout
     fused, plain = (json_lines("run", model, ODD_TEXTS[1], env={"TEXTLITE_FUSE": switch}) for switch in "10")
     assert fused == plain

@@ -1,8 +1,8 @@
 #include "c_api/android/model.h"
 
-#include "android/annotator/bucket_table.h"
-#include "android/layout.h"
-#include "base/mapped_file.h"
+#include "android/runtime/annotator/bucket_table.h"
+#include "android/runtime/layout.h"
+#include "device/base/mapped_file.h"
 #include "c_api/support/arguments.h"
 
 namespace textlite::c_api {

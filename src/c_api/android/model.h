@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "android/annotator/annotator.h"
-#include "android/language/ranking.h"
+#include "android/runtime/annotator/annotator.h"
+#include "android/runtime/language/ranking.h"
 #include "c_api/support/pool.h"
 
 /// One of Android's two kinds of model, with scratch memory for each thread that is in a call.

@@ -2,8 +2,8 @@
 
 #include <chrono>
 
-#include "android/annotator/granularity_names.h"
-#include "base/utf8.h"
+#include "android/runtime/annotator/granularity_names.h"
+#include "device/base/utf8.h"
 #include "c_api/android/model.h"
 #include "c_api/support/arguments.h"
 #include "c_api/support/offsets.h"

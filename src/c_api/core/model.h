@@ -7,9 +7,9 @@
 
 #include "c_api/support/pool.h"
 #include "c_api/support/result.h"
-#include "langid/language_identifier.h"
-#include "tasks/model_tokenizer.h"
-#include "tasks/session.h"
+#include "device/langid/language_identifier.h"
+#include "device/tasks/model_tokenizer.h"
+#include "device/tasks/session.h"
 
 /// A Model, with a Session for each thread that is in a call, and its description as C reads it.
 struct textlite_model {

@@ -2,7 +2,7 @@
 
 #include "c_api/core/model.h"
 #include "c_api/support/arguments.h"
-#include "tasks/text_spans.h"
+#include "device/tasks/text_spans.h"
 
 namespace textlite::c_api {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "c_api/core/model.h"
 #include "c_api/support/arguments.h"
-#include "graph/string_tensor.h"
+#include "device/graph/string_tensor.h"
 
 namespace textlite::c_api {
 namespace {

@@ -1,6 +1,6 @@
 #include <textlite/langid.h>
 
-#include "langid/language_identifier.h"
+#include "device/langid/language_identifier.h"
 
 textlite_error* textlite_langid_load(textlite_model** model) {
   const textlite::Bytes file = textlite::langid::built_in_model();

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "base/mapped_file.h"
-#include "base/utf8.h"
-#include "tasks/text_spans.h"
+#include "device/base/mapped_file.h"
+#include "device/base/utf8.h"
+#include "device/tasks/text_spans.h"
 
 namespace textlite::c_api {
 namespace {

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/bytes.h"
+#include "device/base/bytes.h"
 #include "c_api/support/boundary.h"
-#include "tasks/prediction.h"
+#include "device/tasks/prediction.h"
 
 // Reading what a caller passes. Each function throws ErrorCode::BadInput for what cannot be right.
 

@@ -2,7 +2,7 @@
 
 #include <new>
 
-#include "base/utf8.h"
+#include "device/base/utf8.h"
 
 namespace textlite::c_api {
 namespace {

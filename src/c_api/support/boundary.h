@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "base/error.h"
-#include "base/function_ref.h"
+#include "device/base/error.h"
+#include "device/base/function_ref.h"
 
 // Where exceptions become error objects. Each library has its own copy of support/, and they share only the
 // layout of errors and results.

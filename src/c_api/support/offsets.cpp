@@ -7,8 +7,8 @@
 #include <numeric>
 #include <vector>
 
-#include "base/error.h"
-#include "base/utf8.h"
+#include "device/base/error.h"
+#include "device/base/utf8.h"
 
 namespace textlite::c_api {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/bytes.h"
-#include "tasks/prediction.h"
+#include "device/base/bytes.h"
+#include "device/tasks/prediction.h"
 
 namespace textlite::c_api {
 

@@ -1,7 +1,7 @@
 // Android's language identifier and annotator, loaded and asked.
 
-#include "android/annotator/annotator.h"
-#include "android/language/identifier.h"
+#include "android/runtime/annotator/annotator.h"
+#include "android/runtime/language/identifier.h"
 #include "harness.h"
 
 namespace textlite::fuzz {

@@ -1,9 +1,9 @@
 // Data files of every format, read for every task; pictures; and lines of tensors.
 
-#include "base/utf8.h"
-#include "data/image_file.h"
-#include "data/reader.h"
-#include "evaluate/tensor_lines.h"
+#include "device/base/utf8.h"
+#include "tools/io/image_file.h"
+#include "tools/io/reader.h"
+#include "tools/evaluate/tensor_lines.h"
 #include "harness.h"
 
 namespace textlite::fuzz {

@@ -1,12 +1,12 @@
 // MediaPipe's metadata and the zip of packed files: read, shown, judged, used, and written again.
 
 #include "harness.h"
-#include "jobs/inspect.h"
-#include "jobs/metadata_view.h"
-#include "tasks/preprocessor.h"
-#include "tflite/reader.h"
-#include "write/metadata_writer.h"
-#include "write/tflite_writer.h"
+#include "tools/jobs/inspect.h"
+#include "tools/mediapipe/metadata_view.h"
+#include "device/tasks/preprocessor.h"
+#include "device/tflite/reader.h"
+#include "tools/mediapipe/metadata_writer.h"
+#include "tools/write/tflite_writer.h"
 
 namespace textlite::fuzz {
 

@@ -1,10 +1,10 @@
 // A .tflite file from its bytes to an answer, for text and for tensors, with and without fusion.
 
-#include "graph/string_tensor.h"
+#include "device/graph/string_tensor.h"
 #include "harness.h"
-#include "tasks/session.h"
-#include "tasks/values.h"
-#include "tflite/reader.h"
+#include "device/tasks/session.h"
+#include "device/tasks/values.h"
+#include "device/tflite/reader.h"
 
 namespace textlite::fuzz {
 namespace {

@@ -1,11 +1,11 @@
 // A tokenizer in its stored form, or as the files of a checkpoint or of MediaPipe; then encoding with it.
 
-#include "tokenize/tokenizer.h"
+#include "device/tokenize/tokenizer.h"
 
-#include "base/mapped_file.h"
-#include "checkpoint/tokenizer_loader.h"
+#include "device/base/mapped_file.h"
+#include "tools/checkpoint/tokenizer/loader.h"
 #include "harness.h"
-#include "tokenize/mediapipe_tokenizer.h"
+#include "device/tokenize/mediapipe_tokenizer.h"
 
 namespace textlite::fuzz {
 namespace {

@@ -1,8 +1,8 @@
 // A checkpoint's weights in either format, and its configs as far as a graph.
 
-#include "checkpoint/safetensors.h"
-#include "checkpoint/torch_file.h"
-#include "export/convert.h"
+#include "tools/checkpoint/safetensors.h"
+#include "tools/checkpoint/torch_file.h"
+#include "tools/export/convert.h"
 #include "harness.h"
 
 namespace textlite::fuzz {

@@ -1,14 +1,14 @@
-#include "android/annotator/annotator.h"
+#include "android/runtime/annotator/annotator.h"
 
 #include <fmt/core.h>
 
 #include <random>
 #include <thread>
 
-#include "android/annotator/chunker.h"
-#include "android/annotator/classifier.h"
+#include "android/runtime/annotator/chunker.h"
+#include "android/runtime/annotator/classifier.h"
 #include "android/real_files.h"
-#include "base/error.h"
+#include "device/base/error.h"
 
 namespace textlite::android {
 namespace {

@@ -2,12 +2,12 @@
 #include <random>
 #include <thread>
 
-#include "android/language/character_tables.h"
-#include "android/language/file.h"
-#include "android/language/identifier.h"
+#include "android/runtime/language/character_tables.h"
+#include "android/runtime/language/file.h"
+#include "android/runtime/language/identifier.h"
 #include "android/real_files.h"
-#include "base/error.h"
-#include "base/utf8.h"
+#include "device/base/error.h"
+#include "device/base/utf8.h"
 
 namespace textlite::android {
 namespace {

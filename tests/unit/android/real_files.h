@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/mapped_file.h"
+#include "device/base/mapped_file.h"
 
 namespace textlite::android {
 

@@ -3,11 +3,11 @@
 #include <atomic>
 #include <filesystem>
 
-#include "base/error.h"
-#include "base/mapped_file.h"
-#include "base/output_file.h"
-#include "base/thread_pool.h"
-#include "base/utf8.h"
+#include "device/base/error.h"
+#include "device/base/mapped_file.h"
+#include "device/base/output_file.h"
+#include "device/base/thread_pool.h"
+#include "device/base/utf8.h"
 
 namespace textlite {
 namespace {

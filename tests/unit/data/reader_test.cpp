@@ -1,4 +1,4 @@
-#include "data/reader.h"
+#include "tools/io/reader.h"
 
 #include <gmock/gmock.h>
 #include <sys/stat.h>
@@ -6,8 +6,8 @@
 
 #include <fstream>
 
-#include "base/error.h"
-#include "data/columns.h"
+#include "device/base/error.h"
+#include "tools/io/columns.h"
 
 namespace textlite::data {
 namespace {

@@ -1,12 +1,12 @@
-#include "embedding/matrix.h"
+#include "device/ngrams/matrix.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "base/error.h"
-#include "embedding/network.h"
-#include "embedding/pruning_mask.h"
+#include "device/base/error.h"
+#include "device/ngrams/network.h"
+#include "device/ngrams/pruning_mask.h"
 
 namespace textlite::embedding {
 namespace {

@@ -1,8 +1,8 @@
-#include "kernels/elementwise.h"
+#include "device/kernels/elementwise.h"
 
 #include <limits>
 
-#include "base/half.h"
+#include "device/base/half.h"
 #include "kernels/random_values.h"
 
 namespace textlite::kernels {

@@ -1,4 +1,4 @@
-#include "kernels/learning.h"
+#include "device/kernels/learning.h"
 
 #include <gtest/gtest.h>
 

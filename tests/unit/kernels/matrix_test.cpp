@@ -1,11 +1,11 @@
 // Every instruction set, the scalar one included, against products written out in double precision.
-#include "base/half.h"
-#include "kernels/attention.h"
-#include "kernels/elementwise.h"
-#include "kernels/packed_weights.h"
+#include "device/base/half.h"
+#include "device/kernels/attention.h"
+#include "device/kernels/elementwise.h"
+#include "device/kernels/packed_weights.h"
 #include "kernels/random_values.h"
-#include "kernels/relative_scores.h"
-#include "kernels/tiling.h"
+#include "device/kernels/relative_scores.h"
+#include "device/kernels/tiling.h"
 
 namespace textlite::kernels {
 namespace {

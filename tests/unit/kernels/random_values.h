@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-#include "kernels/isa.h"
+#include "device/kernels/isa.h"
 
 namespace textlite::kernels {
 

@@ -1,11 +1,11 @@
-#include "kernels/short_hashes.h"
+#include "device/kernels/short_hashes.h"
 
 #include <gtest/gtest.h>
 
 #include <cstring>
 #include <random>
 
-#include "kernels/isa.h"
+#include "device/kernels/isa.h"
 
 namespace textlite::kernels {
 namespace {

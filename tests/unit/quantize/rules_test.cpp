@@ -1,10 +1,10 @@
-#include "quantize/integer/rules.h"
+#include "tools/quantize/integer/rules.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
-#include "graph/op_table.h"
+#include "device/graph/op_table.h"
 
 namespace textlite::quantize {
 namespace {

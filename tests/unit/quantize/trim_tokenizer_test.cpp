@@ -1,10 +1,10 @@
-#include "quantize/trim_tokenizer.h"
+#include "tools/quantize/trim_tokenizer.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "tokenize/tokenizer.h"
+#include "device/tokenize/tokenizer.h"
 
 namespace textlite {
 namespace {

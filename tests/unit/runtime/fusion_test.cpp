@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "base/error.h"
+#include "device/base/error.h"
 #include "runtime/toy_encoder.h"
 
 namespace textlite {

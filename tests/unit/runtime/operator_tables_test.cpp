@@ -1,11 +1,11 @@
 #include <gtest/gtest.h>
 
-#include "base/error.h"
-#include "graph/op_table.h"
-#include "graph/shape_rules.h"
-#include "graph/string_tensor.h"
-#include "runtime/node.h"
-#include "runtime/operators/registry.h"
+#include "device/base/error.h"
+#include "device/graph/op_table.h"
+#include "device/graph/shape_rules.h"
+#include "device/graph/string_tensor.h"
+#include "device/runtime/node.h"
+#include "device/runtime/operators/registry.h"
 
 namespace textlite {
 namespace {

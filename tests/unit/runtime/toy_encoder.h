@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <random>
 
-#include "runtime/executor.h"
-#include "write/graph_builder.h"
+#include "device/runtime/executor.h"
+#include "tools/write/graph_builder.h"
 
 namespace textlite {
 

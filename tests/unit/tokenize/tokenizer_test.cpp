@@ -1,4 +1,4 @@
-#include "tokenize/tokenizer.h"
+#include "device/tokenize/tokenizer.h"
 
 #include <gtest/gtest.h>
 #include <tokenizer_generated.h>
@@ -7,10 +7,10 @@
 #include <random>
 #include <thread>
 
-#include "base/error.h"
-#include "tokenize/mediapipe_tokenizer.h"
-#include "tokenize/sentencepiece_model.h"
-#include "tokenize/trie.h"
+#include "device/base/error.h"
+#include "device/tokenize/mediapipe_tokenizer.h"
+#include "device/tokenize/sentencepiece_model.h"
+#include "device/tokenize/trie.h"
 
 namespace textlite {
 namespace {

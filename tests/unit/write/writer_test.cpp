@@ -3,14 +3,14 @@
 
 #include <random>
 
-#include "base/error.h"
-#include "graph/op_table.h"
-#include "tflite/reader.h"
-#include "write/mediapipe.h"
-#include "write/metadata_writer.h"
-#include "write/model_tables.h"
-#include "write/releases.h"
-#include "write/tflite_writer.h"
+#include "device/base/error.h"
+#include "device/graph/op_table.h"
+#include "device/tflite/reader.h"
+#include "tools/mediapipe/task_metadata.h"
+#include "tools/mediapipe/metadata_writer.h"
+#include "tools/write/model_tables.h"
+#include "tools/write/releases.h"
+#include "tools/write/tflite_writer.h"
 
 namespace textlite {
 namespace {

@@ -1,7 +1,0 @@
-textlite_library(android
-  PUBLIC textlite_embedding textlite_runtime textlite_tflite
-  PRIVATE ICU::i18n ICU::uc ZLIB::ZLIB farmhash::farmhash)
-# Android's numbers are reproduced bit for bit, which a fused multiply-add would spoil.
-target_compile_options(textlite_android PRIVATE -ffp-contract=off)
-# ICU's C interface is the one that Android's NDK has, and its headers are light.
-target_compile_definitions(textlite_android PRIVATE U_SHOW_CPLUSPLUS_API=0)

@@ -1,0 +1,215 @@
+#include "android/runtime/rules/date_words.h"
+
+#include "android/runtime/rules/percentages.h"
+
+namespace textlite::android {
+namespace {
+
+namespace date_word_field {
+enum { kMeaning, kText, kLocales, kCompressed };
+}
+
+/// The file's numbers for what a word means.
+namespace meaning {
+enum : int32_t {
+  kMorning = 1,
+  kAfternoon,
+  kJanuary,
+  kDecember = 14,
+  kNext,
+  kThis,
+  kLast,
+  kNow,
+  kTomorrow,
+  kYesterday,
+  kAgo,
+  kFromNow,
+  kDay,
+  kWeek,
+  kMonth,
+  kYear,
+  kMonday,
+  kSunday = 33,
+  kHours = 37,
+  kMinutes,
+  kSeconds,
+  kDigits = 41,
+  kZero = 43,
+  kTwenty = 63,
+  kHundred = 71,
+  kThousand,
+  kNoon,
+  kMidnight,
+};
+}  // namespace meaning
+
+int32_t value_of_number_word(int32_t word) {
+  if (word <= meaning::kTwenty) return word - meaning::kZero;
+  return word == meaning::kThousand ? 1000 : 20 + 10 * (word - meaning::kTwenty);
+}
+
+/// A word multiplies what stands before it unless it is smaller: "two hundred five" is 2 * 100 + 5.
+std::optional<int32_t> value_of_number_words(const std::multimap<int32_t, int32_t>& by_position) {
+  int64_t sum = 0;
+  int64_t term = -1;  // also Android's value for no word at all
+  for (const auto& [position, value] : by_position) {
+    if (term > value) sum += term;
+    term = term < 0 || term > value ? value : term * value;
+    if (sum + term > INT32_MAX) return std::nullopt;
+  }
+  return static_cast<int32_t>(sum + term);
+}
+
+}  // namespace
+
+DateWords::DateWords(const std::vector<FlatTable>& words, RegexReader& regexes) {
+  for (const FlatTable& word : words) {
+    for (const int32_t locale : word.numbers<int32_t>(date_word_field::kLocales)) {
+      by_meaning_and_locale_[{word.integer(date_word_field::kMeaning), locale}] = regexes_.size();
+    }
+    regexes_.push_back(regexes.read(word, date_word_field::kText, date_word_field::kCompressed, "date"));
+  }
+}
+
+const Regex* DateWords::find(int32_t meaning, int32_t locale) const {
+  const auto found = by_meaning_and_locale_.find({meaning, locale});
+  return found == by_meaning_and_locale_.end() ? nullptr : &regexes_[found->second];
+}
+
+bool DateReading::says(const Text& text, int32_t meaning) const {
+  bool found = false;
+  if (const Regex* word = words_.find(meaning, locale_)) {
+    matchers_.search(*word, text, Matchers::Reach::First, [&](const Match&) { found = true; });
+  }
+  return found;
+}
+
+std::optional<int32_t> DateReading::position_among(const Text& text, int32_t first, int32_t last) const {
+  for (int32_t meaning = first; meaning <= last; ++meaning) {
+    if (says(text, meaning)) return meaning - first;
+  }
+  return std::nullopt;
+}
+
+std::optional<int32_t> DateReading::digits(const Text& text) const {
+  std::optional<int32_t> value;
+  if (const Regex* word = words_.find(meaning::kDigits, locale_)) {
+    matchers_.search(*word, text, Matchers::Reach::First, [&](const Match& match) {
+      value = value_of_digits(text.code_points(match.group(0).value_or(Span{})));
+    });
+  }
+  return value;
+}
+
+std::optional<int32_t> DateReading::number(const Text& text) const {
+  if (const std::optional<int32_t> value = digits(text)) return value;
+  std::multimap<int32_t, int32_t> by_position;
+  for (int32_t number_word = meaning::kZero; number_word <= meaning::kThousand; ++number_word) {
+    const Regex* word = words_.find(number_word, locale_);
+    if (word == nullptr) return std::nullopt;
+    matchers_.search(*word, text, Matchers::Reach::Every, [&](const Match& match) {
+      by_position.emplace(match.group(0).value_or(Span{}).start, value_of_number_word(number_word));
+    });
+  }
+  return value_of_number_words(by_position);
+}
+
+bool DateReading::add_relation(const Text& text) {
+  constexpr std::pair<int32_t, int32_t> kSteps[] = {
+      {meaning::kNow, 0},  {meaning::kYesterday, -1}, {meaning::kTomorrow, 1}, {meaning::kNext, 1},
+      {meaning::kThis, 1}, {meaning::kLast, -1},      {meaning::kAgo, -1}};
+  for (const auto& [relation, steps] : kSteps) {
+    if (!says(text, relation)) continue;
+    relation_ = relation;
+    distance_ = steps;
+    if (relation >= meaning::kNow && relation <= meaning::kYesterday) unit_ = DateFields::Unit::Day;
+    return true;
+  }
+  relation_ = meaning::kFromNow;
+  return says(text, meaning::kFromNow);
+}
+
+bool DateReading::add_unit(const Text& text) {
+  using Unit = DateFields::Unit;
+  if (const std::optional<int32_t> after_monday = position_among(text, meaning::kMonday, meaning::kSunday)) {
+    unit_ = Unit::Weekday;
+    fields_.weekday = (*after_monday + 1) % 7 + 1;
+    return true;
+  }
+  constexpr std::pair<int32_t, Unit> kUnits[] = {
+      {meaning::kSeconds, Unit::Second}, {meaning::kMinutes, Unit::Minute}, {meaning::kNow, Unit::Day},
+      {meaning::kHours, Unit::Hour},     {meaning::kDay, Unit::Day},        {meaning::kTomorrow, Unit::Day},
+      {meaning::kYesterday, Unit::Day},  {meaning::kWeek, Unit::Week},      {meaning::kMonth, Unit::Month},
+      {meaning::kYear, Unit::Year}};
+  const auto* found =
+      std::ranges::find_if(kUnits, [&](const auto& entry) { return says(text, entry.first); });
+  if (found == std::end(kUnits)) return false;
+  unit_ = found->second;
+  return true;
+}
+
+bool DateReading::add_named_time(const Text& text) {
+  const bool is_noon = says(text, meaning::kNoon);
+  fields_.hour = is_noon ? 12 : 0;
+  fields_.minute = 0;
+  fields_.is_afternoon = is_noon;
+  return is_noon || says(text, meaning::kMidnight);
+}
+
+bool DateReading::add(DatePart part, const Text& text) {
+  switch (part) {
+    case DatePart::Year:
+      fields_.year = digits(text);
+      if (fields_.year && *fields_.year < 100) *fields_.year += *fields_.year < 50 ? 2000 : 1900;
+      return fields_.year.has_value();
+    case DatePart::Month:
+      fields_.month = digits(text);
+      if (fields_.month) return true;
+      fields_.month = position_among(text, meaning::kJanuary, meaning::kDecember).value_or(-1) + 1;
+      return fields_.month > 0;
+    case DatePart::Day:
+      return (fields_.day = digits(text)).has_value();
+    case DatePart::Hour:
+      return (fields_.hour = digits(text)).has_value();
+    case DatePart::Minute:
+      return (fields_.minute = number(text)).has_value();
+    case DatePart::Second:
+      return (fields_.second = digits(text)).has_value();
+    case DatePart::HalfOfDay:
+      fields_.is_afternoon = !says(text, meaning::kMorning);
+      return fields_.is_afternoon == false || says(text, meaning::kAfternoon);
+    case DatePart::Distance: {
+      const std::optional<int32_t> distance = number(text);
+      distance_ = distance.value_or(0);
+      return distance.has_value();
+    }
+    case DatePart::Relation:
+      return add_relation(text);
+    case DatePart::Unit:
+      return add_unit(text);
+    case DatePart::NamedTime:
+      return add_named_time(text);
+    case DatePart::Filler:
+    case DatePart::OtherFiller:
+      break;
+  }
+  return true;
+}
+
+std::optional<DateFields> DateReading::fields() const {
+  if (!relation_) return fields_;
+  if (!unit_) return std::nullopt;
+  const int32_t relation = *relation_;
+  const bool gives_distance = relation == meaning::kAgo || relation == meaning::kFromNow;
+  const bool goes_back = relation == meaning::kLast || relation == meaning::kYesterday;
+  const int32_t one_step = relation == meaning::kNow ? 0 : goes_back ? -1 : 1;
+  DateFields fields = fields_;
+  fields.shift = {.unit = *unit_,
+                  .steps = gives_distance ? distance_ : one_step,
+                  .may_stay = relation == meaning::kThis,
+                  .rounds = !gives_distance,
+                  .counts_days = relation >= meaning::kNow && relation <= meaning::kYesterday};
+  return fields;
+}
+
+}  // namespace textlite::android

@@ -1,0 +1,1 @@
+textlite_library(android_tools PUBLIC textlite_android textlite_quantize)

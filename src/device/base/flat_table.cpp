@@ -1,0 +1,94 @@
+#include "device/base/flat_table.h"
+
+#include <cmath>
+
+#include "device/base/error.h"
+
+namespace textlite {
+
+template <typename T>
+T FlatTable::number_at(size_t position) const {
+  T value;
+  std::memcpy(&value, bytes_at(position, sizeof(T)).data(), sizeof(T));
+  return value;
+}
+
+FlatTable FlatTable::root_of(std::span<const uint8_t> buffer) {
+  FlatTable whole;
+  whole.buffer_ = buffer;
+  return {buffer, whole.follow(0)};
+}
+
+// A table starts with the distance back to its directory: two sizes, then an offset for each field.
+FlatTable::FlatTable(std::span<const uint8_t> buffer, size_t start) : buffer_(buffer), start_(start) {
+  directory_ = start - number_at<int32_t>(start);
+  const size_t directory_bytes = bytes_at(directory_, number_at<uint16_t>(directory_)).size();
+  if (directory_bytes < 4)
+    fail(ErrorCode::Damaged, "the table at byte {} is damaged; get the file again", start);
+  field_count_ = static_cast<int>(directory_bytes / 2) - 2;
+}
+
+std::span<const uint8_t> FlatTable::bytes_at(size_t position, size_t count) const {
+  if (position > buffer_.size() || count > buffer_.size() - position) {
+    fail(ErrorCode::Damaged,
+         "it is cut short or damaged (a field lies outside its {} bytes); get the file again",
+         buffer_.size());
+  }
+  return buffer_.subspan(position, count);
+}
+
+size_t FlatTable::follow(size_t position) const { return position + number_at<uint32_t>(position); }
+
+size_t FlatTable::position_of(int field) const {
+  if (field >= field_count_) return 0;
+  const auto offset = number_at<uint16_t>(directory_ + 4 + 2 * field);
+  return offset == 0 ? 0 : start_ + offset;
+}
+
+std::span<const uint8_t> FlatTable::vector_at(size_t position, size_t width) const {
+  return bytes_at(position + 4, number_at<uint32_t>(position) * width);
+}
+
+std::vector<size_t> FlatTable::element_positions(int field) const {
+  const std::span<const uint8_t> offsets = vector_bytes(field, 4);
+  std::vector<size_t> positions;
+  for (size_t byte = 0; byte < offsets.size(); byte += 4) {
+    positions.push_back(follow(offsets.data() - buffer_.data() + byte));
+  }
+  return positions;
+}
+
+std::span<const uint8_t> FlatTable::number_bytes(int field, size_t width) const {
+  return bytes_at(position_of(field), width);
+}
+
+std::span<const uint8_t> FlatTable::vector_bytes(int field, size_t width) const {
+  return has(field) ? vector_at(follow(position_of(field)), width) : std::span<const uint8_t>();
+}
+
+float FlatTable::real(int field, float fallback) const {
+  const float value = number(field, fallback);
+  if (!std::isfinite(value))
+    fail(ErrorCode::Damaged, "a score or threshold is {}; get the file again", value);
+  return value;
+}
+
+std::string_view FlatTable::text(int field) const { return as_text(vector_bytes(field)); }
+
+std::vector<std::string_view> FlatTable::texts(int field) const {
+  std::vector<std::string_view> texts;
+  for (const size_t position : element_positions(field)) texts.push_back(as_text(vector_at(position, 1)));
+  return texts;
+}
+
+FlatTable FlatTable::table(int field) const {
+  return has(field) ? FlatTable(buffer_, follow(position_of(field))) : FlatTable();
+}
+
+std::vector<FlatTable> FlatTable::tables(int field) const {
+  std::vector<FlatTable> tables;
+  for (const size_t position : element_positions(field)) tables.push_back({buffer_, position});
+  return tables;
+}
+
+}  // namespace textlite

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "device/graph/graph.h"
+
+namespace textlite {
+
+/// "FULLY_CONNECTED" and so on, also for builtin codes that textlite does not run. Empty for a code that is
+/// newer than textlite.
+std::string_view name_of(OpCode code);
+
+/// For messages: the builtin name, a custom operator's own name, or "builtin operator 999".
+std::string operator_name(const Operator& op);
+
+/// Every enumerator of OpCode but Custom, in ascending order.
+std::span<const OpCode> known_op_codes();
+bool is_known(OpCode code);
+
+/// Throws ErrorCode::Damaged if a known operator has too few or too many inputs or outputs, or omits one that
+/// it needs. Accepts any other operator.
+void check_operand_counts(const Operator& op);
+
+}  // namespace textlite

@@ -1,0 +1,30 @@
+#include "device/kernels/instruction_sets.h"
+#include "device/kernels/neon/simd.h"
+#include "device/kernels/vector/int8_tile.h"
+
+namespace textlite::kernels {
+namespace {
+
+using DotNeon = Neon<struct DotExtension>;
+
+/// SDOT adds four products of signed bytes to each lane.
+struct SdotProduct {
+  static constexpr int kRows = 6;
+  static constexpr int kVectors = 4;
+  static constexpr int kDepthGroup = 4;
+  static constexpr RowFormat kRowFormat = RowFormat::Signed8;
+  template <int kSomeRows>
+  using Sums = DotSums<DotNeon, SdotProduct, kSomeRows>;
+
+  static TEXTLITE_INLINE int8x16_t load_left(const char* from) { return DotNeon::load_group(from); }
+  static TEXTLITE_INLINE int8x16_t load_weights(const int8_t* from) { return vld1q_s8(from); }
+  static TEXTLITE_INLINE int32x4_t dot(int32x4_t sums, int8x16_t left, int8x16_t weights) {
+    return vdotq_s32(sums, left, weights);
+  }
+};
+
+}  // namespace
+
+constinit const Int8Tiles kNeonDotInt8Tiles = VectorInt8Tiles<DotNeon, SdotProduct>::table();
+
+}  // namespace textlite::kernels

@@ -1,0 +1,251 @@
+// The layout of panels, and packing them. packed_product.cpp multiplies by them.
+#include "device/kernels/packed_weights.h"
+
+#include <array>
+#include <cstring>
+#include <numeric>
+
+#include "device/base/half.h"
+#include "device/kernels/elementwise.h"
+#include "device/kernels/tiling.h"
+
+namespace textlite::kernels {
+namespace {
+
+/// to[item][row] = from[row][item]
+template <typename Item>
+void transpose_items(const void* from, ptrdiff_t from_stride, int rows, int items, void* to,
+                     size_t to_stride) {
+  for (int item = 0; item < items; ++item) {
+    for (int row = 0; row < rows; ++row) {
+      std::memcpy(static_cast<char*>(to) + item * to_stride + row * sizeof(Item),
+                  static_cast<const char*>(from) + row * from_stride + item * sizeof(Item), sizeof(Item));
+    }
+  }
+}
+
+/// A prefetch is dropped where a mapped file's page was never touched.
+void touch_pages(std::span<const uint8_t> bytes) {
+  constexpr size_t kSmallestPage = 4096;
+  for (size_t i = 0; i < bytes.size(); i += kSmallestPage)
+    (void)*static_cast<const volatile uint8_t*>(&bytes[i]);
+}
+
+void unpack_nibbles(const uint8_t* __restrict pairs, int64_t first, int32_t count, int8_t* __restrict out) {
+  const auto low = [](uint8_t pair) { return static_cast<int8_t>(((pair & 0xF) ^ 8) - 8); };
+  const int8_t* const end = out + count;
+  pairs += first / 2;
+  if (first % 2 != 0) *out++ = low(*pairs++ >> 4);
+  // A count that the compiler knows lets it vectorize.
+  constexpr int kChunk = 16;
+  for (; end - out >= 2 * kChunk; pairs += kChunk, out += 2 * kChunk) {
+    for (int i = 0; i < kChunk; ++i) out[2 * i] = low(pairs[i]), out[2 * i + 1] = low(pairs[i] >> 4);
+  }
+  for (int i = 0; i < end - out; ++i) out[i] = low(pairs[i / 2] >> (i % 2 * 4));
+}
+
+/// Makes `Nibbles::pairs`.
+void pair_steps(const int8_t* __restrict in, int steps, size_t step_bytes, uint8_t* __restrict out) {
+  constexpr size_t kChunk = 16;
+  for (int step = 0; step < steps; step += 2, in += step_bytes) {
+    for (const int8_t* end = in + step_bytes; in != end; in += kChunk, out += kChunk) {
+      for (size_t i = 0; i < kChunk; ++i) out[i] = (in[i] + 8) | (in[i + step_bytes] + 8) << 4;
+    }
+  }
+}
+
+/// A positive, finite float16 as a count of the smallest one. 0 for any other.
+uint64_t in_smallest_halves(uint16_t half) {
+  const int exponent = half >> 10;
+  if (exponent >= 31) return 0;
+  return exponent == 0 ? half : uint64_t{(half & 0x3FFU) | 0x400U} << (exponent - 1);
+}
+
+/// The largest unit of which each scale is a small whole multiple, or 0.
+float common_unit(std::span<const uint16_t> scales) {
+  uint64_t unit = 0;
+  uint64_t largest = 0;
+  for (const uint16_t half : scales) {
+    const uint64_t scale = in_smallest_halves(half);
+    if (unit == 0 || scale % unit != 0) unit = std::gcd(unit, scale);
+    largest = std::max(largest, scale);
+    if (scale == 0 || largest > kMaxNibbleMultiplier * unit) return 0;
+  }
+  return static_cast<float>(unit) * 0x1p-24F;
+}
+
+}  // namespace
+
+PackedWeights::PackedWeights(WeightSource source, std::shared_ptr<WeightArena> arena, Isa isa)
+    : source_(std::move(source)),
+      isa_(isa),
+      float_tiles_(float_tiles(isa)),
+      int8_tiles_(int8_tiles(isa)),
+      panel_columns_(is_integer() ? int8_tiles_.columns : float_tiles_.columns),
+      arena_(std::move(arena)) {
+  const size_t row_of_floats = panel_columns_ * sizeof(float);
+  layout_.weights = row_of_floats;
+  if (is_integer()) {
+    layout_.sums = row_of_floats;
+    layout_.scales = layout_.sums + row_of_floats;
+    layout_.blocks = layout_.scales + row_of_floats;
+    layout_.weights = round_up(layout_.blocks + sizeof(uint16_t) * blocks() * panel_columns_, kCacheLine);
+  }
+  layout_.size = layout_.weights + byte_size(source_.type, int64_t{padded_depth()} * panel_columns_);
+  offset_ = arena_->reserve(layout_.size * panels());
+}
+
+int32_t PackedWeights::padded_depth() const {
+  return is_integer() ? static_cast<int32_t>(round_up(depth(), kDepthPadding)) : depth();
+}
+
+int32_t PackedWeights::columns_in(int32_t panel) const {
+  return std::min(panel_columns_, columns() - panel * panel_columns_);
+}
+
+size_t PackedWeights::work_bytes() const {
+  if (source_.type == DType::Float16) return sizeof(float) * kFloatDepthBlock * panel_columns_;
+  if (!source_.tap_factors.empty()) return sizeof(float) * depth() * panel_columns_;
+  return is_integer() ? size_t{2} * padded_depth() * panel_columns_ : 0;
+}
+
+void PackedWeights::pack(ThreadPool& threads, uint8_t* scratch, size_t scratch_stride) const {
+  std::call_once(packed_once_, [&] {
+    packed_ = arena_->data() + offset_;
+    threads.for_each(panels(), [&](int64_t index, int thread) {
+      pack_panel(static_cast<int32_t>(index), packed_ + index * layout_.size,
+                 scratch + thread * scratch_stride);
+    });
+    source_.data.release_pages();
+    source_.block_scales.release_pages();
+  });
+}
+
+Panel PackedWeights::packed_panel(int32_t index) const {
+  const uint8_t* const data = packed_ + index * layout_.size;
+  return {data, data + layout_.size};
+}
+
+Panel PackedWeights::borrow_panel(int32_t index, uint8_t* scratch) const {
+  uint8_t* const data = scratch + work_bytes();
+  pack_panel(index, data, scratch);
+  const int64_t next_column = source_.skipped_columns + int64_t{index} * panel_columns_ + columns_in(index);
+  const auto rest = source_.data.view().subspan(byte_size(source_.type, next_column * depth()));
+  touch_pages(rest.first(std::min(rest.size(), layout_.size)));
+  return {data, rest.data()};
+}
+
+void PackedWeights::pack_panel(int32_t index, uint8_t* panel, uint8_t* work) const {
+  const int32_t first = index * panel_columns_;
+  std::memset(panel, 0, columns_in(index) < panel_columns_ ? layout_.size : layout_.weights);
+  if (!source_.bias.empty()) std::memcpy(panel, &source_.bias[first], columns_in(index) * sizeof(float));
+  if (is_integer()) return pack_integers(index, panel, reinterpret_cast<int8_t*>(work));
+
+  const size_t stride = byte_size(source_.type, depth());
+  const auto transpose = source_.type == DType::Float32 ? float_tiles_.transpose : transpose_items<uint16_t>;
+  const uint8_t* const values = source_.tap_factors.empty()
+                                    ? source_.data.data() + (source_.skipped_columns + first) * stride
+                                    : sum_taps(index, reinterpret_cast<float*>(work));
+  transpose(values, stride, columns_in(index), depth(), panel + layout_.weights,
+            byte_size(source_.type, panel_columns_));
+}
+
+const uint8_t* PackedWeights::sum_taps(int32_t index, float* work) const {
+  const int64_t first = source_.skipped_columns + index * panel_columns_;
+  const float* tap = source_.data.as<float>().data() + first * depth() * source_.tap_factors.size();
+  std::fill_n(work, int64_t{columns_in(index)} * depth(), 0.0F);
+  for (int64_t column = 0; column < columns_in(index); ++column) {
+    for (const float factor : source_.tap_factors) {
+      if (factor != 0) elementwise(isa_).add_scaled(tap, factor, work + column * depth(), depth());
+      tap += depth();
+    }
+  }
+  return reinterpret_cast<const uint8_t*>(work);
+}
+
+void PackedWeights::pack_integers(int32_t index, uint8_t* panel, int8_t* work) const {
+  const bool nibbles = source_.type == DType::Int4;
+  const int32_t stride = padded_depth();
+  const size_t panel_bytes = size_t{1} * stride * panel_columns_;
+  const int64_t first_value = int64_t{source_.skipped_columns + index * panel_columns_} * depth();
+
+  // The panel's columns as bytes, a padded row each.
+  const int8_t* values = source_.data.as<int8_t>().data() + (nibbles ? 0 : first_value);
+  if (nibbles || stride != depth()) {
+    std::memset(work, 0, 2 * panel_bytes);
+    for (int64_t column = 0; column < columns_in(index); ++column) {
+      int8_t* const row = &work[column * stride];
+      if (nibbles) {
+        unpack_nibbles(source_.data.data(), first_value + column * depth(), depth(), row);
+      } else {
+        std::memcpy(row, values + column * depth(), depth());
+      }
+    }
+    values = work;
+  }
+
+  const int group = int8_tiles_.depth_group;
+  const auto transpose = group == 4   ? float_tiles_.transpose
+                         : group == 2 ? transpose_items<uint16_t>
+                                      : transpose_items<uint64_t>;
+  uint8_t* const weights = panel + layout_.weights;
+  int8_t* const interleaved = nibbles ? &work[panel_bytes] : reinterpret_cast<int8_t*>(weights);
+  transpose(values, stride, columns_in(index), stride / group, interleaved,
+            size_t{1} * panel_columns_ * group);
+  if (nibbles) pair_steps(interleaved, stride / group, size_t{1} * panel_columns_ * group, weights);
+  if (blocks() > 0) return pack_block_scales(index, panel, interleaved);
+  std::memcpy(panel + layout_.scales, &source_.scales[int64_t{index} * panel_columns_],
+              columns_in(index) * sizeof(float));
+  int8_tiles_.sum_columns(interleaved, stride / group, reinterpret_cast<int32_t*>(panel + layout_.sums));
+}
+
+/// If a column's scales are small multiples of one unit, as our quantizer makes them, its four-bit weights
+/// times those multiples are exactly int8 weights with one scale. That saves scaling the sums of each block.
+bool PackedWeights::pack_as_multipliers(int32_t index, uint8_t* panel) const {
+  if (source_.type != DType::Int4) return false;
+  const auto scales_of = [&](int64_t column) {
+    return source_.block_scales.as<uint16_t>().subspan((int64_t{index} * panel_columns_ + column) * blocks(),
+                                                       blocks());
+  };
+  std::array<float, kMaxTileColumns> units{};
+  for (int32_t column = 0; column < columns_in(index); ++column) {
+    units[column] = common_unit(scales_of(column));
+    if (units[column] == 0) return false;
+  }
+  std::memcpy(panel + layout_.scales, units.data(), panel_columns_ * sizeof(float));
+  for (int32_t column = 0; column < columns_in(index); ++column) {
+    uint16_t* multiplier = reinterpret_cast<uint16_t*>(panel + layout_.blocks) + column;
+    for (const uint16_t scale : scales_of(column)) {
+      *multiplier = static_cast<uint16_t>(float16_to_float(scale) / units[column]);
+      multiplier += panel_columns_;
+    }
+  }
+  return true;
+}
+
+void PackedWeights::pack_block_scales(int32_t index, uint8_t* panel, const int8_t* interleaved) const {
+  const int32_t columns = columns_in(index);
+  auto* entries = reinterpret_cast<uint16_t*>(panel + layout_.blocks);
+  const bool has_multipliers = pack_as_multipliers(index, panel);
+  if (!has_multipliers) {
+    transpose_items<uint16_t>(
+        &source_.block_scales.as<uint16_t>()[int64_t{index} * panel_columns_ * blocks()],
+        blocks() * sizeof(uint16_t), columns, blocks(), entries, panel_columns_ * sizeof(uint16_t));
+  }
+  auto* const integer_sums = reinterpret_cast<int32_t*>(panel + layout_.sums);
+  auto* const real_sums = reinterpret_cast<float*>(panel + layout_.sums);
+  std::array<int32_t, kMaxTileColumns> sums{};
+  for (int32_t block = 0; block < blocks(); ++block, entries += panel_columns_) {
+    int8_tiles_.sum_columns(interleaved + int64_t{block} * source_.block_size * panel_columns_,
+                            source_.block_size / int8_tiles_.depth_group, sums.data());
+    for (int32_t column = 0; column < columns; ++column) {
+      if (has_multipliers) {
+        integer_sums[column] += entries[column] * sums[column];
+      } else {
+        real_sums[column] += float16_to_float(entries[column]) * static_cast<float>(sums[column]);
+      }
+    }
+  }
+}
+
+}  // namespace textlite::kernels

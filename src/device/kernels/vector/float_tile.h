@@ -1,0 +1,168 @@
+#pragma once
+
+#include <utility>
+
+#include "device/kernels/vector/tile_output.h"
+
+namespace textlite::kernels {
+
+/// FloatTiles of up to kMaxTileRows rows and kMaxVectors vectors.
+template <typename V, int kMaxVectors>
+class VectorFloatTiles {
+ public:
+  static constexpr FloatTiles table() {
+    return {kMaxTileRows, kMaxVectors * L::kCount, run<kMaxTileRows, kMaxVectors>,
+            transpose,    exponentiate_rows,       copy_rows};
+  }
+
+ private:
+  using L = Lanes<V>;
+  using Float = typename V::Float;
+
+  /// Picks the smallest tile that holds the output.
+  template <int kRows, int kVectors>
+  static TEXTLITE_INLINE void run(const FloatTile& tile) {
+    if constexpr (kVectors > 1) {
+      if (tile.output.columns <= (kVectors - 1) * L::kCount) return run<kRows, kVectors - 1>(tile);
+    }
+    run_rows<kRows, kVectors>(tile);
+  }
+
+  template <int kRows, int kVectors>
+  static TEXTLITE_INLINE void run_rows(const FloatTile& tile) {
+    if constexpr (kRows > 1) {
+      if (tile.output.rows < kRows) return run_rows<kRows - 1, kVectors>(tile);
+    }
+    multiply<kRows, kVectors>(tile);
+  }
+
+  /// Each step adds one column of `left` times one row of `right` to all of the sums.
+  template <int kRows, int kVectors>
+  __attribute__((noinline)) static void multiply(const FloatTile& tile) {
+    if (tile.prefetch.step != 0) TileWriter<V>::template prefetch<kRows, kVectors>(tile.output);
+    Float sums[kRows][kVectors];
+    TEXTLITE_UNROLL
+    for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = Float{};
+    const float* right = tile.right;
+    const char* upcoming = tile.prefetch.from;
+    for (ptrdiff_t k = 0; k < tile.depth; ++k, right += tile.right_stride, upcoming += tile.prefetch.step) {
+      __builtin_prefetch(upcoming, 0, 2);
+      Float weights[kVectors];
+      TEXTLITE_UNROLL
+      for (int vector = 0; vector < kVectors; ++vector) weights[vector] = L::load(right + vector * L::kCount);
+      TEXTLITE_UNROLL
+      for (int row = 0; row < kRows; ++row) {
+        const Float left = L::splat(tile.left[row * tile.left_stride + k]);
+        TEXTLITE_UNROLL
+        for (int vector = 0; vector < kVectors; ++vector) {
+          sums[row][vector] = V::multiply_add(left, weights[vector], sums[row][vector]);
+        }
+      }
+    }
+    const float* const scales = tile.row_scales ? tile.row_scales : &tile.scale;
+    const size_t scale_stride = tile.row_scales ? 1 : 0;
+    TileWriter<V>::write(tile.output, sums, [=](int row) { return scales[row * scale_stride]; });
+  }
+
+  template <int kRows>
+  static TEXTLITE_INLINE void exponentiate(float* scores, size_t width, const float* maxima,
+                                           float* inverse_sums) {
+    Float totals[kRows];
+    TEXTLITE_UNROLL
+    for (Float& total : totals) total = Float{};
+    for (const float* end = scores + width; scores != end; scores += L::kCount) {
+      typename VectorMath<V>::template Several<kRows> powers;
+      TEXTLITE_UNROLL
+      for (int row = 0; row < kRows; ++row) powers.at[row] = L::load(scores + row * width) - maxima[row];
+      powers = VectorMath<V>::exp_of_negative(powers);
+      TEXTLITE_UNROLL
+      for (int row = 0; row < kRows; ++row) {
+        L::store(scores + row * width, powers.at[row]);
+        totals[row] += powers.at[row];
+      }
+    }
+    TEXTLITE_UNROLL
+    for (int row = 0; row < kRows; ++row) inverse_sums[row] = 1 / V::sum(totals[row]);
+  }
+
+  /// Each pass covers all the rows, so that no row waits for its own maximum.
+  static void exponentiate_rows(float* scores, int rows, size_t width, float* inverse_sums) {
+    float maxima[kMaxSoftmaxRows];
+    for (int row = 0; row < rows; ++row) {
+      const float* const values = scores + row * width;
+      Float largest = L::load(values);
+      for (size_t i = L::kCount; i < width; i += L::kCount) largest = V::max(L::load(values + i), largest);
+      maxima[row] = V::largest(largest);
+    }
+    int row = 0;
+    for (; row + kMaxVectors <= rows; row += kMaxVectors) {
+      exponentiate<kMaxVectors>(scores + row * width, width, maxima + row, inverse_sums + row);
+    }
+    for (; row < rows; ++row) exponentiate<1>(scores + row * width, width, maxima + row, inverse_sums + row);
+  }
+
+  static void copy_rows(const float* from, ptrdiff_t from_stride, int rows, int columns, float* to,
+                        size_t to_stride) {
+    for (int row = 0; row < rows; ++row, from += from_stride, to += to_stride) {
+      L::for_each(
+          columns, [=](size_t i, size_t lanes) __attribute__((always_inline)) {
+            L::store_some(to + i, L::load_some(from + i, lanes), lanes);
+          });
+    }
+  }
+
+  /// a0 b0 a1 b1 ..., starting from lane kFirst.
+  template <int kFirst, int... kLane>
+  static TEXTLITE_INLINE Float interleave(Float a, Float b, std::integer_sequence<int, kLane...> /*lanes*/) {
+    return __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * L::kCount)...);
+  }
+
+  /// Interleaving the first half of the rows with the second, log2(lanes) times over, transposes a square.
+  static TEXTLITE_INLINE void transpose_square(Float (&rows)[L::kCount]) {
+    constexpr int kHalf = L::kCount / 2;
+    constexpr std::make_integer_sequence<int, L::kCount> kEveryLane;
+    TEXTLITE_UNROLL
+    for (int round = 0; round < __builtin_ctz(L::kCount); ++round) {
+      Float mixed[L::kCount];
+      TEXTLITE_UNROLL
+      for (int i = 0; i < kHalf; ++i) {
+        mixed[2 * i] = interleave<0>(rows[i], rows[i + kHalf], kEveryLane);
+        mixed[2 * i + 1] = interleave<kHalf>(rows[i], rows[i + kHalf], kEveryLane);
+      }
+      TEXTLITE_UNROLL
+      for (int i = 0; i < L::kCount; ++i) rows[i] = mixed[i];
+    }
+  }
+
+  /// Where `rows` and `columns` are constants, the checks vanish.
+  static TEXTLITE_INLINE void transpose_part(const char* in, ptrdiff_t in_stride, int rows, int columns,
+                                             char* out, size_t out_stride) {
+    Float square[L::kCount];
+    TEXTLITE_UNROLL
+    for (int i = 0; i < L::kCount; ++i, in += in_stride) {
+      square[i] = i < rows ? L::load_some(reinterpret_cast<const float*>(in), columns) : Float{};
+    }
+    transpose_square(square);
+    TEXTLITE_UNROLL
+    for (int i = 0; i < L::kCount; ++i, out += out_stride) {
+      if (i < columns) L::store_some(reinterpret_cast<float*>(out), square[i], rows);
+    }
+  }
+
+  static void transpose(const void* from, ptrdiff_t from_stride, int rows, int columns, void* to,
+                        size_t to_stride) {
+    for (int row = 0; row < rows; row += L::kCount) {
+      for (int column = 0; column < columns; column += L::kCount) {
+        const char* in = static_cast<const char*>(from) + row * from_stride + column * sizeof(float);
+        char* out = static_cast<char*>(to) + column * to_stride + row * sizeof(float);
+        if (rows - row >= L::kCount && columns - column >= L::kCount) {
+          transpose_part(in, from_stride, L::kCount, L::kCount, out, to_stride);
+        } else {
+          transpose_part(in, from_stride, rows - row, columns - column, out, to_stride);
+        }
+      }
+    }
+  }
+};
+
+}  // namespace textlite::kernels

@@ -1,0 +1,1 @@
+textlite_library(runtime PUBLIC textlite_graph textlite_kernels PRIVATE textlite_tflite textlite_ngrams)

@@ -1,0 +1,50 @@
+#include "device/runtime/frame.h"
+
+#include "device/base/error.h"
+#include "device/graph/shape_rules.h"
+
+namespace textlite {
+
+Frame::Frame(const Graph& graph, std::span<const int32_t> slots, int32_t slot_count, ThreadPool& threads)
+    : slots_(slots), threads_(threads), buffers_(slot_count) {
+  values_.reserve(graph.tensors.size());
+  for (const Tensor& tensor : graph.tensors) values_.push_back(view_of(tensor));
+}
+
+void Frame::set_sequences(std::span<const Sequence> sequences, InputOf input_of) {
+  sequences_ = sequences;
+  input_of_ = input_of;
+}
+
+bool Frame::apply_shape_rule() {
+  inputs_.clear();
+  for (const TensorId id : node_->inputs) inputs_.push_back(id == kNoTensor ? nullptr : &values_[id]);
+  shapes_.resize(node_->outputs.size());
+  return infer_shapes(*node_, inputs_, shapes_);
+}
+
+void Frame::run(const Node& node, const Kernel* kernel) {
+  node_ = &node;
+  const bool sized = node.kind == NodeKind::Plain && apply_shape_rule();
+  if (node.is_alias()) {
+    if (!sized) fail(ErrorCode::Damaged, "the new shape has no value");
+    TensorView& output = values_[node.outputs[0]];
+    output = values_[node.inputs[0]];
+    output.shape = shapes_[0];
+    return;
+  }
+  for (int index = 0; sized && index < std::ssize(shapes_); ++index) resize_output(index, shapes_[index], 0);
+  kernel->run(*this);
+}
+
+void Frame::resize_output(int index, const Shape& shape, size_t bytes) {
+  const TensorId id = node_->outputs[index];
+  TensorView& output = values_[id];
+  const int64_t count = shape.count();
+  if (output.type != DType::String) bytes = byte_size(output.type, count);
+  output.data = buffers_[slots_[id]].reserve(bytes, working_bytes_);
+  output.shape = shape;
+  output.bytes = bytes;
+}
+
+}  // namespace textlite

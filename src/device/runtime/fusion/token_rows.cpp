@@ -1,0 +1,136 @@
+#include "device/runtime/fusion/token_rows.h"
+
+#include <algorithm>
+
+#include "device/graph/slice.h"
+
+namespace textlite {
+namespace {
+
+bool broadcasts_elementwise(OpCode code) {
+  constexpr OpCode kCodes[] = {OpCode::Add,     OpCode::Sub,    OpCode::Mul,
+                               OpCode::Div,     OpCode::Pow,    OpCode::SquaredDifference,
+                               OpCode::Maximum, OpCode::Minimum};
+  return std::ranges::count(kCodes, code) > 0;
+}
+
+bool maps_each_value(OpCode code) {
+  constexpr OpCode kCodes[] = {OpCode::Abs,      OpCode::Neg,       OpCode::Square, OpCode::Sqrt,
+                               OpCode::Rsqrt,    OpCode::Exp,       OpCode::Tanh,   OpCode::Logistic,
+                               OpCode::Gelu,     OpCode::Relu,      OpCode::Relu6,  OpCode::Cast,
+                               OpCode::Quantize, OpCode::Dequantize};
+  return std::ranges::count(kCodes, code) > 0;
+}
+
+/// The ranges of a slice with constant bounds.
+std::optional<SliceRanges> constant_slice(const Draft& draft, const Node& node) {
+  if (node.kind != NodeKind::Plain || (node.code != OpCode::Slice && node.code != OpCode::StridedSlice) ||
+      !draft.shape_is_sure(node.outputs[0])) {
+    return std::nullopt;
+  }
+  const Shape& shape = draft.shape(node.inputs[0]);
+  const auto bound = [&](size_t index) { return view_of(draft.tensor(node.inputs[index])); };
+  if (node.code == OpCode::Slice) return resolve_slice(shape, bound(1), bound(2));
+  if (node.options.ellipsis_mask != 0 || node.options.new_axis_mask != 0) return std::nullopt;
+  return resolve_strided_slice(shape, bound(1), bound(2), bound(3), node.options);
+}
+
+}  // namespace
+
+int TokenRows::leading_axes(TensorId id) const {
+  const Tensor& tensor = draft_.tensor(id);
+  const Shape& shape = tensor.shape;
+  if (!draft_.shape_is_sure(id) || bits_of(tensor.type) < 8 || tensor.quantization.scales.size() > 1)
+    return 0;
+  if (shape.rank() >= 2 && shape[0] == batch_ && shape[1] == tokens_) return 2;
+  return shape.rank() >= 1 && shape[0] == int64_t{batch_} * tokens_ ? 1 : 0;
+}
+
+bool TokenRows::is_within_row(int32_t axis, TensorId id) const {
+  return (axis < 0 ? axis + draft_.shape(id).rank() : axis) >= leading_axes(id);
+}
+
+bool TokenRows::add_whole(const Node& node, size_t index, std::vector<RowOperand>& operands) const {
+  const int axes = leading_axes(node.inputs[index]);
+  operands.push_back({index, axes, axes});
+  return axes > 0;
+}
+
+bool TokenRows::add_broadcast(const Node& node, size_t index, std::vector<RowOperand>& operands) const {
+  const Tensor& operand = draft_.tensor(node.inputs[index]);
+  const int axes = leading_axes(node.outputs[0]);
+  const int own_axes = axes - (draft_.shape(node.outputs[0]).rank() - operand.shape.rank());
+  if (own_axes <= 0 || operand.shape.count(0, own_axes) == 1) return operand.is_constant();
+  if (bits_of(operand.type) < 8) return false;
+  if (own_axes == axes && leading_axes(node.inputs[index]) == axes) return add_whole(node, index, operands);
+  // A table with a row for each position.
+  operands.push_back({index, own_axes, axes, /*shared_by_batch=*/true});
+  return axes == 2 && operand.shape[own_axes - 1] == tokens_ && operand.shape.count(0, own_axes) == tokens_;
+}
+
+/// For nodes whose only row operand is their first.
+bool TokenRows::works_within_rows(const Node& node) const {
+  const TensorId input = node.inputs[0];
+  const int axes = leading_axes(input);
+  if (node.kind == NodeKind::LayerNorm) return is_within_row(-1, input);
+  if (node.is_alias()) return true;
+  if (axes != leading_axes(node.outputs[0])) return false;
+  if (maps_each_value(node.code)) return true;
+  if (node.code == OpCode::Softmax) return is_within_row(-1, input);
+  if (node.code == OpCode::Mean || node.code == OpCode::Sum) {
+    const std::span<const int32_t> reduced = draft_.integers(node.inputs[1]);
+    return reduced.size() == 1 && is_within_row(reduced[0], input);
+  }
+  // The bounds must not name the length, which packing changes.
+  const int32_t leading_bits = (1 << axes) - 1;
+  const std::optional<SliceRanges> slice = constant_slice(draft_, node);
+  return slice && node.code == OpCode::StridedSlice &&
+         (node.options.begin_mask & leading_bits) == leading_bits &&
+         (node.options.end_mask & leading_bits) == leading_bits &&
+         (node.options.shrink_axis_mask & leading_bits) == 0 && slice->ranges[0].step == 1 &&
+         slice->ranges[axes - 1].step == 1;
+}
+
+std::optional<std::vector<RowOperand>> TokenRows::row_operands(const Node& node) const {
+  if (node.outputs.size() != 1 || node.inputs.empty() || leading_axes(node.outputs[0]) == 0)
+    return std::nullopt;
+  std::vector<RowOperand> operands;
+  bool fits = true;
+  if (node.kind == NodeKind::Attention) {
+    for (size_t index = 0; index < Node::kFirstBias; ++index) {
+      fits &= add_whole(node, index, operands) && operands.back().packed_axes == 2;
+    }
+  } else if (node.kind == NodeKind::Linear) {
+    fits = node.code == OpCode::FullyConnected && node.has_constant_weights(draft_.graph) &&
+           add_whole(node, 0, operands) && is_within_row(-1, node.inputs[0]) &&
+           is_within_row(-1, node.outputs[0]) &&
+           (node.addend(0) == kNoTensor || add_whole(node, Node::kLinearOperands, operands));
+  } else if (node.kind == NodeKind::Plain && broadcasts_elementwise(node.code)) {
+    fits = add_broadcast(node, 0, operands) && add_broadcast(node, 1, operands);
+  } else if (node.kind == NodeKind::Plain && node.code == OpCode::Concatenation) {
+    fits = is_within_row(node.options.axis, node.outputs[0]);
+    for (size_t index = 0; index < node.inputs.size(); ++index) fits &= add_whole(node, index, operands);
+  } else {
+    const auto is_fixed = [&](TensorId id) { return id == kNoTensor || draft_.tensor(id).is_constant(); };
+    fits = node.inputs[0] != kNoTensor && add_whole(node, 0, operands) &&
+           std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_fixed) && works_within_rows(node);
+  }
+  return fits ? std::optional(operands) : std::nullopt;
+}
+
+bool TokenRows::takes_first_token(const Node& node, TensorId id) const {
+  if (node.kind != NodeKind::Plain || node.input(0) != id || leading_axes(id) != 2) return false;
+  if (node.code == OpCode::Gather) {
+    const std::span<const int32_t> ids = draft_.integers(node.inputs[1]);
+    return node.options.axis == 1 && node.options.batch_dims == 0 && ids.size() == 1 && ids[0] == 0;
+  }
+  const std::optional<SliceRanges> slice = constant_slice(draft_, node);
+  if (!slice || slice->ranges[1].first != 0 || slice->ranges[1].count != 1 || slice->ranges[1].step != 1)
+    return false;
+  // Bounds that count from the end would pick other tokens at other lengths.
+  const std::span<const int32_t> begins = draft_.integers(node.inputs[1]);
+  const std::span<const int32_t> ends = draft_.integers(node.inputs[2]);
+  return begins.size() > 1 && ends.size() > 1 && begins[1] == 0 && ends[1] >= 0;
+}
+
+}  // namespace textlite

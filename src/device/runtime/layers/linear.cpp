@@ -1,0 +1,348 @@
+#include "device/runtime/layers/linear.h"
+
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "device/base/error.h"
+#include "device/graph/shape_rules.h"
+#include "device/runtime/layers/share_rows.h"
+
+namespace textlite {
+namespace {
+
+using kernels::divide_up;
+using kernels::kCacheLine;
+using kernels::part_start;
+using kernels::round_up;
+
+/// Rows are prepared and multiplied in bands of at most this many, which bounds the scratch memory.
+constexpr int64_t kBandRows = 288;
+/// With this many rows, a thread's arithmetic hides its reading of the weights.
+constexpr int64_t kRowsWorthAllWeights = 32;
+
+/// Where the parts of the scratch memory lie.
+struct LinearLayout {
+  int64_t band_rows = 0;
+  /// An int16 row is multiplied as two int8 rows: its high bytes, and its low bytes.
+  int halves = 1;
+  bool prepares_rows = false;
+  size_t row_stride = 0;
+  size_t row_scales = 0;
+  /// Each thread has a gathered row, a row of int8, a panel's sums, and the weights' own scratch.
+  size_t threads = 0;
+  size_t thread_bytes = 0;
+  size_t int8_row = 0;
+  size_t sums = 0;
+  size_t weight_scratch = 0;
+
+  LinearLayout(const LinearInput& input, std::span<const LinearOutput> outputs) {
+    const kernels::PackedWeights& first = *outputs[0].weights;
+    const size_t depth = round_up(first.depth(), kCacheLine);
+    const bool wide_rows = kernels::int8_tiles().row_format == kernels::RowFormat::Signed16;
+    band_rows = std::min(input.rows, kBandRows);
+    halves = input.format.type == DType::Int16 ? 2 : 1;
+    prepares_rows = first.is_integer() || !input.data || !input.format.is_float();
+    // One more cache line keeps a tile's rows from all falling into one set of the cache.
+    row_stride = depth * (!first.is_integer() ? sizeof(float) : wide_rows ? 2 : 1) + kCacheLine;
+    row_scales = prepares_rows ? halves * band_rows * row_stride : 0;
+    threads = row_scales + round_up(halves * band_rows * sizeof(kernels::RowScale), kCacheLine);
+
+    int8_row = depth * sizeof(float);
+    sums = int8_row + depth;
+    weight_scratch = sums + band_rows * kernels::kMaxTileColumns * sizeof(float);
+    for (const LinearOutput& output : outputs) {
+      thread_bytes = std::max(thread_bytes, weight_scratch + output.weights->scratch_bytes());
+    }
+  }
+};
+
+/// None where the finish needs a pass of its own.
+kernels::TileActivation activation_in_tiles(const LinearFinish& finish) {
+  if (finish.function == kernels::Unary::Gelu) return kernels::TileActivation::Gelu;
+  const bool is_relu = finish.clamps && finish.low == 0 && std::isinf(finish.high);
+  return is_relu ? kernels::TileActivation::Relu : kernels::TileActivation::None;
+}
+
+class LinearRun {
+ public:
+  LinearRun(const LinearInput& input, std::span<const LinearOutput> outputs, const LinearFinish& finish,
+            ThreadPool& threads, void* scratch)
+      : input_(input),
+        outputs_(outputs),
+        finish_(finish),
+        depth_(outputs[0].weights->depth()),
+        layout_(input, outputs),
+        tile_activation_(layout_.halves == 1 && !outputs[0].multipliers ? activation_in_tiles(finish)
+                                                                        : kernels::TileActivation::None),
+        scratch_(static_cast<uint8_t*>(scratch)),
+        borrows_panels_(outputs[0].weights->is_first_use()) {
+    if (borrows_panels_) return;
+    for (const LinearOutput& output : outputs) {
+      output.weights->pack(threads, own(0) + layout_.weight_scratch, layout_.thread_bytes);
+    }
+  }
+
+  void run_band(int64_t first, int64_t rows, ThreadPool& threads) const {
+    int64_t panels = 0;
+    int64_t columns = 0;
+    for (const LinearOutput& output : outputs_) {
+      panels += output.weights->panels();
+      columns += output.weights->columns();
+    }
+    const int64_t parts = rows * columns * depth_ < kernels::kWorkWorthSharing ? 1 : threads.threads();
+    // Threads that take rows keep them in their own caches from layer to layer, but each reads all weights.
+    const bool panels_are_few = panels < 4 * parts && panels % parts != 0;
+    const int64_t fewest_rows = panels_are_few ? kernels::kMaxTileRows : kRowsWorthAllWeights;
+    if (rows >= parts * fewest_rows && (panels_are_few || !borrows_panels_)) {
+      return threads.for_each(parts, [&](int64_t part, int thread) {
+        const int64_t start = part_start(rows, parts, part);
+        const RowRun run{first, start, part_start(rows, parts, part + 1) - start};
+        if (layout_.prepares_rows) prepare(run, thread);
+        multiply(run, 0, panels, thread);
+      });
+    }
+    if (layout_.prepares_rows) {
+      share_rows(threads, rows, depth_, [&](int64_t start, int64_t count, int thread) {
+        prepare({first, start, count}, thread);
+      });
+    }
+    threads.for_each(parts, [&](int64_t part, int thread) {
+      multiply({first, 0, rows}, part_start(panels, parts, part), part_start(panels, parts, part + 1),
+               thread);
+    });
+  }
+
+ private:
+  /// Some rows of a band.
+  struct RowRun {
+    int64_t band_start;
+    int64_t offset;
+    int64_t count;
+  };
+
+  uint8_t* own(int thread) const { return scratch_ + layout_.threads + thread * layout_.thread_bytes; }
+  uint8_t* prepared(int half, int64_t row) const {
+    return scratch_ + (half * layout_.band_rows + row) * layout_.row_stride;
+  }
+  kernels::RowScale* row_scale(int half, int64_t row) const {
+    return reinterpret_cast<kernels::RowScale*>(scratch_ + layout_.row_scales) + half * layout_.band_rows +
+           row;
+  }
+  const uint8_t* stored_row(int64_t row) const {
+    return static_cast<const uint8_t*>(input_.data) + row * depth_ * input_.format.size();
+  }
+
+  void prepare(const RowRun& rows, int thread) const {
+    if (input_.data && input_.format.is_float()) return quantize_stored_rows(rows, thread);
+    for (int64_t place = rows.offset; place < rows.offset + rows.count; ++place) {
+      prepare_row(rows.band_start + place, place, thread);
+    }
+  }
+
+  /// Each pass covers the rows that fit the first-level cache, so that no row waits for its own range.
+  void quantize_stored_rows(const RowRun& rows, int thread) const {
+    constexpr int64_t kValuesInCache = 4096;
+    std::array<kernels::Affine, 8> affines;
+    const int64_t group = std::clamp<int64_t>(kValuesInCache / depth_, 1, std::ssize(affines));
+    const int64_t end = rows.offset + rows.count;
+    for (int64_t place = rows.offset; place < end; place += group) {
+      const auto* const real = reinterpret_cast<const float*>(stored_row(rows.band_start + place));
+      const int64_t count = std::min(group, end - place);
+      for (int64_t i = 0; i < count; ++i) affines[i] = quantization_of(real + i * depth_);
+      for (int64_t i = 0; i < count; ++i) quantize_row(real + i * depth_, affines[i], place + i, thread);
+    }
+  }
+
+  kernels::Affine quantization_of(const float* real) const {
+    return kernels::dynamic_quantization(rows_, real, depth_, input_.range);
+  }
+
+  void quantize_row(const float* real, kernels::Affine affine, int64_t place, int thread) const {
+    if (tiles_.row_format == kernels::RowFormat::Signed16) {
+      auto* const bytes = reinterpret_cast<int8_t*>(own(thread) + layout_.int8_row);
+      rows_.quantize_int8(real, affine, bytes, depth_);
+      return store_int8(bytes, affine, 0, place);
+    }
+    if (tiles_.row_format == kernels::RowFormat::Unsigned8) {
+      affine.zero_point += 128;
+      rows_.quantize_uint8(real, affine, prepared(0, place), depth_);
+    } else {
+      rows_.quantize_int8(real, affine, reinterpret_cast<int8_t*>(prepared(0, place)), depth_);
+    }
+    *row_scale(0, place) = {affine.scale, affine.zero_point};
+  }
+
+  void prepare_row(int64_t row, int64_t place, int thread) const {
+    const NumberFormat& format = input_.format;
+    const bool integer = outputs_[0].weights->is_integer();
+    if (!integer && format.is_float()) return input_.gather(row, prepared(0, place));
+    if (!input_.data) input_.gather(row, own(thread));
+    const void* const stored = input_.data ? stored_row(row) : own(thread);
+    if (!integer) return format.decode(stored, reinterpret_cast<float*>(prepared(0, place)), depth_);
+
+    auto* const bytes = reinterpret_cast<int8_t*>(own(thread) + layout_.int8_row);
+    if (format.type == DType::Int8) {
+      store_int8(static_cast<const int8_t*>(stored), format.affine, 0, place);
+    } else if (format.type == DType::Int16) {
+      // value = 256 * high + low, and the unsigned low byte is stored less 128.
+      const auto* const wide = static_cast<const int16_t*>(stored);
+      for (int64_t i = 0; i < depth_; ++i) bytes[i] = static_cast<int8_t>(wide[i] >> 8);
+      store_int8(bytes, {format.affine.scale * 256, 0}, 0, place);
+      for (int64_t i = 0; i < depth_; ++i) bytes[i] = static_cast<int8_t>((wide[i] & 0xFF) - 128);
+      store_int8(bytes, {format.affine.scale, -128}, 1, place);
+    } else {
+      const auto* const real = static_cast<const float*>(stored);
+      quantize_row(real, quantization_of(real), place, thread);
+    }
+  }
+
+  void store_int8(const int8_t* values, kernels::Affine affine, int half, int64_t place) const {
+    tiles_.convert_row(values, prepared(half, place), depth_);
+    const int32_t offset = tiles_.row_format == kernels::RowFormat::Unsigned8 ? 128 : 0;
+    *row_scale(half, place) = {affine.scale, affine.zero_point + offset};
+  }
+
+  /// The panels of all outputs are numbered in one run.
+  void multiply(const RowRun& rows, int64_t first_panel, int64_t end_panel, int thread) const {
+    for (const LinearOutput& output : outputs_) {
+      const int64_t panels = output.weights->panels();
+      for (int64_t panel = std::max<int64_t>(first_panel, 0); panel < std::min(end_panel, panels); ++panel) {
+        multiply_panel(rows, output, static_cast<int32_t>(panel), thread);
+      }
+      first_panel -= panels;
+      end_panel -= panels;
+    }
+  }
+
+  void multiply_panel(const RowRun& rows, const LinearOutput& output, int32_t panel, int thread) const {
+    const kernels::PackedWeights& weights = *output.weights;
+    const int64_t first_row = rows.band_start + rows.offset;
+    const int64_t start = first_row * output.stride + int64_t{panel} * weights.panel_columns();
+    uint8_t* const scratch = own(thread) + layout_.weight_scratch;
+    const kernels::Panel packed =
+        borrows_panels_ ? weights.borrow_panel(panel, scratch) : weights.packed_panel(panel);
+    const bool in_place = output.format.is_float();
+    kernels::TileOutput sums{.out = in_place ? static_cast<float*>(output.data) + start
+                                             : reinterpret_cast<float*>(own(thread) + layout_.sums),
+                             .stride = in_place ? output.stride : kernels::kMaxTileColumns,
+                             .columns = weights.columns_in(panel),
+                             .bias = packed.bias(),
+                             .addend = output.addend ? output.addend + start : nullptr,
+                             .addend_stride = output.stride,
+                             .activation = tile_activation_};
+    for (int half = 0; half < layout_.halves; ++half) {
+      const kernels::Rows left =
+          layout_.prepares_rows ? kernels::Rows{prepared(half, rows.offset), layout_.row_stride, rows.count,
+                                                row_scale(half, rows.offset)}
+                                : kernels::Rows{stored_row(first_row), depth_ * sizeof(float), rows.count};
+      weights.multiply(left, packed, sums, scratch);
+      sums.bias = nullptr;
+      sums.addend = sums.out;
+      sums.addend_stride = sums.stride;
+    }
+
+    const bool is_finished =
+        tile_activation_ != kernels::TileActivation::None || (!finish_.function && !finish_.clamps);
+    if (in_place && is_finished) return;
+    if (output.multipliers) return requantize(sums, rows.count, output, start);
+    for (int64_t row = 0; row < rows.count; ++row) {
+      float* const values = sums.out + row * sums.stride;
+      if (!is_finished && finish_.function) rows_.unary(*finish_.function, values, values, sums.columns);
+      if (!is_finished && finish_.clamps)
+        rows_.clamp(values, finish_.low, finish_.high, values, sums.columns);
+      if (in_place) continue;
+      const size_t offset = (start + row * output.stride) * output.format.size();
+      output.format.encode(values, static_cast<uint8_t*>(output.data) + offset, sums.columns);
+    }
+  }
+
+  /// `start` is the place of the first sum in the output.
+  void requantize(const kernels::TileOutput& sums, int64_t rows, const LinearOutput& output,
+                  int64_t start) const {
+    const auto [scale, zero_point] = output.format.affine;
+    const NumberFormat steps{output.format.type, {1, zero_point}};
+    const float low = finish_.low / scale;
+    const float high = finish_.high / scale;
+    // A calibrated output's range usually ends where its activation does.
+    const auto lowest = static_cast<float>((steps.type == DType::Int8 ? -128 : 0) - zero_point);
+    const bool clamps = finish_.clamps && (low > lowest || high < lowest + 255);
+    const float* const multipliers = output.multipliers + start % output.stride;
+    for (int64_t row = 0; row < rows; ++row) {
+      float* const values = sums.out + row * sums.stride;
+      rows_.binary(kernels::Binary::Mul, kernels::Broadcast::None, values, multipliers, values, sums.columns);
+      if (clamps) rows_.clamp(values, low, high, values, sums.columns);
+      steps.encode(values, static_cast<uint8_t*>(output.data) + start + row * output.stride, sums.columns);
+    }
+  }
+
+  const kernels::ElementwiseKernels& rows_ = kernels::elementwise();
+  const kernels::Int8Tiles& tiles_ = kernels::int8_tiles();
+  const LinearInput& input_;
+  std::span<const LinearOutput> outputs_;
+  const LinearFinish& finish_;
+  int64_t depth_;
+  LinearLayout layout_;
+  kernels::TileActivation tile_activation_;
+  uint8_t* scratch_;
+  bool borrows_panels_;
+};
+
+}  // namespace
+
+LinearFinish LinearFinish::of(const Node& node) {
+  switch (node.options.activation) {
+    case Activation::None:
+      return {node.function};
+    case Activation::Tanh:
+      return {kernels::Unary::Tanh};
+    case Activation::Relu:
+      return {{}, true, 0, std::numeric_limits<float>::infinity()};
+    case Activation::Relu6:
+      return {{}, true, 0, 6};
+    case Activation::ReluN1To1:
+      return {{}, true, -1, 1};
+    default:
+      fail(ErrorCode::Unsupported, "it has an unknown fused activation");
+  }
+}
+
+size_t linear_scratch_bytes(const LinearInput& input, std::span<const LinearOutput> outputs, int threads) {
+  const LinearLayout layout(input, outputs);
+  return layout.threads + threads * layout.thread_bytes;
+}
+
+void run_linear(const LinearInput& input, std::span<const LinearOutput> outputs, const LinearFinish& finish,
+                ThreadPool& threads, void* scratch) {
+  const LinearRun run(input, outputs, finish, threads, scratch);
+  const int64_t bands = divide_up(input.rows, kBandRows);
+  for (int64_t band = 0; band < bands; ++band) {
+    const int64_t first = part_start(input.rows, bands, band);
+    run.run_band(first, part_start(input.rows, bands, band + 1) - first, threads);
+  }
+}
+
+Operator single_layer_operator(const Node& node) {
+  return {node.code, {node.inputs[0], node.weights(0), kNoTensor}, {node.outputs[0]}, node.options};
+}
+
+bool adds_without_repeating(const Shape& sum, const Shape& addend) {
+  const int shared = std::min(sum.rank(), addend.rank());
+  return sum.count() == addend.count() && std::equal(sum.end() - shared, sum.end(), addend.end() - shared);
+}
+
+Shape linear_output_shape(const Operator& op, const TensorView& input, const TensorView& weights,
+                          const TensorView* addend) {
+  const std::array<const TensorView*, 3> operands{&input, &weights, nullptr};
+  Shape shape;
+  infer_shapes(op, operands, {&shape, 1});
+  if (addend && !adds_without_repeating(shape, addend->shape)) {
+    fail(ErrorCode::BadInput,
+         "its result {} does not fit the {} that is added to it; check the inputs' shapes", shape.to_string(),
+         addend->shape.to_string());
+  }
+  return addend && addend->shape.rank() > shape.rank() ? addend->shape : shape;
+}
+
+}  // namespace textlite

@@ -1,0 +1,67 @@
+#include "device/runtime/operators/factory.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "device/base/error.h"
+
+namespace textlite::operators {
+
+const Tensor& input_of(const Graph& graph, const Operator& op, size_t index) {
+  if (op.input(index) == kNoTensor) fail(ErrorCode::Damaged, "input {} is missing", index);
+  return graph.tensors[op.inputs[index]];
+}
+
+const Tensor& output_of(const Graph& graph, const Operator& op, size_t index) {
+  if (index >= op.outputs.size() || op.outputs[index] == kNoTensor) {
+    fail(ErrorCode::Damaged, "output {} is missing", index);
+  }
+  return graph.tensors[op.outputs[index]];
+}
+
+const Tensor& only_output_of(const Graph& graph, const Operator& op) {
+  if (op.outputs.size() > 1) fail(ErrorCode::Damaged, "it has {} outputs, but gives one", op.outputs.size());
+  return output_of(graph, op);
+}
+
+void require_type(const Tensor& tensor, std::initializer_list<DType> allowed) {
+  if (std::ranges::find(allowed, tensor.type) == allowed.end()) refuse_type(tensor);
+}
+
+void require_same_type(const Tensor& first, const Tensor& second) {
+  if (first.type != second.type) {
+    fail(ErrorCode::Damaged, "the tensors '{}' ({}) and '{}' ({}) must have one type", first.name,
+         name_of(first.type), second.name, name_of(second.type));
+  }
+}
+
+void refuse_type(const Tensor& tensor) {
+  fail(ErrorCode::Unsupported, "the tensor '{}' is {}, which is not supported here", tensor.name,
+       name_of(tensor.type));
+}
+
+size_t copied_element_size(const Graph& graph, const Operator& op, const Tensor& source) {
+  for (const TensorId output : op.outputs) require_same_type(source, graph.tensors[output]);
+  const int bits = bits_of(source.type);
+  if (bits < 8 || bits > 64) refuse_type(source);
+  return bits / 8;
+}
+
+bool Bounds::clamps() const { return std::isfinite(low) || std::isfinite(high); }
+
+Bounds bounds_of(Activation activation) {
+  switch (activation) {
+    case Activation::None:
+      return {-INFINITY, INFINITY};
+    case Activation::Relu:
+      return {0, INFINITY};
+    case Activation::ReluN1To1:
+      return {-1, 1};
+    case Activation::Relu6:
+      return {0, 6};
+    default:
+      fail(ErrorCode::Unsupported, "fused activation {} is not supported", static_cast<int>(activation));
+  }
+}
+
+}  // namespace textlite::operators

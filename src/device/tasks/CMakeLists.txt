@@ -1,0 +1,2 @@
+textlite_library(tasks PUBLIC textlite_graph textlite_tflite textlite_tokenize textlite_ngrams textlite_runtime)
+textlite_schemas(tasks manifest.fbs)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "device/runtime/executor.h"
+#include "device/tasks/prediction.h"
+#include "device/tasks/preprocessor.h"
+
+namespace textlite {
+
+/// One example on its way through a model. All of it outlives the decoder.
+struct Request {
+  const Preprocessor& preprocessor;
+  const Example& example;
+  std::span<const Feed> feeds;
+  const PredictOptions& options;
+};
+
+/// Turns the outputs of an example's runs into its prediction. There is one kind for each task.
+class Decoder {
+ public:
+  explicit Decoder(const Request& request) : request_(request), model_(request.preprocessor.description()) {}
+  virtual ~Decoder() = default;
+
+  /// Called for each of the request's feeds, in order. The outputs have a batch of one.
+  virtual void add(const Feed& feed, TensorViews outputs) = 0;
+  virtual Prediction finish() { return std::move(prediction_); }
+
+ protected:
+  /// A head's values as real numbers: all, `count` from `first` on, or those along the last axis for one
+  /// token.
+  std::vector<float> values(TensorViews outputs, size_t head = 0) const;
+  std::vector<float> values(TensorViews outputs, size_t head, int64_t first, int64_t count) const;
+  std::vector<float> token_values(TensorViews outputs, size_t token) const;
+
+  Request request_;
+  const Description& model_;
+  Prediction prediction_;
+};
+
+std::unique_ptr<Decoder> make_decoder(const Request& request);
+
+std::unique_ptr<Decoder> make_class_decoder(const Request& request);
+std::unique_ptr<Decoder> make_choice_decoder(const Request& request);
+std::unique_ptr<Decoder> make_mask_decoder(const Request& request);
+std::unique_ptr<Decoder> make_embedding_decoder(const Request& request);
+std::unique_ptr<Decoder> make_entity_decoder(const Request& request);
+std::unique_ptr<Decoder> make_answer_decoder(const Request& request);
+
+void apply_softmax(std::span<float> logits);
+
+}  // namespace textlite

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "device/tasks/preprocessor.h"
+
+// The ways into a graph: token ids, the caller's own tensors, strings and pixels.
+
+namespace textlite {
+
+/// Where a graph wants its token ids, mask and type ids, and in what shape.
+class IdInputs {
+ public:
+  /// Nothing if the graph has an input that is none of the three.
+  static std::optional<IdInputs> find(const Description& model);
+
+  bool has_mask() const;
+  size_t stored_length() const { return shape_[-1]; }
+  std::optional<size_t> fixed_length() const;
+  /// For multiple choice: how many choices one run takes, unless it takes any number.
+  std::optional<size_t> fixed_choices() const;
+
+  /// One encoding, or one for each choice. Only the inputs of `model` are read.
+  Feed feed(const Description& model, std::vector<Encoding> encodings, size_t unpooled_tokens = 0) const;
+
+ private:
+  enum class Role { Ids, Mask, TypeIds };
+
+  static double value_at(Role role, const Encoding& encoding, size_t position, size_t unpooled_tokens);
+  Shape shape_for(const std::vector<Encoding>& encodings) const;
+
+  std::vector<Role> roles_;
+  Shape shape_;
+  bool free_batch_ = false;
+  bool free_choices_ = false;
+  bool free_length_ = false;
+};
+
+/// Float values for an input of another type are converted, and so quantized.
+Feed feed_tensors(const Description& model, std::vector<TensorValue> tensors);
+
+Feed feed_string(const Description& model, std::string_view text);
+
+Feed feed_image(const Description& model, const Image& image);
+
+}  // namespace textlite

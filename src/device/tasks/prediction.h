@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/tasks/example.h"
+#include "device/tokenize/encoding.h"
+
+namespace textlite {
+
+struct ScoredLabel {
+  /// Of the class, the choice or the token.
+  int32_t index = 0;
+  std::string label;
+  float score = 0;
+};
+
+/// Labels, best first, for an output or a mask after the first.
+struct Ranking {
+  std::string name;
+  std::vector<ScoredLabel> labels;
+};
+
+struct Entity {
+  std::string label;
+  TextSpan span;
+  float score = 0;
+};
+
+struct TaggedToken {
+  TextSpan span;
+  int32_t label = 0;
+  float score = 0;
+};
+
+struct Answer {
+  std::string text;
+  /// In the context.
+  TextSpan span;
+  float score = 0;
+};
+
+/// A model's answer to one Example. Each task fills the fields that concern it. Spans count bytes.
+struct Prediction {
+  /// Classification, fill-mask and multiple choice. Best first.
+  std::vector<ScoredLabel> labels;
+  std::vector<Ranking> more;
+  /// Classification and multiple choice: every score, in the order of the classes or choices.
+  std::vector<float> scores;
+
+  /// Feature extraction. With a pair, `embedding` is the first text's.
+  std::vector<float> embedding;
+  std::optional<float> similarity;
+
+  /// Token classification: the entities, and each token's best label before any grouping.
+  std::vector<Entity> entities;
+  std::vector<TaggedToken> tokens;
+
+  Answer answer;
+
+  /// For a raw run: the graph's outputs as they are stored. One list for each window, or each text of a pair
+  /// that is compared.
+  std::vector<std::vector<TensorValue>> outputs;
+
+  /// The text did not fit the model, and was cut.
+  bool truncated = false;
+};
+
+struct PredictOptions {
+  /// The most labels to give; 0 for all. By default 5, yet every choice and every label that a multi-label
+  /// model chose.
+  std::optional<size_t> top_k;
+  /// Labels and entities with a lower score are dropped. Without this and `top_k`, the threshold in the
+  /// model's MediaPipe metadata applies, if it has one.
+  std::optional<float> threshold;
+  /// Fill `Prediction::outputs`, and nothing else.
+  bool raw = false;
+};
+
+/// A multi-label model chooses the labels with at least this score.
+inline constexpr float kMultiLabelThreshold = 0.5F;
+
+/// 0 if either vector is all zeros.
+float cosine(const std::vector<float>& left, const std::vector<float>& right);
+
+}  // namespace textlite

@@ -1,0 +1,162 @@
+#include "device/tasks/session.h"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "device/base/error.h"
+#include "device/tasks/decode/decoder.h"
+
+namespace textlite {
+namespace {
+
+/// Enough to keep the matrix kernels full, and few enough that the feeds take little memory.
+constexpr size_t kExamplesAtOnce = 128;
+
+/// One run of the graph. A fixed batch carries a feed in each row.
+struct PlannedRun {
+  std::vector<const Feed*> feeds;
+  std::vector<TensorView> inputs;
+};
+
+bool can_join(const PlannedRun& run, const Feed& feed) {
+  return std::ssize(run.feeds) < run.feeds[0]->batch && feed.batch == run.feeds[0]->batch &&
+         feed.tensors[0].shape == run.inputs[0].shape;
+}
+
+std::vector<PlannedRun> plan_runs(std::span<std::vector<Feed>> feeds_of_examples, bool share_batches) {
+  std::vector<PlannedRun> runs;
+  runs.reserve(feeds_of_examples.size());
+  Feed* carrier = nullptr;
+  for (std::vector<Feed>& feeds : feeds_of_examples) {
+    for (Feed& feed : feeds) {
+      if (!share_batches || carrier == nullptr || !can_join(runs.back(), feed)) {
+        carrier = &feed;
+        runs.push_back({{&feed}, views_of(feed.tensors)});
+        continue;
+      }
+      for (size_t input = 0; input < feed.tensors.size(); ++input) {
+        const std::vector<uint8_t>& source = feed.tensors[input].bytes;
+        const size_t row_bytes = source.size() / feed.batch;
+        std::copy_n(source.data(), row_bytes,
+                    &carrier->tensors[input].bytes[runs.back().feeds.size() * row_bytes]);
+      }
+      runs.back().feeds.push_back(&feed);
+    }
+  }
+  return runs;
+}
+
+std::vector<TensorView> row_of_batch(TensorViews outputs, size_t row, int32_t batch) {
+  std::vector<TensorView> views(outputs.begin(), outputs.end());
+  if (batch == 1) return views;
+  for (TensorView& view : views) {
+    if (view.shape.rank() == 0 || view.shape[0] != batch || view.type == DType::String) {
+      fail(ErrorCode::Unsupported,
+           "the model takes {} inputs at a time, but its output of shape {} has no row for each", batch,
+           view.shape.to_string());
+    }
+    view.shape[0] = 1;
+    view.bytes /= batch;
+    view.data = static_cast<const uint8_t*>(view.data) + row * view.bytes;
+  }
+  return views;
+}
+
+/// Throws the exception that is being handled; an Error gains the example's place.
+[[noreturn]] void rethrow_for(const Example& example) {
+  if (!example.place.empty()) in_context(example.place, [] { throw; });
+  throw;
+}
+
+}  // namespace
+
+Session::Session(Model model, int threads)
+    : model_(std::move(model)), threads_(threads), executor_(model_.plan(), threads_) {}
+
+Prediction Session::predict(const Example& example, const PredictOptions& options) {
+  return std::move(predict_all({&example, 1}, options)[0]);
+}
+
+std::vector<Prediction> Session::predict_all(std::span<const Example> examples,
+                                             const PredictOptions& options) {
+  std::vector<Prediction> predictions;
+  predictions.reserve(examples.size());
+  predict_each(examples, options,
+               [&](size_t, Prediction&& prediction) { predictions.push_back(std::move(prediction)); });
+  return predictions;
+}
+
+void Session::predict_each(std::span<const Example> examples, const PredictOptions& options, Receiver receive,
+                           Poll poll) {
+  for (size_t first = 0; first < examples.size(); first += kExamplesAtOnce) {
+    predict_group(
+        examples.subspan(first, std::min(kExamplesAtOnce, examples.size() - first)), options,
+        [&](size_t index, Prediction&& prediction) { receive(first + index, std::move(prediction)); }, poll);
+  }
+}
+
+void Session::predict_group(std::span<const Example> examples, const PredictOptions& options,
+                            Receiver receive, Poll poll) {
+  std::vector<std::vector<Feed>> feeds(examples.size());
+  std::vector<std::exception_ptr> errors(examples.size());
+  threads_.for_each(std::ssize(examples), [&](int64_t index, int /*thread*/) {
+    try {
+      feeds[index] = model_.preprocessor().feeds(examples[index]);
+    } catch (const Error&) {
+      errors[index] = std::current_exception();
+    }
+  });
+
+  const size_t good =
+      std::find_if(errors.begin(), errors.end(), [](const auto& error) { return error != nullptr; }) -
+      errors.begin();
+  if (good > 0) answer(examples.first(good), std::span(feeds).first(good), options, receive, poll);
+  try {
+    if (good < examples.size()) std::rethrow_exception(errors[good]);
+  } catch (const Error&) {
+    rethrow_for(examples[good]);
+  }
+}
+
+void Session::answer(std::span<const Example> examples, std::span<std::vector<Feed>> feeds,
+                     const PredictOptions& options, Receiver receive, Poll poll) {
+  const std::vector<PlannedRun> runs = plan_runs(feeds, !options.raw);
+  size_t current = 0;
+  std::unique_ptr<Decoder> decoder;
+  bool receiving = false;
+  const auto decode = [&](size_t run, TensorViews outputs) {
+    for (size_t row = 0; row < runs[run].feeds.size(); ++row) {
+      const Feed& feed = *runs[run].feeds[row];
+      if (!decoder)
+        decoder = make_decoder({model_.preprocessor(), examples[current], feeds[current], options});
+      decoder->add(feed, row_of_batch(outputs, row, feed.batch));
+      if (&feed != &feeds[current].back()) continue;
+
+      Prediction prediction = std::exchange(decoder, nullptr)->finish();
+      for (const Feed& part : feeds[current]) prediction.truncated |= part.truncated;
+      receiving = true;
+      receive(current++, std::move(prediction));
+      receiving = false;
+    }
+    if (poll) poll();
+  };
+
+  try {
+    // Raw outputs show padded positions too, which `run_many` may leave uncomputed.
+    if (std::any_of(examples.begin(), examples.end(),
+                    [&](const Example& example) { return options.raw || !example.tensors.empty(); })) {
+      for (size_t run = 0; run < runs.size(); ++run) decode(run, executor_.run(runs[run].inputs));
+    } else {
+      std::vector<TensorViews> inputs;
+      inputs.reserve(runs.size());
+      for (const PlannedRun& run : runs) inputs.emplace_back(run.inputs);
+      executor_.run_many(inputs, decode);
+    }
+  } catch (const Error&) {
+    if (receiving) throw;
+    rethrow_for(examples[std::min(current, examples.size() - 1)]);
+  }
+}
+
+}  // namespace textlite

@@ -1,0 +1,133 @@
+#include "device/tokenize/pipeline.h"
+
+#include <algorithm>
+
+#include "device/base/error.h"
+#include "device/tokenize/subwords.h"
+
+namespace textlite::tokenize {
+namespace {
+
+constexpr size_t kLongestText = size_t{64} << 20;
+
+// No step looks this far past the word after next, so a text may be cut here without changing its start.
+constexpr size_t kLookAhead = 2 * Trie::kLongestPrefix;
+constexpr size_t kAmpleBytesPerToken = 16;
+
+}  // namespace
+
+/// The scratch space for one text.
+class Pipeline::Run {
+ public:
+  Run(const Pipeline& pipeline, std::string_view text, TokenList& list)
+      : pipeline_(pipeline),
+        text_(text),
+        list_(list),
+        original_(AlignedText::limit_for(text.size())),
+        first_buffer_(original_),
+        second_buffer_(original_),
+        cutter_(pipeline.settings(), pipeline.vocabulary()) {}
+
+  void add_all() {
+    if (pipeline_.bert_scanner_) return add_by_scanner(*pipeline_.bert_scanner_);
+    original_.assign_original(text_, 0);
+    const AlignedView text = original_.view();
+    pipeline_.raw_tokens_.split(text.text, [&](int32_t id, size_t begin, size_t end) {
+      if (id == AddedTokenFinder::kPlainText) return add_plain_text(text.slice(begin, end));
+      add_added_token(id, text.origin_of(begin, end));
+    });
+  }
+
+ private:
+  void add_by_scanner(const BertScanner& scanner) {
+    const auto fall_back = [&](size_t begin, size_t end) {
+      original_.assign_original(text_.substr(begin, end - begin), begin);
+      add_plain_text(original_.view());
+    };
+    pipeline_.raw_tokens_.split(text_, [&](int32_t id, size_t begin, size_t end) {
+      if (id == AddedTokenFinder::kPlainText)
+        return scanner.scan(text_.substr(0, end), begin, list_, fall_back);
+      add_added_token(id, {static_cast<uint32_t>(begin), static_cast<uint32_t>(end)});
+    });
+  }
+
+  void add_added_token(int32_t id, TextSpan span) {
+    if (!list_.begin_word()) return;
+    list_.add(id, span);
+    list_.end_word();
+  }
+
+  void add_plain_text(AlignedView raw) {
+    if (list_.cut_short) return;
+    word_buffers_.resize(pipeline_.splitters_.size(), AlignedText(AlignedText::limit_for(text_.size())));
+    const AlignedView text = pipeline_.normalizers_.apply(raw, first_buffer_, second_buffer_);
+    pipeline_.normalized_tokens_.split(text.text, [&](int32_t id, size_t begin, size_t end) {
+      if (id == AddedTokenFinder::kPlainText) return add_words(text.slice(begin, end), 0);
+      add_added_token(id, text.origin_of(begin, end));
+    });
+  }
+
+  // Applies the splitters from `level` on.
+  void add_words(AlignedView text, size_t level) {
+    if (text.empty() || list_.cut_short) return;
+    if (level == pipeline_.splitters_.size()) return add_subwords(text);
+    const Step& step = pipeline_.splitters_[level];
+    if (step.splits()) {
+      return step.split(text.text,
+                        [&](size_t begin, size_t end) { add_words(text.slice(begin, end), level + 1); });
+    }
+    AlignedText& rewritten = word_buffers_[level];
+    rewritten.clear();
+    step.rewrite(text, rewritten);
+    rewritten_bytes_ += rewritten.view().size();
+    if (rewritten_bytes_ > AlignedText::limit_for(text_.size()) * word_buffers_.size())
+      fail_to_bound_growth();
+    add_words(rewritten.view(), level + 1);
+  }
+
+  void add_subwords(AlignedView word) {
+    if (!list_.begin_word()) return;
+    for (const Subword& subword : cutter_.cut(word.text)) {
+      list_.add(subword.id, word.origin_of(subword.begin, subword.end));
+    }
+    list_.end_word();
+  }
+
+  const Pipeline& pipeline_;
+  std::string_view text_;
+  TokenList& list_;
+  AlignedText original_;
+  AlignedText first_buffer_;
+  AlignedText second_buffer_;
+  std::vector<AlignedText> word_buffers_;
+  size_t rewritten_bytes_ = 0;
+  SubwordCutter cutter_;
+};
+
+Pipeline::Pipeline(const Bytes& serialized)
+    : tokenizer_(open_tokenizer(serialized)),
+      normalizers_(settings().normalizers),
+      splitters_(settings().splitters.begin(), settings().splitters.end()),
+      raw_tokens_(settings().added_tokens, vocabulary(), nullptr),
+      normalized_tokens_(settings().added_tokens, vocabulary(), &normalizers_) {
+  if (normalized_tokens_.empty() && BertScanner::suits(settings(), vocabulary())) {
+    bert_scanner_.emplace(settings(), vocabulary(), normalizers_);
+  }
+}
+
+TokenList Pipeline::tokens_of(std::string_view text, size_t limit) const {
+  // Try ever longer starts of the text, until one holds enough tokens well before its end.
+  for (size_t length = kAmpleBytesPerToken * std::min(limit, text.size()) + 2 * kLookAhead;; length *= 4) {
+    const std::string_view start = text.substr(0, length);
+    if (start.size() > kLongestText)
+      fail(ErrorCode::TooLarge, "a text is past the limit of {} MiB; give it in parts", kLongestText >> 20);
+    TokenList list{.limit = limit};
+    list.tokens.reserve(std::min(limit, start.size() / 2) + 8);
+    Run(*this, start, list).add_all();
+    if (start.size() == text.size()) return list;
+    if (list.cut_short && (list.tokens.empty() || list.tokens.back().span.end + kLookAhead < length))
+      return list;
+  }
+}
+
+}  // namespace textlite::tokenize

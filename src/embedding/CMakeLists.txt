@@ -1,3 +1,0 @@
-textlite_library(embedding PUBLIC textlite_kernels)
-# Android's models are reproduced bit for bit, which a fused multiply-add would spoil.
-target_compile_options(textlite_embedding PRIVATE -ffp-contract=off)

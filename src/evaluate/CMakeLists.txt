@@ -1,2 +1,0 @@
-find_package(nlohmann_json REQUIRED)
-textlite_library(evaluate PUBLIC textlite_tasks textlite_data PRIVATE nlohmann_json::nlohmann_json)

@@ -1,2 +1,0 @@
-textlite_library(quantize PUBLIC textlite_kernels textlite_runtime textlite_tasks textlite_tokenize textlite_write
-  $<TARGET_NAME_IF_EXISTS:textlite_android>)

@@ -1,1 +1,0 @@
-textlite_library(runtime PUBLIC textlite_graph textlite_kernels PRIVATE textlite_tflite textlite_embedding)

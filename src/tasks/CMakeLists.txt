@@ -1,2 +1,0 @@
-textlite_library(tasks PUBLIC textlite_graph textlite_tflite textlite_tokenize textlite_embedding textlite_runtime)
-textlite_schemas(tasks manifest.fbs)

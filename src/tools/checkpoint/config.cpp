@@ -1,0 +1,156 @@
+#include "tools/checkpoint/config.h"
+
+#include <nlohmann/json.hpp>
+
+#include "device/base/error.h"
+
+namespace textlite {
+namespace {
+
+constexpr int kMaxConfigDepth = 64;
+constexpr size_t kMaxConfigValues = 1 << 23;  // the largest tokenizers have about 2,000,000
+constexpr size_t kLongestShownKey = 200;
+constexpr int64_t kMaxConfigSize = 1 << 24;
+
+/// Parsed, a value takes up to a hundred bytes, and printing one recurses. So both are bounded beforehand.
+void check_json_limits(std::string_view json, const std::string& file) {
+  int64_t depth = 0;
+  size_t values = 0;
+  bool in_string = false;
+  for (size_t position = 0; position < json.size(); ++position) {
+    const char letter = json[position];
+    if (letter == '"') in_string = !in_string;
+    if (letter == '\\') ++position;
+    if (in_string) continue;
+    const bool opens = letter == '[' || letter == '{';
+    depth += opens - (letter == ']' || letter == '}');
+    values += opens || letter == ',';
+    if (depth > kMaxConfigDepth) {
+      fail(ErrorCode::TooLarge, "{} nests more than {} levels deep; mend it or download it again", file,
+           kMaxConfigDepth);
+    }
+  }
+  if (values > kMaxConfigValues) {
+    fail(ErrorCode::TooLarge, "{} has {} values, past the limit of {}; mend it or download it again", file,
+         values, kMaxConfigValues);
+  }
+}
+
+}  // namespace
+
+struct Config::Node {
+  std::shared_ptr<const nlohmann::json> value;  // shares ownership of the whole document
+  std::string file;
+  std::string path;
+
+  Config child(const nlohmann::json& member, std::string member_path) const {
+    return Config(std::make_shared<const Node>(Node{{value, &member}, file, std::move(member_path)}));
+  }
+};
+
+Config Config::parse(std::string_view json, std::string file) {
+  check_json_limits(json, file);
+  std::shared_ptr<const nlohmann::json> document;
+  try {
+    document = std::make_shared<const nlohmann::json>(nlohmann::json::parse(json));
+  } catch (const nlohmann::json::exception& error) {
+    const std::string_view cause = error.what();
+    fail(ErrorCode::Damaged, "{} is not valid JSON ({}); mend it or download it again", file,
+         cause.substr(cause.find(' ') + 1, 200));
+  }
+  return Config(std::make_shared<const Node>(Node{std::move(document), std::move(file), ""}));
+}
+
+std::optional<Config> Config::find(std::string_view key) const {
+  if (!is_object()) expected("an object");
+  const auto member = node_->value->find(key);
+  if (member == node_->value->end() || member->is_null()) return std::nullopt;
+  // Each value below this one has a copy of the path.
+  const std::string_view shown = key.substr(0, kLongestShownKey);
+  return node_->child(*member, fmt::format("{}{}{}", node_->path, node_->path.empty() ? "" : ".", shown));
+}
+
+Config Config::at(std::string_view key) const {
+  std::optional<Config> member = find(key);
+  if (!member) fail(ErrorCode::Damaged, "{} lacks \"{}\"; add it, or save the model again", place(), key);
+  return *std::move(member);
+}
+
+int64_t Config::integer(std::string_view key, int64_t fallback) const {
+  return has(key) ? integer(key) : fallback;
+}
+
+double Config::number(std::string_view key, double fallback) const {
+  return has(key) ? number(key) : fallback;
+}
+
+bool Config::flag(std::string_view key, bool fallback) const { return has(key) ? flag(key) : fallback; }
+
+std::string Config::text(std::string_view key, std::string_view fallback) const {
+  return has(key) ? text(key) : std::string(fallback);
+}
+
+int32_t Config::size(std::string_view key) const {
+  const Config member = at(key);
+  const int64_t value = member.as_integer();
+  if (value < 1 || value > kMaxConfigSize) member.expected(fmt::format("from 1 to {}", kMaxConfigSize));
+  return static_cast<int32_t>(value);
+}
+
+int64_t Config::as_integer() const {
+  const nlohmann::json& value = *node_->value;
+  if (value.is_number_integer() && !value.is_number_unsigned()) return value.get<int64_t>();
+  if (!is_number() || as_number() != std::floor(as_number())) expected("a whole number");
+  // Hugging Face writes 1e30 for "no limit".
+  if (std::abs(as_number()) >= 0x1p63) return as_number() > 0 ? INT64_MAX : INT64_MIN;
+  return value.get<int64_t>();
+}
+
+double Config::as_number() const {
+  if (!is_number()) expected("a number");
+  return node_->value->get<double>();
+}
+
+bool Config::as_flag() const {
+  if (!is_flag()) expected("true or false");
+  return node_->value->get<bool>();
+}
+
+std::string Config::as_text() const {
+  if (!is_text()) expected("a string");
+  return node_->value->get<std::string>();
+}
+
+std::vector<Config> Config::items() const {
+  if (!is_list()) expected("a list");
+  std::vector<Config> items;
+  for (const nlohmann::json& item : *node_->value) {
+    items.push_back(node_->child(item, fmt::format("{}[{}]", node_->path, items.size())));
+  }
+  return items;
+}
+
+std::vector<std::string> Config::keys() const {
+  if (!is_object()) expected("an object");
+  std::vector<std::string> keys;
+  for (const auto& member : node_->value->items()) keys.push_back(member.key());
+  return keys;
+}
+
+bool Config::is_text() const { return node_->value->is_string(); }
+bool Config::is_number() const { return node_->value->is_number(); }
+bool Config::is_flag() const { return node_->value->is_boolean(); }
+bool Config::is_list() const { return node_->value->is_array(); }
+bool Config::is_object() const { return node_->value->is_object(); }
+
+std::string Config::place() const {
+  return node_->path.empty() ? node_->file : fmt::format("{}: \"{}\"", node_->file, node_->path);
+}
+
+std::string Config::to_json() const { return node_->value->dump(); }
+
+void Config::expected(std::string_view kind) const {
+  fail(ErrorCode::Damaged, "{} must be {}, not {:.60}; mend the file", place(), kind, to_json());
+}
+
+}  // namespace textlite

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/checkpoint/checkpoint.h"
+#include "device/tokenize/spec.h"
+
+namespace textlite {
+
+struct LoadedTokenizer {
+  TokenizerSpec spec;
+  /// Absent where the checkpoint states no real limit.
+  std::optional<int64_t> model_max_length;
+  /// Whole sentences for the user, about where tokens will differ from Hugging Face's.
+  std::vector<std::string> warnings;
+};
+
+/// Reads the tokenizer, with sentence-transformers' `do_lower_case`. Absent if the checkpoint has no
+/// vocabulary. A step that textlite does not implement is refused by name.
+std::optional<LoadedTokenizer> load_tokenizer(const Checkpoint& checkpoint);
+
+/// Every file that may be part of a checkpoint's tokenizer.
+std::span<const std::string_view> tokenizer_file_names();
+
+}  // namespace textlite

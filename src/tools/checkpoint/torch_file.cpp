@@ -1,0 +1,210 @@
+#include "tools/checkpoint/torch_file.h"
+
+#include <zip.h>
+
+#include <cstring>
+#include <optional>
+
+#include "device/base/error.h"
+#include "tools/checkpoint/pickle.h"
+
+namespace textlite {
+namespace {
+
+using pickle::Kind;
+using Storages = std::map<std::string, Bytes, std::less<>>;
+
+/// Unpacked entries, and tensors that share a storage, may add up to this many times the file's size.
+constexpr uint64_t kMaxTorchGrowth = 16;
+constexpr size_t kMaxWeightName = 1000;
+constexpr std::string_view kRebuildTensor = "torch._utils._rebuild_tensor_v2";
+constexpr std::string_view kRebuildOldTensor = "torch._utils._rebuild_tensor";
+constexpr std::string_view kRebuildParameter = "torch._utils._rebuild_parameter";
+
+[[noreturn]] void damaged_torch_file(std::string_view cause) {
+  fail(ErrorCode::Damaged, "{}; download or copy the file again", cause);
+}
+
+/// Takes `bytes` off what is left of the file's allowance.
+void spend_growth(uint64_t& budget, uint64_t bytes) {
+  if (bytes > budget) {
+    fail(ErrorCode::TooLarge,
+         "it unpacks to more than the limit of {} times its size; save the model as safetensors",
+         kMaxTorchGrowth);
+  }
+  budget -= bytes;
+}
+
+std::optional<DType> storage_type(std::string_view global) {
+  static constexpr std::pair<std::string_view, DType> kStorages[] = {
+      {"torch.FloatStorage", DType::Float32},     {"torch.HalfStorage", DType::Float16},
+      {"torch.BFloat16Storage", DType::BFloat16}, {"torch.DoubleStorage", DType::Float64},
+      {"torch.LongStorage", DType::Int64},        {"torch.IntStorage", DType::Int32},
+      {"torch.ShortStorage", DType::Int16},       {"torch.CharStorage", DType::Int8},
+      {"torch.ByteStorage", DType::UInt8},        {"torch.BoolStorage", DType::Bool}};
+  for (const auto& [name, type] : kStorages) {
+    if (name == global) return type;
+  }
+  return std::nullopt;
+}
+
+constexpr auto kDescribesTensors = [](std::string_view global) {
+  return global == "collections.OrderedDict" || global == kRebuildTensor || global == kRebuildOldTensor ||
+         global == kRebuildParameter || storage_type(global).has_value();
+};
+
+/// A persistent id is ("storage", type, key, device, element count).
+struct StorageId {
+  explicit StorageId(const pickle::Value& id) : key(id.item(2, Kind::Text).text) {
+    const std::optional<DType> found = storage_type(id.item(1, Kind::Global).text);
+    if (!found || key.size() > kMaxWeightName) damaged_torch_file("a storage has no type or name");
+    type = *found;
+  }
+  std::string_view key;
+  DType type;
+};
+
+/// Copies a transposed or otherwise strided view into row-major order.
+Bytes gather_strided(const Bytes& storage, size_t element, const Shape& shape, const Shape& strides) {
+  std::vector<uint8_t> values(shape.count() * element);
+  for (size_t index = 0; index * element < values.size(); ++index) {
+    size_t source = 0;
+    size_t rest = index;
+    for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+      source += rest % shape[axis] * strides[axis];
+      rest /= shape[axis];
+    }
+    std::memcpy(&values[index * element], storage.data() + source * element, element);
+  }
+  return Bytes::own(std::move(values));
+}
+
+Shape torch_dimensions(const pickle::Value& tuple) {
+  Shape shape;
+  for (size_t axis = 0; axis < tuple.items.size(); ++axis) {
+    shape.push_back(tuple.item(axis, Kind::Integer).integer);
+    if (shape[-1] < 0) damaged_torch_file("a size or stride is negative");
+  }
+  return shape;
+}
+
+/// The call's arguments are (storage, offset, shape, strides, ...). Its size comes off `budget`.
+Weight rebuild_tensor(const pickle::Value& call, const Storages& storages, uint64_t& budget) {
+  const StorageId id(call.item(0, Kind::Persistent));
+  const auto offset = static_cast<uint64_t>(call.item(1, Kind::Integer).integer);
+  const Shape shape = torch_dimensions(call.item(2, Kind::Sequence));
+  const Shape strides = torch_dimensions(call.item(3, Kind::Sequence));
+  const auto storage = storages.find(id.key);
+  if (storage == storages.end() || strides.rank() != shape.rank()) damaged_torch_file("its data is missing");
+  if (shape.count() == 0) return {id.type, shape, {}};
+
+  uint64_t extent = 1;
+  bool row_major = true;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    extent += static_cast<uint64_t>(shape[axis] - 1) * strides[axis];
+    row_major &= shape[axis] == 1 || strides[axis] == shape.count(axis + 1, shape.rank());
+  }
+  const size_t element = byte_size(id.type, 1);
+  const size_t stored = storage->second.size() / element;
+  if (offset > stored || extent > stored - offset) damaged_torch_file("it lies outside its storage");
+  spend_growth(budget, shape.count() * element);
+
+  const Bytes data = storage->second.slice(offset * element, extent * element);
+  return {id.type, shape, row_major ? data : gather_strided(data, element, shape, strides)};
+}
+
+Weights rebuild_state(const pickle::Value& state, const Storages& storages, size_t file_size) {
+  Weights weights;
+  uint64_t budget = kMaxTorchGrowth * file_size;
+  for (size_t index = 0; state.kind == Kind::Dictionary && index < state.items.size(); index += 2) {
+    const pickle::Value* value = state.items[index + 1];
+    if (value->kind != Kind::Call) continue;
+    if (value->text == kRebuildParameter) value = &value->item(0, Kind::Call);
+    const std::string name(state.item(index, Kind::Text).text.substr(0, kMaxWeightName));
+    weights[name] = in_context("weight " + name, [&] { return rebuild_tensor(*value, storages, budget); });
+  }
+  if (weights.empty()) {
+    fail(ErrorCode::Unsupported, "it is not a dictionary of tensors; save the model with save_pretrained");
+  }
+  return weights;
+}
+
+/// Every entry, by its name below the archive's one top folder.
+Storages unzip_torch_file(const Bytes& file) {
+  zip_source_t* source = zip_source_buffer_create(file.data(), file.size(), 0, nullptr);
+  const std::unique_ptr<zip_t, void (*)(zip_t*)> archive(zip_open_from_source(source, ZIP_RDONLY, nullptr),
+                                                         zip_discard);
+  if (!archive) {
+    zip_source_free(source);
+    damaged_torch_file("its zip archive is cut or damaged");
+  }
+  Storages entries;
+  uint64_t budget = kMaxTorchGrowth * file.size();
+  for (int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
+    zip_stat_t status;
+    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> entry(zip_fopen_index(archive.get(), index, 0),
+                                                                  zip_fclose);
+    if (!entry || zip_stat_index(archive.get(), index, 0, &status) != 0) {
+      damaged_torch_file("an entry of its zip archive cannot be read");
+    }
+    spend_growth(budget, status.size);
+    std::vector<uint8_t> contents(status.size);
+    if (zip_fread(entry.get(), contents.data(), status.size) != static_cast<int64_t>(status.size)) {
+      damaged_torch_file(fmt::format("its entry {} is damaged", status.name));
+    }
+    file.release_pages();
+    const std::string name = status.name;
+    entries[name.substr(name.find('/') + 1)] = Bytes::own(std::move(contents));
+  }
+  return entries;
+}
+
+Weights read_zipped_torch_file(const Bytes& file) {
+  Storages entries = unzip_torch_file(file);
+  if (entries["byteorder"].text() == "big") {
+    fail(ErrorCode::Unsupported, "it is big-endian; save the model as safetensors");
+  }
+  constexpr std::string_view kFolder = "data/";
+  Storages storages;
+  for (const auto& [name, contents] : entries) {
+    if (name.starts_with(kFolder)) storages[name.substr(kFolder.size())] = contents;
+  }
+  std::string_view bytes = entries["data.pkl"].text();
+  return rebuild_state(pickle::Document(bytes, kDescribesTensors).root(), storages, file.size());
+}
+
+/// Five pickles (a magic number, a version, the system, the state, the storages' keys), and then each
+/// storage as an element count and its elements.
+Weights read_old_torch_file(const Bytes& file) {
+  std::string_view rest = file.text();
+  for (int header = 0; header < 3; ++header) const pickle::Document skipped(rest, kDescribesTensors);
+  const pickle::Document state(rest, kDescribesTensors);
+  const pickle::Document keys(rest, kDescribesTensors);
+
+  std::map<std::string_view, DType> types;
+  for (const pickle::Value& value : state.values()) {
+    if (value.kind != Kind::Persistent) continue;
+    const StorageId id(value);
+    types[id.key] = id.type;
+  }
+  Storages storages;
+  for (const pickle::Value* key : keys.root().items) {
+    uint64_t count = 0;
+    if (!types.contains(key->text) || rest.size() < sizeof count) damaged_torch_file("a storage is missing");
+    std::memcpy(&count, rest.data(), sizeof count);
+    rest.remove_prefix(sizeof count);
+    const size_t element = byte_size(types[key->text], 1);
+    if (count > rest.size() / element) damaged_torch_file("it is cut short");
+    storages[std::string(key->text)] = file.slice(rest.data(), count * element);
+    rest.remove_prefix(count * element);
+  }
+  return rebuild_state(state.root(), storages, file.size());
+}
+
+}  // namespace
+
+Weights read_torch_file(const Bytes& file) {
+  return file.text().starts_with("PK") ? read_zipped_torch_file(file) : read_old_torch_file(file);
+}
+
+}  // namespace textlite

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "device/base/bytes.h"
+#include "device/graph/dtype.h"
+#include "device/graph/shape.h"
+
+namespace textlite {
+
+/// A tensor of a checkpoint, row-major. Its bytes are usually mapped from the file, and may be unaligned.
+struct Weight {
+  DType type = DType::Float32;
+  Shape shape;
+  Bytes data;
+
+  /// Aligned float32 values: the mapped bytes themselves where they can serve, else a copy.
+  /// Throws unless the type is a floating one.
+  Bytes to_float32() const;
+};
+
+/// By name, as the checkpoint spells it.
+using Weights = std::map<std::string, Weight, std::less<>>;
+
+}  // namespace textlite

@@ -1,0 +1,113 @@
+// Entity F1 as CoNLL scores it: an entity counts only with the right type and exactly the right words.
+
+#include <algorithm>
+#include <map>
+
+#include "device/base/error.h"
+#include "device/base/utf8.h"
+#include "tools/io/text.h"
+#include "tools/evaluate/label_matcher.h"
+#include "tools/evaluate/scorers.h"
+#include "device/tasks/tags.h"
+
+namespace textlite::evaluate {
+namespace {
+
+class EntityScorer final : public Scorer {
+ public:
+  explicit EntityScorer(const Description& model) : labels_(model.labels()), matcher_(labels_) {
+    for (const std::string& label : labels_) {
+      if (!type_of_tag(label).empty()) count_of(type_of_tag(label));
+    }
+    known_types_ = counts_;
+  }
+
+ private:
+  LabelScore& count_of(std::string_view type) {
+    return counts_.try_emplace(utf8::fold_case(type), LabelScore{std::string(type)}).first->second;
+  }
+
+  /// A tag that the model lacks is kept: its entities are misses.
+  std::vector<std::string_view> expected_tags(const data::Row& row) const {
+    std::vector<std::string_view> tags;
+    for (const std::string& written : row.tags) {
+      const auto index = data::parse_number(written) ? matcher_.match(written) : matcher_.find(written);
+      tags.emplace_back(index ? labels_[*index] : written);
+    }
+    return tags;
+  }
+
+  /// Each word has its first token's tag. The row's text is its words, joined by spaces.
+  std::vector<std::string_view> predicted_tags(const data::Row& row,
+                                               const std::vector<TaggedToken>& tokens) const {
+    std::vector<std::string_view> tags;
+    auto token = tokens.begin();
+    size_t begin = 0;
+    for (const std::string& word : row.words) {
+      while (token != tokens.end() && token->span.end < begin) ++token;
+      const bool has_token = token != tokens.end() && token->span.begin < begin + word.size();
+      tags.push_back(has_token ? std::string_view(labels_[token->label]) : "O");
+      begin += word.size() + 1;
+    }
+    return tags;
+  }
+
+  double judge(const data::Row& row, const Prediction& prediction) override {
+    const std::vector<TagGroup> expected = group_tags(expected_tags(row));
+    const std::vector<TagGroup> predicted = group_tags(predicted_tags(row, prediction.tokens));
+    for (const TagGroup& entity : expected) ++count_of(entity.type).expected;
+
+    auto candidate = expected.begin();
+    for (const TagGroup& entity : predicted) {
+      LabelScore& count = count_of(entity.type);
+      ++count.predicted;
+      while (candidate != expected.end() && candidate->first < entity.first) ++candidate;
+      if (candidate == expected.end() || candidate->first != entity.first || candidate->end != entity.end)
+        continue;
+      count.correct += &count_of(candidate->type) == &count;
+    }
+    return 0;
+  }
+
+  Score summarize(double /*mean_credit*/) const override {
+    std::vector<LabelScore> types;
+    std::vector<std::string> unknown;
+    std::vector<std::string> unlabelled;
+    bool any_shared = false;
+    for (const auto& [key, count] : counts_) {
+      types.push_back(count);
+      const bool is_known = known_types_.contains(key);
+      any_shared |= is_known && count.expected > 0;
+      if (!is_known) unknown.push_back(count.label);
+      if (count.expected == 0 && count.predicted > 0) unlabelled.push_back(count.label);
+    }
+    if (!unknown.empty() && !any_shared) {
+      fail(ErrorCode::BadInput,
+           "the model has none of the data's tags ({:.200}); rename them to those that `textlite inspect` "
+           "lists, or pick another column with --label-column",
+           data::join(unknown, ", "));
+    }
+    Score score = pooled_f1(std::move(types));
+    if (!unknown.empty())
+      score.warnings.push_back(fmt::format("the model has no tag for {:.200}, so those are all missed",
+                                           data::join(unknown, ", ")));
+    if (!unlabelled.empty())
+      score.warnings.push_back(fmt::format("the data has no {:.200}, so all that were found count as wrong",
+                                           data::join(unlabelled, ", ")));
+    return score;
+  }
+
+  std::span<const std::string> labels_;
+  LabelMatcher matcher_;
+  /// By the type's name, case-folded.
+  std::map<std::string, LabelScore> counts_;
+  std::map<std::string, LabelScore> known_types_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scorer> make_entity_scorer(const Description& model) {
+  return std::make_unique<EntityScorer>(model);
+}
+
+}  // namespace textlite::evaluate

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "device/base/reporter.h"
+#include "tools/io/reader.h"
+#include "device/tasks/session.h"
+
+namespace textlite::evaluate {
+
+/// What a model reads from each row of a data file.
+data::Needs needs_of(const Description& model, data::Need labels);
+
+/// Decodes the picture, if the row names one.
+Example example_of(const data::Row& row);
+
+/// As `example_of`, for measuring a model rather than asking it: where a text for a fill-mask model has no
+/// mask, its middle word is masked.
+Example probe_of(const Description& model, const data::Row& row);
+
+/// Streams a file in batches of bounded size. A batch ends early when the next row may be long in coming,
+/// or is malformed.
+void for_each_batch(data::Reader& reader, FunctionRef<void(std::span<const data::Row>)> receive);
+
+}  // namespace textlite::evaluate

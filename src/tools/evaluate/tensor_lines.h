@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "device/base/function_ref.h"
+#include "device/tasks/description.h"
+#include "device/tasks/example.h"
+
+namespace textlite::evaluate {
+
+/// Streams a file of JSON objects, `{"input name": nested array}`, as examples that hold tensors. "-" is
+/// standard input. It stops early if `receive` returns false.
+void read_tensor_lines(const std::string& path, const Description& model,
+                       FunctionRef<bool(Example&&)> receive);
+
+/// The same for a file with several signatures: a line goes to each one that it fits, and must fit one.
+void read_tensor_lines(const std::string& path, std::span<const Description> signatures,
+                       FunctionRef<bool(size_t signature, Example&&)> receive);
+
+}  // namespace textlite::evaluate

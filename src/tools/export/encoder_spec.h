@@ -1,0 +1,213 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/export/nonlinearity.h"
+#include "device/tasks/manifest.h"
+
+/// All that the one encoder builder knows about a model. The defaults describe BERT.
+///
+/// A string names a PyTorch module, without ".weight" or ".bias", and an empty one means that the model has
+/// no such part. In a layer's names, "*" stands for `LayerSpec::path`.
+namespace textlite::exporter {
+
+struct EmbeddingSpec {
+  /// Where `projection` widens the embeddings.
+  enum class Stage { Words, BeforeNorm, AfterNorm };
+
+  int32_t vocabulary = 0;
+  int32_t width = 0;
+  std::string words = "embeddings.word_embeddings";
+  float word_scale = 1;
+  /// The next, the own and the previous word are joined before the projection.
+  bool trigrams = false;
+
+  std::string positions = "embeddings.position_embeddings";
+  int32_t position_count = 0;
+  /// Positions count the tokens other than this one, starting just above its id.
+  std::optional<int32_t> positions_skip_token;
+
+  std::string types = "embeddings.token_type_embeddings";
+  int32_t type_count = 0;
+  /// Whether the folder layout has `token_type_ids`. Without them, every token has type 0.
+  bool takes_types = true;
+  /// Hugging Face does not pass on the types that the family's tokenizer gives to a pair.
+  bool drops_pair_types = false;
+
+  std::string projection;
+  Stage projection_stage = Stage::AfterNorm;
+  bool projection_bias = true;
+
+  std::string norm = "embeddings.LayerNorm";
+  std::optional<float> epsilon;
+};
+
+/// How one module holds the query, key and value layers.
+enum class QkvLayout { Separate, Stacked, InterleavedByHead };
+
+struct RotarySpec {
+  /// Rotates neighbouring channels together, rather than each with its twin in the other half.
+  bool adjacent_pairs = false;
+  bool rotates_values = false;
+  /// A table of sines, then cosines, which is used where the checkpoint stores it.
+  std::string table;
+};
+
+/// Attention between contents and relative positions, both ways.
+struct DisentangledSpec {
+  std::string table;
+  std::string table_norm;
+  /// The table has twice as many rows.
+  int32_t span = 0;
+  /// If positive, distances past half the span share rows, on a logarithmic scale that ends here.
+  int32_t farthest = 0;
+  std::string position_keys;
+  bool position_keys_bias = true;
+  std::string position_queries;
+};
+
+/// Beside the heads, a convolution whose taps depend on each token's surroundings.
+struct SpanConvolutionSpec {
+  int32_t size = 0;
+  std::string keys;
+  std::string taps;
+  std::string values;
+};
+
+/// Each block of a long text sees its neighbours, the first block and the last.
+struct BlockSparsitySpec {
+  int32_t block_size = 0;
+  /// So many more times, a block sees the first one.
+  int32_t first_block_repeats = 0;
+  /// Texts of up to this length get full attention.
+  int64_t longest_dense = 0;
+};
+
+struct AttentionSpec {
+  int32_t heads = 0;
+  int32_t head_size = 0;
+  /// Scores are divided by the square root of this many times the head size.
+  int32_t score_terms = 1;
+
+  QkvLayout layout = QkvLayout::Separate;
+  std::string query = "*.attention.self.query";  // unless the layout is Separate, all three
+  std::string key = "*.attention.self.key";
+  std::string value = "*.attention.self.value";
+  bool qkv_bias = true;
+  /// Biases that are stored apart from their layers, by their whole names.
+  std::string query_bias;
+  std::string value_bias;
+  std::string output = "*.attention.output.dense";
+  bool output_bias = true;
+  std::string norm = "*.attention.output.LayerNorm";
+
+  /// A table with a bias for each head and each of 32 buckets of distances, which all layers share.
+  std::string distance_bias;
+  RotarySpec rotary;
+  std::optional<DisentangledSpec> disentangled;
+  std::optional<SpanConvolutionSpec> span_convolution;
+  std::optional<BlockSparsitySpec> sparsity;
+};
+
+struct FeedForwardSpec {
+  std::string up = "*.intermediate.dense";
+  std::string down = "*.output.dense";
+  std::string norm = "*.output.LayerNorm";
+  int32_t width = 0;
+  Nonlinearity activation = Nonlinearity::Gelu;
+  /// `up` is twice as wide: its first half, activated, multiplies its second.
+  bool gated = false;
+  bool bias = true;
+  /// Above 1, both layers work on so many slices of the channels apart.
+  int32_t groups = 1;
+  std::optional<float> epsilon;
+};
+
+/// A layer that works at a smaller width. Each name is a module with a `dense` and a `LayerNorm`.
+struct BottleneckSpec {
+  int32_t width = 0;
+  std::string input;
+  /// Feeds queries and keys. Without it they read the wide input, as values do.
+  std::string attention;
+  /// Queries, keys and values all read the narrowed input.
+  bool narrow_attention = false;
+  std::string output;
+};
+
+/// A convolution of the embeddings, which is added to the first layer's output.
+struct EmbeddingConvolutionSpec {
+  int32_t size = 0;
+  int32_t groups = 1;
+  Nonlinearity activation = Nonlinearity::Tanh;
+  std::string convolution;
+  std::string norm;
+};
+
+struct LayerSpec {
+  /// Layers with the same path share their weights.
+  std::string path;
+  /// If positive, queries and keys are rotated by their positions.
+  float rotary_base = 0;
+  /// A token attends only to those within this distance.
+  std::optional<int32_t> window;
+  bool normalizes_attention = true;
+};
+
+struct NormSpec {
+  float epsilon = 1e-12F;
+  bool shift = true;
+  /// Off, a norm only scales and shifts. Those of heads always standardize.
+  bool standardizes = true;
+  /// Norms come before attention and the feed-forward layers, rather than after their residual sums.
+  bool first = false;
+};
+
+struct HeadStep {
+  enum class Kind { Pool, Dense, Activate, Norm, FeedForward, Decoder };
+
+  Kind kind = Kind::Dense;
+  std::string name;
+  Nonlinearity activation = Nonlinearity::None;
+  bool bias = true;
+  Pooling pooling = Pooling::FirstToken;
+  /// For a decoder: its bias's other name, and a matrix [channels, vocabulary] for the channels that the word
+  /// table lacks.
+  std::string other_bias;
+  std::string wide_part;
+};
+
+struct HeadSpec {
+  Task task = Task::Unknown;
+  std::vector<HeadStep> steps;
+  /// For question answering: the question ends with the first of these tokens. It is never the answer, and
+  /// the tokens after it have type 1.
+  std::optional<int32_t> question_end_token;
+};
+
+struct EncoderSpec {
+  /// The encoder's module within a model that has a head. Names are tried with it and without.
+  std::string prefix;
+  int32_t width = 0;
+  NormSpec norm;
+  EmbeddingSpec embeddings;
+  std::optional<EmbeddingConvolutionSpec> embedding_convolution;
+
+  std::vector<LayerSpec> layers;
+  std::optional<BottleneckSpec> bottleneck;
+  AttentionSpec attention;
+  std::vector<FeedForwardSpec> feed_forwards;
+  std::string final_norm;
+
+  /// Where a task has several, the first whose weights the checkpoint holds is used.
+  std::vector<HeadSpec> heads;
+  bool ties_decoder = true;
+
+  /// The most tokens in one input.
+  int32_t max_length() const {
+    return embeddings.position_count - (embeddings.positions_skip_token.value_or(-1) + 1);
+  }
+};
+
+}  // namespace textlite::exporter

@@ -1,0 +1,140 @@
+#include "tools/export/family.h"
+
+#include <algorithm>
+
+#include "device/base/error.h"
+
+namespace textlite::exporter {
+namespace {
+
+constexpr int32_t kMaxRepeats = 128;
+constexpr int64_t kMaxIndex = int64_t{1} << 24;
+
+}  // namespace
+
+void refuse(const Config& option, std::string_view reason) {
+  fail(ErrorCode::Unsupported, "{} is {}: {}", option.place(), option.to_json(), reason);
+}
+
+void refuse_if_true(const Config& config, std::string_view key, std::string_view reason) {
+  if (config.flag(key, false)) refuse(config.at(key), reason);
+}
+
+int32_t read_repeats(const Config& config, std::string_view key, int32_t fallback) {
+  const int32_t count = config.size(key, fallback);
+  if (count > kMaxRepeats) refuse(config.at(key), fmt::format("textlite exports at most {}", kMaxRepeats));
+  return count;
+}
+
+int32_t read_index(const Config& config, std::string_view key, int32_t fallback) {
+  const int64_t index = config.integer(key, fallback);
+  if (index < 0 || index > kMaxIndex)
+    refuse(config.at(key), fmt::format("it must be from 0 to {}", kMaxIndex));
+  return static_cast<int32_t>(index);
+}
+
+int32_t read_kernel_size(const Config& config, std::string_view key, int32_t fallback) {
+  const int32_t size = read_repeats(config, key, fallback);
+  if (size % 2 == 0) refuse(config.at(key), "it must be odd");
+  return size;
+}
+
+EncoderSpec bert_encoder(const Config& config, std::string prefix, Defaults defaults, ConfigKeys keys) {
+  EncoderSpec spec{.prefix = std::move(prefix), .width = config.size(keys.width, defaults.width)};
+  spec.norm.epsilon = static_cast<float>(config.number(keys.epsilon, defaults.epsilon));
+  spec.ties_decoder = config.flag("tie_word_embeddings", true);
+
+  spec.embeddings.vocabulary = config.size("vocab_size", defaults.vocabulary);
+  spec.embeddings.width = spec.width;
+  spec.embeddings.position_count = config.size("max_position_embeddings", defaults.positions);
+  spec.embeddings.type_count = read_index(config, "type_vocab_size", defaults.types);
+
+  spec.attention.heads = config.size(keys.heads, defaults.heads);
+  spec.attention.head_size = spec.width / spec.attention.heads;
+  if (spec.attention.head_size == 0 && config.has(keys.heads))
+    refuse(config.at(keys.heads), "there are fewer channels than that");
+  spec.feed_forwards = {{.width = config.size(keys.inner_width, defaults.inner_width),
+                         .activation = read_nonlinearity(config, keys.activation, defaults.activation)}};
+  spec.layers.resize(read_repeats(config, keys.layers, defaults.layers));
+  number_layers(spec, "encoder.layer.");
+  return spec;
+}
+
+void number_layers(EncoderSpec& spec, std::string_view stem) {
+  for (size_t index = 0; index < spec.layers.size(); ++index) {
+    spec.layers[index].path = fmt::format("{}{}", stem, index);
+  }
+}
+
+void narrow_embeddings(EncoderSpec& spec, int32_t width, std::string projection) {
+  spec.embeddings.width = width;
+  if (width != spec.width) spec.embeddings.projection = std::move(projection);
+}
+
+HeadStep step::pool(Pooling pooling) { return {.kind = HeadStep::Kind::Pool, .pooling = pooling}; }
+
+HeadStep step::dense(std::string name, Nonlinearity activation, bool bias) {
+  return {.kind = HeadStep::Kind::Dense, .name = std::move(name), .activation = activation, .bias = bias};
+}
+
+HeadStep step::norm(std::string name) { return {.kind = HeadStep::Kind::Norm, .name = std::move(name)}; }
+
+HeadStep step::decoder(std::string name, std::string other_bias) {
+  return {.kind = HeadStep::Kind::Decoder, .name = std::move(name), .other_bias = std::move(other_bias)};
+}
+
+Steps then_dense(Steps steps, std::string name) {
+  steps.push_back(step::dense(std::move(name)));
+  return steps;
+}
+
+Steps pooler_head(std::string pooler, Nonlinearity activation) {
+  return {step::pool(), step::dense(std::move(pooler), activation), step::dense("classifier")};
+}
+
+Steps two_layer_head(Nonlinearity activation) {
+  return {step::pool(), step::dense("classifier.dense", activation), step::dense("classifier.out_proj")};
+}
+
+Steps bert_language_head(Nonlinearity activation) {
+  return {step::dense("cls.predictions.transform.dense", activation),
+          step::norm("cls.predictions.transform.LayerNorm"),
+          step::decoder("cls.predictions.decoder", "cls.predictions.bias")};
+}
+
+Steps generator_head() {
+  return {step::dense("generator_predictions.dense", Nonlinearity::Gelu),
+          step::norm("generator_predictions.LayerNorm"), step::decoder("generator_lm_head")};
+}
+
+Steps summary_steps(const Config& config, Summary defaults) {
+  const std::string type = config.text("summary_type", defaults.type);
+  Steps steps;
+  if (type == "first") {
+    steps.push_back(step::pool());
+  } else if (type == "mean") {
+    steps.push_back(step::pool(Pooling::Mean));
+  } else if (type == "last" || type == "cls_index") {
+    steps.push_back(step::pool(Pooling::LastToken));
+  } else {
+    refuse(config.at("summary_type"), "textlite implements first, last, mean and cls_index");
+  }
+  if (config.flag("summary_use_proj", defaults.projects))
+    steps.push_back(step::dense("sequence_summary.summary"));
+  // Here null means no activation, whatever the default.
+  const bool stated = std::ranges::count(config.keys(), "summary_activation") > 0;
+  const Nonlinearity activation =
+      read_nonlinearity(config, "summary_activation", stated ? Nonlinearity::None : defaults.activation);
+  steps.push_back({.kind = HeadStep::Kind::Activate, .activation = activation});
+  return steps;
+}
+
+std::vector<HeadSpec> usual_heads(Steps classify, Steps choose, Steps fill_mask) {
+  return {{Task::TextClassification, std::move(classify)},
+          {Task::TokenClassification, {step::dense("classifier")}},
+          {Task::QuestionAnswering, {step::dense("qa_outputs")}},
+          {Task::FillMask, std::move(fill_mask)},
+          {Task::MultipleChoice, std::move(choose)}};
+}
+
+}  // namespace textlite::exporter

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <string_view>
+
+#include "tools/checkpoint/config.h"
+#include "tools/export/encoder_spec.h"
+
+/// What a file in families/ needs in order to turn a config.json into an EncoderSpec.
+namespace textlite::exporter {
+
+struct Family {
+  /// As in config.json.
+  std::string_view model_type;
+  EncoderSpec (*read_spec)(const Config& config);
+};
+
+/// The rows of every file in families/.
+std::vector<Family> text_families();
+
+/// The values of keys that a config omits.
+struct Defaults {
+  int32_t vocabulary = 30522;
+  int32_t width = 768;
+  int32_t layers = 12;
+  int32_t heads = 12;
+  int32_t inner_width = 3072;
+  Nonlinearity activation = Nonlinearity::Gelu;
+  int32_t positions = 512;
+  int32_t types = 2;
+  float epsilon = 1e-12F;
+};
+
+/// How a config spells the sizes.
+struct ConfigKeys {
+  std::string_view width = "hidden_size";
+  std::string_view layers = "num_hidden_layers";
+  std::string_view heads = "num_attention_heads";
+  std::string_view inner_width = "intermediate_size";
+  std::string_view activation = "hidden_act";
+  std::string_view epsilon = "layer_norm_eps";
+};
+
+/// BERT's encoder at the config's sizes, with no heads yet.
+EncoderSpec bert_encoder(const Config& config, std::string prefix, Defaults defaults = {},
+                         ConfigKeys keys = {});
+
+/// Gives the layers the paths "`stem`0", "`stem`1" and so on.
+void number_layers(EncoderSpec& spec, std::string_view stem);
+
+/// Sets the embeddings' width. `projection` widens them after their norm, unless they are wide already.
+void narrow_embeddings(EncoderSpec& spec, int32_t width, std::string projection);
+
+/// A count of layers or of parts of one, which is bounded so that a damaged config fails quickly.
+int32_t read_repeats(const Config& config, std::string_view key, int32_t fallback);
+/// An integer from 0 to 2^24.
+int32_t read_index(const Config& config, std::string_view key, int32_t fallback);
+/// The size of a convolution along the text, which must be odd.
+int32_t read_kernel_size(const Config& config, std::string_view key, int32_t fallback);
+
+/// Fails, naming the option and its value.
+[[noreturn]] void refuse(const Config& option, std::string_view reason);
+void refuse_if_true(const Config& config, std::string_view key, std::string_view reason);
+
+using Steps = std::vector<HeadStep>;
+
+namespace step {
+HeadStep pool(Pooling pooling = Pooling::FirstToken);
+HeadStep dense(std::string name, Nonlinearity activation = Nonlinearity::None, bool bias = true);
+HeadStep norm(std::string name);
+HeadStep decoder(std::string name, std::string other_bias = {});
+}  // namespace step
+
+/// `steps`, then one more dense layer.
+Steps then_dense(Steps steps, std::string name);
+
+// The heads that several families share.
+Steps pooler_head(std::string pooler = "pooler.dense", Nonlinearity activation = Nonlinearity::Tanh);
+Steps two_layer_head(Nonlinearity activation);
+Steps bert_language_head(Nonlinearity activation);
+Steps generator_head();
+
+/// The defaults of the `summary_` keys.
+struct Summary {
+  std::string_view type = "last";
+  bool projects = false;
+  Nonlinearity activation = Nonlinearity::None;
+};
+Steps summary_steps(const Config& config, Summary defaults);
+
+/// The heads that differ between families, and the usual one dense layer each for tagging and answering.
+std::vector<HeadSpec> usual_heads(Steps classify, Steps choose, Steps fill_mask);
+
+}  // namespace textlite::exporter

@@ -1,0 +1,64 @@
+#include "tools/export/fold_constants.h"
+
+#include <algorithm>
+
+#include "device/runtime/executor.h"
+#include "tools/write/graph_builder.h"
+
+namespace textlite::exporter {
+namespace {
+
+/// A result may outgrow its operands up to this many elements.
+constexpr int64_t kMaxFoldedGrowth = int64_t{1} << 20;
+
+bool worth_folding(const Graph& graph, const Operator& op) {
+  int64_t operand_elements = 0;
+  for (TensorId id : op.inputs) {
+    if (id == kNoTensor) continue;
+    if (!graph.tensors[id].is_constant()) return false;
+    operand_elements += graph.tensors[id].shape.count();
+  }
+  return graph.tensors[op.outputs[0]].shape.count() <= std::max(operand_elements, kMaxFoldedGrowth);
+}
+
+Bytes evaluate_alone(const Graph& graph, Operator op) {
+  Graph alone;
+  for (TensorId& id : op.inputs) id = id == kNoTensor ? id : alone.add(graph.tensors[id]);
+  op.outputs = {alone.add(graph.tensors[op.outputs[0]])};
+  alone.outputs = op.outputs;
+  alone.operators.push_back(std::move(op));
+
+  const Plan plan(std::move(alone), {.fuse = false});
+  ThreadPool one_thread;
+  Executor executor(plan, one_thread);
+  const auto result = executor.run({})[0].as<uint8_t>();
+  return Bytes::own(std::vector(result.begin(), result.end()));
+}
+
+}  // namespace
+
+Graph fold_constants(Graph graph) {
+  std::vector<int> readers(graph.tensors.size());
+  for (const Operator& op : graph.operators) {
+    for (TensorId id : op.inputs) {
+      if (id != kNoTensor) ++readers[id];
+    }
+  }
+  std::vector<Operator> kept;
+  for (Operator& op : graph.operators) {
+    if (!worth_folding(graph, op)) {
+      kept.push_back(std::move(op));
+      continue;
+    }
+    graph.tensors[op.outputs[0]].data = evaluate_alone(graph, op);
+    for (TensorId id : op.inputs) {
+      if (id == kNoTensor || --readers[id] > 0) continue;
+      graph.tensors[id].data.release_pages();
+      graph.tensors[id].data = {};
+    }
+  }
+  graph.operators = std::move(kept);
+  return without_unused(std::move(graph));
+}
+
+}  // namespace textlite::exporter

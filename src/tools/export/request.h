@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "device/tasks/manifest.h"
+#include "device/tokenize/spec.h"
+
+namespace textlite::exporter {
+
+enum class Layout {
+  /// One file for an app: int32 inputs, and scores or an embedding out.
+  File,
+  /// As Optimum's exporter wrote it: int64 inputs, and the model's raw outputs.
+  Folder,
+};
+
+/// What is absent comes from the checkpoint.
+struct Request {
+  Layout layout = Layout::File;
+  /// What the file records as its origin.
+  std::string source;
+  std::optional<Task> task;
+  std::optional<int32_t> batch_size;
+
+  std::optional<int32_t> sequence_length;
+  /// Without a `sequence_length`, fixes the length at the one that is stored.
+  bool fix_length = false;
+  std::optional<int32_t> choice_count;
+  std::optional<int32_t> pad_id;
+
+  std::optional<int32_t> width;
+  std::optional<int32_t> height;
+  std::optional<int32_t> channels;
+};
+
+/// A float model, and what goes into its file beside the graph.
+struct Conversion {
+  Graph graph;
+  Manifest manifest;
+  std::optional<TokenizerSpec> tokenizer;
+};
+
+}  // namespace textlite::exporter

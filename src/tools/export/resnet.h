@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tools/export/blocks.h"
+
+namespace textlite::exporter {
+
+/// From normalized pixels [B, height, width, channels] to the last stage's features, in the same order.
+TensorId build_resnet(const Blocks& blocks, const Config& config, TensorId pixels);
+
+}  // namespace textlite::exporter

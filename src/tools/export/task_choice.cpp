@@ -1,0 +1,130 @@
+#include "tools/export/task_choice.h"
+
+#include <algorithm>
+
+#include "device/base/error.h"
+#include "tools/export/family.h"
+
+namespace textlite::exporter {
+namespace {
+
+constexpr int32_t kMaxLabels = 1 << 20;
+
+std::string task_names(const std::vector<Task>& tasks) {
+  std::string names;
+  for (Task task : tasks) names.append(names.empty() ? "" : ", ").append(name_of(task));
+  return names;
+}
+
+/// Several heads have a layer called "classifier", so where the config names one, the others do not count.
+std::vector<Task> trained_tasks(const std::vector<Offer>& offers, std::optional<Task> declared) {
+  std::vector<Task> tasks;
+  for (const Offer& offer : offers) {
+    const bool counts = !offer.missing_weight && (!declared || offer.task == declared);
+    if (counts && std::ranges::count(tasks, offer.task) == 0) tasks.push_back(offer.task);
+  }
+  return tasks;
+}
+
+std::string why_absent(const Config& config, const std::vector<Offer>& offers, Task task) {
+  const auto offer = std::ranges::find(offers, task, &Offer::task);
+  if (offer == offers.end()) return fmt::format("{} models have none", config.text("model_type"));
+  if (offer->missing_weight) return fmt::format("the weight {} is missing", *offer->missing_weight);
+  return fmt::format("it was saved as {}", config.at("architectures").items().at(0).as_text());
+}
+
+bool is_bare_encoder(const Config& config) {
+  if (!config.has("architectures")) return false;
+  return std::ranges::any_of(config.at("architectures").items(),
+                             [](const Config& name) { return name.as_text().ends_with("Model"); });
+}
+
+}  // namespace
+
+std::optional<Task> declared_task(const Config& config) {
+  static constexpr std::pair<std::string_view, Task> kEndings[] = {
+      {"ForSequenceClassification", Task::TextClassification},
+      {"ForTokenClassification", Task::TokenClassification},
+      {"ForQuestionAnswering", Task::QuestionAnswering},
+      {"ForQuestionAnsweringSimple", Task::QuestionAnswering},
+      {"ForMaskedLM", Task::FillMask},
+      {"WithLMHeadModel", Task::FillMask},
+      {"ForMultipleChoice", Task::MultipleChoice},
+      {"ForImageClassification", Task::ImageClassification},
+  };
+  if (!config.has("architectures")) return std::nullopt;
+  for (const Config& entry : config.at("architectures").items()) {
+    const std::string name = entry.as_text();
+    for (const auto& [ending, task] : kEndings) {
+      if (name.ends_with(ending)) return task;
+    }
+    if (name.ends_with("ForCausalLM") || name.ends_with("LMHeadModel")) {
+      refuse(entry, "that is a decoder, and textlite exports encoders");
+    }
+  }
+  return std::nullopt;
+}
+
+Task choose_task(const Config& config, const std::vector<Offer>& offers, std::optional<Task> wanted) {
+  const std::optional<Task> declared = declared_task(config);
+  std::vector<Task> trained = trained_tasks(offers, declared);
+  if (!wanted) wanted = declared;
+  if (!wanted && !is_bare_encoder(config) && !trained.empty()) {
+    if (trained.size() > 1) {
+      fail(ErrorCode::BadInput,
+           "config.json does not say what the model was trained for; choose with --task: {}",
+           task_names(trained));
+    }
+    wanted = trained[0];
+  }
+  const Task task = wanted.value_or(Task::FeatureExtraction);
+  trained.push_back(Task::FeatureExtraction);
+  if (std::ranges::count(trained, task) == 0) {
+    fail(ErrorCode::BadInput,
+         "there is no trained head for {} ({}); fine-tune the model for that first, or give --task one that "
+         "it has: {}",
+         name_of(task), why_absent(config, offers, task), task_names(trained));
+  }
+  return task;
+}
+
+std::vector<std::string> read_labels(const Config& config) {
+  const std::optional<Config> names = config.find("id2label");
+  const size_t count =
+      names ? names->keys().size() : config.size("num_labels", config.size("_num_labels", 2));
+  if (count > kMaxLabels)
+    fail(ErrorCode::TooLarge, "config.json has {} labels; textlite exports at most {}", count, kMaxLabels);
+  std::vector<std::string> labels(count);
+  for (size_t index = 0; index < count; ++index) {
+    if (!names) {
+      labels[index] = fmt::format("LABEL_{}", index);
+    } else {
+      const Config name = names->at(std::to_string(index));
+      labels[index] = name.is_text() ? name.as_text() : name.to_json();
+    }
+  }
+  return labels;
+}
+
+ScoreFunction read_cross_encoder_function(const Config& config, std::string_view key) {
+  const Nonlinearity activation = read_nonlinearity(config, key, Nonlinearity::None);
+  if (activation == Nonlinearity::Sigmoid) return ScoreFunction::Sigmoid;
+  if (activation != Nonlinearity::None) refuse(config.at(key), "textlite scores with Sigmoid or Identity");
+  return ScoreFunction::Identity;
+}
+
+ScoreFunction read_score_function(const Config& config, size_t label_count) {
+  const std::string problem = config.text("problem_type", "single_label_classification");
+  if (problem == "multi_label_classification") return ScoreFunction::Sigmoid;
+  if (problem != "single_label_classification" && problem != "regression") {
+    refuse(config.at("problem_type"),
+           "use single_label_classification, multi_label_classification or regression");
+  }
+  if (problem != "regression" && label_count > 1) return ScoreFunction::Softmax;
+  const std::optional<Config> settings = config.find("sentence_transformers");
+  return settings && settings->has("activation_fn")
+             ? read_cross_encoder_function(*settings, "activation_fn")
+             : read_cross_encoder_function(config, "sbert_ce_default_activation_function");
+}
+
+}  // namespace textlite::exporter

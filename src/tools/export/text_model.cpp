@@ -1,0 +1,182 @@
+#include "tools/export/text_model.h"
+
+#include <algorithm>
+
+#include "device/base/error.h"
+#include "tools/checkpoint/tokenizer/loader.h"
+#include "tools/export/heads.h"
+#include "tools/export/task_choice.h"
+#include "tools/export/text_graph.h"
+
+namespace textlite::exporter {
+namespace {
+
+constexpr int32_t kStoredLength = 128;
+constexpr int32_t kStoredAnsweringLength = 384;
+constexpr int32_t kStoredChoices = 4;
+constexpr int64_t kMaxAttentionWidth = int64_t{1} << 24;
+
+void check_sizes(const EncoderSpec& encoder) {
+  const int64_t attention_width = int64_t{encoder.attention.heads} * encoder.attention.head_size;
+  if (attention_width < 1 || attention_width > kMaxAttentionWidth) {
+    fail(ErrorCode::Damaged, "config.json gives {} heads of {} channels each; restore the model's own config",
+         encoder.attention.heads, encoder.attention.head_size);
+  }
+  if (encoder.max_length() < 1) {
+    fail(ErrorCode::Damaged,
+         "config.json: \"max_position_embeddings\" must be more than \"pad_token_id\" + 1");
+  }
+}
+
+WeightStore open_weights(const Checkpoint& checkpoint, const EncoderSpec& encoder) {
+  WeightStore weights(checkpoint.weights(), encoder.prefix);
+  for (const HeadSpec& head : encoder.heads) {
+    const HeadStep& last = head.steps.back();
+    if (encoder.ties_decoder && last.kind == HeadStep::Kind::Decoder) {
+      weights.accept_either(encoder.embeddings.words + ".weight", last.name + ".weight");
+    }
+  }
+  return weights;
+}
+
+/// Null for feature extraction.
+const HeadSpec* choose_head(const Config& config, const EncoderSpec& encoder, const WeightStore& weights,
+                            std::optional<Task> wanted) {
+  std::vector<Offer> offers(encoder.heads.size());
+  std::ranges::transform(encoder.heads, offers.begin(), [&](const HeadSpec& head) {
+    return Offer{head.task, missing_weight(weights, encoder, head)};
+  });
+  const Task task = choose_task(config, offers, wanted);
+  for (size_t index = 0; index < offers.size(); ++index) {
+    if (offers[index].task == task && !offers[index].missing_weight) return &encoder.heads[index];
+  }
+  return nullptr;
+}
+
+/// The length at which Hugging Face cuts a text.
+int32_t text_limit(const EncoderSpec& encoder, const SentenceModules& modules,
+                   const std::optional<LoadedTokenizer>& tokenizer) {
+  int64_t limit = encoder.max_length();
+  if (modules.max_length) {
+    limit = std::min<int64_t>(limit, *modules.max_length);
+  } else if (tokenizer && tokenizer->model_max_length) {
+    limit = std::clamp<int64_t>(*tokenizer->model_max_length, 1, limit);
+  }
+  return static_cast<int32_t>(limit);
+}
+
+InputShape choose_shape(const EncoderSpec& encoder, const SentenceModules& modules, const Request& request,
+                        const Manifest& manifest) {
+  InputShape shape{.batch = request.batch_size.value_or(1)};
+  if (manifest.task == Task::MultipleChoice) shape.choices = request.choice_count.value_or(kStoredChoices);
+  if (request.sequence_length) {
+    if (*request.sequence_length > encoder.max_length()) {
+      fail(ErrorCode::BadInput,
+           "--sequence-length is {}, but the model takes at most {} tokens; give that or less",
+           *request.sequence_length, encoder.max_length());
+    }
+    shape.length = *request.sequence_length;
+    return shape;
+  }
+  // An app that embeds with one file gets sentence-transformers' own limit, whoever tokenizes.
+  const int32_t limit =
+      modules.present && request.layout == Layout::File ? manifest.max_length : encoder.max_length();
+  shape.length =
+      std::min(limit, manifest.task == Task::QuestionAnswering ? kStoredAnsweringLength : kStoredLength);
+  if (!request.fix_length) shape.cut_at = limit;
+  return shape;
+}
+
+void describe_task(const Config& config, const SentenceModules& modules, Layout layout, Manifest& manifest) {
+  manifest.prompts = modules.prompts;
+  manifest.default_prompt = modules.default_prompt;
+  if (manifest.task == Task::TextClassification || manifest.task == Task::TokenClassification) {
+    manifest.labels = read_labels(config);
+  }
+  if (manifest.task == Task::TextClassification) {
+    manifest.score_function = read_score_function(config, manifest.labels.size());
+    if (manifest.labels.size() == 1)
+      manifest.score_function = modules.cross_encoder_function.value_or(manifest.score_function);
+    manifest.scores_in_graph = layout == Layout::File;
+  }
+  if (manifest.task == Task::FeatureExtraction) {
+    manifest.pooling = modules.poolings[0];
+    manifest.normalize = !modules.vector_modules.empty() && !modules.vector_modules.back().dense;
+    manifest.pool_prompt = modules.pool_prompt;
+  }
+}
+
+void describe_tokenizer(const LoadedTokenizer& tokenizer, const EncoderSpec& encoder, Manifest& manifest,
+                        Reporter& reporter) {
+  const TokenizerSpec& spec = tokenizer.spec;
+  for (const std::string& warning : tokenizer.warnings) reporter.warn(warning);
+  if (spec.tokens.size() > encoder.embeddings.vocabulary) {
+    reporter.warn(fmt::format(
+        "the tokenizer has {} tokens and the model only {}, so a text with one of the others will be refused",
+        spec.tokens.size(), encoder.embeddings.vocabulary));
+  }
+  manifest.tokenizer = serialize_tokenizer(spec);
+  if (spec.special_ids.mask >= 0) manifest.mask_token = spec.tokens.at(spec.special_ids.mask);
+}
+
+int32_t choose_pad_id(const Config& config, const EncoderSpec& encoder,
+                      const std::optional<LoadedTokenizer>& tokenizer, const Request& request) {
+  const int32_t vocabulary = encoder.embeddings.vocabulary;
+  if (request.pad_id) {
+    if (*request.pad_id >= vocabulary) {
+      fail(ErrorCode::BadInput, "--pad-token-id is {}, but the model's ids end at {}", *request.pad_id,
+           vocabulary - 1);
+    }
+    return *request.pad_id;
+  }
+  const int64_t id = tokenizer && tokenizer->spec.special_ids.pad >= 0 ? tokenizer->spec.special_ids.pad
+                                                                       : config.integer("pad_token_id", 0);
+  return id >= 0 && id < vocabulary ? static_cast<int32_t>(id) : 0;  // the mask hides it, so any id will do
+}
+
+void check_room_for_text(const TokenizerSpec& tokenizer, int32_t length) {
+  const size_t needed = tokenizer.single_template.size();
+  if (length < needed) {
+    fail(
+        ErrorCode::BadInput,
+        "a length of {} leaves no room for text beside the special tokens; give --sequence-length {} or more",
+        length, needed);
+  }
+}
+
+}  // namespace
+
+Conversion convert_text_model(const Checkpoint& checkpoint, const Config& config, const EncoderSpec& encoder,
+                              const SentenceModules& modules, const Request& request, Reporter& reporter) {
+  check_sizes(encoder);
+  std::optional<LoadedTokenizer> tokenizer = load_tokenizer(checkpoint);
+  WeightStore weights = open_weights(checkpoint, encoder);
+  const HeadSpec* head = choose_head(config, encoder, weights,
+                                     modules.present ? request.task.value_or(modules.task) : request.task);
+
+  Conversion result;
+  Manifest& manifest = result.manifest;
+  manifest.task = head == nullptr ? Task::FeatureExtraction : head->task;
+  describe_task(config, modules, request.layout, manifest);
+  manifest.pad_id = choose_pad_id(config, encoder, tokenizer, request);
+  manifest.max_length = request.sequence_length.value_or(text_limit(encoder, modules, tokenizer));
+  const InputShape shape = choose_shape(encoder, modules, request, manifest);
+  manifest.choice_count = shape.choices.value_or(0);
+
+  result.graph = build_text_graph({encoder, head, modules, manifest, request.layout, shape}, weights);
+  if (tokenizer) {
+    check_room_for_text(tokenizer->spec, manifest.max_length);
+    if (encoder.embeddings.drops_pair_types) {
+      for (TemplateItem& item : tokenizer->spec.pair_template) item.type_id = 0;
+    }
+    describe_tokenizer(*tokenizer, encoder, manifest, reporter);
+    result.tokenizer = std::move(tokenizer->spec);
+  } else {
+    reporter.warn(
+        "the checkpoint has no tokenizer, so the file is a bare graph that takes token ids; save the "
+        "tokenizer beside the model to include it");
+  }
+  return result;
+}
+
+}  // namespace textlite::exporter

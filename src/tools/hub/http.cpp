@@ -1,0 +1,176 @@
+#include "tools/hub/http.h"
+
+#include <curl/curl.h>
+#include <unistd.h>
+
+#include <exception>
+
+#include "device/base/error.h"
+#include "device/base/utf8.h"
+
+namespace textlite::hub {
+namespace {
+
+constexpr int kMaxRedirects = 10;
+constexpr long kReceiveBufferBytes = 512L * 1024;
+
+std::string take_curl_text(char* text) {
+  std::string copy = text != nullptr ? text : "";
+  curl_free(text);
+  return copy;
+}
+
+/// "scheme://host:port", or "" for what is not a URL.
+std::string origin_of(const std::string& url) {
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
+  if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK) return "";
+  const auto part = [&](CURLUPart which) {
+    char* text = nullptr;
+    curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT);
+    return take_curl_text(text);
+  };
+  return fmt::format("{}://{}:{}", part(CURLUPART_SCHEME), part(CURLUPART_HOST), part(CURLUPART_PORT));
+}
+
+/// Null for libcurl's own choice. That was made when it was built, and a wheel carries it to other
+/// distributions.
+const char* certificate_bundle(CURL* curl) {
+  if (const char* chosen = std::getenv("SSL_CERT_FILE")) return chosen;
+  char* built_in = nullptr;
+  curl_easy_getinfo(curl, CURLINFO_CAINFO, &built_in);
+  if (built_in == nullptr || access(built_in, R_OK) == 0) return nullptr;
+  for (const char* path :
+       {"/etc/pki/tls/certs/ca-bundle.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+        "/etc/ssl/ca-bundle.pem", "/etc/ssl/certs/ca-certificates.crt"}) {
+    if (access(path, R_OK) == 0) return path;
+  }
+  return nullptr;
+}
+
+struct Transfer {
+  CURL* curl;
+  HttpClient::Receiver receive;
+  Reporter& reporter;
+  Response response;
+  std::exception_ptr error;  // must not unwind through libcurl
+
+  static size_t on_header(char* data, size_t /*one*/, size_t size, void* self) {
+    const std::string_view line(data, size);
+    const size_t colon = line.find(':');
+    const size_t first = line.find_first_not_of(" \t\r\n", colon + 1);
+    if (colon != std::string::npos && first != std::string::npos) {
+      static_cast<Transfer*>(self)->response.headers[utf8::fold_case(line.substr(0, colon))] =
+          line.substr(first, line.find_last_not_of(" \t\r\n") + 1 - first);
+    }
+    return size;
+  }
+
+  static size_t on_body(char* data, size_t /*one*/, size_t size, void* self) {
+    Transfer& transfer = *static_cast<Transfer*>(self);
+    curl_easy_getinfo(transfer.curl, CURLINFO_RESPONSE_CODE, &transfer.response.status);
+    try {
+      if (transfer.response.status / 100 == 2) transfer.receive(transfer.response, {data, size});
+      return size;
+    } catch (...) {
+      transfer.error = std::current_exception();
+      return 0;
+    }
+  }
+
+  /// libcurl calls it about once a second even while nothing arrives.
+  static int on_progress(void* self, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
+                         curl_off_t /*sent*/) {
+    Transfer& transfer = *static_cast<Transfer*>(self);
+    try {
+      transfer.reporter.poll();
+      return 0;
+    } catch (...) {
+      transfer.error = std::current_exception();
+      return 1;
+    }
+  }
+};
+
+}  // namespace
+
+std::string Response::header(const std::string& name) const {
+  const auto found = headers.find(name);
+  return found == headers.end() ? "" : found->second;
+}
+
+std::string Response::cause() const { return failure.empty() ? fmt::format("HTTP {}", status) : failure; }
+
+std::string escape_for_url(const std::string& text) {
+  return take_curl_text(curl_easy_escape(nullptr, text.c_str(), static_cast<int>(text.size())));
+}
+
+HttpClient::HttpClient(const std::string& endpoint, std::string token, Reporter& reporter)
+    : origin_(origin_of(endpoint)),
+      token_(std::move(token)),
+      reporter_(reporter),
+      curl_(curl_easy_init(), curl_easy_cleanup) {
+  if (!origin_.starts_with("http")) {
+    fail(ErrorCode::BadInput, "HF_ENDPOINT is \"{}\"; set it to a URL that starts with https://", endpoint);
+  }
+  if (!curl_) fail(ErrorCode::Io, "libcurl cannot start");
+}
+
+Response HttpClient::head(const std::string& url, long timeout_seconds) {
+  return follow(url, 0, timeout_seconds, {});
+}
+
+Response HttpClient::get(const std::string& url, uint64_t offset, long timeout_seconds, Receiver receive) {
+  return follow(url, offset, timeout_seconds, receive);
+}
+
+Response HttpClient::follow(std::string url, uint64_t offset, long timeout_seconds, Receiver receive) {
+  std::map<std::string, std::string> earlier;
+  for (int hop = 0; hop < kMaxRedirects; ++hop) {
+    Response response = request(url, offset, timeout_seconds, receive);
+    // Only the hub itself knows the commit, and the storage that it redirects to does not repeat it.
+    if (earlier.contains("x-repo-commit")) response.headers["x-repo-commit"] = earlier["x-repo-commit"];
+    char* next = nullptr;
+    curl_easy_getinfo(curl_.get(), CURLINFO_REDIRECT_URL, &next);
+    if (next == nullptr || (!receive && response.headers.contains("x-linked-size"))) return response;
+    url = next;
+    earlier = std::move(response.headers);
+  }
+  return {.failure = "too many redirects"};
+}
+
+Response HttpClient::request(const std::string& url, uint64_t offset, long timeout_seconds,
+                             Receiver receive) {
+  CURL* curl = curl_.get();
+  Transfer transfer{curl, receive, reporter_};
+  curl_easy_reset(curl);
+  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "textlite");
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_NOBODY, receive ? 0L : 1L);
+  curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, kReceiveBufferBytes);
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, timeout_seconds);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, timeout_seconds);
+  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, Transfer::on_header);
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, Transfer::on_body);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, Transfer::on_progress);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
+  if (offset > 0) curl_easy_setopt(curl, CURLOPT_RANGE, fmt::format("{}-", offset).c_str());
+  if (const char* bundle = certificate_bundle(curl)) curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+  if (!token_.empty() && origin_of(url) == origin_) {
+    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token_.c_str());
+  }
+
+  const CURLcode code = curl_easy_perform(curl);
+  if (transfer.error) std::rethrow_exception(transfer.error);
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &transfer.response.status);
+  if (code != CURLE_OK) transfer.response.failure = curl_easy_strerror(code);
+  return std::move(transfer.response);
+}
+
+}  // namespace textlite::hub

@@ -1,0 +1,1 @@
+textlite_library(inspect PUBLIC textlite_mediapipe)

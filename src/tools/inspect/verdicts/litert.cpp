@@ -1,0 +1,125 @@
+#include <algorithm>
+
+#include "device/base/error.h"
+#include "device/graph/op_table.h"
+#include "device/graph/shape_rules.h"
+#include "tools/inspect/verdicts/verdicts.h"
+#include "tools/write/releases.h"
+
+namespace textlite::verdicts {
+namespace {
+
+constexpr std::string_view kStockCustomOperators[] = {
+    "AudioSpectrogram", "Mfcc", "NumericVerify", "TFLite_Detection_PostProcess", "aeq.hadamard_rotation"};
+
+bool is_among(std::span<const std::string_view> names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+Refusal refuse_custom_operator(const std::string& name) {
+  const std::string reason = fmt::format("it lacks the custom operator {}", name);
+  if (is_among(mediapipe_operators(), name)) {
+    return refuse(reason, "load the file through MediaPipe or textlite, which have that operator");
+  }
+  return refuse(reason,
+                name.starts_with("Flex")
+                    ? "link TensorFlow's Flex delegate, or convert the model with builtin operators only"
+                    : "register that operator's kernel in the app");
+}
+
+Refusal check_is_registered(const Operator& op, const Subject& subject,
+                            std::span<const std::string_view> added_operators) {
+  if (op.code == OpCode::Custom) {
+    const bool found =
+        is_among(kStockCustomOperators, op.custom_name) || is_among(added_operators, op.custom_name);
+    return found ? std::nullopt : refuse_custom_operator(op.custom_name);
+  }
+  if (first_release(op.code, op.version)) return std::nullopt;
+  // Writing a model works out the versions of known operators anew.
+  return refuse(
+      fmt::format("no release that textlite knows of has {} version {}", operator_name(op), op.version),
+      is_known(op.code) ? subject.metadata_command("") : "");
+}
+
+/// LiteRT makes the same checks when it allocates the tensors at their stored shapes.
+void check_stored_shapes(const Graph& graph) {
+  std::vector<TensorView> views(graph.tensors.size());
+  std::ranges::transform(graph.tensors, views.begin(), view_of);
+  std::vector<bool> has_shape(views.size(), true);
+  for (const Operator& op : graph.operators) {
+    std::vector<const TensorView*> inputs;
+    bool known = true;
+    for (const TensorId id : op.inputs) {
+      inputs.push_back(id == kNoTensor ? nullptr : &views[id]);
+      known = known && (id == kNoTensor || has_shape[id]);
+    }
+    std::vector<Shape> shapes(op.outputs.size());
+    in_context(operator_name(op), [&] {
+      check_operand_counts(op);
+      known = known && infer_shapes(op, inputs, shapes);
+    });
+    for (size_t index = 0; index < shapes.size(); ++index) {
+      has_shape[op.outputs[index]] = known;
+      views[op.outputs[index]].shape = shapes[index];
+    }
+  }
+}
+
+Refusal check_shapes_fit(const Graph& graph) {
+  try {
+    check_stored_shapes(graph);
+  } catch (const Error& error) {
+    // What textlite merely does not support says nothing about LiteRT.
+    if (error.code() != ErrorCode::Unsupported && error.code() != ErrorCode::TooLarge) {
+      return refuse(fmt::format("the graph does not fit together: {}", error.what()),
+                    "convert the model again");
+    }
+  }
+  return std::nullopt;
+}
+
+/// LiteRT's own numbering began anew, after TensorFlow Lite 2.17.
+std::string_view first_package_with(Release release) {
+  constexpr std::string_view kFromRelease18[] = {"1.0", "1.2", "1.4", "2.1", "2.2", "2.3"};
+  const int index = release.numbers[0] < 2 ? 0 : release.numbers[1] - 18;
+  return kFromRelease18[std::clamp<int>(index, 0, std::size(kFromRelease18) - 1)];
+}
+
+bool looks_up_float16_rows(const Graph& graph) {
+  return std::ranges::any_of(graph.operators, [&](const Operator& op) {
+    return op.code == OpCode::EmbeddingLookup && op.input(1) != kNoTensor && !op.outputs.empty() &&
+           graph.tensors[op.inputs[1]].type == DType::Float16 &&
+           graph.tensors[op.outputs[0]].type == DType::Float32;
+  });
+}
+
+}  // namespace
+
+Refusal check_interpreter(const Subject& subject, std::span<const std::string_view> added_operators) {
+  for (const Graph& graph : subject.model.graphs) {
+    for (const Operator& op : graph.operators) {
+      if (Refusal refusal = check_is_registered(op, subject, added_operators)) return refusal;
+    }
+  }
+  return check_shapes_fit(subject.graph());
+}
+
+Verdict on_litert(const Subject& subject) {
+  if (Refusal refusal = check_interpreter(subject, {})) return *refusal;
+  const RuntimeNeed need = oldest_runtime(subject.model);
+  Verdict verdict{.runs = true,
+                  .reason = fmt::format("from TensorFlow Lite {} (ai-edge-litert {})",
+                                        need.release.to_string(), first_package_with(need.release))};
+  if (!need.cause.empty()) verdict.reason += fmt::format(", for {}", need.cause);
+  if (std::ranges::any_of(subject.graph().tensors,
+                          [](const Tensor& each) { return each.quantization.block_size > 0; })) {
+    verdict.notes.emplace_back(
+        "an older release may load weights in blocks and give wrong answers, with no error");
+  }
+  if (looks_up_float16_rows(subject.graph())) {
+    verdict.notes.emplace_back("EMBEDDING_LOOKUP from a float16 table gives wrong values, with no error");
+  }
+  return verdict;
+}
+
+}  // namespace textlite::verdicts

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <initializer_list>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/tasks/description.h"
+
+/// Whether a model runs on each runtime, judged from the file alone by that runtime's own rules.
+namespace textlite::verdicts {
+
+struct Verdict {
+  bool runs = false;
+  /// How it runs, or why it does not.
+  std::string reason;
+  /// What to type, or to do, for a better verdict. Empty where nothing is needed, or nothing helps.
+  std::string cure;
+  /// What to know although it runs.
+  std::vector<std::string> notes;
+};
+
+/// A model under judgement. Parts of it may be damaged, since a runtime that ignores those still runs it.
+struct Subject {
+  /// `path` is what cures call the file.
+  static Subject of(ModelFile model, std::string_view path);
+  /// Throws if not even the graphs can be read.
+  static Subject read(const Bytes& file, std::string_view path);
+
+  std::string path;
+  ModelFile model;
+  bool has_buffers_behind = false;
+  std::optional<metadata::ModelInfo> info;
+  /// Why the zip or MediaPipe's metadata cannot be read, if so.
+  std::string damage;
+  /// Its task is unknown where the file cannot be described.
+  Description description;
+  bool is_own_export = false;
+
+  const Graph& graph() const { return model.graphs[0]; }
+  const Tensor& input(size_t position) const { return graph().tensors[graph().inputs[position]]; }
+  const Tensor& output(size_t position) const { return graph().tensors[graph().outputs[position]]; }
+  /// MediaPipe's description of the graph; an empty one if there is none.
+  const metadata::GraphInfo& graph_info() const;
+
+  /// Cures: `textlite metadata` with these flags, and `textlite export` of the model's checkpoint.
+  std::string metadata_command(std::string_view flags) const;
+  std::string export_command(std::string_view flags = "") const;
+};
+
+Verdict on_litert(const Subject& subject);
+Verdict on_mediapipe(const Subject& subject);
+Verdict on_task_library(const Subject& subject);
+Verdict on_textlite(const Subject& subject);
+
+/// It counts as running if the delegate takes any operator.
+Verdict on_xnnpack(const Subject& subject);
+
+/// How many of each operator XNNPACK leaves to LiteRT's builtin kernels.
+std::map<std::string, int> undelegated_operators(const Graph& graph);
+
+// For the verdicts' own files.
+
+/// A verdict of "no", or nothing.
+using Refusal = std::optional<Verdict>;
+using Check = Refusal (*)(const Subject&);
+
+inline Refusal refuse(std::string reason, std::string cure = "") {
+  return Verdict{.reason = std::move(reason), .cure = std::move(cure)};
+}
+
+Refusal first_refusal(const Subject& subject, std::initializer_list<Check> checks);
+
+/// What a LiteRT interpreter demands, given the custom operators that were added to it.
+Refusal check_interpreter(const Subject& subject, std::span<const std::string_view> added_operators);
+
+/// The custom operators that MediaPipe adds.
+std::span<const std::string_view> mediapipe_operators();
+
+}  // namespace textlite::verdicts

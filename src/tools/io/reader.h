@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/io/text.h"
+
+namespace textlite::data {
+
+/// What the user said about a data file. A column is a name or a number from 1; empty means "find it".
+struct ReadOptions {
+  std::string text_column;  // also the question, or the path of the image
+  std::string pair_column;  // also the context of a question
+  std::string label_column;
+  std::string label_separator;  // splits a cell into several labels
+  bool no_header = false;
+  std::string encoding;  // an iconv name; empty means UTF-8
+};
+
+/// What the model reads, and so which fields of a Row are filled.
+enum class Input {
+  Text,      // text, and pair; labels
+  Words,     // text; from tagged data also words and tags, and then text is the words joined by spaces
+  Question,  // text is the question and pair its context; answers
+  Choices,   // text and choices; labels
+  Image,     // image_path; labels
+};
+
+enum class Need { No, IfPresent, Required };
+
+/// What the caller wants from each row.
+struct Needs {
+  Input input = Input::Text;
+  Need pair = Need::No;  // for Input::Text
+  /// The labels, tags or answers. Where they are required, a row that has none, or no text, is skipped and
+  /// counted. Otherwise every input is delivered, empty ones too.
+  Need labels = Need::No;
+};
+
+/// One input. All text is valid UTF-8.
+struct Row {
+  std::string place;  // for messages: "train.csv, line 12"
+  std::string text;
+  std::optional<std::string> pair;
+  std::vector<std::string> labels;  // as written, trimmed: names, indexes or a score
+  std::vector<std::string> choices;
+  std::vector<std::string> words;
+  std::vector<std::string> tags;     // one for each word
+  std::vector<std::string> answers;  // every accepted answer; none for an unanswerable question
+  std::string image_path;            // ready to open
+  bool is_labelled = false;          // also true for an explicitly empty list of labels or answers
+};
+
+/// Streams the rows of a data file in any format that docs/data-files.md lists.
+class Reader {
+ public:
+  /// `path` is a file, a folder, or "-" for standard input.
+  Reader(const std::string& path, const Needs& needs, const ReadOptions& options = {});
+  Reader(Reader&&) noexcept;
+  ~Reader();
+
+  /// Fills `row`, or returns false at the end. Throws for a malformed row, and, where labels are required, at
+  /// the end of a file that had no usable row.
+  bool next(Row& row);
+
+  /// True if `next` may have to wait for a pipe or a terminal: the moment to answer the rows read so far.
+  bool would_wait() const;
+
+  uint64_t skipped_rows() const;
+
+  /// A warning that counts the skipped rows and names the first, or "" if there were none.
+  std::string skipped_message() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace textlite::data

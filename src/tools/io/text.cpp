@@ -1,0 +1,42 @@
+#include "tools/io/text.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+namespace textlite::data {
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpaces = " \t\n\r";
+  const size_t first = text.find_first_not_of(kSpaces);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpaces) - first + 1);
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string joined;
+  for (size_t i = 0; i < parts.size(); ++i) joined.append(i > 0 ? separator : "").append(parts[i]);
+  return joined;
+}
+
+std::vector<std::string> split(std::string_view text, std::string_view separator) {
+  std::vector<std::string> parts;
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = separator.empty() ? text.size() : std::min(text.find(separator, start), text.size());
+    if (const auto part = trim(text.substr(start, end - start)); !part.empty()) parts.emplace_back(part);
+    start = end + separator.size();
+  }
+  return parts;
+}
+
+std::optional<double> parse_number(const std::string& cell) {
+  std::string text(trim(cell));
+  std::ranges::replace(text, ',', '.');
+  if (text.starts_with('+')) text.erase(0, 1);
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(number)) return std::nullopt;
+  return number;
+}
+
+}  // namespace textlite::data

@@ -1,0 +1,141 @@
+#include "tools/jobs/comparison.h"
+
+#include <algorithm>
+
+#include "device/base/error.h"
+#include "device/base/output_file.h"
+#include "tools/io/text.h"
+#include "tools/io/option_checks.h"
+#include "device/tflite/model_path.h"
+
+namespace textlite::jobs {
+namespace {
+
+constexpr size_t kRowsForLayers = 8;
+constexpr size_t kLayersInJson = 10;
+
+std::string label_of(const data::Row& row) {
+  return data::join(row.answers.empty() ? row.labels : row.answers, ", ");
+}
+
+std::vector<ChangedRow> describe_changes(const Description& model, const Probes& probes,
+                                         const Verdict& verdict, const Trial& reference, const Trial& trial) {
+  std::vector<ChangedRow> changes;
+  for (const size_t index : verdict.changed) {
+    const data::Row& row = probes.rows[index];
+    const Prediction& before = reference.predictions[index];
+    const Prediction& after = trial.predictions[index];
+    ChangedRow& change = changes.emplace_back(
+        ChangedRow{row.place, row.image_path.empty() ? row.text : row.image_path, label_of(row)});
+    if (before.outputs.empty() && (model.task() != Task::FeatureExtraction || before.similarity)) {
+      change.before = evaluate::summary_of(model, row.text, before);
+      change.after = evaluate::summary_of(model, row.text, after);
+    } else {
+      change.after = fmt::format("cosine {:.3f}", evaluate::agreement_of(model, before, after));
+    }
+  }
+  return changes;
+}
+
+void require_comparable(const Model& reference, const Model& other, const ComparisonOptions& options,
+                        const std::string& path) {
+  const Description& first = reference.description();
+  const Description& second = other.description();
+  if (first.task() != second.task()) {
+    fail(ErrorCode::BadInput, "{} is for {}, but {} is for {}; compare models of one task", options.models[0],
+         name_of(first.task()), path, name_of(second.task()));
+  }
+  if (first.labels() != second.labels()) {
+    fail(ErrorCode::BadInput, "{} and {} have different labels; score each with `textlite eval`",
+         options.models[0], path);
+  }
+}
+
+std::vector<quantize::LayerError> layer_errors_of(const Model& reference, const Model& other,
+                                                  const Probes& probes, int thread_count) {
+  const auto inputs_of = [&](const Model& model) {
+    Probes few = probes.part(0, kRowsForLayers);
+    for (size_t row = 0; row < few.tensors.size(); ++row)
+      few.tensors[row] = example_for(model.description(), few, row).tensors;
+    return calibration_of(model.preprocessor(), few);
+  };
+  ThreadPool threads(thread_count);
+  return quantize::measure_layer_errors(reference.plan().graph(), inputs_of(reference), other.plan().graph(),
+                                        inputs_of(other), threads);
+}
+
+std::vector<ComparedModel> try_each_model(const ComparisonOptions& options, Reporter& reporter) {
+  std::vector<Model> models;
+  for (const std::string& path : options.models) {
+    models.push_back(Model::load(path));
+    require_comparable(models.front(), models.back(), options, path);
+  }
+  const Model reference = models.front();
+  const Probes probes =
+      read_probes(reference.file(), {options.data, options.columns, data::Need::IfPresent}, reporter);
+
+  Trial reference_trial;
+  std::vector<ComparedModel> results;
+  for (size_t index = 0; index < models.size(); ++index) {
+    ComparedModel& result = results.emplace_back(
+        ComparedModel{options.models[index], map_model_file(options.models[index]).size()});
+    Session session(std::move(models[index]), options.threads);
+    const Trial trial = in_context(result.path, [&] { return run_trial(session, probes, reporter); });
+    if (index == 0) reference_trial = trial;
+    result.median_milliseconds = median_milliseconds(session, probes);
+    result.verdict = judge(reference.description(), reference_trial, trial);
+    result.changed_rows =
+        describe_changes(reference.description(), probes, result.verdict, reference_trial, trial);
+    if (index > 0) result.layers = layer_errors_of(reference, session.model(), probes, options.threads);
+  }
+  return results;
+}
+
+}  // namespace
+
+std::vector<quantize::LayerError> ComparedModel::worst_layers(size_t count) const {
+  std::vector<quantize::LayerError> worst;
+  std::copy_if(layers.begin(), layers.end(), std::back_inserter(worst),
+               [](const auto& layer) { return layer.loss() > 0; });
+  std::stable_sort(worst.begin(), worst.end(),
+                   [](const auto& left, const auto& right) { return left.loss() > right.loss(); });
+  worst.resize(std::min(count, worst.size()));
+  return worst;
+}
+
+std::string to_json(const ComparedModel& model) {
+  JsonWriter json;
+  json.begin_object().field("model", model.path).field("bytes", model.bytes);
+  json.field("median_ms", model.median_milliseconds);
+  model.verdict.add_to(json);
+  json.key("changed_rows").begin_array();
+  for (const ChangedRow& row : model.changed_rows) {
+    json.begin_object().field("place", row.place).field("text", row.text).field("label", row.label);
+    json.field("before", row.before).field("after", row.after).end_object();
+  }
+  json.end_array().key("worst_layers").begin_array();
+  for (const quantize::LayerError& layer : model.worst_layers(kLayersInJson)) {
+    json.begin_object().field("name", layer.name).field("operator", layer.operation);
+    json.field("input_error", layer.input_error).field("output_error", layer.output_error).end_object();
+  }
+  return json.end_array().end_object().text();
+}
+
+std::vector<ComparedModel> compare_models(const ComparisonOptions& options, Reporter& reporter) {
+  if (options.html.ends_with(".tflite")) {
+    fail(ErrorCode::Usage, "--html would write the page over {}; name a file such as report.html",
+         options.html);
+  }
+  require_usage(options.models.size() >= 2, "give two models or more; the first is the reference");
+  if (options.html.empty()) return try_each_model(options, reporter);
+
+  protect_inputs(options.html, options.models);
+  protect_inputs(options.html, {options.data});
+  OutputFile page(options.html);
+  std::vector<ComparedModel> models = try_each_model(options, reporter);
+  page.write(comparison_page(models, options.data));
+  page.commit();
+  return models;
+}
+
+}  // namespace textlite::jobs

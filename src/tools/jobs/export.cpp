@@ -1,0 +1,184 @@
+#include "tools/jobs/export.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "device/base/error.h"
+#include "device/base/utf8.h"
+#include "tools/export/convert.h"
+#include "tools/jobs/mediapipe_support.h"
+#include "tools/io/output_folder.h"
+#include "device/tflite/reader.h"
+#include "tools/write/tflite_writer.h"
+
+namespace textlite::jobs {
+namespace {
+
+constexpr double kFloatTolerance = 1e-4;
+constexpr char kFolderModelName[] = "model.tflite";
+
+/// A model that is ready to be written.
+struct FinishedExport {
+  Quantized quantized;
+  Manifest manifest;
+  std::vector<NamedBytes> companions;
+};
+
+void check_export_options(const ExportOptions& options) {
+  constexpr int32_t kMaxBatchSize = 4096;
+  constexpr int32_t kMaxImageSide = 8192;
+  const exporter::Request& request = options.request;
+  require_between("--sequence-length", request.sequence_length, 1, INT32_MAX);
+  require_between("--batch-size", request.batch_size, 1, kMaxBatchSize);
+  require_between("--num-choices", request.choice_count, 1, kMaxBatchSize);
+  require_between("--pad-token-id", request.pad_id, 0, INT32_MAX);
+  require_between("--width", request.width, 1, kMaxImageSide);
+  require_between("--height", request.height, 1, kMaxImageSide);
+  require_between("--num-channels", request.channels, 1, kMaxImageSide);
+  require_between("--atol", options.tolerance, 0, 1e30);
+  check_quantization_options(options.quantization);
+}
+
+/// A folder's path is not recorded: it would tell of the machine, and make the bytes depend on it.
+std::string recorded_source(const std::string& model) {
+  struct stat status {};
+  return stat(model.c_str(), &status) == 0 ? std::string() : model;
+}
+
+exporter::ExportedModel convert_naming_errors(const Checkpoint& checkpoint, const exporter::Request& request,
+                                              Reporter& reporter) {
+  try {
+    return exporter::convert(checkpoint, request, reporter);
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find(checkpoint.name()) != std::string_view::npos) throw;
+    fail(error.code(), "{}: {}", checkpoint.name(), error.what());
+  }
+}
+
+FinishedExport convert_and_quantize(const ExportOptions& options, exporter::Layout layout,
+                                    Reporter& reporter) {
+  exporter::Request request = options.request;
+  request.layout = layout;
+  request.source = recorded_source(options.model.name);
+  request.fix_length = options.quantization.fixes_shapes();
+  const Checkpoint checkpoint(options.model, reporter);
+  exporter::ExportedModel model = convert_naming_errors(checkpoint, request, reporter);
+  reporter.poll();
+
+  Quantized quantized = apply_quantization(model.file, options.quantization, reporter);
+  // Trimming the vocabulary changes the tokenizer, so the manifest is taken from the result.
+  Manifest manifest = read_manifest(quantized.model).value_or(model.manifest);
+  if (layout == exporter::Layout::File) {
+    if (model.tokenizer && !options.quantization.trim_vocabulary.empty())
+      model.tokenizer = parse_tokenizer(manifest.tokenizer);
+    add_mediapipe_support(manifest, model.tokenizer ? &*model.tokenizer : nullptr, quantized.model, reporter);
+  } else if (!options.quantization.trim_vocabulary.empty()) {
+    reporter.warn(
+        "the folder gets no tokenizer files, since their ids are not the trimmed model's; its tokenizer is "
+        "inside model.tflite");
+    std::erase_if(model.companions, [](const NamedBytes& file) { return file.name != "config.json"; });
+  }
+  return {std::move(quantized), std::move(manifest), std::move(model.companions)};
+}
+
+void check_difference(const ExportOptions& options, const OutputDifference& difference) {
+  if (!options.tolerance && options.quantization.mode != quantize::Mode::None) return;
+  const double allowed =
+      options.tolerance.value_or(kFloatTolerance * std::max(1.0, difference.largest_value));
+  if (difference.largest > allowed) {
+    fail(ErrorCode::CheckFailed,
+         "the file's outputs differ from the float graph's by {:.3g}, and the limit is {:.3g}, so nothing "
+         "was written; "
+         "give a larger --atol if that is acceptable",
+         difference.largest, allowed);
+  }
+}
+
+/// Takes the models out of `finished`, so that their memory is free for the check.
+ExportResult write_and_check(const ExportOptions& options, FinishedExport& finished, OutputFile& file,
+                             std::string path, Reporter& reporter) {
+  write_tflite(std::exchange(finished.quantized.model, {}), file);
+  reporter.poll();
+  const ModelFile written = read_tflite(file.read_back());
+  const OutputDifference difference =
+      compare_with_float(written, std::move(finished.quantized.reference), options.quantization.threads);
+  check_difference(options, difference);
+  reporter.poll();
+  const Tensor& input = written.graphs[0].tensors[written.graphs[0].inputs[0]];
+  return {.path = std::move(path),
+          .bytes = file.size(),
+          .task = finished.manifest.task,
+          .architecture = finished.manifest.architecture,
+          .input_shape = input.signature.value_or(input.shape),
+          .max_length = input.signature ? finished.manifest.max_length
+                                        : std::min(finished.manifest.max_length, input.shape[-1]),
+          .difference = difference,
+          .findings = finished.quantized.findings};
+}
+
+ExportResult export_file(const ExportOptions& options, Reporter& reporter) {
+  protect_inputs(options.output, options.quantization.data_files());
+  OutputFile file(options.output);
+  FinishedExport finished = convert_and_quantize(options, exporter::Layout::File, reporter);
+  ExportResult result = write_and_check(options, finished, file, options.output, reporter);
+  file.commit();
+  return result;
+}
+
+ExportResult export_folder(const ExportOptions& options, Reporter& reporter) {
+  OutputFolder::check_path(options.output);
+  OutputFolder folder(options.output);
+  OutputFile& file = folder.add(kFolderModelName);
+  FinishedExport finished = convert_and_quantize(options, exporter::Layout::Folder, reporter);
+  ExportResult result = write_and_check(options, finished, file, folder.path_of(kFolderModelName), reporter);
+  for (const NamedBytes& companion : finished.companions) {
+    protect_inputs(folder.path_of(companion.name), options.quantization.data_files());
+    folder.add(companion.name).write(companion.bytes.view());
+  }
+  folder.commit();
+  return result;
+}
+
+}  // namespace
+
+ExportResult export_model(const ExportOptions& options, Reporter& reporter) {
+  check_export_options(options);
+  return utf8::fold_case(options.output).ends_with(".tflite") ? export_file(options, reporter)
+                                                              : export_folder(options, reporter);
+}
+
+std::optional<Task> parse_export_task(const std::string& name) {
+  static constexpr Choice<Task> kSynonyms[] = {
+      {"default", Task::FeatureExtraction},
+      {"sentence-similarity", Task::FeatureExtraction},
+      {"image-feature-extraction", Task::FeatureExtraction},
+      {"sequence-classification", Task::TextClassification},
+      {"sentiment-analysis", Task::TextClassification},
+      {"zero-shot-classification", Task::TextClassification},
+      {"text-ranking", Task::TextClassification},
+      {"ner", Task::TokenClassification},
+      {"masked-lm", Task::FillMask},
+  };
+  if (name == "auto") return std::nullopt;
+  for (const auto& [synonym, task] : kSynonyms) {
+    if (name == synonym) return task;
+  }
+  if (const std::optional<Task> task = task_named(name); task && task != Task::Unknown) return task;
+  fail(ErrorCode::Usage,
+       "\"{}\" is not a task that textlite exports; use feature-extraction, text-classification, "
+       "token-classification, question-answering, fill-mask, multiple-choice or image-classification",
+       name);
+}
+
+std::string to_json(const ExportResult& result) {
+  JsonWriter json;
+  json.begin_object().field("output", result.path).field("bytes", result.bytes);
+  json.field("task", name_of(result.task)).field("architecture", result.architecture);
+  json.key("input_shape").array(result.input_shape).field("max_difference", result.difference.largest);
+  add_findings(json, result.findings);
+  return json.end_object().text();
+}
+
+}  // namespace textlite::jobs

@@ -1,0 +1,43 @@
+#include "tools/jobs/language_identification.h"
+
+#include "android/runtime/language/ranking.h"
+#include "device/base/error.h"
+#include "device/base/mapped_file.h"
+#include "tools/io/text.h"
+#include "android/tools/files.h"
+#include "device/langid/language_identifier.h"
+
+namespace textlite::jobs {
+
+LanguageIdentification::LanguageIdentification(const LanguageOptions& options) : threads_(options.threads) {
+  const std::vector<std::string> languages = data::split(options.languages, ",");
+  if (is_android_model(options.model)) {
+    const Bytes file = map_file(options.model);
+    in_context(options.model, [&] {
+      const auto model = std::make_shared<const android::LanguageIdentifier>(file);
+      rankers_.assign(threads_.threads(),
+                      [model, ranking = android::LanguageRanking(*model, languages)](
+                          std::string_view text, size_t top_k) mutable { return ranking.rank(text, top_k); });
+    });
+    return;
+  }
+  const Model model =
+      options.model.empty() ? Model::from_bytes(langid::built_in_model()) : Model::load(options.model);
+  for (int thread = 0; thread < threads_.threads(); ++thread) {
+    const auto identifier = std::make_shared<langid::LanguageIdentifier>(model, languages);
+    rankers_.emplace_back(
+        [identifier](std::string_view text, size_t top_k) { return identifier->rank(text, top_k); });
+  }
+}
+
+std::vector<Prediction> LanguageIdentification::identify(std::span<const data::Row> rows,
+                                                         std::optional<size_t> top_k) {
+  constexpr size_t kUsualTopK = 5;
+  std::vector<Prediction> predictions(rows.size());
+  threads_.for_each(std::ssize(rows), [&](int64_t row, int thread) {
+    predictions[row].labels = rankers_[thread](rows[row].text, top_k.value_or(kUsualTopK));
+  });
+  return predictions;
+}
+
+}  // namespace textlite::jobs

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "device/base/thread_pool.h"
+#include "tools/io/reader.h"
+#include "device/tasks/prediction.h"
+
+namespace textlite::jobs {
+
+struct LanguageOptions {
+  /// A classifier of ours, or Android's. Empty means the built-in one.
+  std::string model;
+  /// Codes with commas between them; empty for all.
+  std::string languages;
+  /// 0 means the available cores.
+  int threads = 0;
+};
+
+/// Names the languages of batches of texts, with any model that `langid` takes. One caller at a time.
+class LanguageIdentification {
+ public:
+  explicit LanguageIdentification(const LanguageOptions& options);
+
+  /// Fills `Prediction::labels` for each row: at most `top_k`, all for 0, and by default 5.
+  std::vector<Prediction> identify(std::span<const data::Row> rows, std::optional<size_t> top_k);
+
+ private:
+  ThreadPool threads_;
+  /// One for each thread.
+  std::vector<std::function<std::vector<ScoredLabel>(std::string_view text, size_t top_k)>> rankers_;
+};
+
+}  // namespace textlite::jobs

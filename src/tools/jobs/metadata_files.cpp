@@ -1,0 +1,231 @@
+#include "tools/jobs/metadata_files.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "device/base/error.h"
+#include "device/base/mapped_file.h"
+#include "tools/io/lines.h"
+#include "tools/inspect/verdicts/app_checks.h"
+#include "device/tokenize/mediapipe_tokenizer.h"
+
+namespace textlite::jobs {
+namespace {
+
+std::string packed_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+bool is_blank_line(const std::string& line) { return data::trim(line).empty(); }
+
+/// Blank lines at the end are dropped, as long as more than `kept` lines remain.
+std::vector<std::string> read_text_lines(const std::string& path, const MetadataOptions& options,
+                                         size_t kept = 0) {
+  std::vector<std::string> lines;
+  for (data::Lines reader(path, options.encoding); reader.peek() != nullptr; reader.drop()) {
+    lines.push_back(*reader.peek());
+  }
+  if (std::ranges::all_of(lines, is_blank_line)) fail(ErrorCode::BadInput, "{} is empty", path);
+  while (lines.size() > kept && is_blank_line(lines.back())) lines.pop_back();
+  return lines;
+}
+
+std::string joined_lines(const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) text.append(line).push_back('\n');
+  return text;
+}
+
+NamedBytes read_wordpiece_vocabulary(const std::string& path, const MetadataOptions& options) {
+  std::vector<std::string> tokens = read_text_lines(path, options);
+  for (size_t index = 0; index < tokens.size(); ++index) {
+    if (is_blank_line(tokens[index])) {
+      fail(ErrorCode::BadInput,
+           "{}, line {}: it is empty, so the ids after it are in doubt; remove the line if it stands for no "
+           "id, or "
+           "put a placeholder such as [unused] there",
+           path, index + 1);
+    }
+    tokens[index] = std::string(data::trim(tokens[index]));
+  }
+  return {packed_name_of(path), Bytes::copy(joined_lines(tokens))};
+}
+
+/// Nothing unless the line is a token and an id, with spaces or a tab between.
+std::optional<std::string> respell_token_and_id(std::string_view line) {
+  const size_t gap = line.find_last_of(" \t");
+  if (gap == std::string_view::npos) return std::nullopt;
+  const std::string_view token = data::trim(line.substr(0, gap));
+  int32_t id = -1;
+  const char* end = std::from_chars(line.data() + gap + 1, line.data() + line.size(), id).ptr;
+  if (id < 0 || end != line.data() + line.size() || token.find(' ') != std::string_view::npos)
+    return std::nullopt;
+  return fmt::format("{} {}\n", token, id);
+}
+
+NamedBytes read_regex_vocabulary(const std::string& path, const MetadataOptions& options) {
+  std::string text;
+  for (size_t number = 0; const std::string& line : read_text_lines(path, options)) {
+    ++number;
+    if (is_blank_line(line)) continue;
+    const std::optional<std::string> entry = respell_token_and_id(data::trim(line));
+    if (!entry) {
+      fail(ErrorCode::BadInput,
+           "{}, line {}: expected a token, a space and its id, as in \"<PAD> 0\"; for a file with one token "
+           "a line, "
+           "use --bert-vocab",
+           path, number);
+    }
+    text += *entry;
+  }
+  return {packed_name_of(path), Bytes::copy(text)};
+}
+
+void check_vocabulary(const MediaPipeTokenizer& tokenizer,
+                      std::initializer_list<std::string_view> special_tokens, const std::string& path,
+                      size_t ids_position, const ModelFile& model) {
+  std::string missing;
+  for (const std::string_view token : special_tokens) {
+    if (!tokenizer.find(token)) missing += fmt::format("{}{}", missing.empty() ? "" : " and ", token);
+  }
+  if (!missing.empty()) {
+    fail(ErrorCode::BadInput,
+         "{} lacks {}, which MediaPipe needs; give the vocabulary that the model was trained "
+         "with, and rename its special tokens if they are spelt otherwise",
+         path, missing);
+  }
+  const Graph& graph = model.graphs[0];
+  if (ids_position >= graph.inputs.size()) return;
+  const std::optional<int32_t> rows = verdicts::table_rows(graph, graph.inputs[ids_position]);
+  if (rows && tokenizer.vocabulary_size() > *rows) {
+    fail(ErrorCode::BadInput,
+         "{} has {} entries, but the model's embedding table has only {} rows; give the vocabulary that the "
+         "model was trained with",
+         path, tokenizer.vocabulary_size(), *rows);
+  }
+}
+
+mediapipe::RegexInput read_regex_input(const MetadataOptions& options, const ModelFile& model) {
+  mediapipe::RegexInput input{*options.regex, read_regex_vocabulary(options.vocabulary, options)};
+  const MediaPipeTokenizer tokenizer = in_context(fmt::format("--regex with {}", options.vocabulary), [&] {
+    return MediaPipeTokenizer::regex(input.delimiter_pattern, input.vocabulary.bytes);
+  });
+  check_vocabulary(tokenizer, {}, options.vocabulary, 0, model);
+  return input;
+}
+
+/// Returns the position of the ids.
+size_t check_bert_names(const MetadataOptions& options, const ModelFile& model) {
+  if (const size_t count = model.graphs[0].inputs.size(); count != 3) {
+    fail(ErrorCode::BadInput, "a BERT or SentencePiece tokenizer feeds 3 inputs, and {} has {}{}",
+         options.input, count, count == 1 ? "; for one input, use --regex and --vocab" : "");
+  }
+  try {
+    const size_t ids = mediapipe::input_position(model, options.ids_name);
+    mediapipe::input_position(model, options.mask_name);
+    mediapipe::input_position(model, options.segment_name);
+    return ids;
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}; name them with --ids-name, --mask-name and --segment-name", options.input,
+         error.what());
+  }
+}
+
+mediapipe::BertInput read_bert_input(const MetadataOptions& options, const ModelFile& model,
+                                     Reporter& reporter) {
+  const size_t ids = check_bert_names(options, model);
+  mediapipe::BertInput input{.sentencepiece = !options.sentencepiece.empty(),
+                             .ids_name = options.ids_name,
+                             .mask_name = options.mask_name,
+                             .segment_name = options.segment_name};
+  if (input.sentencepiece) {
+    input.tokenizer_file = read_file_to_pack(options.sentencepiece);
+    if (!options.vocabulary.empty()) input.piece_list = read_file_to_pack(options.vocabulary);
+    const MediaPipeTokenizer tokenizer = in_context(
+        options.sentencepiece, [&] { return MediaPipeTokenizer::sentencepiece(input.tokenizer_file.bytes); });
+    check_vocabulary(tokenizer, {"[CLS]", "[SEP]"}, options.sentencepiece, ids, model);
+    return input;
+  }
+  input.tokenizer_file = read_wordpiece_vocabulary(options.bert_vocabulary, options);
+  const MediaPipeTokenizer tokenizer = MediaPipeTokenizer::wordpiece(input.tokenizer_file.bytes);
+  check_vocabulary(tokenizer, {"[CLS]", "[SEP]", "[UNK]"}, options.bert_vocabulary, ids, model);
+  if (tokenizer.find("The") && tokenizer.find("the")) {
+    reporter.warn(
+        "the vocabulary is cased, but MediaPipe lowers A to Z, so the model will see \"the\" for \"The\"");
+  }
+  return input;
+}
+
+/// A blank line is a class without a name only where the count shows that it must be.
+std::vector<std::string> read_labels(const std::string& path, const MetadataOptions& options,
+                                     const ModelFile& model) {
+  std::vector<std::string> labels = read_text_lines(path, options);
+  if (labels.size() != mediapipe::class_count(model)) std::erase_if(labels, is_blank_line);
+  for (std::string& label : labels) label = std::string(data::trim(label));
+  mediapipe::expect_one_for_each_class(labels.size(), "labels", path, model);
+  return labels;
+}
+
+std::vector<std::string> checked_labels(const std::vector<std::string>& labels, const ModelFile& model) {
+  for (const std::string& label : labels) {
+    require_usage(label.find_first_of("\r\n") == std::string::npos, "a label cannot hold a line break");
+  }
+  mediapipe::expect_one_for_each_class(labels.size(), "labels", "the list", model);
+  return labels;
+}
+
+/// Undoes what a spreadsheet adds: quotes, empty last cells, and other separators with decimal commas.
+std::string respell_sigmoid(std::string line) {
+  std::erase(line, '"');
+  line = std::string(data::trim(line));
+  if (line.find(';') != std::string::npos ||
+      (line.find('\t') != std::string::npos && line.find(",\t") == std::string::npos)) {
+    for (char& c : line) c = c == ',' ? '.' : c == ';' || c == '\t' ? ',' : c;
+  }
+  return line.substr(0, line.find_last_not_of(", ") + 1);
+}
+
+}  // namespace
+
+NamedBytes read_file_to_pack(const std::string& path) { return {packed_name_of(path), map_file(path)}; }
+
+std::optional<mediapipe::Input> read_input_files(const MetadataOptions& options, const ModelFile& model,
+                                                 Reporter& reporter) {
+  if (options.regex) return read_regex_input(options, model);
+  if (!options.bert_vocabulary.empty() || !options.sentencepiece.empty())
+    return read_bert_input(options, model, reporter);
+  if (options.mean && options.deviation) return mediapipe::ImageInput{*options.mean, *options.deviation};
+  return std::nullopt;
+}
+
+std::vector<mediapipe::LabelFile> read_label_files(const MetadataOptions& options, const ModelFile& model) {
+  std::vector<mediapipe::LabelFile> files;
+  for (const LabelSource& source : options.labels) {
+    const std::string name =
+        source.locale.empty() ? "labels.txt" : fmt::format("labels_{}.txt", source.locale);
+    if (std::ranges::find(files, name, &mediapipe::LabelFile::name) != files.end()) {
+      fail(ErrorCode::Usage, "two label files have the same locale; give each its own, as in --labels fr={}",
+           source.path);
+    }
+    files.push_back(
+        {source.path.empty() ? checked_labels(source.names, model) : read_labels(source.path, options, model),
+         name, source.locale});
+  }
+  return files;
+}
+
+std::optional<mediapipe::Calibration> read_calibration_file(const MetadataOptions& options,
+                                                            const ModelFile& model) {
+  if (options.calibration.empty()) return std::nullopt;
+  const size_t classes = mediapipe::class_count(model);
+  std::vector<std::string> lines = read_text_lines(options.calibration, options, classes);
+  for (std::string& line : lines) line = respell_sigmoid(line);
+  while (lines.size() > classes && lines.back().empty()) lines.pop_back();
+  std::string text = joined_lines(lines);
+  text.pop_back();  // MediaPipe would count one more class after a final newline
+  in_context(options.calibration, [&] { metadata::parse_sigmoids(text); });
+  mediapipe::expect_one_for_each_class(lines.size(), "lines", options.calibration, model);
+  return mediapipe::Calibration{{"score_calibration.txt", Bytes::copy(text)},
+                                options.score_transform.value_or(metadata::ScoreTransform::Identity),
+                                options.default_score.value_or(0)};
+}
+
+}  // namespace textlite::jobs

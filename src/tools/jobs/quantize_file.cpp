@@ -1,0 +1,48 @@
+#include "tools/jobs/quantize_file.h"
+
+#include "device/base/error.h"
+#include "android/tools/files.h"
+#include "tools/jobs/android_quantization.h"
+#include "device/tflite/model_path.h"
+#include "device/tflite/reader.h"
+#include "tools/write/tflite_writer.h"
+
+namespace textlite::jobs {
+namespace {
+
+QuantizedFile quantize_tflite(const QuantizeFileOptions& options, Reporter& reporter) {
+  const QuantizationOptions& quantization = options.quantization;
+  require_usage(!options.bits && !options.prune,
+                "--bits and --prune are for Android's annotator; a .tflite file takes --quantize");
+  require_usage(quantization.mode != quantize::Mode::None || !quantization.trim_vocabulary.empty(),
+                "there is nothing to do; give --quantize MODE, such as int8-dynamic");
+  check_quantization_options(quantization);
+  const Bytes bytes = map_model_file(options.input);
+  OutputFile file(options.output);
+  Quantized quantized = in_context(
+      options.input, [&] { return apply_quantization(read_tflite(bytes), quantization, reporter); });
+  write_tflite(quantized.model, file);
+  in_context(options.output, [&] { read_tflite(file.read_back()); });
+  reporter.poll();
+  file.commit();
+  return {options.output, quantization.mode, bytes.size(), file.size(), std::move(quantized.findings)};
+}
+
+}  // namespace
+
+QuantizedFile quantize_file(const QuantizeFileOptions& options, Reporter& reporter) {
+  protect_inputs(options.output, options.quantization.data_files());
+  return is_android_model(options.input) ? quantize_android_model(options, reporter)
+                                         : quantize_tflite(options, reporter);
+}
+
+std::string to_json(const QuantizedFile& result) {
+  JsonWriter json;
+  json.begin_object().field("output", result.output);
+  if (result.mode) json.field("quantize", name_of(*result.mode));
+  json.field("bytes", result.bytes).field("input_bytes", result.input_bytes);
+  add_findings(json, result.findings);
+  return json.end_object().text();
+}
+
+}  // namespace textlite::jobs

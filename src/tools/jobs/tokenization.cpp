@@ -1,0 +1,82 @@
+#include "tools/jobs/tokenization.h"
+
+#include <sys/stat.h>
+
+#include "device/base/error.h"
+#include "tools/checkpoint/tokenizer/loader.h"
+#include "tools/io/option_checks.h"
+#include "device/tflite/reader.h"
+
+namespace textlite::jobs {
+namespace {
+
+MediaPipeTokenizer as_mediapipe_would_get_it(const TokenizerSpec& spec) {
+  const MediaPipeVocabulary packed = mediapipe_vocabulary(spec);
+  if (packed.kind == MediaPipeVocabulary::Kind::None) fail(ErrorCode::Unsupported, "{}", packed.why_none);
+  return packed.kind == MediaPipeVocabulary::Kind::WordPiece ? MediaPipeTokenizer::wordpiece(packed.file)
+                                                             : MediaPipeTokenizer::sentencepiece(packed.file);
+}
+
+ModelTokenizer tokenizer_of_checkpoint(const TokenizerOptions& options, Reporter& reporter) {
+  const std::optional<LoadedTokenizer> loaded = load_tokenizer(Checkpoint({options.model}, reporter));
+  if (!loaded) {
+    fail(ErrorCode::BadInput, "{} has no tokenizer; save one there, such as a tokenizer.json", options.model);
+  }
+  for (const std::string& warning : loaded->warnings) reporter.warn(warning);
+  ModelTokenizer tokenizer;
+  if (loaded->model_max_length) tokenizer.max_length = *loaded->model_max_length;
+  if (options.sequence_length) tokenizer.max_length = *options.sequence_length;
+  in_context(options.model, [&] {
+    if (options.mediapipe_tokenizer) {
+      tokenizer.mediapipe = as_mediapipe_would_get_it(loaded->spec);
+    } else {
+      tokenizer.exact.emplace(serialize_tokenizer(loaded->spec));
+    }
+  });
+  return tokenizer;
+}
+
+bool names_model_file(const std::string& name) {
+  struct stat status {};
+  return stat(name.c_str(), &status) == 0 ? !S_ISDIR(status.st_mode) : name.ends_with(".tflite");
+}
+
+}  // namespace
+
+ModelTokenizer tokenizer_of_file(const ModelFile& file, const Description& model,
+                                 const TokenizerOptions& options) {
+  std::optional<ModelTokenizer> tokenizer = in_context(
+      options.model, [&] { return ModelTokenizer::find(file, model, options.mediapipe_tokenizer); });
+  if (!tokenizer) {
+    fail(ErrorCode::BadInput, "{} holds no tokenizer{}; `textlite inspect` shows what it takes",
+         options.model, options.mediapipe_tokenizer ? " that MediaPipe can use" : "");
+  }
+  if (options.sequence_length) tokenizer->max_length = *options.sequence_length;
+  return *std::move(tokenizer);
+}
+
+ModelTokenizer load_model_tokenizer(const TokenizerOptions& options, Reporter& reporter) {
+  require_between("--sequence-length", options.sequence_length, 1, 1 << 24);
+  if (!names_model_file(options.model)) return tokenizer_of_checkpoint(options, reporter);
+  const ModelFile file = read_tflite_file(options.model);
+  return tokenizer_of_file(file, in_context(options.model, [&] { return describe(file); }), options);
+}
+
+TokenizedText tokenize_text(const ModelTokenizer& tokenizer, std::string_view text,
+                            const std::optional<std::string>& pair) {
+  const Encoding encoding = tokenizer.encode(text, pair);
+  TokenizedText result{.ids = encoding.ids, .type_ids = encoding.type_ids, .truncated = encoding.truncated};
+  CodePointCounter first_counter(text);
+  CodePointCounter second_counter(pair ? std::string_view(*pair) : std::string_view());
+  for (size_t i = 0; i < result.ids.size(); ++i) {
+    result.tokens.push_back(tokenizer.token(encoding.ids[i]));
+    TextSpan& offset = result.offsets.emplace_back();
+    if (encoding.sequence_ids[i] == Encoding::kNone) continue;
+    CodePointCounter& counter = encoding.sequence_ids[i] == 0 ? first_counter : second_counter;
+    offset.begin = counter(encoding.offsets[i].begin);
+    offset.end = counter(encoding.offsets[i].end);
+  }
+  return result;
+}
+
+}  // namespace textlite::jobs

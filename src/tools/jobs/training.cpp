@@ -1,0 +1,143 @@
+#include "tools/jobs/training.h"
+
+#include <cmath>
+#include <utility>
+
+#include "device/base/error.h"
+#include "device/base/utf8.h"
+#include "tools/io/source.h"
+#include "tools/jobs/training_on_encoder.h"
+#include "tools/inspect/verdicts/verdicts.h"
+#include "device/tasks/session.h"
+#include "tools/train/languages.h"
+#include "tools/train/search.h"
+#include "tools/train/stopwatch.h"
+#include "tools/write/tflite_writer.h"
+
+namespace textlite::jobs {
+namespace {
+
+constexpr int64_t kUsualMaxBytes = 5'000'000;
+
+bool has_data_extension(const std::string& path) {
+  const std::string extension = data::extension_of(path);
+  return extension == ".csv" || extension == ".tsv" || extension == ".txt" || extension == ".json" ||
+         extension == ".jsonl";
+}
+
+void check_train_options(const TrainOptions& options) {
+  using quantize::Mode;
+  const bool has_encoder = !options.encoder.name.empty();
+  protect_inputs(options.output, {options.data});
+  if (has_data_extension(options.output)) {
+    fail(ErrorCode::Usage, "the model would be written over {}; give one data file, and then NAME.tflite",
+         options.output);
+  }
+  if (options.identifies_languages && (has_encoder || options.target != TrainTarget::MediaPipe)) {
+    fail(ErrorCode::Usage, "a language identifier reads character n-grams; leave out --encoder and --target");
+  }
+  if (!has_encoder &&
+      (options.mode == Mode::None || options.mode == Mode::Fp16 || options.mode == Mode::Int8x16)) {
+    fail(ErrorCode::Usage, "n-gram tables are stored in at most 8 bits; give --quantize int8, int4 or auto");
+  }
+}
+
+train::Trained train_tables(const TrainOptions& options, train::Corpus& corpus, ThreadPool& threads,
+                            Reporter& reporter) {
+  train::SizeLimits limits{options.max_bytes.value_or(kUsualMaxBytes), options.max_bytes.has_value()};
+  if (options.mode != quantize::Mode::Auto) limits.block = options.mode == quantize::Mode::Int4 ? 2 : 1;
+  if (options.identifies_languages)
+    return train::train_language_identifier(corpus, limits, threads, options.seed, reporter);
+  const std::unique_ptr<train::Target> target = options.target == TrainTarget::LiteRt
+                                                    ? train::word_target(corpus, reporter)
+                                                    : train::character_target(corpus, threads, reporter);
+  const train::Objective objective(corpus);
+  return train::train_classifier(*target, limits, {objective, threads, reporter, options.seed});
+}
+
+/// The runtime must give, from the file's bytes, the scores that the trainer computed.
+void check_trained_file(const Bytes& file, const train::Corpus& corpus, const train::HeldOut& expected) {
+  constexpr float kScoreTolerance = 1e-3F;
+  const std::vector<float> scores =
+      train::Objective(corpus).scores(expected, {.offsets = std::vector<float>(corpus.names.size())});
+  Session session(Model::from_bytes(file));
+  for (size_t i = 0; i < expected.rows.size(); ++i) {
+    const std::vector<float> got = session.predict({.text = corpus.texts[expected.rows[i]]}).scores;
+    for (size_t label = 0; label < corpus.names.size(); ++label) {
+      const float wanted = scores[i * corpus.names.size() + label];
+      if (std::abs(got.at(label) - wanted) <= kScoreTolerance) continue;
+      fail(ErrorCode::CheckFailed,
+           "the file scores '{:.40}' {} where training gave {}, so nothing was written; please report this",
+           corpus.texts[expected.rows[i]], got[label], wanted);
+    }
+  }
+}
+
+NGramSummary ngram_summary(const train::Design& design, TrainTarget target) {
+  return {target == TrainTarget::LiteRt ? "words" : "characters",
+          design.ngrams.shortest,
+          design.ngrams.longest,
+          design.fit.width,
+          8 / design.block,
+          design.pruned,
+          design.fit.epochs};
+}
+
+}  // namespace
+
+TrainResult train_model(const TrainOptions& options, Reporter& reporter) {
+  check_train_options(options);
+  const train::Stopwatch stopwatch;
+  OutputFile file(options.output);
+  train::Corpus corpus = train::read_corpus(options.data, options.columns, reporter);
+  TrainResult result{.output = options.output,
+                     .rows = corpus.texts.size(),
+                     .skipped_rows = corpus.skipped_rows,
+                     .multi_label = corpus.multi_label};
+  const double read_seconds = stopwatch.seconds();
+
+  ThreadPool threads(options.threads);
+  train::Trained trained = options.encoder.name.empty()
+                               ? train_tables(options, corpus, threads, reporter)
+                               : train_on_encoder(options, corpus, threads, reporter);
+  if (trained.report.rows == 0)
+    reporter.warn(
+        "there are too few different texts to hold any out, so the model is not measured; add more");
+
+  const train::Stopwatch writing;
+  write_tflite(trained.model, file);
+  if (options.max_bytes && std::cmp_greater(file.size(), *options.max_bytes)) {
+    fail(ErrorCode::BadInput, "the smallest model takes {} bytes; give a --max-size of at least that",
+         file.size());
+  }
+  const Bytes written = file.read_back();
+  check_trained_file(written, corpus, trained.expected);
+  const verdicts::Subject subject = verdicts::Subject::read(written, options.output);
+  result.runs_on_litert = verdicts::on_litert(subject).runs;
+  result.runs_on_mediapipe = verdicts::on_mediapipe(subject).runs;
+  result.bytes = file.size();
+  reporter.poll();
+  file.commit();
+
+  result.labels = corpus.label_count();
+  result.validation = std::move(trained.report);
+  if (trained.design) result.ngrams = ngram_summary(*trained.design, options.target);
+  result.fit_seconds = read_seconds + trained.fit_seconds + writing.seconds();
+  result.seconds = stopwatch.seconds();
+  return result;
+}
+
+int64_t parse_size(const std::string& text) {
+  static constexpr std::pair<std::string_view, double> kUnits[] = {
+      {"", 1},     {"b", 1},        {"k", 1e3}, {"kb", 1e3}, {"kib", 0x1p10}, {"m", 1e6},
+      {"mb", 1e6}, {"mib", 0x1p20}, {"g", 1e9}, {"gb", 1e9}, {"gib", 0x1p30}};
+  const size_t digits = std::min(text.find_first_not_of("0123456789. "), text.size());
+  const double number = data::parse_number(text.substr(0, digits)).value_or(0);
+  for (const auto& [unit, bytes] : kUnits) {
+    if (number > 0 && utf8::fold_case(text.substr(digits)) == unit)
+      return std::llround(std::min(number * bytes, 0x1p40));
+  }
+  fail(ErrorCode::Usage, "\"{}\" is not a size; write it as 500kB or 1.5MB", text);
+}
+
+}  // namespace textlite::jobs

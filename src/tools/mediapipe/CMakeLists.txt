@@ -1,0 +1,9 @@
+find_library(FLATBUFFERS_LIBRARY NAMES libflatbuffers.a flatbuffers REQUIRED)
+textlite_library(mediapipe PUBLIC textlite_io textlite_tasks textlite_write PRIVATE ${FLATBUFFERS_LIBRARY})
+
+# FlatBuffers prints JSON by reading the schema at run time.
+set(schema_path ${PROJECT_SOURCE_DIR}/src/device/tflite/tflite_metadata.fbs)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schema_path})
+file(READ ${schema_path} schema)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/tflite_metadata_schema.h @ONLY
+     CONTENT "#pragma once\ninline constexpr const char* kMetadataSchema = R\"fbs(@schema@)fbs\";\n")

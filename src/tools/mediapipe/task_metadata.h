@@ -1,0 +1,100 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "device/tflite/metadata.h"
+
+/// Describes a model as MediaPipe Tasks and the Task Library expect. For example, for a string input:
+///
+///     mediapipe::attach({.labels = {{.labels = {"ham", "spam"}}}}, model);
+namespace textlite::mediapipe {
+
+enum class Task { TextClassifier, TextEmbedder, QuestionAnswerer, ImageClassifier, ImageEmbedder, Other };
+
+/// One string tensor, which receives the text as it is.
+struct StringInput {};
+
+/// One int32 tensor. The vocabulary has lines of `token id`, with <PAD> and <UNKNOWN> among them.
+struct RegexInput {
+  std::string delimiter_pattern;
+  NamedBytes vocabulary;
+};
+
+/// Three int32 tensors, in any order, found by their names in the graph or in its signature.
+struct BertInput {
+  /// A WordPiece vocabulary with one token a line, or a SentencePiece model.
+  NamedBytes tokenizer_file;
+  bool sentencepiece = false;
+  std::string ids_name = "input_ids";
+  std::string mask_name = "attention_mask";
+  std::string segment_name = "token_type_ids";
+  /// May go with a SentencePiece model, for people to read. Apps do not use it.
+  std::optional<NamedBytes> piece_list;
+};
+
+/// One NHWC tensor. A float one receives (pixel - mean) / deviation, for pixels from 0 to 255.
+struct ImageInput {
+  float mean = 0;
+  float deviation = 255;
+};
+
+/// Tensors that the app fills itself. Only their names are recorded.
+struct PlainInputs {};
+
+using Input = std::variant<StringInput, RegexInput, BertInput, ImageInput, PlainInputs>;
+
+struct LabelFile {
+  std::vector<std::string> labels;
+  std::string name = "labels.txt";
+  std::string locale;
+};
+
+struct Calibration {
+  NamedBytes file;
+  metadata::ScoreTransform transform = metadata::ScoreTransform::Identity;
+  float default_score = 0;
+};
+
+struct Description {
+  Task task = Task::TextClassifier;
+  Input input;
+
+  // For classifiers. The first label file names the classes; the others translate it.
+  std::vector<LabelFile> labels;
+  std::optional<Calibration> calibration;
+  std::optional<float> score_threshold;
+  /// The Task Library's BertNLClassifier looks for this name; MediaPipe takes any.
+  std::string score_name = "probability";
+
+  /// The task's usual name and description stand in for empty ones.
+  std::string name;
+  std::string description;
+};
+
+/// Writes the metadata and packs its files, in place of any that the model has. A question answerer's
+/// outputs are found by the names `start_logits` and `end_logits`. Throws ErrorCode::BadInput where the
+/// description does not fit the graph: its inputs, or the number of labels.
+void attach(const Description& description, ModelFile& model);
+
+// The parts of `attach`, for changing one thing in a description that exists. Each packs its files.
+void describe_inputs(const Input& input, metadata::GraphInfo& info, ModelFile& model);
+/// A file without a locale replaces all labels. Files that all have one replace only their own locales.
+void set_labels(const std::vector<LabelFile>& labels, metadata::TensorInfo& scores, ModelFile& model);
+void set_calibration(const Calibration& calibration, metadata::TensorInfo& scores, ModelFile& model);
+void set_threshold(float threshold, metadata::TensorInfo& scores);
+
+/// How many classes the first output scores: its last axis or, where that is 1, all axes but the batch.
+int64_t class_count(const ModelFile& model);
+
+/// Throws ErrorCode::BadInput unless `file`, which has `count` of `what`, has one for each class or score.
+void expect_one_for_each_class(size_t count, std::string_view what, std::string_view file,
+                               const ModelFile& model);
+
+/// Finds an input of the first graph by its own name or its name in a signature, and returns its position.
+/// Throws ErrorCode::BadInput, with the names that there are.
+size_t input_position(const ModelFile& model, std::string_view name);
+
+}  // namespace textlite::mediapipe

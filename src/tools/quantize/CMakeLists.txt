@@ -1,0 +1,1 @@
+textlite_library(quantize PUBLIC textlite_evaluate textlite_mediapipe textlite_runtime textlite_write)

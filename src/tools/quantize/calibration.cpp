@@ -1,0 +1,143 @@
+#include "tools/quantize/calibration.h"
+
+#include <cstring>
+#include <map>
+
+#include "device/base/error.h"
+#include "device/graph/operands.h"
+#include "tools/quantize/layers.h"
+#include "device/runtime/executor.h"
+#include "device/tasks/values.h"
+
+namespace textlite::quantize {
+namespace {
+
+/// Appends the values whose index is below `limit` on each of `axes`.
+void append_cropped(const float* values, const Shape& shape, int axis, AxisSet axes, int32_t limit,
+                    std::vector<float>& cropped) {
+  const int64_t stride = shape.count(axis + 1, shape.rank());
+  const int64_t kept = axes[axis] ? std::min(limit, shape[axis]) : shape[axis];
+  if ((axes >> (axis + 1)).none()) {
+    cropped.insert(cropped.end(), values, values + kept * stride);
+    return;
+  }
+  for (int64_t index = 0; index < kept; ++index) {
+    append_cropped(values + index * stride, shape, axis + 1, axes, limit, cropped);
+  }
+}
+
+ObservedRows crop(const TensorView& tensor, AxisSet axes, int32_t limit, std::vector<float>& buffer) {
+  const int rank = tensor.shape.rank();
+  if (axes.none()) return {tensor.as<float>(), rank == 0 ? 1 : tensor.shape[-1]};
+  buffer.clear();
+  append_cropped(tensor.as<float>().data(), tensor.shape, 0, axes, limit, buffer);
+  return {buffer, axes[rank - 1] ? std::min(limit, tensor.shape[-1]) : tensor.shape[-1]};
+}
+
+bool holds_floats(const TensorView& tensor) { return tensor.type == DType::Float32 && tensor.bytes > 0; }
+
+/// A fingerprint of each tensor's first tokens, for each guess at which of its axes count tokens.
+std::map<std::pair<TensorId, unsigned>, size_t> fingerprints(Executor& executor, const Sample& sample,
+                                                             TokenCount count) {
+  std::map<std::pair<TensorId, unsigned>, size_t> prints;
+  std::vector<float> buffer;
+  executor.run_observed(views_of(sample), [&](TensorId id, const TensorView& tensor) {
+    if (!holds_floats(tensor)) return;
+    unsigned candidates = 0;
+    for (int axis = 0; axis < tensor.shape.rank(); ++axis) {
+      if (tensor.shape[axis] == count.length) candidates |= 1U << axis;
+    }
+    for (unsigned guess = 0; guess <= candidates; ++guess) {
+      if ((guess & ~candidates) != 0) continue;
+      const std::span<const float> values = crop(tensor, guess, (count.tokens + 1) / 2, buffer).values;
+      prints[{id, guess}] =
+          std::hash<std::string_view>()({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+    }
+  });
+  return prints;
+}
+
+/// The axes of each tensor that count tokens. Their size does not tell, since a model may be as wide as it is
+/// long. So the ids under the padding are changed: cropping the right axes hides that change.
+std::map<TensorId, AxisSet> find_token_axes(Executor& executor, const Calibration& calibration) {
+  std::map<TensorId, AxisSet> token_axes;
+  for (const Sample& sample : calibration.samples) {
+    const TokenCount count = count_tokens(calibration, sample);
+    if (!count.is_padded() || !calibration.ids_input) continue;
+    Sample changed = sample;
+    TensorValue& ids = changed[*calibration.ids_input];
+    if (ids.shape != sample[*calibration.mask_input].shape) continue;
+    const size_t size = byte_size(ids.type, 1);
+    for (size_t index = 0; index * size < ids.bytes.size(); ++index) {
+      if (index % count.length >= count.tokens) std::memcpy(&ids.bytes[index * size], ids.bytes.data(), size);
+    }
+    const auto before = fingerprints(executor, sample, count);
+    for (const auto& [key, print] : fingerprints(executor, changed, count)) {
+      const auto earlier = before.find(key);
+      if (earlier == before.end() || earlier->second != print) continue;
+      const auto [best, is_first] = token_axes.try_emplace(key.first, key.second);
+      if (AxisSet(key.second).count() < best->second.count()) best->second = key.second;
+    }
+    break;
+  }
+  return token_axes;
+}
+
+std::vector<bool> depends_on_weights(const Graph& graph) {
+  std::vector<bool> depends(graph.tensors.size());
+  for (const Operator& op : graph.operators) {
+    const bool inherits = std::any_of(op.inputs.begin(), op.inputs.end(),
+                                      [&](TensorId id) { return id != kNoTensor && depends[id]; });
+    for (const TensorId id : op.outputs) depends[id] = inherits || weight_use(graph, op);
+  }
+  return depends;
+}
+
+void observe_masked_token(Executor& executor, const Graph& graph, const Calibration& calibration,
+                          Observer observe) {
+  Sample sample = calibration.samples.front();
+  TensorValue& mask = sample[*calibration.mask_input];
+  std::fill(mask.bytes.end() - std::min(mask.bytes.size(), byte_size(mask.type, 1)), mask.bytes.end(), 0);
+  const std::vector<bool> skipped = depends_on_weights(graph);
+  std::vector<float> unused;
+  executor.run_observed(views_of(sample), [&](TensorId id, const TensorView& tensor) {
+    if (holds_floats(tensor) && !skipped[id]) observe(id, crop(tensor, {}, 0, unused));
+  });
+}
+
+}  // namespace
+
+TokenCount count_tokens(const Calibration& calibration, const Sample& sample) {
+  if (!calibration.mask_input || sample[*calibration.mask_input].shape.rank() == 0) return {};
+  const TensorView mask = sample[*calibration.mask_input].view();
+  const std::vector<float> values = real_values(mask, {});
+  TokenCount count{.length = mask.shape[-1]};
+  for (size_t index = 0; index < values.size(); ++index) {
+    if (values[index] != 0) count.tokens = std::max<int32_t>(count.tokens, index % count.length + 1);
+  }
+  return count;
+}
+
+void observe_samples(const Graph& graph, const Calibration& calibration, ThreadPool& threads,
+                     Reporter& reporter, Observer observe) {
+  if (calibration.samples.empty()) return;
+  const auto plan = in_context("calibration has to run the model, unlike fp16 and int8-dynamic",
+                               [&] { return std::make_unique<Plan>(graph, PlanOptions{.fuse = false}); });
+  Executor executor(*plan, threads);
+  std::map<TensorId, AxisSet> token_axes = find_token_axes(executor, calibration);
+  std::vector<float> buffer;
+  uint64_t done = 0;
+  for (const Sample& sample : calibration.samples) {
+    const TokenCount count = count_tokens(calibration, sample);
+    in_context(fmt::format("calibration sample {}", done + 1), [&] {
+      executor.run_observed(views_of(sample), [&](TensorId id, const TensorView& tensor) {
+        if (!holds_floats(tensor)) return;
+        observe(id, crop(tensor, count.is_padded() ? token_axes[id] : AxisSet(), count.tokens, buffer));
+      });
+    });
+    reporter.progress("calibrating", ++done, calibration.samples.size());
+  }
+  if (calibration.mask_input) observe_masked_token(executor, graph, calibration, observe);
+}
+
+}  // namespace textlite::quantize

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "device/base/reporter.h"
+#include "tools/io/reader.h"
+#include "tools/quantize/calibration.h"
+#include "device/tasks/preprocessor.h"
+
+namespace textlite::jobs {
+
+/// Inputs to calibrate a model on, or to compare two models on.
+struct Probes {
+  /// For messages: a file's path, or "built-in inputs".
+  std::string source;
+  std::vector<data::Row> rows;
+  /// For a model that takes only tensors: those of each row.
+  std::vector<quantize::Sample> tensors;
+  /// The labels come from a column that may hold something else.
+  bool has_guessed_labels = false;
+
+  size_t size() const { return rows.size(); }
+  Probes part(size_t first, size_t count) const;
+  Example example(const Description& model, size_t index) const;
+  /// Whether the rows have labels that suit the model's task.
+  bool can_score(const Description& model) const;
+};
+
+struct ProbeRequest {
+  std::string path;
+  data::ReadOptions columns;
+  data::Need labels = data::Need::No;
+  /// That many rows are drawn evenly from the whole file, since files are often sorted, and shuffled.
+  /// The draw is always the same. 0 takes every row, in order.
+  size_t draw = 0;
+};
+
+/// For the default signature. Throws if there are no rows.
+Probes read_probes(const ModelFile& file, const ProbeRequest& request, Reporter& reporter);
+
+/// A few sentences; for a model that takes none, made-up tensors, or else nothing.
+Probes built_in_probes(const Preprocessor& model);
+
+/// The graph's inputs for each row.
+quantize::Calibration calibration_of(const Preprocessor& model, const Probes& probes);
+
+/// An entry for each of the file's graphs, from `draw` rows. Throws or warns if there are too few.
+std::vector<quantize::Calibration> read_calibration(const ModelFile& file, const ProbeRequest& request,
+                                                    Reporter& reporter);
+
+}  // namespace textlite::jobs

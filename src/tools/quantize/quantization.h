@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/base/reporter.h"
+#include "tools/io/reader.h"
+#include "device/graph/model_file.h"
+#include "tools/io/json_writer.h"
+#include "tools/io/option_checks.h"
+#include "tools/quantize/mode.h"
+
+namespace textlite::jobs {
+
+/// For `inputs_type` and `outputs_type`.
+inline constexpr Choice<DType> kBoundaryTypes[] = {
+    {"float32", DType::Float32}, {"int8", DType::Int8}, {"uint8", DType::UInt8}, {"int16", DType::Int16}};
+
+/// The flags that `export` and `quantize` share.
+struct QuantizationOptions {
+  quantize::Mode mode = quantize::Mode::None;
+  bool fallback_to_float = false;
+  DType inputs_type = DType::Float32;
+  DType outputs_type = DType::Float32;
+
+  std::string calibration_dataset;
+  int calibration_samples = 200;
+  /// Rows to measure the result on, and for Mode::Auto to search on.
+  std::string data;
+  std::optional<double> max_drop;
+  /// The corpus whose tokens are kept.
+  std::string trim_vocabulary;
+  data::ReadOptions columns;
+
+  /// 0 means the available cores.
+  int threads = 0;
+
+  /// Integer-only files are for accelerators, which need every shape to be known.
+  bool fixes_shapes() const { return quantize::is_static(mode) && !fallback_to_float; }
+  std::vector<std::string> data_files() const { return {calibration_dataset, data, trim_vocabulary}; }
+};
+
+/// Throws for flags that do not fit together and for data files that are missing. Call it before slow work.
+void check_quantization_options(const QuantizationOptions& options);
+
+/// Something that the step found, such as the agreement with float.
+struct Finding {
+  std::string key;    // its field in --json
+  std::string json;   // that field's value
+  std::string label;  // for people
+  std::string text;
+};
+
+/// Adds a field for each to the open object.
+void add_findings(JsonWriter& json, const std::vector<Finding>& findings);
+
+struct Quantized {
+  ModelFile model;
+  /// The float model that takes the same token ids: the given one, unless the vocabulary was trimmed.
+  ModelFile reference;
+  std::vector<Finding> findings;
+};
+
+/// Trims, calibrates, searches and quantizes as the options ask; then measures the agreement with float, and
+/// throws ErrorCode::CheckFailed if the model is ruined. `model` should already carry its tokenizer and task.
+/// With nothing asked for, it comes back as it is.
+Quantized apply_quantization(const ModelFile& model, const QuantizationOptions& options, Reporter& reporter);
+
+}  // namespace textlite::jobs

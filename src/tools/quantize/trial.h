@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "tools/evaluate/agreement.h"
+#include "tools/evaluate/score.h"
+#include "tools/io/json_writer.h"
+#include "tools/quantize/probes.h"
+#include "device/tasks/session.h"
+
+namespace textlite::jobs {
+
+/// One model's answers to some probes.
+struct Trial {
+  std::vector<Prediction> predictions;
+  /// Where the probes have labels.
+  std::optional<evaluate::Score> score;
+};
+
+/// Tensors that are given as floats are converted for a model with quantized inputs.
+Example example_for(const Description& model, const Probes& probes, size_t index);
+
+Trial run_trial(Session& session, const Probes& probes, Reporter& reporter);
+
+/// The median time of one row at a time, over the first few.
+double median_milliseconds(Session& session, const Probes& probes);
+
+/// How a trial differs from the reference's.
+struct Verdict {
+  size_t rows = 0;
+  evaluate::Agreement agreement;
+  /// The rows whose answer changed, the most changed first.
+  std::vector<size_t> changed;
+  std::optional<evaluate::Score> reference_score;
+  std::optional<evaluate::Score> score;
+
+  /// Points out of 100 lost in the score, or without labels in the agreement.
+  double drop() const;
+  /// "99.2% (same label), 7 of 872 rows changed; accuracy 90.94 against 91.06"
+  std::string text() const;
+  /// Adds its fields to an open object.
+  void add_to(JsonWriter& json) const;
+};
+
+Verdict judge(const Description& model, const Trial& reference, const Trial& trial);
+
+}  // namespace textlite::jobs

@@ -1,0 +1,4 @@
+find_library(FLATBUFFERS_LIBRARY NAMES libflatbuffers.a flatbuffers REQUIRED)
+textlite_library(train
+  PUBLIC textlite_io textlite_ngrams textlite_evaluate textlite_kernels textlite_tasks textlite_mediapipe
+  PRIVATE ${FLATBUFFERS_LIBRARY})

@@ -1,0 +1,143 @@
+#include "tools/train/corpus.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "device/base/error.h"
+#include "device/base/utf8.h"
+#include "tools/io/text.h"
+
+namespace textlite::train {
+namespace {
+
+constexpr size_t kMaxLabels = 10'000;
+
+/// Each label as it was written, with its number of rows.
+using Spellings = std::map<std::string, int64_t>;
+
+/// The mark between several labels in one cell, if splitting there leaves no more labels than there were.
+std::string list_separator(const Spellings& spellings) {
+  for (const char* separator : {"|", ";", ","}) {
+    std::set<std::string> parts;
+    bool joins_labels = false;
+    for (const auto& [spelling, rows] : spellings) {
+      const std::vector<std::string> own = data::split(spelling, separator);
+      joins_labels |= own.size() > 1 && !data::parse_number(spelling);
+      parts.insert(own.begin(), own.end());
+    }
+    if (joins_labels && parts.size() <= spellings.size()) return separator;
+  }
+  return "";
+}
+
+/// Orders numbers by value, before all names.
+using LabelKey = std::tuple<bool, double, std::string>;
+
+LabelKey key_of(const std::string& label) {
+  const std::optional<double> number = data::parse_number(label);
+  // "1.1" and "1.10" may be different sections, so only whole numbers match by value.
+  const bool is_whole =
+      number && label.size() < 16 &&
+      *number == static_cast<double>(static_cast<int64_t>(std::clamp(*number, -1e15, 1e15)));
+  return {!number, number.value_or(0), is_whole ? "" : utf8::fold_case(label)};
+}
+
+/// Names the labels by their commonest spellings, and returns the labels that each cell stands for.
+std::map<std::string, std::vector<int32_t>> number_labels(const Spellings& cells,
+                                                          const std::string& separator,
+                                                          std::vector<std::string>& names) {
+  std::map<LabelKey, Spellings> labels;
+  for (const auto& [cell, rows] : cells) {
+    for (const std::string& label : data::split(cell, separator)) labels[key_of(label)][label] += rows;
+  }
+  std::map<LabelKey, int32_t> numbers;
+  for (const auto& [key, spellings] : labels) {
+    numbers[key] = static_cast<int32_t>(names.size());
+    names.push_back(std::ranges::max_element(spellings, {}, &Spellings::value_type::second)->first);
+    std::ranges::replace(names.back(), '\n', ' ');
+    std::ranges::replace(names.back(), '\r', ' ');
+  }
+  std::map<std::string, std::vector<int32_t>> meanings;
+  for (const auto& [cell, rows] : cells) {
+    std::vector<int32_t>& meaning = meanings[cell];
+    for (const std::string& label : data::split(cell, separator)) meaning.push_back(numbers[key_of(label)]);
+  }
+  return meanings;
+}
+
+void check_labels(const Corpus& corpus, const std::string& path) {
+  if (corpus.names.size() < 2) {
+    fail(ErrorCode::BadInput,
+         "{} has {}; a classifier needs examples of at least two, so add some or check --label-column", path,
+         corpus.names.empty() ? "no labels" : fmt::format("only one label, '{:.60}'", corpus.names[0]));
+  }
+  const bool rarely_repeat =
+      !corpus.multi_label && corpus.names.size() > 20 && corpus.names.size() * 10 > corpus.texts.size() * 9;
+  if (rarely_repeat || corpus.names.size() > kMaxLabels) {
+    fail(rarely_repeat ? ErrorCode::BadInput : ErrorCode::TooLarge,
+         "{} has {} different labels in {} rows, such as '{:.40}'; labels must repeat and number at most {}, "
+         "so check --label-column",
+         path, corpus.names.size(), corpus.texts.size(), corpus.names[0], kMaxLabels);
+  }
+}
+
+}  // namespace
+
+Rows Corpus::all_rows() const {
+  Rows rows(texts.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+std::vector<int64_t> Corpus::label_counts(const Rows& rows) const {
+  std::vector<int64_t> counts(names.size());
+  for (const uint32_t row : rows) {
+    for (const int32_t label : labels[row]) ++counts[label];
+  }
+  return counts;
+}
+
+Corpus read_corpus(const std::string& path, const data::ReadOptions& options, Reporter& reporter) {
+  data::Reader reader(path, {.pair = data::Need::IfPresent, .labels = data::Need::Required}, options);
+  Corpus corpus;
+  Spellings spellings;
+  std::vector<std::vector<const std::string*>> cells;
+  for (data::Row row; reader.next(row);) {
+    if (row.pair) {
+      fail(ErrorCode::Unsupported, "{}: train takes one text a row, not a pair; join the two in one column",
+           row.place);
+    }
+    corpus.texts.push_back(std::move(row.text));
+    reporter.poll();
+    cells.emplace_back();
+    for (std::string& label : row.labels) {
+      const auto entry = spellings.try_emplace(std::move(label)).first;
+      ++entry->second;
+      cells.back().push_back(&entry->first);
+    }
+  }
+  corpus.skipped_rows = reader.skipped_rows();
+  if (corpus.skipped_rows > 0) reporter.warn(reader.skipped_message());
+
+  const bool has_lists = std::ranges::any_of(cells, [](const auto& row) { return row.size() > 1; });
+  const std::string separator =
+      has_lists || !options.label_separator.empty() ? "" : list_separator(spellings);
+  if (!separator.empty()) {
+    reporter.note(
+        fmt::format("Labels are lists, so they are split as by --label-separator '{}'.", separator));
+  }
+  const auto meanings = number_labels(spellings, separator, corpus.names);
+  for (const auto& row : cells) {
+    std::vector<int32_t>& labels = corpus.labels.emplace_back();
+    for (const std::string* cell : row) std::ranges::copy(meanings.at(*cell), std::back_inserter(labels));
+    std::ranges::sort(labels);
+    labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
+    corpus.multi_label |= labels.size() != 1;
+  }
+  check_labels(corpus, path == "-" ? "standard input" : path);
+  return corpus;
+}
+
+}  // namespace textlite::train

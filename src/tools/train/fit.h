@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+
+#include "tools/train/network.h"
+#include "tools/train/usage.h"
+
+namespace textlite::train {
+
+struct FitSettings {
+  /// The floats in a table's row; a multiple of 4.
+  int32_t width = 4;
+  int epochs = 1;
+  /// About how far one text moves its own logits. It falls to 0 as the fit goes on.
+  float rate = 0.2F;
+  /// The share of a text's n-grams that each showing hides.
+  float dropout = 0;
+
+  bool operator==(const FitSettings&) const = default;
+};
+
+/// Writes the text to show for a row, in place of the row's own.
+using TextVariation = std::function<void(uint32_t row, Random& random, std::string& text)>;
+
+struct FitContext {
+  const Objective& objective;
+  ThreadPool& threads;
+  Reporter& reporter;
+  uint64_t seed = 0;
+  /// The name of the progress bar.
+  std::string step;
+  TextVariation vary;
+};
+
+/// An n-gram classifier whose tables are still floats.
+struct Fitted {
+  std::shared_ptr<const Usage> usage;
+  int32_t width = 0;
+  std::vector<std::shared_ptr<float>> tables;
+  Layer head;
+
+  Network encode(int32_t block, ThreadPool& threads) const;
+};
+
+/// Stochastic gradient descent in small batches. The threads share the groups, and no group's arithmetic
+/// depends on which thread does it.
+Fitted fit(std::shared_ptr<const Usage> usage, const Rows& rows, const FitSettings& settings,
+           const FitContext& context);
+
+}  // namespace textlite::train

@@ -1,0 +1,103 @@
+#include "tools/train/folds.h"
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+
+#include "tools/train/random.h"
+
+namespace textlite::train {
+namespace {
+
+constexpr size_t kMaxFolds = 5;
+constexpr size_t kEnoughHeldOut = 1000;
+constexpr size_t kPlentyHeldOut = 10'000;
+
+template <typename Visit>
+void for_each_spaced_word(std::string_view text, Visit visit) {
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find(' ', start), text.size());
+    if (end > start) visit(text.substr(start, end - start));
+    start = end + 1;
+  }
+}
+
+bool contains_words(std::string_view whole, std::string_view part) {
+  for (size_t at = 0;
+       const void* found = memmem(whole.data() + at, whole.size() - at, part.data(), part.size()); ++at) {
+    at = static_cast<const char*>(found) - whole.data();
+    const size_t end = at + part.size();
+    if ((at == 0 || whole[at - 1] == ' ') && (end == whole.size() || whole[end] == ' ')) return true;
+  }
+  return false;
+}
+
+/// For each row, the longest one that holds its text, or else itself.
+Rows find_wholes(const std::vector<std::string>& texts, Rows by_length, Reporter& reporter) {
+  // These bound the search for one text. Every other would be looked for all through a giant one.
+  constexpr size_t kMaxCandidates = 256;
+  constexpr size_t kLongestWhole = 16'384;
+  std::ranges::stable_sort(by_length, std::greater(), [&](uint32_t row) { return texts[row].size(); });
+  std::unordered_map<std::string_view, uint32_t> first_with_text;
+  std::unordered_map<std::string_view, Rows> wholes_with_word;
+  Rows wholes(texts.size());
+  std::vector<Rows*> lists;
+  for (const uint32_t row : by_length) {
+    reporter.poll();
+    const auto [first, is_new] = first_with_text.try_emplace(texts[row], row);
+    wholes[row] = is_new ? row : wholes[first->second];
+    if (!is_new || texts[row].size() > kLongestWhole) continue;
+    lists.clear();
+    for_each_spaced_word(texts[row],
+                         [&](std::string_view word) { lists.push_back(&wholes_with_word[word]); });
+    if (lists.empty()) continue;
+    const Rows& candidates = **std::ranges::min_element(lists, {}, &Rows::size);
+    const auto whole = std::ranges::find_if(
+        candidates, [&](uint32_t other) { return contains_words(texts[other], texts[row]); });
+    if (whole != candidates.end()) {
+      wholes[row] = *whole;
+      continue;
+    }
+    for (Rows* list : lists) {
+      if (list->size() < kMaxCandidates && (list->empty() || list->back() != row)) list->push_back(row);
+    }
+  }
+  return wholes;
+}
+
+}  // namespace
+
+std::vector<Fold> make_folds(const Corpus& corpus, uint64_t seed, Reporter& reporter) {
+  const Rows wholes = find_wholes(corpus.texts, corpus.all_rows(), reporter);
+  Rows distinct = corpus.all_rows();
+  std::erase_if(distinct, [&](uint32_t row) { return wholes[row] != row; });
+  // A label's only text always trains: holding it out would measure nothing.
+  const std::vector<int64_t> counts = corpus.label_counts(distinct);
+  const auto first_label = [&](uint32_t row) {
+    return corpus.labels[row].empty() ? -1 : corpus.labels[row][0];
+  };
+  std::erase_if(distinct,
+                [&](uint32_t row) { return first_label(row) >= 0 && counts[first_label(row)] < 2; });
+  Random(seed).shuffle(distinct);
+  std::ranges::stable_sort(distinct, {}, first_label);
+
+  // The rows are dealt out like cards, label by label, and each fold holds out one pile.
+  const size_t piles = std::max(kMaxFolds, distinct.size() / kPlentyHeldOut);
+  std::vector<size_t> pile_of(corpus.texts.size(), piles);
+  for (size_t i = 0; i < distinct.size(); ++i) pile_of[distinct[i]] = i % piles;
+
+  std::vector<Fold> folds;
+  size_t held_out = 0;
+  do {
+    Fold fold;
+    for (uint32_t row = 0; row < corpus.texts.size(); ++row) {
+      if (pile_of[wholes[row]] != folds.size()) fold.training.push_back(row);
+      if (pile_of[row] == folds.size()) fold.held_out.push_back(row);
+    }
+    held_out += fold.held_out.size();
+    folds.push_back(std::move(fold));
+  } while (held_out < std::min(kEnoughHeldOut, distinct.size()));
+  return folds;
+}
+
+}  // namespace textlite::train

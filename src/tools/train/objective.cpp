@@ -1,0 +1,158 @@
+#include "tools/train/objective.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "device/kernels/elementwise.h"
+
+namespace textlite::train {
+namespace {
+
+constexpr float kLeastScore = 1e-7F;
+
+/// Walks downhill from (0, 0), along one axis at a time, in ever smaller steps.
+template <typename Height>
+std::array<float, 2> find_lowest_point(Height height) {
+  constexpr int kStepSizes = 5;
+  constexpr int kMaxMoves = 12;
+  std::array<float, 2> point = {};
+  double lowest = height(point);
+  for (int halvings = 0; halvings < kStepSizes; ++halvings) {
+    for (float& coordinate : point) {
+      float step = std::ldexp(0.5F, -halvings);
+      for (int moves = 0; moves < kMaxMoves; ++moves) {
+        const float before = std::exchange(coordinate, coordinate + step);
+        if (const double here = height(point); here < lowest) {
+          lowest = here;
+          continue;
+        }
+        coordinate = before;
+        if (moves > 0) break;
+        step = -step;
+      }
+    }
+  }
+  return point;
+}
+
+}  // namespace
+
+void Calibration::apply(Layer& last_layer) const {
+  for (float& weight : last_layer.weights) weight *= scale;
+  for (size_t label = 0; label < offsets.size(); ++label)
+    last_layer.bias[label] = scale * last_layer.bias[label] + offsets[label];
+}
+
+Objective::Objective(const Corpus& corpus, Priors priors)
+    : corpus_(corpus), priors_(priors), repeats_(corpus.names.size(), 1) {
+  if (corpus.multi_label) return;
+  const std::vector<int64_t> counts = corpus.label_counts(corpus.all_rows());
+  const auto share_of = [&](int64_t count) { return priors == Priors::Equal ? 1.0 : std::sqrt(count); };
+  double total = 0;
+  for (const int64_t count : counts) total += share_of(count);
+  for (size_t label = 0; label < counts.size(); ++label) {
+    repeats_[label] = static_cast<float>(share_of(counts[label]) / total * corpus.texts.size() /
+                                         std::max<int64_t>(counts[label], 1));
+  }
+}
+
+Objective::Schedule::Schedule(const Objective& objective, const Rows& rows, int epochs, uint64_t seed)
+    : objective_(objective),
+      rows_(rows),
+      random_(seed),
+      batch_size_(static_cast<int>(std::clamp<size_t>(rows.size() / 16, 2, 32))),
+      steps_((std::ssize(rows) * epochs + batch_size_ - 1) / batch_size_) {}
+
+void Objective::Schedule::next(Rows& batch) {
+  const Corpus& corpus = objective_.corpus_;
+  for (batch.clear(); batch.size() < batch_size_; epoch_.pop_back()) {
+    while (epoch_.empty()) {
+      for (const uint32_t row : rows_) {
+        const float repeats = corpus.multi_label ? 1 : objective_.repeats_[corpus.labels[row][0]];
+        epoch_.insert(epoch_.end(), static_cast<size_t>(repeats + random_.fraction()), row);
+      }
+      random_.shuffle(epoch_);
+    }
+    batch.push_back(epoch_.back());
+  }
+}
+
+std::vector<float> Objective::starting_bias() const {
+  std::vector<float> bias;
+  const auto rows = static_cast<float>(corpus_.texts.size());
+  for (const int64_t count : corpus_.label_counts(corpus_.all_rows())) {
+    bias.push_back(corpus_.multi_label ? std::log((count + 1.0F) / (rows - count + 1)) : 0);
+  }
+  return bias;
+}
+
+void Objective::to_scores(std::span<float> logits) const {
+  const kernels::ElementwiseKernels& kernels = kernels::elementwise();
+  if (corpus_.multi_label)
+    return kernels.unary(kernels::Unary::Logistic, logits.data(), logits.data(), logits.size());
+  for (size_t first = 0; first < logits.size(); first += corpus_.names.size()) {
+    kernels.softmax(&logits[first], 1, &logits[first], corpus_.names.size());
+  }
+}
+
+void Objective::to_errors(const Rows& rows, std::span<float> logits) const {
+  to_scores(logits);
+  // Products of smaller scores would be subnormal, which many processors compute slowly.
+  kernels::elementwise().clamp(logits.data(), kLeastScore, 1, logits.data(), logits.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    for (const int32_t label : corpus_.labels[rows[i]]) logits[i * corpus_.names.size() + label] -= 1;
+  }
+}
+
+std::vector<float> Objective::scores(const HeldOut& held_out, const Calibration& calibration) const {
+  std::vector<float> scores;
+  scores.reserve(held_out.logits.size());
+  for (size_t i = 0; i < held_out.rows.size(); ++i)
+    scores.insert(scores.end(), calibration.offsets.begin(), calibration.offsets.end());
+  kernels::elementwise().add_scaled(held_out.logits.data(), calibration.scale, scores.data(), scores.size());
+  to_scores(scores);
+  return scores;
+}
+
+double Objective::loss(const HeldOut& held_out, const Calibration& calibration) const {
+  const std::vector<float> all = scores(held_out, calibration);
+  const auto surprise = [](float score) { return -std::log(std::max(score, kLeastScore)); };
+  double total = 0;
+  for (size_t i = 0; i < held_out.rows.size(); ++i) {
+    const std::span own(&all[i * corpus_.names.size()], corpus_.names.size());
+    for (const int32_t label : corpus_.labels[held_out.rows[i]]) {
+      total += surprise(own[label]) - (corpus_.multi_label ? surprise(1 - own[label]) : 0);
+    }
+    if (!corpus_.multi_label) continue;
+    for (const float score : own) total += surprise(1 - score);
+  }
+  return total;
+}
+
+Calibration Objective::calibrate(const HeldOut& held_out) const {
+  const auto calibration_at = [&](const std::array<float, 2>& point) {
+    Calibration calibration{.scale = std::exp(point[0])};
+    for (const float repeats : repeats_) {
+      const float undo_repeats = priors_ == Priors::Equal ? 0 : -std::log(repeats);
+      calibration.offsets.push_back(corpus_.multi_label ? point[1] : (1 + point[1]) * undo_repeats);
+    }
+    return calibration;
+  };
+  // The pull towards no change keeps a few rows that are all right from making every score 1.
+  const auto height = [&](const std::array<float, 2>& point) {
+    return loss(held_out, calibration_at(point)) + 2 * (point[0] * point[0] + point[1] * point[1]);
+  };
+  const std::array<float, 2> best = find_lowest_point(height);
+  Calibration calibration = calibration_at(best);
+  calibration.loss = height(best) / static_cast<double>(std::max<size_t>(held_out.rows.size(), 1));
+  return calibration;
+}
+
+void Objective::add_output(GraphBuilder& graph, TensorId logits) const {
+  graph.output("probability",
+               graph.apply(corpus_.multi_label ? OpCode::Logistic : OpCode::Softmax, {logits}));
+}
+
+}  // namespace textlite::train

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <span>
+
+#include "tools/train/corpus.h"
+#include "tools/train/dense.h"
+
+namespace textlite::train {
+
+/// What models said about rows that they did not train on.
+struct HeldOut {
+  Rows rows;
+  std::vector<float> logits;  // [rows, labels]
+};
+
+/// calibrated logit = scale * logit + the label's offset
+struct Calibration {
+  float scale = 1;
+  std::vector<float> offsets;
+  /// The mean cross-entropy of the held-out rows, once calibrated.
+  double loss = 0;
+
+  void apply(Layer& last_layer) const;
+};
+
+/// What every kind of model learns from: cross-entropy over a softmax, or over a sigmoid for each label where
+/// a row may have several. Rare labels are shown more often, and calibration takes that bias out again.
+class Objective {
+ public:
+  enum class Priors {
+    /// Scores reflect how common each label is in the corpus.
+    FromCorpus,
+    Equal,
+  };
+
+  explicit Objective(const Corpus& corpus, Priors priors = Priors::FromCorpus);
+
+  const Corpus& corpus() const { return corpus_; }
+
+  /// The rows to show, one batch after another: about `epochs` times as many as `rows`.
+  class Schedule {
+   public:
+    Schedule(const Objective& objective, const Rows& rows, int epochs, uint64_t seed);
+    int64_t steps() const { return steps_; }
+    void next(Rows& batch);
+
+   private:
+    const Objective& objective_;
+    const Rows& rows_;
+    Random random_;
+    int batch_size_;
+    int64_t steps_;
+    Rows epoch_;
+  };
+
+  /// The logits of a model that has not seen the text.
+  std::vector<float> starting_bias() const;
+
+  /// Turns the rows' logits into the loss's gradient by them.
+  void to_errors(const Rows& rows, std::span<float> logits) const;
+
+  Calibration calibrate(const HeldOut& held_out) const;
+  /// [rows, labels]
+  std::vector<float> scores(const HeldOut& held_out, const Calibration& calibration) const;
+
+  /// Adds the operator that turns logits into scores, as the graph's output.
+  void add_output(GraphBuilder& graph, TensorId logits) const;
+
+ private:
+  void to_scores(std::span<float> logits) const;
+  double loss(const HeldOut& held_out, const Calibration& calibration) const;
+
+  const Corpus& corpus_;
+  Priors priors_;
+  /// How many times an epoch shows a row with each label.
+  std::vector<float> repeats_;
+};
+
+}  // namespace textlite::train

@@ -1,0 +1,197 @@
+#include "tools/train/search.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "device/base/error.h"
+#include "tools/train/folds.h"
+#include "tools/train/stopwatch.h"
+
+namespace textlite::train {
+namespace {
+
+/// The share of the loss that a change must save, and that a file of twice the size must.
+constexpr double kWorthChanging = 0.003;
+constexpr double kWorthDoubling = 0.006;
+/// Losses are compared with this added, so that a task that is solved already buys no size.
+constexpr double kNegligibleLoss = 0.02;
+
+constexpr int kFewestEpochs = 3;
+
+/// A design, fitted to each fold and judged on the rows that it held out.
+struct Trial {
+  Design design;
+  std::vector<Fitted> fits;
+  HeldOut held_out;
+  Calibration calibration;
+  int64_t bytes = 0;
+
+  const std::shared_ptr<const Features>& features() const { return fits[0].usage->features; }
+};
+
+class Search {
+ public:
+  Search(Target& target, const SizeLimits& limits, FitContext context)
+      : target_(target),
+        limits_(limits),
+        context_(std::move(context)),
+        corpus_(context_.objective.corpus()),
+        sizer_(target, context_.objective, limits.max_bytes),
+        folds_(make_folds(corpus_, context_.seed, context_.reporter)) {}
+
+  Trained run() {
+    const Design first = sizer_.narrowed(usual_design(), !limits_.block);
+    best_ = run_trial(first, sizer_.features(first));
+    if (best_.held_out.rows.empty()) return refit();
+    tune_learning();
+    tune_tables();
+    if (best_.design.fit.epochs > kFewestEpochs) tune_length();
+    judges_codebooks_ = true;
+    judge(best_);
+    if (!limits_.block) tune_block();
+    return refit();
+  }
+
+ private:
+  Design usual_design() const {
+    constexpr size_t kUsualShowings = 80'000;
+    const NGramRange ngrams = target_.ranges()[target_.usual_range()];
+    const int32_t labels = corpus_.label_count();
+    int32_t width = labels <= 4 ? 4 : labels <= 12 ? 8 : labels <= 40 ? 16 : 32;
+    if (ngrams.groups() < 3 && labels > width) width *= 2;
+    const auto epochs =
+        static_cast<int>(std::clamp<size_t>(kUsualShowings / folds_[0].training.size(), kFewestEpochs, 20));
+    return {.ngrams = ngrams,
+            .fit = {.width = width, .epochs = epochs},
+            .block = limits_.block.value_or(width > 4 ? 2 : 4)};
+  }
+
+  void tune_learning() {
+    walk([](Design& design, int way) { design.fit.rate *= way > 0 ? 3 : 1.0F / 3; });
+    const std::vector<NGramRange> ranges = target_.ranges();
+    walk([&](Design& design, int way) {
+      const auto now = std::ranges::find(ranges, design.ngrams) - ranges.begin();
+      design.ngrams = ranges[std::clamp<ptrdiff_t>(now - way, 0, std::ssize(ranges) - 1)];
+    });
+  }
+
+  void tune_block() {
+    if (!repeat([](Design& design) { design.block = std::min(design.block * 2, 8); }))
+      repeat([](Design& design) { design.block = std::max(design.block / 2, 1); });
+  }
+
+  void tune_tables() {
+    // An index costs bytes for every bucket, which only wide rows repay.
+    attempt([](Design& design) { design.pruned = design.fit.width / design.block >= 8; });
+    if (best_.bytes > limits_.max_bytes * 9 / 10)
+      attempt([](Design& design) { design.fit.width = std::max(design.fit.width / 2, 4); });
+    if (!limits_.is_given) repeat([](Design& design) { design.table_share /= 3; });
+  }
+
+  /// Late, since it makes every later fit slower. More epochs pay only where dropout makes each one new.
+  void tune_length() {
+    attempt([](Design& design) {
+      design.fit.epochs = design.fit.epochs * 5 / 2;
+      design.fit.dropout = 0.6F;
+    });
+  }
+
+  /// Goes one way for as long as that helps, or else the other.
+  template <typename Change>
+  void walk(Change change) {
+    if (!repeat([&](Design& design) { change(design, 1); }))
+      repeat([&](Design& design) { change(design, -1); });
+  }
+
+  template <typename Change>
+  bool repeat(Change change) {
+    constexpr int kMaxRepeats = 3;
+    int repeats = 0;
+    while (repeats < kMaxRepeats && attempt(change)) ++repeats;
+    return repeats > 0;
+  }
+
+  /// Keeps the changed design if it is better.
+  bool attempt(FunctionRef<void(Design&)> change) {
+    Design design = best_.design;
+    change(design);
+    if (design == best_.design) return false;
+    std::shared_ptr<const Features> features = sizer_.features(design);
+    if (!features) return false;
+    Trial trial = run_trial(design, features);
+    if (!(cost(trial) < cost(best_) - kWorthChanging)) return false;
+    best_ = std::move(trial);
+    return true;
+  }
+
+  double cost(const Trial& trial) const {
+    const double size = limits_.is_given ? 0 : kWorthDoubling * std::log2(trial.bytes);
+    return std::log(trial.calibration.loss + kNegligibleLoss) + size;
+  }
+
+  Trial run_trial(const Design& design, const std::shared_ptr<const Features>& features) {
+    const bool same_features = !best_.fits.empty() && design.ngrams == best_.design.ngrams &&
+                               features->groups() == best_.features()->groups();
+    Trial trial{.design = design, .bytes = sizer_.file_bytes(design, features)};
+    context_.step = fmt::format("Trying settings ({})", ++trials_);
+    for (size_t fold = 0; fold < folds_.size(); ++fold) {
+      const Rows& rows = folds_[fold].training;
+      if (same_features && design.fit == best_.design.fit) {
+        trial.fits.push_back(best_.fits[fold]);
+      } else {
+        auto usage = same_features ? best_.fits[fold].usage : usage_of(features, rows);
+        trial.fits.push_back(fit(std::move(usage), rows, design.fit, context_));
+      }
+    }
+    judge(trial);
+    return trial;
+  }
+
+  void judge(Trial& trial) {
+    trial.held_out = {};
+    for (size_t fold = 0; fold < folds_.size(); ++fold) {
+      context_.reporter.poll();
+      const Network network =
+          trial.fits[fold].encode(judges_codebooks_ ? trial.design.block : 1, context_.threads);
+      network.predict(corpus_.texts, folds_[fold].held_out, context_.threads, trial.held_out);
+    }
+    trial.calibration = context_.objective.calibrate(trial.held_out);
+  }
+
+  std::shared_ptr<const Usage> usage_of(std::shared_ptr<const Features> features, const Rows& rows) {
+    return std::make_shared<Usage>(measure_usage(std::move(features), corpus_, rows, context_.threads));
+  }
+
+  Trained refit() {
+    const Stopwatch stopwatch;
+    const Rows rows = corpus_.all_rows();
+    context_.step = "Fitting all rows";
+    Network network = fit(usage_of(best_.features(), rows), rows, best_.design.fit, context_)
+                          .encode(best_.design.block, context_.threads);
+    best_.calibration.apply(network.head);
+    const std::vector<float> scores = context_.objective.scores(best_.held_out, best_.calibration);
+    Trained trained = {model_file_of(network, context_.objective),
+                       make_report(corpus_, best_.held_out.rows, scores), best_.design, stopwatch.seconds()};
+    network.predict(corpus_.texts, rows_to_check(corpus_), context_.threads, trained.expected);
+    return trained;
+  }
+
+  Target& target_;
+  SizeLimits limits_;
+  FitContext context_;
+  const Corpus& corpus_;
+  Sizer sizer_;
+  std::vector<Fold> folds_;
+  Trial best_;
+  int trials_ = 0;
+  /// Until the block is chosen, tables are judged in 8 bits, which needs no k-means.
+  bool judges_codebooks_ = false;
+};
+
+}  // namespace
+
+Trained train_classifier(Target& target, const SizeLimits& limits, FitContext context) {
+  return Search(target, limits, std::move(context)).run();
+}
+
+}  // namespace textlite::train
