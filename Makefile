@@ -70,14 +70,14 @@ test: test-build
 	$(PYTEST) -m "not models"
 
 test-models: all .venv-torch/installed
-	.venv-torch/bin/python -m pytest -q -s -m models tests/models tests/tokenize
+	.venv-torch/bin/python -m pytest -q -s -m models tests/models tests/device/tokenize
 
 test-sanitized: .venv/installed
 	tools/install-packages tools/packages-ci.txt
 	CC=clang CXX=clang++ $(CONFIGURE) -B build-sanitized -DTEXTLITE_TESTS=ON -DTEXTLITE_SANITIZE=ON
 	cmake --build build-sanitized -j $(JOBS)
 	ctest --test-dir build-sanitized -j $(JOBS) --output-on-failure
-	TEXTLITE_BINARY=build-sanitized/textlite $(PYTEST) -m "not models and not unsanitized" --ignore tests/python
+	TEXTLITE_BINARY=build-sanitized/textlite $(PYTEST) -m "not models and not unsanitized" --ignore tests/bindings/python
 
 # Eight threads on one model, under ThreadSanitizer. The encoder's calls also have workers of their own.
 # A kernel that randomizes addresses widely would put the program where the sanitizer does not expect it.
