@@ -8,8 +8,8 @@
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
 #include "device/base/output_file.h"
-#include "tools/checkpoint/tokenizer/loader.h"
 #include "device/tokenize/tokenizer.h"
+#include "tools/checkpoint/tokenizer/loader.h"
 
 namespace {
 

@@ -1,9 +1,9 @@
-#include "device/base/error.h"
-#include "device/base/mapped_file.h"
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
 #include "cli/text_arguments.h"
+#include "device/base/error.h"
+#include "device/base/mapped_file.h"
 #include "tools/jobs/android_annotation.h"
 
 namespace textlite::cli {

@@ -2,8 +2,8 @@
 
 #include "cli/command_line.h"
 #include "cli/output.h"
-#include "tools/jobs/benchmark.h"
 #include "tools/io/json_writer.h"
+#include "tools/jobs/benchmark.h"
 
 namespace textlite::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 
-#include "device/base/error.h"
 #include "cli/output.h"
+#include "device/base/error.h"
 
 namespace textlite::cli {
 namespace {

@@ -1,6 +1,6 @@
-#include "device/base/error.h"
 #include "cli/column_flags.h"
 #include "cli/output.h"
+#include "device/base/error.h"
 #include "tools/jobs/comparison.h"
 
 namespace textlite::cli {

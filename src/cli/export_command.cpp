@@ -1,7 +1,7 @@
-#include "device/base/error.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
 #include "cli/quantize_flags.h"
+#include "device/base/error.h"
 #include "tools/jobs/export.h"
 
 namespace textlite::cli {

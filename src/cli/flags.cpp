@@ -1,9 +1,9 @@
 #include <charconv>
 #include <cmath>
 
+#include "cli/command_line.h"
 #include "device/base/error.h"
 #include "device/base/thread_pool.h"
-#include "cli/command_line.h"
 
 namespace textlite::cli {
 

@@ -1,10 +1,10 @@
 #include "android/runtime/layout.h"
-#include "device/base/error.h"
 #include "cli/android_inspection_table.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
-#include "tools/jobs/inspect.h"
+#include "device/base/error.h"
 #include "device/tflite/model_path.h"
+#include "tools/jobs/inspect.h"
 
 namespace textlite::cli {
 namespace {

@@ -2,8 +2,8 @@
 #include "cli/command_line.h"
 #include "cli/prediction_table.h"
 #include "cli/text_arguments.h"
-#include "tools/jobs/language_identification.h"
 #include "tools/io/prediction_json.h"
+#include "tools/jobs/language_identification.h"
 
 namespace textlite::cli {
 namespace {

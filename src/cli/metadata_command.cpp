@@ -1,12 +1,12 @@
 #include <unistd.h>
 
-#include "device/base/error.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
-#include "tools/jobs/metadata.h"
-#include "tools/mediapipe/metadata_view.h"
+#include "device/base/error.h"
 #include "device/tflite/model_path.h"
 #include "device/tflite/reader.h"
+#include "tools/jobs/metadata.h"
+#include "tools/mediapipe/metadata_view.h"
 
 namespace textlite::cli {
 namespace {

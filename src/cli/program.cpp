@@ -4,10 +4,10 @@
 #include <cstdio>
 #include <new>
 
-#include "device/base/error.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
 #include "cli/terminal_reporter.h"
+#include "device/base/error.h"
 
 namespace textlite::cli {
 

@@ -1,7 +1,7 @@
 #include "cli/quantize_flags.h"
 
-#include "device/base/error.h"
 #include "cli/column_flags.h"
+#include "device/base/error.h"
 
 namespace textlite::cli {
 namespace {

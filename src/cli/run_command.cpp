@@ -1,10 +1,10 @@
-#include "device/base/error.h"
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
 #include "cli/model_flags.h"
 #include "cli/output.h"
 #include "cli/prediction_table.h"
 #include "cli/text_arguments.h"
+#include "device/base/error.h"
 #include "tools/io/prediction_json.h"
 #include "tools/jobs/running.h"
 

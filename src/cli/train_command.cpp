@@ -1,9 +1,9 @@
 #include <span>
 
-#include "device/base/error.h"
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
+#include "device/base/error.h"
 #include "tools/jobs/training.h"
 
 namespace textlite::cli {

@@ -6,10 +6,11 @@ from ctypes import c_float, c_int32
 
 import numpy as np
 import pytest
-from c_api import binding as c
 from support import android
 from support.android_oracles import buckets_of, network_of, values_of, widen
 from support.data import shared
+
+from c_api import binding as c
 
 pytestmark = pytest.mark.unsanitized
 EMBEDDING, HIDDEN_WEIGHTS, HIDDEN_BIAS, SOFTMAX_WEIGHTS, SOFTMAX_BIAS = range(5)

@@ -6,11 +6,12 @@ from ctypes import c_char_p, c_int32, c_size_t
 
 import numpy as np
 import pytest
-from c_api import binding as c
 from PIL import Image
 from support import small_graphs as graphs
 from support.litert import LiteRT
 from support.task_oracles import close_to
+
+from c_api import binding as c
 
 pytestmark = pytest.mark.unsanitized
 RECORDS = {path.stem: c.record(path.stem) for path in sorted(c.FILES.glob("*.json"))}

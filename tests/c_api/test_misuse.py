@@ -7,8 +7,9 @@ from ctypes import c_bool, c_float, c_int32, c_size_t
 
 import numpy as np
 import pytest
-from c_api import binding as c
 from support.cli import ROOT
+
+from c_api import binding as c
 
 pytestmark = pytest.mark.unsanitized
 CLASSIFIER = c.FILES / "classifier.tflite"

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-
 from support.cli import ROOT
 
 SOURCE = ROOT / "src"

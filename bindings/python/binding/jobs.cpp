@@ -1,15 +1,15 @@
 #include "android/runtime/layout.h"
+#include "android/tools/inspection.h"
 #include "binding/keywords.h"
 #include "binding/module.h"
-#include "android/tools/inspection.h"
+#include "device/tflite/reader.h"
 #include "tools/jobs/comparison.h"
 #include "tools/jobs/export.h"
 #include "tools/jobs/inspect.h"
 #include "tools/jobs/metadata.h"
-#include "tools/mediapipe/metadata_view.h"
 #include "tools/jobs/quantize_file.h"
 #include "tools/jobs/training.h"
-#include "device/tflite/reader.h"
+#include "tools/mediapipe/metadata_view.h"
 #include "tools/write/tflite_writer.h"
 
 namespace textlite::python {

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "binding/interpreter.h"
 #include "device/base/bytes.h"
 #include "device/base/error.h"
-#include "binding/interpreter.h"
-#include "tools/io/reader.h"
 #include "tools/io/option_checks.h"
+#include "tools/io/reader.h"
 
 namespace textlite::python {
 

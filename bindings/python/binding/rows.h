@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "binding/interpreter.h"
-#include "tools/io/reader.h"
 #include "device/tasks/model_tokenizer.h"
 #include "device/tasks/prediction.h"
+#include "tools/io/reader.h"
 
 /// Inputs come, and results go, as the tuples that textlite/_core.pyi names.
 namespace textlite::python {

@@ -1,4 +1,4 @@
-"""The extension module, which bindings/python/binding implements. Options come as a function's arguments by name."""
+"""The extension module, written in C++ in ../binding. Options come as a function's arguments by name."""
 
 from collections.abc import Sequence
 from os import PathLike

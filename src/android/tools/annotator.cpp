@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "android/runtime/annotator/file.h"
-#include "device/base/error.h"
 #include "android/tools/flat_tree.h"
 #include "android/tools/matrix_encoder.h"
+#include "device/base/error.h"
 #include "device/tflite/reader.h"
 #include "tools/write/tflite_writer.h"
 

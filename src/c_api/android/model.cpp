@@ -2,8 +2,8 @@
 
 #include "android/runtime/annotator/bucket_table.h"
 #include "android/runtime/layout.h"
-#include "device/base/mapped_file.h"
 #include "c_api/support/arguments.h"
+#include "device/base/mapped_file.h"
 
 namespace textlite::c_api {
 namespace {

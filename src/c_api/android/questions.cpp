@@ -3,11 +3,11 @@
 #include <chrono>
 
 #include "android/runtime/annotator/granularity_names.h"
-#include "device/base/utf8.h"
 #include "c_api/android/model.h"
 #include "c_api/support/arguments.h"
 #include "c_api/support/offsets.h"
 #include "c_api/support/result.h"
+#include "device/base/utf8.h"
 
 namespace textlite::c_api {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "device/base/bytes.h"
 #include "c_api/support/boundary.h"
+#include "device/base/bytes.h"
 #include "device/tasks/prediction.h"
 
 // Reading what a caller passes. Each function throws ErrorCode::BadInput for what cannot be right.

@@ -8,8 +8,8 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "device/ngrams/ngram_letters.h"
 #include "device/kernels/short_hashes.h"
+#include "device/ngrams/ngram_letters.h"
 
 namespace textlite::embedding {
 namespace {

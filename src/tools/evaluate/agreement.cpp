@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tools/evaluate/metrics.h"
 #include "device/tasks/values.h"
+#include "tools/evaluate/metrics.h"
 
 namespace textlite::evaluate {
 namespace {

@@ -5,10 +5,10 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "tools/io/text.h"
+#include "device/tasks/tags.h"
 #include "tools/evaluate/label_matcher.h"
 #include "tools/evaluate/scorers.h"
-#include "device/tasks/tags.h"
+#include "tools/io/text.h"
 
 namespace textlite::evaluate {
 namespace {

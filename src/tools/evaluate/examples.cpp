@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "device/base/error.h"
-#include "tools/io/image_file.h"
 #include "device/tasks/masks.h"
+#include "tools/io/image_file.h"
 
 namespace textlite::evaluate {
 namespace {

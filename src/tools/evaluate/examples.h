@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "device/base/reporter.h"
-#include "tools/io/reader.h"
 #include "device/tasks/session.h"
+#include "tools/io/reader.h"
 
 namespace textlite::evaluate {
 

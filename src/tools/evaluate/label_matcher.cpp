@@ -4,8 +4,8 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "tools/io/text.h"
 #include "device/tasks/text_spans.h"
+#include "tools/io/text.h"
 
 namespace textlite::evaluate {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "tools/io/text.h"
 #include "tools/evaluate/label_matcher.h"
 #include "tools/evaluate/scorers.h"
+#include "tools/io/text.h"
 
 namespace textlite::evaluate {
 namespace {

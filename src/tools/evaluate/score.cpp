@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "device/base/error.h"
+#include "device/tasks/text_spans.h"
 #include "tools/evaluate/metrics.h"
 #include "tools/evaluate/scorers.h"
-#include "device/tasks/text_spans.h"
 
 namespace textlite::evaluate {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "tools/io/reader.h"
 #include "device/tasks/description.h"
 #include "device/tasks/prediction.h"
+#include "tools/io/reader.h"
 
 namespace textlite::evaluate {
 

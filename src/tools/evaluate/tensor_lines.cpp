@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "device/base/error.h"
-#include "tools/io/lines.h"
 #include "device/graph/string_tensor.h"
 #include "device/tasks/values.h"
+#include "tools/io/lines.h"
 
 namespace textlite::evaluate {
 namespace {

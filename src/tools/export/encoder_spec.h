@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "tools/export/nonlinearity.h"
 #include "device/tasks/manifest.h"
+#include "tools/export/nonlinearity.h"
 
 /// All that the one encoder builder knows about a model. The defaults describe BERT.
 ///

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "tools/checkpoint/config.h"
 #include "device/tasks/manifest.h"
+#include "tools/checkpoint/config.h"
 
 namespace textlite::exporter {
 

@@ -4,7 +4,6 @@
 
 #include "device/base/reporter.h"
 #include "tools/hub/files.h"
-#include "tools/hub/files.h"
 
 namespace textlite {
 

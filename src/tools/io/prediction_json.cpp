@@ -3,9 +3,9 @@
 #include "device/base/function_ref.h"
 #include "device/base/half.h"
 #include "device/graph/string_tensor.h"
-#include "tools/io/json_writer.h"
 #include "device/tasks/text_spans.h"
 #include "device/tasks/values.h"
+#include "tools/io/json_writer.h"
 
 namespace textlite::jobs {
 namespace {

@@ -4,11 +4,11 @@
 #include "android/runtime/annotator/classifier.h"
 #include "android/runtime/language/identifier.h"
 #include "android/runtime/layout.h"
+#include "android/tools/annotator.h"
+#include "android/tools/language.h"
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
 #include "device/base/output_file.h"
-#include "android/tools/annotator.h"
-#include "android/tools/language.h"
 
 namespace textlite::jobs {
 namespace {

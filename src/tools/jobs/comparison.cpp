@@ -4,9 +4,9 @@
 
 #include "device/base/error.h"
 #include "device/base/output_file.h"
-#include "tools/io/text.h"
-#include "tools/io/option_checks.h"
 #include "device/tflite/model_path.h"
+#include "tools/io/option_checks.h"
+#include "tools/io/text.h"
 
 namespace textlite::jobs {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tools/quantize/trial.h"
 #include "tools/quantize/layer_errors.h"
+#include "tools/quantize/trial.h"
 
 namespace textlite::jobs {
 

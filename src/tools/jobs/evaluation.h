@@ -4,9 +4,9 @@
 #include <string>
 
 #include "device/base/reporter.h"
-#include "tools/io/reader.h"
-#include "tools/evaluate/score.h"
 #include "device/tasks/session.h"
+#include "tools/evaluate/score.h"
+#include "tools/io/reader.h"
 
 namespace textlite::jobs {
 

@@ -7,10 +7,10 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "tools/export/convert.h"
-#include "tools/jobs/mediapipe_support.h"
-#include "tools/io/output_folder.h"
 #include "device/tflite/reader.h"
+#include "tools/export/convert.h"
+#include "tools/io/output_folder.h"
+#include "tools/jobs/mediapipe_support.h"
 #include "tools/write/tflite_writer.h"
 
 namespace textlite::jobs {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "tools/checkpoint/checkpoint.h"
-#include "tools/export/request.h"
 #include "tools/export/export_check.h"
+#include "tools/export/request.h"
 #include "tools/quantize/quantization.h"
 
 namespace textlite::jobs {

@@ -2,8 +2,8 @@
 
 #include "device/base/error.h"
 #include "device/graph/op_table.h"
-#include "tools/io/json_writer.h"
 #include "tools/inspect/verdicts/app_checks.h"
+#include "tools/io/json_writer.h"
 #include "tools/write/releases.h"
 
 namespace textlite::jobs {

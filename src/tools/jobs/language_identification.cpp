@@ -1,11 +1,11 @@
 #include "tools/jobs/language_identification.h"
 
 #include "android/runtime/language/ranking.h"
+#include "android/tools/files.h"
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
-#include "tools/io/text.h"
-#include "android/tools/files.h"
 #include "device/langid/language_identifier.h"
+#include "tools/io/text.h"
 
 namespace textlite::jobs {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "device/base/thread_pool.h"
-#include "tools/io/reader.h"
 #include "device/tasks/prediction.h"
+#include "tools/io/reader.h"
 
 namespace textlite::jobs {
 

@@ -1,8 +1,8 @@
 #include "tools/jobs/mediapipe_support.h"
 
 #include "device/base/error.h"
-#include "tools/inspect/verdicts/verdicts.h"
 #include "device/tokenize/mediapipe_tokenizer.h"
+#include "tools/inspect/verdicts/verdicts.h"
 #include "tools/mediapipe/task_metadata.h"
 
 namespace textlite::jobs {

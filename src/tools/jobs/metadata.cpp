@@ -4,9 +4,9 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
+#include "tools/inspect/verdicts/app_checks.h"
 #include "tools/jobs/mediapipe_support.h"
 #include "tools/jobs/metadata_files.h"
-#include "tools/inspect/verdicts/app_checks.h"
 #include "tools/mediapipe/metadata_writer.h"
 #include "tools/write/releases.h"
 #include "tools/write/tflite_writer.h"

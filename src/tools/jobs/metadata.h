@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "device/base/reporter.h"
-#include "tools/io/option_checks.h"
 #include "device/tasks/manifest.h"
 #include "device/tflite/metadata.h"
+#include "tools/io/option_checks.h"
 
 namespace textlite::jobs {
 

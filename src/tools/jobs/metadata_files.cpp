@@ -5,9 +5,9 @@
 
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
-#include "tools/io/lines.h"
-#include "tools/inspect/verdicts/app_checks.h"
 #include "device/tokenize/mediapipe_tokenizer.h"
+#include "tools/inspect/verdicts/app_checks.h"
+#include "tools/io/lines.h"
 
 namespace textlite::jobs {
 namespace {

@@ -1,10 +1,10 @@
 #include "tools/jobs/quantize_file.h"
 
-#include "device/base/error.h"
 #include "android/tools/files.h"
-#include "tools/jobs/android_quantization.h"
+#include "device/base/error.h"
 #include "device/tflite/model_path.h"
 #include "device/tflite/reader.h"
+#include "tools/jobs/android_quantization.h"
 #include "tools/write/tflite_writer.h"
 
 namespace textlite::jobs {

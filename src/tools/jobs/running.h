@@ -6,9 +6,9 @@
 
 #include "device/base/function_ref.h"
 #include "device/base/reporter.h"
+#include "device/tasks/session.h"
 #include "tools/io/option_checks.h"
 #include "tools/jobs/text_source.h"
-#include "device/tasks/session.h"
 
 namespace textlite::jobs {
 

@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 
 #include "device/base/error.h"
+#include "device/tflite/reader.h"
 #include "tools/checkpoint/tokenizer/loader.h"
 #include "tools/io/option_checks.h"
-#include "device/tflite/reader.h"
 
 namespace textlite::jobs {
 namespace {

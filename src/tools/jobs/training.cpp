@@ -5,10 +5,10 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
+#include "device/tasks/session.h"
+#include "tools/inspect/verdicts/verdicts.h"
 #include "tools/io/source.h"
 #include "tools/jobs/training_on_encoder.h"
-#include "tools/inspect/verdicts/verdicts.h"
-#include "device/tasks/session.h"
 #include "tools/train/languages.h"
 #include "tools/train/search.h"
 #include "tools/train/stopwatch.h"

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "tools/checkpoint/checkpoint.h"
-#include "tools/io/reader.h"
 #include "tools/io/option_checks.h"
+#include "tools/io/reader.h"
 #include "tools/quantize/mode.h"
 #include "tools/train/report.h"
 

@@ -1,10 +1,10 @@
 #include "tools/jobs/training_on_encoder.h"
 
 #include "device/base/error.h"
+#include "device/tasks/session.h"
 #include "tools/export/convert.h"
 #include "tools/jobs/mediapipe_support.h"
 #include "tools/quantize/quantization.h"
-#include "device/tasks/session.h"
 #include "tools/train/encoder_head.h"
 #include "tools/write/tflite_writer.h"
 

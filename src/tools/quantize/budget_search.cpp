@@ -1,8 +1,8 @@
 #include "tools/quantize/budget_search.h"
 
 #include "device/base/error.h"
-#include "tools/quantize/quantization_check.h"
 #include "tools/quantize/ladder.h"
+#include "tools/quantize/quantization_check.h"
 #include "tools/write/tflite_writer.h"
 
 namespace textlite::jobs {

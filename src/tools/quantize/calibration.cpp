@@ -5,9 +5,9 @@
 
 #include "device/base/error.h"
 #include "device/graph/operands.h"
-#include "tools/quantize/layers.h"
 #include "device/runtime/executor.h"
 #include "device/tasks/values.h"
+#include "tools/quantize/layers.h"
 
 namespace textlite::quantize {
 namespace {

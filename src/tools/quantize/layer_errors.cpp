@@ -4,10 +4,10 @@
 #include <map>
 
 #include "device/graph/op_table.h"
-#include "tools/quantize/integer/balance.h"
-#include "tools/quantize/layers.h"
 #include "device/runtime/executor.h"
 #include "device/tasks/values.h"
+#include "tools/quantize/integer/balance.h"
+#include "tools/quantize/layers.h"
 
 namespace textlite::quantize {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
+#include "device/tasks/values.h"
 #include "tools/evaluate/examples.h"
 #include "tools/evaluate/tensor_lines.h"
-#include "device/tasks/values.h"
 
 namespace textlite::jobs {
 namespace {

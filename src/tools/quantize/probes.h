@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "device/base/reporter.h"
+#include "device/tasks/preprocessor.h"
 #include "tools/io/reader.h"
 #include "tools/quantize/calibration.h"
-#include "device/tasks/preprocessor.h"
 
 namespace textlite::jobs {
 

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "device/base/reporter.h"
-#include "tools/io/reader.h"
 #include "device/graph/model_file.h"
 #include "tools/io/json_writer.h"
 #include "tools/io/option_checks.h"
+#include "tools/io/reader.h"
 #include "tools/quantize/mode.h"
 
 namespace textlite::jobs {

@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "device/base/error.h"
-#include "tools/evaluate/examples.h"
 #include "device/tasks/values.h"
+#include "tools/evaluate/examples.h"
 
 namespace textlite::jobs {
 namespace {

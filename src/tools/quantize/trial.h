@@ -2,11 +2,11 @@
 
 #include <optional>
 
+#include "device/tasks/session.h"
 #include "tools/evaluate/agreement.h"
 #include "tools/evaluate/score.h"
 #include "tools/io/json_writer.h"
 #include "tools/quantize/probes.h"
-#include "device/tasks/session.h"
 
 namespace textlite::jobs {
 

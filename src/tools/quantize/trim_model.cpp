@@ -5,11 +5,11 @@
 #include <set>
 
 #include "device/base/error.h"
+#include "device/tasks/description.h"
+#include "device/tokenize/mediapipe_tokenizer.h"
 #include "tools/quantize/graph_editor.h"
 #include "tools/quantize/layers.h"
 #include "tools/quantize/trim_tokenizer.h"
-#include "device/tasks/description.h"
-#include "device/tokenize/mediapipe_tokenizer.h"
 
 namespace textlite::quantize {
 namespace {

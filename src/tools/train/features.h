@@ -4,10 +4,10 @@
 
 #include "device/base/thread_pool.h"
 #include "device/ngrams/ngram_hash.h"
+#include "tools/mediapipe/task_metadata.h"
 #include "tools/train/coded_table.h"
 #include "tools/train/corpus.h"
 #include "tools/write/graph_builder.h"
-#include "tools/mediapipe/task_metadata.h"
 
 namespace textlite::train {
 

@@ -37,7 +37,9 @@ def litert_scores(text, pair=None):
 
 
 def test_the_program_of_the_first_release_runs():
-    assert finish(start_python(FILES.parents[1] / "bindings" / "python" / "compatibility.py")) == "compatible\n"
+    assert (
+        finish(start_python(FILES.parents[1] / "bindings" / "python" / "compatibility.py")) == "compatible\n"
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
 // Data files of every format, read for every task; pictures; and lines of tensors.
 
 #include "device/base/utf8.h"
+#include "harness.h"
+#include "tools/evaluate/tensor_lines.h"
 #include "tools/io/image_file.h"
 #include "tools/io/reader.h"
-#include "tools/evaluate/tensor_lines.h"
-#include "harness.h"
 
 namespace textlite::fuzz {
 namespace {

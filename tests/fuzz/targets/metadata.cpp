@@ -1,10 +1,10 @@
 // MediaPipe's metadata and the zip of packed files: read, shown, judged, used, and written again.
 
+#include "device/tasks/preprocessor.h"
+#include "device/tflite/reader.h"
 #include "harness.h"
 #include "tools/jobs/inspect.h"
 #include "tools/mediapipe/metadata_view.h"
-#include "device/tasks/preprocessor.h"
-#include "device/tflite/reader.h"
 #include "tools/mediapipe/metadata_writer.h"
 #include "tools/write/tflite_writer.h"
 

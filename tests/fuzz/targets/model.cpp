@@ -1,10 +1,10 @@
 // A .tflite file from its bytes to an answer, for text and for tensors, with and without fusion.
 
 #include "device/graph/string_tensor.h"
-#include "harness.h"
 #include "device/tasks/session.h"
 #include "device/tasks/values.h"
 #include "device/tflite/reader.h"
+#include "harness.h"
 
 namespace textlite::fuzz {
 namespace {

@@ -3,9 +3,9 @@
 #include "device/tokenize/tokenizer.h"
 
 #include "device/base/mapped_file.h"
-#include "tools/checkpoint/tokenizer/loader.h"
-#include "harness.h"
 #include "device/tokenize/mediapipe_tokenizer.h"
+#include "harness.h"
+#include "tools/checkpoint/tokenizer/loader.h"
 
 namespace textlite::fuzz {
 namespace {

@@ -1,9 +1,9 @@
 // A checkpoint's weights in either format, and its configs as far as a graph.
 
+#include "harness.h"
 #include "tools/checkpoint/safetensors.h"
 #include "tools/checkpoint/torch_file.h"
 #include "tools/export/convert.h"
-#include "harness.h"
 
 namespace textlite::fuzz {
 namespace {

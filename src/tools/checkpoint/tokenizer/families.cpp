@@ -2,9 +2,9 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "tools/checkpoint/tokenizer/parts.h"
 #include "device/tokenize/sentencepiece_model.h"
 #include "device/tokenize/unicode.h"
+#include "tools/checkpoint/tokenizer/parts.h"
 
 namespace textlite::tokenizer_files {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tools/checkpoint/checkpoint.h"
 #include "device/tokenize/spec.h"
+#include "tools/checkpoint/checkpoint.h"
 
 namespace textlite {
 

@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "tools/checkpoint/checkpoint.h"
 #include "device/tokenize/spec.h"
+#include "tools/checkpoint/checkpoint.h"
 
 /// What the readers of a checkpoint's tokenizer share.
 namespace textlite::tokenizer_files {

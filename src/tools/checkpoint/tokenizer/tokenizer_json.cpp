@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "device/base/error.h"
-#include "tools/checkpoint/tokenizer/parts.h"
 #include "device/tokenize/step.h"
+#include "tools/checkpoint/tokenizer/parts.h"
 
 namespace textlite::tokenizer_files {
 namespace {

@@ -1,9 +1,9 @@
 #include <cmath>
 
 #include "device/base/error.h"
+#include "device/graph/string_tensor.h"
 #include "device/ngrams/codebook.h"
 #include "device/ngrams/ngram_hash.h"
-#include "device/graph/string_tensor.h"
 #include "device/runtime/operators/custom/custom_options.h"
 #include "device/runtime/operators/factories.h"
 
