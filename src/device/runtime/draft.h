@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "device/graph/graph_editor.h"
 #include "device/runtime/node.h"
 
 namespace textlite {
@@ -33,9 +34,9 @@ class Draft {
   /// The producer, if it is a plain operator with this code and no fused activation.
   Node* producer(TensorId id, OpCode code);
   /// Indexes into `nodes`, once each.
-  std::span<const int> consumers(TensorId id) const { return consumers_[id]; }
-  bool is_output(TensorId id) const { return is_output_[id]; }
-  bool has_one_use(TensorId id) const { return consumers_[id].size() == 1 && !is_output(id); }
+  std::span<const int> consumers(TensorId id) const { return links_.consumers(id); }
+  bool is_output(TensorId id) const { return links_.is_output(id); }
+  bool has_one_use(TensorId id) const { return consumers(id).size() == 1 && !is_output(id); }
   /// The one node that uses the tensor, if it is a plain operator with this code.
   Node* only_consumer(TensorId id, OpCode code);
 
@@ -47,9 +48,7 @@ class Draft {
 
  private:
   std::vector<bool> sure_;
-  std::vector<bool> is_output_;
-  std::vector<int> producers_;
-  std::vector<std::vector<int>> consumers_;
+  Connections links_;
 };
 
 /// The operand of a binary operator that is not `known`.
