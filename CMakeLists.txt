@@ -18,8 +18,8 @@ set(device_folders
   device/langid)
 set(android_folders android/runtime)
 set(tool_folders
-  tools/io tools/hub tools/checkpoint tools/write tools/mediapipe tools/evaluate tools/export tools/quantize
-  tools/train tools/inspect android/tools tools/jobs cli)
+  tools/io tools/hub tools/checkpoint tools/write tools/verdicts tools/mediapipe tools/evaluate tools/export
+  tools/quantize tools/train tools/inspect android/tools tools/jobs cli)
 set(api_folders c_api)
 
 set(folders ${device_folders})

@@ -4,7 +4,7 @@
 #include "cli/output.h"
 #include "device/base/error.h"
 #include "device/tflite/model_path.h"
-#include "tools/jobs/inspect.h"
+#include "tools/inspect/inspection.h"
 
 namespace textlite::cli {
 namespace {
@@ -32,7 +32,7 @@ void add_port_rows(const char* title, const std::vector<Port>& ports, Table& tab
   }
 }
 
-void print_model_summary(const jobs::Inspection& inspection) {
+void print_model_summary(const inspect::Inspection& inspection) {
   const Description& description = inspection.description;
   const Manifest& manifest = description.manifest;
   Table table;
@@ -53,7 +53,7 @@ void print_model_summary(const jobs::Inspection& inspection) {
   table.print();
 }
 
-void print_runtime_verdicts(const jobs::Inspection& inspection) {
+void print_runtime_verdicts(const inspect::Inspection& inspection) {
   Table table;
   for (const auto& [key, title, verdict] : inspection.runtimes) {
     table.add({std::string(title), verdict.runs ? "yes" : "no", verdict.reason});
@@ -64,9 +64,9 @@ void print_runtime_verdicts(const jobs::Inspection& inspection) {
   table.print("  ");
 }
 
-void print_byte_shares(const jobs::Inspection& inspection) {
+void print_byte_shares(const inspect::Inspection& inspection) {
   Table table;
-  for (const jobs::ByteShares::Part& part : inspection.shares.parts) {
+  for (const inspect::ByteShares::Part& part : inspection.shares.parts) {
     table.add({part.name, readable_size(part.bytes),
                fmt::format("{:.1f}%", 100.0 * part.bytes / inspection.bytes)});
   }
@@ -87,7 +87,7 @@ class InspectCommand final : public Command {
       const jobs::AndroidInspection inspection = jobs::inspect_android_model(file, path_);
       return json_ ? print_line(to_json(inspection)) : print_android_inspection(inspection);
     }
-    const jobs::Inspection inspection = jobs::inspect(file, path_);
+    const inspect::Inspection inspection = inspect::inspect_model(file, path_);
     if (json_) return print_line(to_json(inspection));
     print_model_summary(inspection);
     print_runtime_verdicts(inspection);

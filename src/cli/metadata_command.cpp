@@ -14,7 +14,7 @@ namespace {
 constexpr const char* kShowingHeading = "Showing";
 
 /// "FILE" or "LOCALE=FILE". A file whose own name looks like the second form wins.
-jobs::LabelSource parse_label_source(const std::string& text) {
+mediapipe::LabelSource parse_label_source(const std::string& text) {
   const size_t end =
       text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_");
   if (end == std::string::npos || end < 2 || text[end] != '=' || access(text.c_str(), F_OK) == 0)
@@ -69,7 +69,7 @@ class MetadataCommand final : public Command {
     add("--score-calibration", options_.calibration, "FILE",
         "For each class, a line of scale,slope,offset[,min_score]");
     flags
-        .add_choice("--score-transform", options_.score_transform, jobs::kScoreTransforms,
+        .add_choice("--score-transform", options_.score_transform, mediapipe::kScoreTransforms,
                     "Applied to a score before its calibration (identity)")
         .group(heading_);
     add("--default-score", options_.default_score, "X",
@@ -78,7 +78,7 @@ class MetadataCommand final : public Command {
     add("--output-name", options_.output_name, "NAME",
         "What apps call the output; the Task Library wants `probability`");
     flags
-        .add_choice("--task", options_.task, jobs::kMetadataTasks,
+        .add_choice("--task", options_.task, mediapipe::kMetadataTasks,
                     "By default what the labels or the graph imply")
         .value_name("TASK")
         .group(heading_);
@@ -108,11 +108,12 @@ class MetadataCommand final : public Command {
 
   void show(const ModelFile& model, Reporter& reporter) const {
     if (!folder_.empty()) {
-      for (const std::string& path : jobs::extract_metadata(model, folder_)) reporter.note("Wrote " + path);
+      for (const std::string& path : mediapipe::extract_metadata(model, folder_))
+        reporter.note("Wrote " + path);
     }
-    if (json_) return print_line(jobs::metadata_json_line(model));
+    if (json_) return print_line(mediapipe::metadata_json_line(model));
     Table table;
-    for (auto& [title, text] : jobs::summarize_metadata(model)) table.add({title, text});
+    for (auto& [title, text] : mediapipe::summarize_metadata(model)) table.add({title, text});
     table.print();
   }
 
@@ -121,13 +122,13 @@ class MetadataCommand final : public Command {
     for (const std::string& text : label_arguments_) options_.labels.push_back(parse_label_source(text));
     const ModelFile model = options_.output.empty()
                                 ? read_tflite_file(options_.input)
-                                : write_metadata(map_model_file(options_.input), options_, reporter);
+                                : jobs::write_metadata(map_model_file(options_.input), options_, reporter);
     in_context(options_.input, [&] { show(model, reporter); });
   }
 
   Flags* flags_ = nullptr;
   const char* heading_ = "";
-  jobs::MetadataOptions options_;
+  mediapipe::MetadataOptions options_;
   std::vector<std::string> label_arguments_;
   std::string folder_;
   bool json_ = false;

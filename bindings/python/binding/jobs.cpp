@@ -3,9 +3,9 @@
 #include "binding/keywords.h"
 #include "binding/module.h"
 #include "device/tflite/reader.h"
+#include "tools/inspect/inspection.h"
 #include "tools/jobs/comparison.h"
 #include "tools/jobs/export.h"
-#include "tools/jobs/inspect.h"
 #include "tools/jobs/metadata.h"
 #include "tools/jobs/quantize_file.h"
 #include "tools/jobs/training.h"
@@ -99,15 +99,15 @@ nb::str inspect_job(const nb::dict& keywords) {
     const Bytes file = source.read();
     return android::looks_like_android_model(file.view())
                ? to_json(jobs::inspect_android_model(file, source.name))
-               : to_json(jobs::inspect(file, source.name));
+               : to_json(inspect::inspect_model(file, source.name));
   });
 }
 
 /// By locale, a path or a list of names.
-std::vector<jobs::LabelSource> label_sources(const nb::dict& labels) {
-  std::vector<jobs::LabelSource> sources;
+std::vector<mediapipe::LabelSource> label_sources(const nb::dict& labels) {
+  std::vector<mediapipe::LabelSource> sources;
   for (const auto [locale, value] : labels) {
-    jobs::LabelSource& source = sources.emplace_back();
+    mediapipe::LabelSource& source = sources.emplace_back();
     source.locale = Keywords::text_of("a locale", locale);
     if (nb::isinstance<nb::list>(value)) {
       for (const nb::handle name : value) source.names.push_back(Keywords::text_of("a label", name));
@@ -118,7 +118,7 @@ std::vector<jobs::LabelSource> label_sources(const nb::dict& labels) {
   return sources;
 }
 
-void read_metadata_inputs(const Keywords& keywords, jobs::MetadataOptions& options) {
+void read_metadata_inputs(const Keywords& keywords, mediapipe::MetadataOptions& options) {
   keywords.read("regex", options.regex);
   options.vocabulary = keywords.path("vocab");
   options.bert_vocabulary = keywords.path("bert_vocab");
@@ -130,17 +130,17 @@ void read_metadata_inputs(const Keywords& keywords, jobs::MetadataOptions& optio
   keywords.read("std", options.deviation);
 }
 
-void read_metadata_outputs(const Keywords& keywords, jobs::MetadataOptions& options) {
+void read_metadata_outputs(const Keywords& keywords, mediapipe::MetadataOptions& options) {
   options.labels = label_sources(nb::cast<nb::dict>(keywords["labels"]));
   options.calibration = keywords.path("score_calibration");
-  keywords.read_choice("score_transform", options.score_transform, jobs::kScoreTransforms);
+  keywords.read_choice("score_transform", options.score_transform, mediapipe::kScoreTransforms);
   keywords.read("default_score", options.default_score);
   keywords.read("score_threshold", options.score_threshold);
   keywords.read("output_name", options.output_name);
-  keywords.read_choice("task", options.task, jobs::kMetadataTasks);
+  keywords.read_choice("task", options.task, mediapipe::kMetadataTasks);
 }
 
-void read_metadata_general(const Keywords& keywords, jobs::MetadataOptions& options) {
+void read_metadata_general(const Keywords& keywords, mediapipe::MetadataOptions& options) {
   keywords.read("name", options.name);
   keywords.read("description", options.description);
   keywords.read("model_version", options.version);
@@ -155,7 +155,7 @@ nb::tuple metadata_job(const nb::dict& values, bool rewrites) {
   const Keywords keywords(values);
   const ModelSource source = keywords.model();
   const std::string folder = keywords.path("extract");
-  jobs::MetadataOptions options{.input = source.name, .output = keywords.path("output")};
+  mediapipe::MetadataOptions options{.input = source.name, .output = keywords.path("output")};
   read_metadata_inputs(keywords, options);
   read_metadata_outputs(keywords, options);
   read_metadata_general(keywords, options);
@@ -166,8 +166,8 @@ nb::tuple metadata_job(const nb::dict& values, bool rewrites) {
     if (rewrites) file = tflite_bytes(jobs::write_metadata(file, options, reporter));
     return in_context(source.name, [&] {
       const ModelFile model = read_tflite(file);
-      if (!folder.empty()) jobs::extract_metadata(model, folder);
-      return jobs::metadata_json_line(model);
+      if (!folder.empty()) mediapipe::extract_metadata(model, folder);
+      return mediapipe::metadata_json_line(model);
     });
   });
   return nb::make_tuple(nb::bytes(file.data(), file.size()), json);

@@ -8,7 +8,7 @@
 #include "device/tasks/manifest.h"
 #include "device/tflite/metadata.h"
 
-namespace textlite::jobs {
+namespace textlite::inspect {
 namespace {
 
 constexpr const char* kScalesPart = "quantization scales";
@@ -96,4 +96,4 @@ ByteShares byte_shares(const ModelFile& model, uint64_t file_size) {
   return counter.finish(file_size);
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::inspect

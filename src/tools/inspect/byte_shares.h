@@ -5,7 +5,7 @@
 
 #include "device/graph/model_file.h"
 
-namespace textlite::jobs {
+namespace textlite::inspect {
 
 /// Where a file's bytes go. What tensors share is counted once.
 struct ByteShares {
@@ -22,4 +22,4 @@ struct ByteShares {
 
 ByteShares byte_shares(const ModelFile& model, uint64_t file_size);
 
-}  // namespace textlite::jobs
+}  // namespace textlite::inspect

@@ -10,7 +10,7 @@
 #include "device/tflite/reader.h"
 #include "tools/export/convert.h"
 #include "tools/io/output_folder.h"
-#include "tools/jobs/mediapipe_support.h"
+#include "tools/mediapipe/support.h"
 #include "tools/write/tflite_writer.h"
 
 namespace textlite::jobs {
@@ -73,7 +73,8 @@ FinishedExport convert_and_quantize(const ExportOptions& options, exporter::Layo
   if (layout == exporter::Layout::File) {
     if (model.tokenizer && !options.quantization.trim_vocabulary.empty())
       model.tokenizer = parse_tokenizer(manifest.tokenizer);
-    add_mediapipe_support(manifest, model.tokenizer ? &*model.tokenizer : nullptr, quantized.model, reporter);
+    mediapipe::add_support(manifest, model.tokenizer ? &*model.tokenizer : nullptr, quantized.model,
+                           reporter);
   } else if (!options.quantization.trim_vocabulary.empty()) {
     reporter.warn(
         "the folder gets no tokenizer files, since their ids are not the trimmed model's; its tokenizer is "

@@ -6,12 +6,14 @@
 #include "device/tflite/reader.h"
 #include "tools/checkpoint/tokenizer/loader.h"
 #include "tools/io/option_checks.h"
+#include "tools/mediapipe/vocabulary.h"
 
 namespace textlite::jobs {
 namespace {
 
 MediaPipeTokenizer as_mediapipe_would_get_it(const TokenizerSpec& spec) {
-  const MediaPipeVocabulary packed = mediapipe_vocabulary(spec);
+  using mediapipe::MediaPipeVocabulary;
+  const MediaPipeVocabulary packed = mediapipe::mediapipe_vocabulary(spec);
   if (packed.kind == MediaPipeVocabulary::Kind::None) fail(ErrorCode::Unsupported, "{}", packed.why_none);
   return packed.kind == MediaPipeVocabulary::Kind::WordPiece ? MediaPipeTokenizer::wordpiece(packed.file)
                                                              : MediaPipeTokenizer::sentencepiece(packed.file);

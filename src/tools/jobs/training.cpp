@@ -6,9 +6,9 @@
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "device/tasks/session.h"
-#include "tools/inspect/verdicts/verdicts.h"
 #include "tools/io/source.h"
 #include "tools/jobs/training_on_encoder.h"
+#include "tools/mediapipe/app_checks.h"
 #include "tools/train/languages.h"
 #include "tools/train/search.h"
 #include "tools/train/stopwatch.h"
@@ -114,7 +114,7 @@ TrainResult train_model(const TrainOptions& options, Reporter& reporter) {
   check_trained_file(written, corpus, trained.expected);
   const verdicts::Subject subject = verdicts::Subject::read(written, options.output);
   result.runs_on_litert = verdicts::on_litert(subject).runs;
-  result.runs_on_mediapipe = verdicts::on_mediapipe(subject).runs;
+  result.runs_on_mediapipe = mediapipe::on_mediapipe(subject).runs;
   result.bytes = file.size();
   reporter.poll();
   file.commit();

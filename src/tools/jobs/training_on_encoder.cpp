@@ -3,7 +3,7 @@
 #include "device/base/error.h"
 #include "device/tasks/session.h"
 #include "tools/export/convert.h"
-#include "tools/jobs/mediapipe_support.h"
+#include "tools/mediapipe/support.h"
 #include "tools/quantize/quantization.h"
 #include "tools/train/encoder_head.h"
 #include "tools/write/tflite_writer.h"
@@ -17,7 +17,7 @@ using quantize::Mode;
 int64_t finished_size(ModelFile model, const exporter::ExportedModel& exported, const train::Corpus& corpus) {
   constexpr int64_t kHeadOperatorBytes = 2048;
   Reporter silence;
-  add_mediapipe_support(exported.manifest, &*exported.tokenizer, model, silence);
+  mediapipe::add_support(exported.manifest, &*exported.tokenizer, model, silence);
   auto bytes = static_cast<int64_t>(tflite_size(model)) + kHeadOperatorBytes;
   for (const std::string& name : corpus.names) bytes += 2 * std::ssize(name) + 16;
   return bytes;
@@ -91,7 +91,7 @@ train::Trained train_on_encoder(const TrainOptions& options, const train::Corpus
   manifest.score_function = corpus.multi_label ? ScoreFunction::Sigmoid : ScoreFunction::Softmax;
   manifest.scores_in_graph = true;
   write_manifest(manifest, trained.model);
-  add_mediapipe_support(manifest, &*exported.tokenizer, trained.model, reporter);
+  mediapipe::add_support(manifest, &*exported.tokenizer, trained.model, reporter);
   return trained;
 }
 

@@ -1,5 +1,5 @@
 find_library(FLATBUFFERS_LIBRARY NAMES libflatbuffers.a flatbuffers REQUIRED)
-textlite_library(mediapipe PUBLIC textlite_io textlite_tasks textlite_write PRIVATE ${FLATBUFFERS_LIBRARY})
+textlite_library(mediapipe PUBLIC textlite_io textlite_verdicts PRIVATE ${FLATBUFFERS_LIBRARY})
 
 # FlatBuffers prints JSON by reading the schema at run time.
 set(schema_path ${PROJECT_SOURCE_DIR}/src/device/tflite/tflite_metadata.fbs)

@@ -6,7 +6,7 @@
 #include "tools/io/output_folder.h"
 #include "tools/mediapipe/metadata_writer.h"
 
-namespace textlite::jobs {
+namespace textlite::mediapipe {
 namespace {
 
 using SummaryRows = std::vector<std::pair<std::string, std::string>>;
@@ -18,7 +18,7 @@ metadata::ModelInfo required_metadata(const ModelFile& model) {
     fail(ErrorCode::BadInput,
          "it has no MediaPipe metadata; `textlite inspect` shows the command that adds it");
   }
-  metadata::check_packed_files(*info, model);
+  check_packed_files(*info, model);
   return std::move(*info);
 }
 
@@ -92,13 +92,12 @@ SummaryRows summarize_metadata(const ModelFile& model) {
 }
 
 std::string metadata_json_line(const ModelFile& model) {
-  return metadata::to_json(required_metadata(model), /*indented=*/false);
+  return metadata_json(required_metadata(model), /*indented=*/false);
 }
 
 std::vector<std::string> extract_metadata(const ModelFile& model, const std::string& folder) {
   std::vector<NamedBytes> files = model.packed_files;
-  files.push_back(
-      {"metadata.json", Bytes::copy(metadata::to_json(required_metadata(model), /*indented=*/true))});
+  files.push_back({"metadata.json", Bytes::copy(metadata_json(required_metadata(model), /*indented=*/true))});
   OutputFolder output(folder);
 
   std::vector<std::string> paths;
@@ -113,4 +112,4 @@ std::vector<std::string> extract_metadata(const ModelFile& model, const std::str
   return paths;
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::mediapipe

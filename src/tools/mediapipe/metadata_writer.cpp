@@ -9,8 +9,21 @@
 #include "device/base/error.h"
 #include "tools/write/releases.h"
 
-namespace textlite::metadata {
+namespace textlite::mediapipe {
 namespace {
+
+namespace wire = metadata::wire;
+using metadata::Content;
+using metadata::ContentKind;
+using metadata::FileReference;
+using metadata::FileRole;
+using metadata::GraphInfo;
+using metadata::ModelInfo;
+using metadata::ProcessUnit;
+using metadata::Stats;
+using metadata::TensorGroup;
+using metadata::TensorInfo;
+using metadata::UnitKind;
 
 /// Serializes a description, and notes on the way which files it names and which parser it needs.
 class InfoWriter {
@@ -177,7 +190,7 @@ class InfoWriter {
 /// A damaged description names no files that could be told from others.
 ModelInfo old_info(const ModelFile& model) {
   try {
-    return read(model).value_or(ModelInfo());
+    return metadata::read(model).value_or(ModelInfo());
   } catch (const Error&) {
     return {};
   }
@@ -187,10 +200,10 @@ ModelInfo old_info(const ModelFile& model) {
 
 void check_packed_files(const ModelInfo& info, const ModelFile& model) {
   const InfoWriter writer(info);
-  for (const std::string& name : writer.file_names()) packed_file(model, {.name = name});
+  for (const std::string& name : writer.file_names()) metadata::packed_file(model, {.name = name});
 }
 
-void write(ModelInfo info, ModelFile& model) {
+void store_metadata(ModelInfo info, ModelFile& model) {
   info.min_parser_version =
       std::max(InfoWriter(info).needed_parser(), Release::parse(info.min_parser_version)).to_string();
   const InfoWriter before(old_info(model));
@@ -204,10 +217,10 @@ void write(ModelInfo info, ModelFile& model) {
   if (!info.graphs.empty() && !info.graphs[0].input_units.empty()) {
     for (const TensorId id : model.graphs[0].inputs) model.graphs[0].tensors[id].has_rank = true;
   }
-  set_entry(model.metadata, std::string(kEntryName), Bytes::copy(after.bytes()));
+  set_entry(model.metadata, std::string(metadata::kEntryName), Bytes::copy(after.bytes()));
 }
 
-std::string to_json(const ModelInfo& info, bool indented) {
+std::string metadata_json(const ModelInfo& info, bool indented) {
   const InfoWriter copy(info);
   flatbuffers::Parser schema;
   schema.opts.strict_json = true;
@@ -221,4 +234,4 @@ std::string to_json(const ModelInfo& info, bool indented) {
   return json;
 }
 
-}  // namespace textlite::metadata
+}  // namespace textlite::mediapipe

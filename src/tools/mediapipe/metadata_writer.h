@@ -4,10 +4,10 @@
 
 #include "device/tflite/metadata.h"
 
-namespace textlite::metadata {
+namespace textlite::mediapipe {
 
 /// Throws if the model lacks a file that `info` names.
-void check_packed_files(const ModelInfo& info, const ModelFile& model);
+void check_packed_files(const metadata::ModelInfo& info, const ModelFile& model);
 
 /// Makes `info` the model's description, in place of any that it has. `min_parser_version` is raised to what
 /// the contents need. Throws unless the files that it names are among `model.packed_files`. Those that only
@@ -15,9 +15,9 @@ void check_packed_files(const ModelInfo& info, const ModelFile& model);
 ///
 /// A BERT model's inputs are also marked `has_rank`. MediaPipe sends each text at its own length to a
 /// resizable input, but resizes only one with that mark.
-void write(ModelInfo info, ModelFile& model);
+void store_metadata(metadata::ModelInfo info, ModelFile& model);
 
 /// The description as JSON, in the form that MediaPipe's tools print; on one line unless `indented`.
-std::string to_json(const ModelInfo& info, bool indented);
+std::string metadata_json(const metadata::ModelInfo& info, bool indented);
 
-}  // namespace textlite::metadata
+}  // namespace textlite::mediapipe

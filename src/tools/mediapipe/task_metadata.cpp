@@ -28,7 +28,7 @@ struct TaskWords {
   const char* description;
 };
 
-/// In the order of Task.
+/// In the order of AppTask.
 constexpr TaskWords kTaskWords[] = {
     {"TextClassifier", "Classify the input text into a set of known categories."},
     {"TextEmbedder", "Turns a text into one vector."},
@@ -158,7 +158,7 @@ const Tensor& score_tensor(const ModelFile& model) {
   return graph.tensors[graph.outputs[0]];
 }
 
-void describe_scores(const Description& description, GraphInfo& info, ModelFile& model) {
+void describe_scores(const AppDescription& description, GraphInfo& info, ModelFile& model) {
   const DType type = score_tensor(model).type;
   TensorInfo& scores = info.outputs[0];
   scores = feature(description.score_name, "Score of the labels respectively.");
@@ -168,17 +168,17 @@ void describe_scores(const Description& description, GraphInfo& info, ModelFile&
   if (description.score_threshold) set_threshold(*description.score_threshold, scores);
 }
 
-void describe_outputs(const Description& description, GraphInfo& info, ModelFile& model) {
+void describe_outputs(const AppDescription& description, GraphInfo& info, ModelFile& model) {
   const Graph& graph = model.graphs[0];
   for (const TensorId id : graph.outputs) info.outputs.push_back(feature(graph.tensors[id].name, ""));
-  if (description.task == Task::TextEmbedder || description.task == Task::ImageEmbedder) {
+  if (description.task == AppTask::TextEmbedder || description.task == AppTask::ImageEmbedder) {
     if (info.outputs.size() == 1) info.outputs[0] = feature("embedding", "The input's vector.");
-  } else if (description.task == Task::QuestionAnswerer) {
+  } else if (description.task == AppTask::QuestionAnswerer) {
     info.outputs[position_of("start_logits", graph.outputs, &Signature::outputs, model)] =
         feature("start_logits", "For each token, the logit of the answer starting there.");
     info.outputs[position_of("end_logits", graph.outputs, &Signature::outputs, model)] =
         feature("end_logits", "For each token, the logit of the answer ending there.");
-  } else if (description.task != Task::Other) {
+  } else if (description.task != AppTask::Other) {
     describe_scores(description, info, model);
   }
 }
@@ -268,7 +268,7 @@ void set_threshold(float threshold, TensorInfo& scores) {
   replace_unit({.kind = UnitKind::ScoreThreshold, .threshold = threshold}, scores);
 }
 
-void attach(const Description& description, ModelFile& model) {
+void attach(const AppDescription& description, ModelFile& model) {
   const TaskWords& words = kTaskWords[static_cast<size_t>(description.task)];
   metadata::ModelInfo info{
       .name = description.name.empty() ? words.name : description.name,
@@ -276,7 +276,7 @@ void attach(const Description& description, ModelFile& model) {
   GraphInfo& graph = info.graphs.emplace_back();
   describe_inputs(description.input, graph, model);
   describe_outputs(description, graph, model);
-  metadata::write(std::move(info), model);
+  store_metadata(std::move(info), model);
 }
 
 }  // namespace textlite::mediapipe

@@ -9,10 +9,10 @@
 
 /// Describes a model as MediaPipe Tasks and the Task Library expect. For example, for a string input:
 ///
-///     mediapipe::attach({.labels = {{.labels = {"ham", "spam"}}}}, model);
+///     attach({.labels = {{.labels = {"ham", "spam"}}}}, model);
 namespace textlite::mediapipe {
 
-enum class Task { TextClassifier, TextEmbedder, QuestionAnswerer, ImageClassifier, ImageEmbedder, Other };
+enum class AppTask { TextClassifier, TextEmbedder, QuestionAnswerer, ImageClassifier, ImageEmbedder, Other };
 
 /// One string tensor, which receives the text as it is.
 struct StringInput {};
@@ -58,8 +58,8 @@ struct Calibration {
   float default_score = 0;
 };
 
-struct Description {
-  Task task = Task::TextClassifier;
+struct AppDescription {
+  AppTask task = AppTask::TextClassifier;
   Input input;
 
   // For classifiers. The first label file names the classes; the others translate it.
@@ -77,7 +77,7 @@ struct Description {
 /// Writes the metadata and packs its files, in place of any that the model has. A question answerer's
 /// outputs are found by the names `start_logits` and `end_logits`. Throws ErrorCode::BadInput where the
 /// description does not fit the graph: its inputs, or the number of labels.
-void attach(const Description& description, ModelFile& model);
+void attach(const AppDescription& description, ModelFile& model);
 
 // The parts of `attach`, for changing one thing in a description that exists. Each packs its files.
 void describe_inputs(const Input& input, metadata::GraphInfo& info, ModelFile& model);

@@ -6,7 +6,7 @@
 
 #include "device/base/error.h"
 #include "device/tasks/description.h"
-#include "device/tokenize/mediapipe_tokenizer.h"
+#include "tools/mediapipe/vocabulary.h"
 #include "tools/quantize/graph_editor.h"
 #include "tools/quantize/layers.h"
 #include "tools/quantize/trim_tokenizer.h"
@@ -91,7 +91,8 @@ void replace_mediapipe_vocabulary(const Description& description, const Tokenize
       description.app_metadata ? metadata::find_tokenizer(*description.app_metadata) : nullptr;
   if (unit == nullptr) return;
   const auto& files = unit->sentencepiece_models.empty() ? unit->vocabularies : unit->sentencepiece_models;
-  if (!files.empty()) set_entry(model.packed_files, files[0].name, mediapipe_vocabulary(spec).file);
+  if (!files.empty())
+    set_entry(model.packed_files, files[0].name, mediapipe::mediapipe_vocabulary(spec).file);
 }
 
 }  // namespace

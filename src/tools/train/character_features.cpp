@@ -84,7 +84,7 @@ class CharacterFeatures : public Features {
     return graph.mul(graph.concatenate(means, 1), root);
   }
 
-  void describe_input(mediapipe::Description& description) const override {
+  void describe_input(mediapipe::AppDescription& description) const override {
     description.input = mediapipe::StringInput();
   }
 

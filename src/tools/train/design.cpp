@@ -14,7 +14,7 @@ Rows rows_to_check(const Corpus& corpus) {
 }
 
 Sizer::Sizer(Target& target, const Objective& objective, int64_t max_bytes,
-             mediapipe::Description description)
+             mediapipe::AppDescription description)
     : target_(target), objective_(objective), max_bytes_(max_bytes), description_(std::move(description)) {}
 
 std::shared_ptr<const Features> Sizer::features_within(const Design& design, int64_t table_bytes) {

@@ -46,7 +46,7 @@ Rows rows_to_check(const Corpus& corpus);
 class Sizer {
  public:
   Sizer(Target& target, const Objective& objective, int64_t max_bytes,
-        mediapipe::Description description = {});
+        mediapipe::AppDescription description = {});
 
   /// The size of the file with next to no rows in its tables.
   int64_t least_bytes(const Design& design);
@@ -65,7 +65,7 @@ class Sizer {
   Target& target_;
   const Objective& objective_;
   int64_t max_bytes_;
-  mediapipe::Description description_;
+  mediapipe::AppDescription description_;
 };
 
 }  // namespace textlite::train

@@ -59,7 +59,7 @@ class Features {
   /// Adds the input, and returns [1, groups * width]: the sums of each group's rows, laid end to end and
   /// divided by the root of the number of ids.
   virtual TensorId add_to(GraphBuilder& graph, const std::vector<GroupTable>& tables) const = 0;
-  virtual void describe_input(mediapipe::Description& description) const = 0;
+  virtual void describe_input(mediapipe::AppDescription& description) const = 0;
 
  private:
   std::vector<Group> groups_;

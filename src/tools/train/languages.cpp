@@ -51,8 +51,8 @@ Trained train_language_identifier(Corpus& corpus, const SizeLimits& limits, Thre
     (++seen[corpus.labels[row][0]] % kRowsForOneHeldOut == 0 ? held_out : training).push_back(row);
   }
 
-  const mediapipe::Description description = {.score_threshold = kLanguageThreshold,
-                                              .name = "Language identifier"};
+  const mediapipe::AppDescription description = {.score_threshold = kLanguageThreshold,
+                                                 .name = "Language identifier"};
   const std::unique_ptr<Target> target = character_target(corpus, threads, reporter);
   Sizer sizer(*target, objective, limits.max_bytes, description);
   Design design = kLanguageDesign;

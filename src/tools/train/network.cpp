@@ -64,7 +64,7 @@ void Network::predict(const std::vector<std::string>& texts, const Rows& rows, T
 }
 
 ModelFile model_file_of(const Network& network, const Objective& objective,
-                        mediapipe::Description description) {
+                        mediapipe::AppDescription description) {
   GraphBuilder graph;
   objective.add_output(graph, network.head.add_to(graph, network.features->add_to(graph, network.tables)));
   ModelFile model = model_of(std::move(graph).finish());

@@ -22,6 +22,6 @@ struct Network {
 
 /// The graph, with MediaPipe's metadata and the labels.
 ModelFile model_file_of(const Network& network, const Objective& objective,
-                        mediapipe::Description description = {});
+                        mediapipe::AppDescription description = {});
 
 }  // namespace textlite::train

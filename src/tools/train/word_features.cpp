@@ -109,7 +109,7 @@ class WordFeatures : public Features {
     return graph.mul(graph.concatenate(sums, 1), scale);
   }
 
-  void describe_input(mediapipe::Description& description) const override {
+  void describe_input(mediapipe::AppDescription& description) const override {
     description.input = mediapipe::RegexInput{kDelimiters, {"vocab.txt", Bytes::copy(vocabulary_)}};
   }
 

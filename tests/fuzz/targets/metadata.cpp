@@ -3,7 +3,7 @@
 #include "device/tasks/preprocessor.h"
 #include "device/tflite/reader.h"
 #include "harness.h"
-#include "tools/jobs/inspect.h"
+#include "tools/inspect/inspection.h"
 #include "tools/mediapipe/metadata_view.h"
 #include "tools/mediapipe/metadata_writer.h"
 #include "tools/write/tflite_writer.h"
@@ -16,15 +16,15 @@ bool use_metadata(const Bytes& input) {
     metadata::parse_labels(input.text());
     succeeds([&] { metadata::parse_sigmoids(input.text()); });
   }
-  succeeds([&] { jobs::to_json(jobs::inspect(input, "model.tflite")); });
+  succeeds([&] { to_json(inspect::inspect_model(input, "model.tflite")); });
   ModelFile file = read_tflite(input);
   for (const NamedBytes& packed : file.packed_files) touch(packed.bytes.text());
   may_exhaust_memory(
       [&] { Preprocessor(file, {.mediapipe_tokenizer = true}).feeds({.text = std::string(kText)}); });
   if (const auto info = metadata::read(file)) {
-    succeeds([&] { jobs::summarize_metadata(file); });
-    succeeds([&] { jobs::metadata_json_line(file); });
-    metadata::write(*info, file);
+    succeeds([&] { mediapipe::summarize_metadata(file); });
+    succeeds([&] { mediapipe::metadata_json_line(file); });
+    mediapipe::store_metadata(*info, file);
   }
   // What textlite writes, it must be able to read.
   const Bytes written = tflite_bytes(file);

@@ -6,6 +6,7 @@
 #include "device/tokenize/mediapipe_tokenizer.h"
 #include "harness.h"
 #include "tools/checkpoint/tokenizer/loader.h"
+#include "tools/mediapipe/vocabulary.h"
 
 namespace textlite::fuzz {
 namespace {
@@ -48,7 +49,7 @@ void encode_as_mediapipe(const std::string& name) {
 bool use_tokenizer(const Bytes& input) {
   if (!input.text().starts_with("\n=== ")) {
     encode_with(Tokenizer(input));
-    mediapipe_vocabulary(parse_tokenizer(input));
+    mediapipe::mediapipe_vocabulary(parse_tokenizer(input));
     return true;
   }
   const Files files(input);
@@ -62,7 +63,7 @@ bool use_tokenizer(const Bytes& input) {
   const std::optional<LoadedTokenizer> loaded = load_tokenizer(Checkpoint({.name = "."}, silent));
   if (!loaded) return accepted;
   encode_with(Tokenizer(serialize_tokenizer(loaded->spec)));
-  mediapipe_vocabulary(loaded->spec);
+  mediapipe::mediapipe_vocabulary(loaded->spec);
   return true;
 }
 

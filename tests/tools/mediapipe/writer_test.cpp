@@ -85,7 +85,7 @@ TEST(Reader, GarbledBytesAreRefusedOrCanBeWrittenBack) {
     }
     try {
       const ModelFile read = read_tflite(Bytes::copy(garbled));
-      if (const auto info = metadata::read(read)) metadata::to_json(*info, false);
+      if (const auto info = metadata::read(read)) mediapipe::metadata_json(*info, false);
       const Bytes written = tflite_bytes(read);
       ASSERT_NO_THROW(read_tflite(written)) << "trial " << trial;
     } catch (const Error&) {

@@ -1,9 +1,9 @@
 #include "device/base/error.h"
 #include "device/graph/op_table.h"
-#include "tools/inspect/verdicts/app_checks.h"
+#include "tools/mediapipe/app_checks.h"
 #include "tools/write/releases.h"
 
-namespace textlite::verdicts {
+namespace textlite::mediapipe {
 namespace {
 
 /// The runtime inside the Task Library's last release, 0.4.4.
@@ -106,4 +106,4 @@ Verdict on_task_library(const Subject& subject) {
   return {.runs = true, .reason = "as " + task_library_class(subject)};
 }
 
-}  // namespace textlite::verdicts
+}  // namespace textlite::mediapipe

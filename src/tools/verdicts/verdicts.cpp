@@ -1,4 +1,4 @@
-#include "tools/inspect/verdicts/verdicts.h"
+#include "tools/verdicts/verdicts.h"
 
 #include "device/base/error.h"
 #include "device/tasks/model.h"

@@ -4,7 +4,7 @@
 #include "device/base/error.h"
 #include "device/graph/op_table.h"
 #include "device/graph/operands.h"
-#include "tools/inspect/verdicts/verdicts.h"
+#include "tools/verdicts/verdicts.h"
 
 namespace textlite::verdicts {
 namespace {

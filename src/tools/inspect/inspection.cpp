@@ -1,27 +1,27 @@
-#include "tools/jobs/inspect.h"
+#include "tools/inspect/inspection.h"
 
 #include "device/base/error.h"
 #include "device/graph/op_table.h"
-#include "tools/inspect/verdicts/app_checks.h"
 #include "tools/io/json_writer.h"
+#include "tools/mediapipe/app_checks.h"
 #include "tools/write/releases.h"
 
-namespace textlite::jobs {
+namespace textlite::inspect {
 namespace {
 
 std::vector<RuntimeVerdict> judge_runtimes(const verdicts::Subject& subject) {
-  verdicts::Verdict mediapipe = on_mediapipe(subject);
-  verdicts::Verdict task_library = on_task_library(subject);
+  verdicts::Verdict tasks = mediapipe::on_mediapipe(subject);
+  verdicts::Verdict task_library = mediapipe::on_task_library(subject);
   verdicts::Verdict own = on_textlite(subject);
   // The two libraries tokenize alike, so it is said once.
-  if (own.runs && (mediapipe.runs || task_library.runs)) {
-    for (std::string& note : tokenizer_notes(subject)) {
-      (mediapipe.runs ? mediapipe : task_library).notes.push_back(std::move(note));
+  if (own.runs && (tasks.runs || task_library.runs)) {
+    for (std::string& note : mediapipe::tokenizer_notes(subject)) {
+      (tasks.runs ? tasks : task_library).notes.push_back(std::move(note));
     }
   }
   return {{"litert", "LiteRT", on_litert(subject)},
           {"xnnpack", "XNNPACK", on_xnnpack(subject)},
-          {"mediapipe", "MediaPipe", mediapipe},
+          {"mediapipe", "MediaPipe", tasks},
           {"task_library", "Task Library", task_library},
           {"textlite", "textlite", own}};
 }
@@ -65,7 +65,7 @@ void write_verdicts(const std::vector<RuntimeVerdict>& runtimes, JsonWriter& jso
 
 }  // namespace
 
-Inspection inspect(const Bytes& file, const std::string& path) {
+Inspection inspect_model(const Bytes& file, const std::string& path) {
   const auto subject = in_context(path, [&] { return verdicts::Subject::read(file, path); });
   Inspection inspection{.bytes = file.size(),
                         .description = subject.description,
@@ -101,4 +101,4 @@ std::string to_json(const Inspection& inspection) {
   return json.end_object().text();
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::inspect

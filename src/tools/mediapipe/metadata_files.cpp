@@ -1,4 +1,4 @@
-#include "tools/jobs/metadata_files.h"
+#include "tools/mediapipe/metadata_files.h"
 
 #include <algorithm>
 #include <charconv>
@@ -6,10 +6,10 @@
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
 #include "device/tokenize/mediapipe_tokenizer.h"
-#include "tools/inspect/verdicts/app_checks.h"
 #include "tools/io/lines.h"
+#include "tools/mediapipe/app_checks.h"
 
-namespace textlite::jobs {
+namespace textlite::mediapipe {
 namespace {
 
 std::string packed_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
@@ -94,7 +94,7 @@ void check_vocabulary(const MediaPipeTokenizer& tokenizer,
   }
   const Graph& graph = model.graphs[0];
   if (ids_position >= graph.inputs.size()) return;
-  const std::optional<int32_t> rows = verdicts::table_rows(graph, graph.inputs[ids_position]);
+  const std::optional<int32_t> rows = table_rows(graph, graph.inputs[ids_position]);
   if (rows && tokenizer.vocabulary_size() > *rows) {
     fail(ErrorCode::BadInput,
          "{} has {} entries, but the model's embedding table has only {} rows; give the vocabulary that the "
@@ -103,8 +103,8 @@ void check_vocabulary(const MediaPipeTokenizer& tokenizer,
   }
 }
 
-mediapipe::RegexInput read_regex_input(const MetadataOptions& options, const ModelFile& model) {
-  mediapipe::RegexInput input{*options.regex, read_regex_vocabulary(options.vocabulary, options)};
+RegexInput read_regex_input(const MetadataOptions& options, const ModelFile& model) {
+  RegexInput input{*options.regex, read_regex_vocabulary(options.vocabulary, options)};
   const MediaPipeTokenizer tokenizer = in_context(fmt::format("--regex with {}", options.vocabulary), [&] {
     return MediaPipeTokenizer::regex(input.delimiter_pattern, input.vocabulary.bytes);
   });
@@ -119,9 +119,9 @@ size_t check_bert_names(const MetadataOptions& options, const ModelFile& model) 
          options.input, count, count == 1 ? "; for one input, use --regex and --vocab" : "");
   }
   try {
-    const size_t ids = mediapipe::input_position(model, options.ids_name);
-    mediapipe::input_position(model, options.mask_name);
-    mediapipe::input_position(model, options.segment_name);
+    const size_t ids = input_position(model, options.ids_name);
+    input_position(model, options.mask_name);
+    input_position(model, options.segment_name);
     return ids;
   } catch (const Error& error) {
     fail(error.code(), "{}: {}; name them with --ids-name, --mask-name and --segment-name", options.input,
@@ -129,13 +129,12 @@ size_t check_bert_names(const MetadataOptions& options, const ModelFile& model) 
   }
 }
 
-mediapipe::BertInput read_bert_input(const MetadataOptions& options, const ModelFile& model,
-                                     Reporter& reporter) {
+BertInput read_bert_input(const MetadataOptions& options, const ModelFile& model, Reporter& reporter) {
   const size_t ids = check_bert_names(options, model);
-  mediapipe::BertInput input{.sentencepiece = !options.sentencepiece.empty(),
-                             .ids_name = options.ids_name,
-                             .mask_name = options.mask_name,
-                             .segment_name = options.segment_name};
+  BertInput input{.sentencepiece = !options.sentencepiece.empty(),
+                  .ids_name = options.ids_name,
+                  .mask_name = options.mask_name,
+                  .segment_name = options.segment_name};
   if (input.sentencepiece) {
     input.tokenizer_file = read_file_to_pack(options.sentencepiece);
     if (!options.vocabulary.empty()) input.piece_list = read_file_to_pack(options.vocabulary);
@@ -158,9 +157,9 @@ mediapipe::BertInput read_bert_input(const MetadataOptions& options, const Model
 std::vector<std::string> read_labels(const std::string& path, const MetadataOptions& options,
                                      const ModelFile& model) {
   std::vector<std::string> labels = read_text_lines(path, options);
-  if (labels.size() != mediapipe::class_count(model)) std::erase_if(labels, is_blank_line);
+  if (labels.size() != class_count(model)) std::erase_if(labels, is_blank_line);
   for (std::string& label : labels) label = std::string(data::trim(label));
-  mediapipe::expect_one_for_each_class(labels.size(), "labels", path, model);
+  expect_one_for_each_class(labels.size(), "labels", path, model);
   return labels;
 }
 
@@ -168,7 +167,7 @@ std::vector<std::string> checked_labels(const std::vector<std::string>& labels, 
   for (const std::string& label : labels) {
     require_usage(label.find_first_of("\r\n") == std::string::npos, "a label cannot hold a line break");
   }
-  mediapipe::expect_one_for_each_class(labels.size(), "labels", "the list", model);
+  expect_one_for_each_class(labels.size(), "labels", "the list", model);
   return labels;
 }
 
@@ -187,21 +186,21 @@ std::string respell_sigmoid(std::string line) {
 
 NamedBytes read_file_to_pack(const std::string& path) { return {packed_name_of(path), map_file(path)}; }
 
-std::optional<mediapipe::Input> read_input_files(const MetadataOptions& options, const ModelFile& model,
-                                                 Reporter& reporter) {
+std::optional<Input> read_input_files(const MetadataOptions& options, const ModelFile& model,
+                                      Reporter& reporter) {
   if (options.regex) return read_regex_input(options, model);
   if (!options.bert_vocabulary.empty() || !options.sentencepiece.empty())
     return read_bert_input(options, model, reporter);
-  if (options.mean && options.deviation) return mediapipe::ImageInput{*options.mean, *options.deviation};
+  if (options.mean && options.deviation) return ImageInput{*options.mean, *options.deviation};
   return std::nullopt;
 }
 
-std::vector<mediapipe::LabelFile> read_label_files(const MetadataOptions& options, const ModelFile& model) {
-  std::vector<mediapipe::LabelFile> files;
+std::vector<LabelFile> read_label_files(const MetadataOptions& options, const ModelFile& model) {
+  std::vector<LabelFile> files;
   for (const LabelSource& source : options.labels) {
     const std::string name =
         source.locale.empty() ? "labels.txt" : fmt::format("labels_{}.txt", source.locale);
-    if (std::ranges::find(files, name, &mediapipe::LabelFile::name) != files.end()) {
+    if (std::ranges::find(files, name, &LabelFile::name) != files.end()) {
       fail(ErrorCode::Usage, "two label files have the same locale; give each its own, as in --labels fr={}",
            source.path);
     }
@@ -212,20 +211,19 @@ std::vector<mediapipe::LabelFile> read_label_files(const MetadataOptions& option
   return files;
 }
 
-std::optional<mediapipe::Calibration> read_calibration_file(const MetadataOptions& options,
-                                                            const ModelFile& model) {
+std::optional<Calibration> read_calibration_file(const MetadataOptions& options, const ModelFile& model) {
   if (options.calibration.empty()) return std::nullopt;
-  const size_t classes = mediapipe::class_count(model);
+  const size_t classes = class_count(model);
   std::vector<std::string> lines = read_text_lines(options.calibration, options, classes);
   for (std::string& line : lines) line = respell_sigmoid(line);
   while (lines.size() > classes && lines.back().empty()) lines.pop_back();
   std::string text = joined_lines(lines);
   text.pop_back();  // MediaPipe would count one more class after a final newline
   in_context(options.calibration, [&] { metadata::parse_sigmoids(text); });
-  mediapipe::expect_one_for_each_class(lines.size(), "lines", options.calibration, model);
-  return mediapipe::Calibration{{"score_calibration.txt", Bytes::copy(text)},
-                                options.score_transform.value_or(metadata::ScoreTransform::Identity),
-                                options.default_score.value_or(0)};
+  expect_one_for_each_class(lines.size(), "lines", options.calibration, model);
+  return Calibration{{"score_calibration.txt", Bytes::copy(text)},
+                     options.score_transform.value_or(metadata::ScoreTransform::Identity),
+                     options.default_score.value_or(0)};
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::mediapipe

@@ -1,22 +1,10 @@
 #include <algorithm>
 
 #include "device/base/error.h"
-#include "tools/inspect/verdicts/app_checks.h"
+#include "tools/mediapipe/app_checks.h"
 
-namespace textlite::verdicts {
+namespace textlite::mediapipe {
 namespace {
-
-constexpr std::string_view kMediaPipeOperators[] = {"Convolution2DTransposeBias",
-                                                    "FusedBatchNormV3",
-                                                    "KmeansEmbeddingLookup",
-                                                    "Landmarks2TransformMatrix",
-                                                    "MaxPoolingWithArgmax2D",
-                                                    "MaxUnpooling2D",
-                                                    "NGramHash",
-                                                    "RaggedTensorToTensor",
-                                                    "TFSentencepieceTokenizeOp",
-                                                    "TransformLandmarks",
-                                                    "TransformTensorBilinear"};
 
 Refusal check_mediapipe_task(const Subject& subject) {
   switch (const Task task = subject.description.task()) {
@@ -32,7 +20,7 @@ Refusal check_mediapipe_task(const Subject& subject) {
 }
 
 Refusal check_mediapipe_operators(const Subject& subject) {
-  return check_interpreter(subject, kMediaPipeOperators);
+  return check_interpreter(subject, verdicts::mediapipe_operators());
 }
 
 Refusal check_mediapipe_form(const Subject& subject) {
@@ -94,8 +82,6 @@ std::string mediapipe_task_name(const Subject& subject) {
 
 }  // namespace
 
-std::span<const std::string_view> mediapipe_operators() { return kMediaPipeOperators; }
-
 Verdict on_mediapipe(const Subject& subject) {
   if (Refusal refusal =
           first_refusal(subject, {check_mediapipe_task, check_container, check_mediapipe_form, check_inputs,
@@ -111,4 +97,4 @@ Verdict on_mediapipe(const Subject& subject) {
   return verdict;
 }
 
-}  // namespace textlite::verdicts
+}  // namespace textlite::mediapipe

@@ -3,7 +3,7 @@
 #include "device/base/error.h"
 #include "device/graph/op_table.h"
 #include "device/graph/shape_rules.h"
-#include "tools/inspect/verdicts/verdicts.h"
+#include "tools/verdicts/verdicts.h"
 #include "tools/write/releases.h"
 
 namespace textlite::verdicts {
@@ -11,6 +11,18 @@ namespace {
 
 constexpr std::string_view kStockCustomOperators[] = {
     "AudioSpectrogram", "Mfcc", "NumericVerify", "TFLite_Detection_PostProcess", "aeq.hadamard_rotation"};
+
+constexpr std::string_view kMediaPipeOperators[] = {"Convolution2DTransposeBias",
+                                                    "FusedBatchNormV3",
+                                                    "KmeansEmbeddingLookup",
+                                                    "Landmarks2TransformMatrix",
+                                                    "MaxPoolingWithArgmax2D",
+                                                    "MaxUnpooling2D",
+                                                    "NGramHash",
+                                                    "RaggedTensorToTensor",
+                                                    "TFSentencepieceTokenizeOp",
+                                                    "TransformLandmarks",
+                                                    "TransformTensorBilinear"};
 
 bool is_among(std::span<const std::string_view> names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
@@ -94,6 +106,8 @@ bool looks_up_float16_rows(const Graph& graph) {
 }
 
 }  // namespace
+
+std::span<const std::string_view> mediapipe_operators() { return kMediaPipeOperators; }
 
 Refusal check_interpreter(const Subject& subject, std::span<const std::string_view> added_operators) {
   for (const Graph& graph : subject.model.graphs) {

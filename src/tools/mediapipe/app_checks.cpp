@@ -1,4 +1,4 @@
-#include "tools/inspect/verdicts/app_checks.h"
+#include "tools/mediapipe/app_checks.h"
 
 #include <algorithm>
 
@@ -6,9 +6,10 @@
 #include "device/graph/op_table.h"
 #include "device/tasks/token_source.h"
 #include "device/tokenize/mediapipe_tokenizer.h"
+#include "tools/mediapipe/vocabulary.h"
 #include "tools/write/releases.h"
 
-namespace textlite::verdicts {
+namespace textlite::mediapipe {
 namespace {
 
 using metadata::UnitKind;
@@ -271,4 +272,4 @@ std::optional<int32_t> table_rows(const Graph& graph, TensorId ids) {
   return rows;
 }
 
-}  // namespace textlite::verdicts
+}  // namespace textlite::mediapipe

@@ -1,9 +1,17 @@
 #pragma once
 
-#include "tools/inspect/verdicts/verdicts.h"
+#include "tools/verdicts/verdicts.h"
 
-/// The demands that MediaPipe Tasks and the Task Library have in common.
-namespace textlite::verdicts {
+/// The verdicts of MediaPipe Tasks and the Task Library, and the demands that they have in common.
+namespace textlite::mediapipe {
+
+using verdicts::Refusal;
+using verdicts::refuse;
+using verdicts::Subject;
+using verdicts::Verdict;
+
+Verdict on_mediapipe(const Subject& subject);
+Verdict on_task_library(const Subject& subject);
 
 enum class InputKind { Image, String, Regex, Bert, SentenceEncoder, Other };
 
@@ -30,4 +38,4 @@ std::vector<std::string> tokenizer_notes(const Subject& subject);
 /// The rows of the table in which the input's ids are looked up, if the graph is plain enough to tell.
 std::optional<int32_t> table_rows(const Graph& graph, TensorId ids);
 
-}  // namespace textlite::verdicts
+}  // namespace textlite::mediapipe

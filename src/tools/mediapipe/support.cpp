@@ -1,15 +1,16 @@
-#include "tools/jobs/mediapipe_support.h"
+#include "tools/mediapipe/support.h"
 
 #include "device/base/error.h"
 #include "device/tokenize/mediapipe_tokenizer.h"
-#include "tools/inspect/verdicts/verdicts.h"
+#include "tools/mediapipe/app_checks.h"
 #include "tools/mediapipe/task_metadata.h"
+#include "tools/mediapipe/vocabulary.h"
 
-namespace textlite::jobs {
+namespace textlite::mediapipe {
 namespace {
 
 /// Nothing, after a warning, if MediaPipe cannot express the tokenizer.
-std::optional<mediapipe::BertInput> app_tokenizer_for(const TokenizerSpec& tokenizer, Reporter& reporter) {
+std::optional<BertInput> app_tokenizer_for(const TokenizerSpec& tokenizer, Reporter& reporter) {
   const MediaPipeVocabulary vocabulary = mediapipe_vocabulary(tokenizer);
   if (vocabulary.kind == MediaPipeVocabulary::Kind::None) {
     reporter.warn(
@@ -21,9 +22,8 @@ std::optional<mediapipe::BertInput> app_tokenizer_for(const TokenizerSpec& token
     reporter.note("`textlite run` and `eval` with --tokenizer mediapipe give what a MediaPipe app will see.");
   }
   const bool sentencepiece = vocabulary.kind == MediaPipeVocabulary::Kind::SentencePiece;
-  return mediapipe::BertInput{
-      .tokenizer_file = {sentencepiece ? "sentencepiece.model" : "vocab.txt", vocabulary.file},
-      .sentencepiece = sentencepiece};
+  return BertInput{.tokenizer_file = {sentencepiece ? "sentencepiece.model" : "vocab.txt", vocabulary.file},
+                   .sentencepiece = sentencepiece};
 }
 
 void warn_of_skipped_steps(const Manifest& manifest, Reporter& reporter) {
@@ -41,41 +41,41 @@ void warn_of_skipped_steps(const Manifest& manifest, Reporter& reporter) {
 
 }  // namespace
 
-std::optional<mediapipe::Task> app_task_for(Task task, bool takes_images) {
+std::optional<AppTask> app_task_for(Task task, bool takes_images) {
   switch (task) {
     case Task::TextClassification:
-      return mediapipe::Task::TextClassifier;
+      return AppTask::TextClassifier;
     case Task::FeatureExtraction:
-      return takes_images ? mediapipe::Task::ImageEmbedder : mediapipe::Task::TextEmbedder;
+      return takes_images ? AppTask::ImageEmbedder : AppTask::TextEmbedder;
     case Task::QuestionAnswering:
-      return mediapipe::Task::QuestionAnswerer;
+      return AppTask::QuestionAnswerer;
     case Task::ImageClassification:
-      return mediapipe::Task::ImageClassifier;
+      return AppTask::ImageClassifier;
     default:
       return std::nullopt;
   }
 }
 
-void add_mediapipe_support(const Manifest& manifest, const TokenizerSpec* tokenizer, ModelFile& model,
-                           Reporter& reporter) {
+void add_support(const Manifest& manifest, const TokenizerSpec* tokenizer, ModelFile& model,
+                 Reporter& reporter) {
   const bool takes_images = model.graphs[0].inputs.size() == 1;
-  const std::optional<mediapipe::Task> task = app_task_for(manifest.task, takes_images);
+  const std::optional<AppTask> task = app_task_for(manifest.task, takes_images);
   if (!task || (!takes_images && tokenizer == nullptr)) return;
 
-  mediapipe::Description description{.task = *task, .input = mediapipe::ImageInput()};
+  AppDescription description{.task = *task, .input = ImageInput()};
   if (!takes_images) {
-    const std::optional<mediapipe::BertInput> input = app_tokenizer_for(*tokenizer, reporter);
+    const std::optional<BertInput> input = app_tokenizer_for(*tokenizer, reporter);
     if (!input) return;
     description.input = *input;
   }
   if (!manifest.labels.empty()) description.labels = {{.labels = manifest.labels}};
-  mediapipe::attach(description, model);
+  attach(description, model);
   warn_of_skipped_steps(manifest, reporter);
 
   if (manifest.task == Task::QuestionAnswering) return;
-  if (const verdicts::Verdict verdict = on_mediapipe(verdicts::Subject::of(model, "MODEL")); !verdict.runs) {
+  if (const Verdict verdict = on_mediapipe(Subject::of(model, "MODEL")); !verdict.runs) {
     reporter.warn(fmt::format("MediaPipe will not load this file: {}.", verdict.reason));
   }
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::mediapipe

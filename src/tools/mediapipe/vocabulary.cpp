@@ -1,3 +1,5 @@
+#include "tools/mediapipe/vocabulary.h"
+
 #include <algorithm>
 #include <array>
 #include <unordered_set>
@@ -7,7 +9,7 @@
 #include "device/tokenize/sentencepiece_model.h"
 #include "device/tokenize/tokenizer.h"
 
-namespace textlite {
+namespace textlite::mediapipe {
 namespace {
 
 bool has_bert_frame(const TokenizerSpec& spec) {
@@ -153,4 +155,4 @@ MediaPipeVocabulary mediapipe_vocabulary(const TokenizerSpec& spec) {
   return {Kind::SentencePiece, file, "", differences_from(spec, MediaPipeTokenizer::sentencepiece(file))};
 }
 
-}  // namespace textlite
+}  // namespace textlite::mediapipe

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "tools/inspect/byte_shares.h"
-#include "tools/inspect/verdicts/verdicts.h"
+#include "tools/verdicts/verdicts.h"
 
-namespace textlite::jobs {
+namespace textlite::inspect {
 
 struct RuntimeVerdict {
   /// As in JSON: "task_library".
@@ -33,9 +33,9 @@ struct Inspection {
 };
 
 /// `path` is what messages and cures call the file. Throws only if its graphs cannot be read.
-Inspection inspect(const Bytes& file, const std::string& path);
+Inspection inspect_model(const Bytes& file, const std::string& path);
 
 /// The line that `inspect --json` prints.
 std::string to_json(const Inspection& inspection);
 
-}  // namespace textlite::jobs
+}  // namespace textlite::inspect

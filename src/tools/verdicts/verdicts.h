@@ -50,8 +50,6 @@ struct Subject {
 };
 
 Verdict on_litert(const Subject& subject);
-Verdict on_mediapipe(const Subject& subject);
-Verdict on_task_library(const Subject& subject);
 Verdict on_textlite(const Subject& subject);
 
 /// It counts as running if the delegate takes any operator.
@@ -60,7 +58,7 @@ Verdict on_xnnpack(const Subject& subject);
 /// How many of each operator XNNPACK leaves to LiteRT's builtin kernels.
 std::map<std::string, int> undelegated_operators(const Graph& graph);
 
-// For the verdicts' own files.
+// For the files that judge.
 
 /// A verdict of "no", or nothing.
 using Refusal = std::optional<Verdict>;

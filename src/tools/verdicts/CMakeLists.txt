@@ -1,0 +1,1 @@
+textlite_library(verdicts PUBLIC textlite_tasks textlite_write)
