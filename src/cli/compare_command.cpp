@@ -7,19 +7,19 @@ namespace textlite::cli {
 namespace {
 
 void print_comparison_summary(std::span<const jobs::ComparedModel> models) {
-  const jobs::Verdict& reference = models[0].verdict;
+  const quantize::AccuracyLoss& reference = models[0].loss;
   std::vector<std::string> header = {"model", "size", "time a row", reference.agreement.measure,
                                      "rows changed"};
   if (reference.score) header.insert(header.end(), {reference.score->metric, "points lost"});
   Table table(header);
   for (const jobs::ComparedModel& model : models) {
-    const jobs::Verdict& verdict = model.verdict;
+    const quantize::AccuracyLoss& loss = model.loss;
     std::vector<std::string> cells = {
         model.path, readable_size(model.bytes), fmt::format("{:.2f} ms", model.median_milliseconds),
-        fmt::format("{:.2f}%", 100 * verdict.agreement.value), std::to_string(verdict.changed.size())};
-    if (verdict.score) {
-      cells.insert(cells.end(), {fmt::format("{:.2f}", 100 * verdict.score->value),
-                                 fmt::format("{:.2f}", verdict.drop())});
+        fmt::format("{:.2f}%", 100 * loss.agreement.value), std::to_string(loss.changed.size())};
+    if (loss.score) {
+      cells.insert(cells.end(),
+                   {fmt::format("{:.2f}", 100 * loss.score->value), fmt::format("{:.2f}", loss.drop())});
     }
     table.add(cells);
   }

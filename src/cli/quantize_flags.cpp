@@ -9,7 +9,7 @@ namespace {
 constexpr const char* kQuantizationGroup = "Quantization";
 
 void add_boundary_flag(Flags& flags, const char* name, DType& target, const char* help) {
-  flags.add_choice(name, target, jobs::kBoundaryTypes, help).value_name("TYPE").group(kQuantizationGroup);
+  flags.add_choice(name, target, quantize::kBoundaryTypes, help).value_name("TYPE").group(kQuantizationGroup);
 }
 
 /// Optimum's flags for picking a part of a data set on the hub.
@@ -25,7 +25,7 @@ void add_hub_data_flags(Flags& flags) {
 
 }  // namespace
 
-void add_quantize_flags(Flags& flags, jobs::QuantizationOptions& options) {
+void add_quantize_flags(Flags& flags, quantize::QuantizationOptions& options) {
   flags
       .add_parsed(
           "--quantize", [&options](const std::string& text) { options.mode = quantize::parse_mode(text); },
@@ -53,8 +53,8 @@ void add_quantize_flags(Flags& flags, jobs::QuantizationOptions& options) {
   add_column_flags(flags, options.columns);
 }
 
-void add_findings(Table& table, const std::vector<jobs::Finding>& findings) {
-  for (const jobs::Finding& finding : findings) table.add({finding.label, finding.text});
+void add_findings(Table& table, const std::vector<quantize::Finding>& findings) {
+  for (const quantize::Finding& finding : findings) table.add({finding.label, finding.text});
 }
 
 }  // namespace textlite::cli

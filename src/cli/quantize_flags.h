@@ -7,9 +7,9 @@
 namespace textlite::cli {
 
 /// The flags that `export` and `quantize` share, the column flags among them. `--threads` is the caller's.
-void add_quantize_flags(Flags& flags, jobs::QuantizationOptions& options);
+void add_quantize_flags(Flags& flags, quantize::QuantizationOptions& options);
 
 /// A row for each finding.
-void add_findings(Table& table, const std::vector<jobs::Finding>& findings);
+void add_findings(Table& table, const std::vector<quantize::Finding>& findings);
 
 }  // namespace textlite::cli

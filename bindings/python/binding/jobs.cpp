@@ -27,16 +27,16 @@ CheckpointSource checkpoint_source(const Keywords& keywords, const char* name) {
   return source;
 }
 
-jobs::QuantizationOptions quantization_options(const Keywords& keywords) {
-  jobs::QuantizationOptions options{.calibration_dataset = keywords.path("calibration_dataset"),
-                                    .data = keywords.path("data"),
-                                    .trim_vocabulary = keywords.path("trim_vocabulary"),
-                                    .columns = keywords.columns(),
-                                    .threads = keywords.threads()};
+quantize::QuantizationOptions quantization_options(const Keywords& keywords) {
+  quantize::QuantizationOptions options{.calibration_dataset = keywords.path("calibration_dataset"),
+                                        .data = keywords.path("data"),
+                                        .trim_vocabulary = keywords.path("trim_vocabulary"),
+                                        .columns = keywords.columns(),
+                                        .threads = keywords.threads()};
   keywords.read_parsed("quantize", options.mode, quantize::parse_mode);
   keywords.read("fallback_to_float", options.fallback_to_float);
-  keywords.read_choice("inputs_type", options.inputs_type, jobs::kBoundaryTypes);
-  keywords.read_choice("outputs_type", options.outputs_type, jobs::kBoundaryTypes);
+  keywords.read_choice("inputs_type", options.inputs_type, quantize::kBoundaryTypes);
+  keywords.read_choice("outputs_type", options.outputs_type, quantize::kBoundaryTypes);
   keywords.read("num_calibration_samples", options.calibration_samples);
   keywords.read("max_drop", options.max_drop);
   return options;

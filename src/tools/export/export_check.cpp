@@ -9,7 +9,7 @@
 #include "device/tasks/values.h"
 #include "device/tokenize/tokenizer.h"
 
-namespace textlite::jobs {
+namespace textlite::exporter {
 namespace {
 
 /// Neutral, since the scores of a classifier that is sure would hide a difference.
@@ -120,4 +120,4 @@ OutputDifference compare_with_float(const ModelFile& written, ModelFile referenc
   return difference;
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::exporter

@@ -2,7 +2,7 @@
 
 #include "device/graph/model_file.h"
 
-namespace textlite::jobs {
+namespace textlite::exporter {
 
 struct OutputDifference {
   /// Over every output, leaving out padding.
@@ -16,4 +16,4 @@ struct OutputDifference {
 /// The reference is let go first, since its weights are often copies: widened, or unaligned in their file.
 OutputDifference compare_with_float(const ModelFile& written, ModelFile reference, int threads);
 
-}  // namespace textlite::jobs
+}  // namespace textlite::exporter

@@ -27,7 +27,7 @@ struct AndroidAgreement {
 
 struct RewrittenAndroidFile {
   Bytes file;
-  std::vector<Finding> findings;
+  std::vector<quantize::Finding> findings;
   AndroidAgreement agreement;
 };
 
@@ -36,7 +36,7 @@ class AndroidRewrite {
  public:
   AndroidRewrite(const QuantizeFileOptions& options, Reporter& reporter)
       : path_(options.input), common_(options.quantization), options_(options), reporter_(reporter) {
-    const QuantizationOptions& common = options.quantization;
+    const quantize::QuantizationOptions& common = options.quantization;
     if (common.fallback_to_float || !common.trim_vocabulary.empty() || common.inputs_type != DType::Float32 ||
         common.outputs_type != DType::Float32) {
       fail(ErrorCode::Usage,
@@ -183,13 +183,13 @@ class AndroidRewrite {
   }
 
   const std::string& path_;
-  const QuantizationOptions& common_;
+  const quantize::QuantizationOptions& common_;
   const QuantizeFileOptions& options_;
   Reporter& reporter_;
 };
 
 void add_agreement_findings(const AndroidAgreement& agreement, const std::string& data, bool has_entities,
-                            std::vector<Finding>& findings) {
+                            std::vector<quantize::Finding>& findings) {
   JsonWriter json;
   json.begin_object().field("rows", agreement.texts).field("agreement", agreement.share());
   json.field("changed", agreement.texts - agreement.same_texts).field("drop", agreement.drop());
@@ -208,7 +208,7 @@ void add_agreement_findings(const AndroidAgreement& agreement, const std::string
 }  // namespace
 
 QuantizedFile quantize_android_model(const QuantizeFileOptions& options, Reporter& reporter) {
-  const QuantizationOptions& common = options.quantization;
+  const quantize::QuantizationOptions& common = options.quantization;
   const AndroidRewrite rewrite(options, reporter);
   const Bytes file = map_file(options.input);
   const bool is_annotator = android::starts_as(android::kAnnotatorFile, file.view());

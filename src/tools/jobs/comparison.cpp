@@ -18,13 +18,15 @@ std::string label_of(const data::Row& row) {
   return data::join(row.answers.empty() ? row.labels : row.answers, ", ");
 }
 
-std::vector<ChangedRow> describe_changes(const Description& model, const Probes& probes,
-                                         const Verdict& verdict, const Trial& reference, const Trial& trial) {
+std::vector<ChangedRow> describe_changes(const Description& model, const quantize::InputSet& inputs,
+                                         const quantize::AccuracyLoss& loss,
+                                         const quantize::ModelAnswers& reference,
+                                         const quantize::ModelAnswers& answers) {
   std::vector<ChangedRow> changes;
-  for (const size_t index : verdict.changed) {
-    const data::Row& row = probes.rows[index];
+  for (const size_t index : loss.changed) {
+    const data::Row& row = inputs.rows[index];
     const Prediction& before = reference.predictions[index];
-    const Prediction& after = trial.predictions[index];
+    const Prediction& after = answers.predictions[index];
     ChangedRow& change = changes.emplace_back(
         ChangedRow{row.place, row.image_path.empty() ? row.text : row.image_path, label_of(row)});
     if (before.outputs.empty() && (model.task() != Task::FeatureExtraction || before.similarity)) {
@@ -52,9 +54,9 @@ void require_comparable(const Model& reference, const Model& other, const Compar
 }
 
 std::vector<quantize::LayerError> layer_errors_of(const Model& reference, const Model& other,
-                                                  const Probes& probes, int thread_count) {
+                                                  const quantize::InputSet& inputs, int thread_count) {
   const auto inputs_of = [&](const Model& model) {
-    Probes few = probes.part(0, kRowsForLayers);
+    quantize::InputSet few = inputs.part(0, kRowsForLayers);
     for (size_t row = 0; row < few.tensors.size(); ++row)
       few.tensors[row] = example_for(model.description(), few, row).tensors;
     return calibration_of(model.preprocessor(), few);
@@ -71,22 +73,23 @@ std::vector<ComparedModel> try_each_model(const ComparisonOptions& options, Repo
     require_comparable(models.front(), models.back(), options, path);
   }
   const Model reference = models.front();
-  const Probes probes =
-      read_probes(reference.file(), {options.data, options.columns, data::Need::IfPresent}, reporter);
+  const quantize::InputSet inputs = quantize::read_input_set(
+      reference.file(), {options.data, options.columns, data::Need::IfPresent}, reporter);
 
-  Trial reference_trial;
+  quantize::ModelAnswers reference_answers;
   std::vector<ComparedModel> results;
   for (size_t index = 0; index < models.size(); ++index) {
     ComparedModel& result = results.emplace_back(
         ComparedModel{options.models[index], map_model_file(options.models[index]).size()});
     Session session(std::move(models[index]), options.threads);
-    const Trial trial = in_context(result.path, [&] { return run_trial(session, probes, reporter); });
-    if (index == 0) reference_trial = trial;
-    result.median_milliseconds = median_milliseconds(session, probes);
-    result.verdict = judge(reference.description(), reference_trial, trial);
+    const quantize::ModelAnswers answers =
+        in_context(result.path, [&] { return answer_all(session, inputs, reporter); });
+    if (index == 0) reference_answers = answers;
+    result.median_milliseconds = median_milliseconds(session, inputs);
+    result.loss = measure_loss(reference.description(), reference_answers, answers);
     result.changed_rows =
-        describe_changes(reference.description(), probes, result.verdict, reference_trial, trial);
-    if (index > 0) result.layers = layer_errors_of(reference, session.model(), probes, options.threads);
+        describe_changes(reference.description(), inputs, result.loss, reference_answers, answers);
+    if (index > 0) result.layers = layer_errors_of(reference, session.model(), inputs, options.threads);
   }
   return results;
 }
@@ -107,7 +110,7 @@ std::string to_json(const ComparedModel& model) {
   JsonWriter json;
   json.begin_object().field("model", model.path).field("bytes", model.bytes);
   json.field("median_ms", model.median_milliseconds);
-  model.verdict.add_to(json);
+  model.loss.add_to(json);
   json.key("changed_rows").begin_array();
   for (const ChangedRow& row : model.changed_rows) {
     json.begin_object().field("place", row.place).field("text", row.text).field("label", row.label);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "tools/quantize/accuracy_loss.h"
 #include "tools/quantize/layer_errors.h"
-#include "tools/quantize/trial.h"
 
 namespace textlite::jobs {
 
@@ -28,7 +28,7 @@ struct ComparedModel {
   std::string path;
   uint64_t bytes = 0;
   double median_milliseconds = 0;
-  Verdict verdict;
+  quantize::AccuracyLoss loss;
   /// The most changed first.
   std::vector<ChangedRow> changed_rows;
   /// In the order that they run. None for the reference.

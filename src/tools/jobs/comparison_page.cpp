@@ -70,7 +70,7 @@ std::string model_title(std::span<const ComparedModel> models, size_t index) {
 }
 
 std::string summary_table(std::span<const ComparedModel> models) {
-  const Verdict& reference = models[0].verdict;
+  const quantize::AccuracyLoss& reference = models[0].loss;
   std::string html = "<table><tr><th>model<th class=number>size<th class=number>time a row";
   if (reference.score) html += "<th class=number>" + html_text(reference.score->metric);
   html += fmt::format("<th class=number>points lost<th class=number>{}<th class=number>rows changed\n",
@@ -80,10 +80,9 @@ std::string summary_table(std::span<const ComparedModel> models) {
     html += fmt::format("<tr><td>{}<td class=number>{:.2f} MB<td class=number>{:.2f} ms",
                         model_title(models, index), static_cast<double>(model.bytes) / 1e6,
                         model.median_milliseconds);
-    if (model.verdict.score) html += fmt::format("<td class=number>{:.2f}", 100 * model.verdict.score->value);
-    html +=
-        fmt::format("<td class=number>{:.2f}<td class=number>{:.2f}%<td class=number>{}\n",
-                    model.verdict.drop(), 100 * model.verdict.agreement.value, model.verdict.changed.size());
+    if (model.loss.score) html += fmt::format("<td class=number>{:.2f}", 100 * model.loss.score->value);
+    html += fmt::format("<td class=number>{:.2f}<td class=number>{:.2f}%<td class=number>{}\n",
+                        model.loss.drop(), 100 * model.loss.agreement.value, model.loss.changed.size());
   }
   return html + "</table>\n";
 }
@@ -176,13 +175,13 @@ std::string comparison_page(std::span<const ComparedModel> models, std::string_v
   std::string html(kPageHead);
   html += fmt::format(
       "<h1>Comparison of {} models</h1><p>On {} rows of {}. The first model is the reference.</p>\n",
-      models.size(), models[0].verdict.rows, html_text(data));
+      models.size(), models[0].loss.rows, html_text(data));
   html += summary_table(models) + "<div class=plots>\n";
   html += bar_plot("Size in MB", models,
                    [](const ComparedModel& model) { return static_cast<double>(model.bytes) / 1e6; });
   html += bar_plot("Milliseconds a row", models,
                    [](const ComparedModel& model) { return model.median_milliseconds; });
-  html += bar_plot("Points lost", models, [](const ComparedModel& model) { return model.verdict.drop(); }) +
+  html += bar_plot("Points lost", models, [](const ComparedModel& model) { return model.loss.drop(); }) +
           "</div>\n";
   if (std::any_of(models.begin(), models.end(),
                   [](const ComparedModel& model) { return !model.layers.empty(); })) {

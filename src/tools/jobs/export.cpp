@@ -21,7 +21,7 @@ constexpr char kFolderModelName[] = "model.tflite";
 
 /// A model that is ready to be written.
 struct FinishedExport {
-  Quantized quantized;
+  quantize::Quantized quantized;
   Manifest manifest;
   std::vector<NamedBytes> companions;
 };
@@ -67,7 +67,7 @@ FinishedExport convert_and_quantize(const ExportOptions& options, exporter::Layo
   exporter::ExportedModel model = convert_naming_errors(checkpoint, request, reporter);
   reporter.poll();
 
-  Quantized quantized = apply_quantization(model.file, options.quantization, reporter);
+  quantize::Quantized quantized = apply_quantization(model.file, options.quantization, reporter);
   // Trimming the vocabulary changes the tokenizer, so the manifest is taken from the result.
   Manifest manifest = read_manifest(quantized.model).value_or(model.manifest);
   if (layout == exporter::Layout::File) {
@@ -84,7 +84,7 @@ FinishedExport convert_and_quantize(const ExportOptions& options, exporter::Layo
   return {std::move(quantized), std::move(manifest), std::move(model.companions)};
 }
 
-void check_difference(const ExportOptions& options, const OutputDifference& difference) {
+void check_difference(const ExportOptions& options, const exporter::OutputDifference& difference) {
   if (!options.tolerance && options.quantization.mode != quantize::Mode::None) return;
   const double allowed =
       options.tolerance.value_or(kFloatTolerance * std::max(1.0, difference.largest_value));
@@ -103,8 +103,8 @@ ExportResult write_and_check(const ExportOptions& options, FinishedExport& finis
   write_tflite(std::exchange(finished.quantized.model, {}), file);
   reporter.poll();
   const ModelFile written = read_tflite(file.read_back());
-  const OutputDifference difference =
-      compare_with_float(written, std::move(finished.quantized.reference), options.quantization.threads);
+  const exporter::OutputDifference difference = exporter::compare_with_float(
+      written, std::move(finished.quantized.reference), options.quantization.threads);
   check_difference(options, difference);
   reporter.poll();
   const Tensor& input = written.graphs[0].tensors[written.graphs[0].inputs[0]];

@@ -13,7 +13,7 @@ struct ExportOptions {
   std::string output;
   /// The job fills in its layout, its source and `fix_length`.
   exporter::Request request;
-  QuantizationOptions quantization;
+  quantize::QuantizationOptions quantization;
   /// The largest difference that the check accepts. Absent, float32 gets 1e-4 of the outputs' size, and a
   /// quantized model is judged by its agreement with float alone.
   std::optional<double> tolerance;
@@ -28,8 +28,8 @@ struct ExportResult {
   Shape input_shape;
   /// The most tokens in a text; 0 for pictures.
   int32_t max_length = 0;
-  OutputDifference difference;
-  std::vector<Finding> findings;
+  exporter::OutputDifference difference;
+  std::vector<quantize::Finding> findings;
 };
 
 /// Converts, quantizes, writes, reads back and checks. If anything fails, no output is left.

@@ -11,7 +11,7 @@ namespace textlite::jobs {
 namespace {
 
 QuantizedFile quantize_tflite(const QuantizeFileOptions& options, Reporter& reporter) {
-  const QuantizationOptions& quantization = options.quantization;
+  const quantize::QuantizationOptions& quantization = options.quantization;
   require_usage(!options.bits && !options.prune,
                 "--bits and --prune are for Android's annotator; a .tflite file takes --quantize");
   require_usage(quantization.mode != quantize::Mode::None || !quantization.trim_vocabulary.empty(),
@@ -19,7 +19,7 @@ QuantizedFile quantize_tflite(const QuantizeFileOptions& options, Reporter& repo
   check_quantization_options(quantization);
   const Bytes bytes = map_model_file(options.input);
   OutputFile file(options.output);
-  Quantized quantized = in_context(
+  quantize::Quantized quantized = in_context(
       options.input, [&] { return apply_quantization(read_tflite(bytes), quantization, reporter); });
   write_tflite(quantized.model, file);
   in_context(options.output, [&] { read_tflite(file.read_back()); });

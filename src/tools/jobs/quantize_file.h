@@ -8,7 +8,7 @@ struct QuantizeFileOptions {
   std::string input;
   /// May be the input.
   std::string output;
-  QuantizationOptions quantization;
+  quantize::QuantizationOptions quantization;
 
   // For Android's models.
   /// Mode::None is float32 for them, so this says whether a mode was asked for at all.
@@ -23,7 +23,7 @@ struct QuantizedFile {
   std::optional<quantize::Mode> mode;
   uint64_t input_bytes = 0;
   uint64_t bytes = 0;
-  std::vector<Finding> findings;
+  std::vector<quantize::Finding> findings;
 };
 
 /// Quantizes any float .tflite, or one of Android's models. The output appears only if it passes its checks.

@@ -33,7 +33,8 @@ int64_t quantize_encoder(const TrainOptions& options, const train::Corpus& corpu
   for (const Mode mode :
        options.mode == Mode::Auto ? std::vector{Mode::Int8Dynamic, Mode::Int4} : std::vector{options.mode}) {
     ModelFile model =
-        apply_quantization(exported.file, {.mode = mode, .threads = options.threads}, reporter).model;
+        quantize::apply_quantization(exported.file, {.mode = mode, .threads = options.threads}, reporter)
+            .model;
     bytes = finished_size(model, exported, corpus);
     if (options.max_bytes && bytes + least_head > *options.max_bytes) continue;
     exported.file = std::move(model);

@@ -1,39 +1,38 @@
 #include "tools/quantize/budget_search.h"
 
 #include "device/base/error.h"
-#include "tools/quantize/ladder.h"
+#include "tools/quantize/mixed_precision.h"
 #include "tools/quantize/quantization_check.h"
 #include "tools/write/tflite_writer.h"
 
-namespace textlite::jobs {
+namespace textlite::quantize {
 namespace {
 
 constexpr size_t kMostSearchRows = 2000;
 constexpr size_t kFewestSearchRows = 20;
 
-/// Some rows, the float model's answers to them, and the verdict on each rung that was tried.
+/// Some rows, the float model's answers to them, and the loss on each rung that was tried.
 struct Exam {
-  Probes probes;
-  Trial reference;
-  std::map<size_t, Verdict> verdicts;
+  InputSet inputs;
+  ModelAnswers reference;
+  std::map<size_t, AccuracyLoss> losses;
 };
 
 class BudgetSearch {
  public:
-  BudgetSearch(quantize::Ladder& ladder, int threads, double budget, Reporter& reporter)
-      : ladder_(ladder), threads_(threads), budget_(budget), reporter_(reporter) {}
+  BudgetSearch(MixedPrecision& mixtures, int threads, double budget, Reporter& reporter)
+      : mixtures_(mixtures), threads_(threads), budget_(budget), reporter_(reporter) {}
 
   bool passes(Exam& exam, size_t rung) {
-    if (!exam.verdicts.contains(rung)) {
-      const ModelFile file = ladder_.model_at(rung);
+    if (!exam.losses.contains(rung)) {
+      const ModelFile file = mixtures_.model_at(rung);
       Session session{Model(file), threads_};
-      const Trial trial = run_trial(session, exam.probes, reporter_);
-      const Verdict& verdict = exam.verdicts[rung] =
-          judge(session.model().description(), exam.reference, trial);
-      reporter_.note(
-          fmt::format("{} loses {:.2f} points on {} rows", size_at(rung), verdict.drop(), verdict.rows));
+      const ModelAnswers answers = answer_all(session, exam.inputs, reporter_);
+      const AccuracyLoss& loss = exam.losses[rung] =
+          measure_loss(session.model().description(), exam.reference, answers);
+      reporter_.note(fmt::format("{} loses {:.2f} points on {} rows", size_at(rung), loss.drop(), loss.rows));
     }
-    return exam.verdicts[rung].drop() <= budget_ + 1e-9;
+    return exam.losses[rung].drop() <= budget_ + 1e-9;
   }
 
   /// The lowest rung from `first` up that passes every exam. Steps double until one does, since the low rungs
@@ -42,7 +41,7 @@ class BudgetSearch {
     const auto passes_all = [&](size_t rung) {
       return std::all_of(exams.begin(), exams.end(), [&](Exam* exam) { return passes(*exam, rung); });
     };
-    const size_t top = ladder_.rungs() - 1;
+    const size_t top = mixtures_.rungs() - 1;
     size_t low = std::min(first, top);
     size_t high = low;
     for (size_t step = std::max<size_t>(1, top / 8); !passes_all(high); step *= 2) {
@@ -63,14 +62,14 @@ class BudgetSearch {
 
  private:
   std::string size_at(size_t rung) {
-    return fmt::format("{:.2f} MB", static_cast<double>(tflite_size(ladder_.model_at(rung))) / 1e6);
+    return fmt::format("{:.2f} MB", static_cast<double>(tflite_size(mixtures_.model_at(rung))) / 1e6);
   }
 
   [[noreturn]] void fail_with_nearest(std::initializer_list<Exam*> exams) {
-    std::map<size_t, const Verdict*> worst;
+    std::map<size_t, const AccuracyLoss*> worst;
     for (const Exam* exam : exams) {
-      for (const auto& [rung, verdict] : exam->verdicts) {
-        if (worst[rung] == nullptr || verdict.drop() > worst[rung]->drop()) worst[rung] = &verdict;
+      for (const auto& [rung, loss] : exam->losses) {
+        if (worst[rung] == nullptr || loss.drop() > worst[rung]->drop()) worst[rung] = &loss;
       }
     }
     std::erase_if(worst, [&](const auto& entry) { return entry.second->drop() <= budget_; });
@@ -84,7 +83,7 @@ class BudgetSearch {
          budget_, size_at(rung), nearest->drop(), nearest->text());
   }
 
-  quantize::Ladder& ladder_;
+  MixedPrecision& mixtures_;
   int threads_;
   double budget_;
   Reporter& reporter_;
@@ -108,16 +107,15 @@ Finding speed_finding(double chosen, double reference) {
           fmt::format("{:.2f} ms a row, against {:.2f} ms in float", chosen, reference)};
 }
 
-std::vector<quantize::Calibration> search_calibration(const ModelFile& start, const Probes& search_rows,
-                                                      const QuantizationOptions& options,
-                                                      Reporter& reporter) {
+std::vector<Calibration> search_calibration(const ModelFile& start, const InputSet& search_rows,
+                                            const QuantizationOptions& options, Reporter& reporter) {
   const auto count = static_cast<size_t>(options.calibration_samples);
   if (!options.calibration_dataset.empty()) {
     return read_calibration(start, {options.calibration_dataset, options.columns, data::Need::No, count},
                             reporter);
   }
   const Preprocessor model(start);
-  std::vector<quantize::Calibration> calibration(start.graphs.size());
+  std::vector<Calibration> calibration(start.graphs.size());
   calibration[model.description().graph] = calibration_of(model, search_rows.part(0, count));
   return calibration;
 }
@@ -126,7 +124,7 @@ std::vector<quantize::Calibration> search_calibration(const ModelFile& start, co
 
 Quantized search_within_budget(const ModelFile& original, const ModelFile& start,
                                const QuantizationOptions& options, Reporter& reporter) {
-  const Probes rows = read_probes(
+  const InputSet rows = read_input_set(
       original, {options.data, options.columns, data::Need::IfPresent, kMostSearchRows}, reporter);
   if (rows.size() < kFewestSearchRows) {
     fail(ErrorCode::BadInput,
@@ -138,14 +136,14 @@ Quantized search_within_budget(const ModelFile& original, const ModelFile& start
   double float_milliseconds = 0;
   {
     Session session{Model(original), options.threads};
-    for (Exam* exam : {&search, &check}) exam->reference = run_trial(session, exam->probes, reporter);
-    float_milliseconds = median_milliseconds(session, check.probes);
+    for (Exam* exam : {&search, &check}) exam->reference = answer_all(session, exam->inputs, reporter);
+    float_milliseconds = median_milliseconds(session, check.inputs);
   }
 
   ThreadPool threads(options.threads);
-  quantize::Ladder ladder(start, search_calibration(start, search.probes, options, reporter), threads,
+  MixedPrecision mixtures(start, search_calibration(start, search.inputs, options, reporter), threads,
                           reporter);
-  BudgetSearch searcher(ladder, options.threads, options.max_drop.value_or(1), reporter);
+  BudgetSearch searcher(mixtures, options.threads, options.max_drop.value_or(1), reporter);
   size_t rung = searcher.lowest_passing(0, {&search});
   const bool confirmed = searcher.passes(check, rung);
   if (!confirmed) {
@@ -155,16 +153,16 @@ Quantized search_within_budget(const ModelFile& original, const ModelFile& start
     rung = searcher.lowest_passing(rung + 1, {&check, &search});
   }
 
-  Quantized result{ladder.model_at(rung), start};
+  Quantized result{mixtures.model_at(rung), start};
   Session session{Model(result.model), options.threads};
-  run_trial(session, check.probes.part(0, 1), reporter);  // packs the weights before the timing
-  result.findings = {mixture_finding(ladder.mixture_at(rung)),
-                     finding_of(search.verdicts.at(rung), "search", "search", "the searched half"),
-                     finding_of(check.verdicts.at(rung), "agreement", "agreement with float",
+  answer_all(session, check.inputs.part(0, 1), reporter);  // packs the weights before the timing
+  result.findings = {mixture_finding(mixtures.mixture_at(rung)),
+                     finding_of(search.losses.at(rung), "search", "search", "the searched half"),
+                     finding_of(check.losses.at(rung), "agreement", "agreement with float",
                                 confirmed ? "held-out rows that the search never saw"
                                           : "held-out rows that then joined the search"),
-                     speed_finding(median_milliseconds(session, check.probes), float_milliseconds)};
+                     speed_finding(median_milliseconds(session, check.inputs), float_milliseconds)};
   return result;
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::quantize

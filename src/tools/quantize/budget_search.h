@@ -2,7 +2,7 @@
 
 #include "tools/quantize/quantization.h"
 
-namespace textlite::jobs {
+namespace textlite::quantize {
 
 /// Mode::Auto: the smallest mixture of int4, dynamic int8 and float that loses at most `max_drop` points
 /// against `original`. `start` is that model, perhaps with a trimmed vocabulary. It searches on one half of
@@ -11,4 +11,4 @@ namespace textlite::jobs {
 Quantized search_within_budget(const ModelFile& original, const ModelFile& start,
                                const QuantizationOptions& options, Reporter& reporter);
 
-}  // namespace textlite::jobs
+}  // namespace textlite::quantize

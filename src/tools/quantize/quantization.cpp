@@ -8,10 +8,8 @@
 #include "tools/quantize/quantize.h"
 #include "tools/quantize/trim_model.h"
 
-namespace textlite::jobs {
+namespace textlite::quantize {
 namespace {
-
-using quantize::Mode;
 
 void require_data_file(const std::string& path, std::string_view role) {
   if (path.empty() || path == "-" || access(path.c_str(), R_OK) == 0) return;
@@ -21,11 +19,9 @@ void require_data_file(const std::string& path, std::string_view role) {
        role, path);
 }
 
-bool uses_calibration(Mode mode) {
-  return quantize::is_static(mode) || mode == Mode::Int4 || mode == Mode::Auto;
-}
+bool uses_calibration(Mode mode) { return is_static(mode) || mode == Mode::Int4 || mode == Mode::Auto; }
 
-void add_operator_findings(const quantize::Result& result, const QuantizationOptions& options,
+void add_operator_findings(const Result& result, const QuantizationOptions& options,
                            std::vector<Finding>& findings) {
   if (result.int16_operators > 0) {
     const std::string count = std::to_string(result.int16_operators);
@@ -54,7 +50,7 @@ void trim_to_corpus(Quantized& result, const QuantizationOptions& options) {
     fail(ErrorCode::BadInput, "the corpus {} is empty; give texts like those that the model will read",
          options.trim_vocabulary);
   }
-  const quantize::TrimmedModel trimmed = quantize::trim_vocabulary(result.reference, std::move(corpus));
+  const TrimmedModel trimmed = trim_vocabulary(result.reference, std::move(corpus));
   result.model = result.reference = trimmed.model;
   JsonWriter json;
   json.begin_object()
@@ -66,18 +62,17 @@ void trim_to_corpus(Quantized& result, const QuantizationOptions& options) {
 }
 
 void quantize_in_one_mode(Quantized& result, const QuantizationOptions& options, Reporter& reporter) {
-  quantize::Options settings{options.mode, options.fallback_to_float, options.inputs_type,
-                             options.outputs_type};
+  Options settings{options.mode, options.fallback_to_float, options.inputs_type, options.outputs_type};
   if (uses_calibration(options.mode) && !options.calibration_dataset.empty()) {
     const auto count = static_cast<size_t>(options.calibration_samples);
     settings.calibration = read_calibration(
         result.reference, {options.calibration_dataset, options.columns, data::Need::No, count}, reporter);
   }
   ThreadPool threads(options.threads);
-  quantize::Result quantized = quantize::quantize_model(result.reference, settings, threads, reporter);
+  Result quantized = quantize_model(result.reference, settings, threads, reporter);
   add_operator_findings(quantized, options, result.findings);
   result.model = std::move(quantized.model);
-  if (quantize::is_static(options.mode)) {
+  if (is_static(options.mode)) {
     reporter.note(
         fmt::format("{} is for integer accelerators; on a CPU, choose int8-dynamic", name_of(options.mode)));
   }
@@ -87,7 +82,7 @@ void quantize_in_one_mode(Quantized& result, const QuantizationOptions& options,
 
 void check_quantization_options(const QuantizationOptions& options) {
   require_between("--num-calibration-samples", options.calibration_samples, 1, 1e6);
-  const bool is_static = quantize::is_static(options.mode);
+  const bool is_static = is_static(options.mode);
   require_usage(is_static || !options.fallback_to_float,
                 "--fallback-to-float needs --quantize int8 or int8x16");
   require_usage(
@@ -110,7 +105,7 @@ Quantized apply_quantization(const ModelFile& model, const QuantizationOptions& 
     reporter.warn("the calibration set is not used without --quantize");
   }
   if (options.mode == Mode::None && options.trim_vocabulary.empty()) return result;
-  quantize::require_float_model(model);
+  require_float_model(model);
   if (!options.trim_vocabulary.empty()) trim_to_corpus(result, options);
 
   if (options.mode == Mode::Auto) {
@@ -130,4 +125,4 @@ void add_findings(JsonWriter& json, const std::vector<Finding>& findings) {
   for (const Finding& finding : findings) json.key(finding.key).raw(finding.json);
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::quantize

@@ -11,7 +11,7 @@
 #include "tools/io/reader.h"
 #include "tools/quantize/mode.h"
 
-namespace textlite::jobs {
+namespace textlite::quantize {
 
 /// For `inputs_type` and `outputs_type`.
 inline constexpr Choice<DType> kBoundaryTypes[] = {
@@ -19,7 +19,7 @@ inline constexpr Choice<DType> kBoundaryTypes[] = {
 
 /// The flags that `export` and `quantize` share.
 struct QuantizationOptions {
-  quantize::Mode mode = quantize::Mode::None;
+  Mode mode = Mode::None;
   bool fallback_to_float = false;
   DType inputs_type = DType::Float32;
   DType outputs_type = DType::Float32;
@@ -37,7 +37,7 @@ struct QuantizationOptions {
   int threads = 0;
 
   /// Integer-only files are for accelerators, which need every shape to be known.
-  bool fixes_shapes() const { return quantize::is_static(mode) && !fallback_to_float; }
+  bool fixes_shapes() const { return is_static(mode) && !fallback_to_float; }
   std::vector<std::string> data_files() const { return {calibration_dataset, data, trim_vocabulary}; }
 };
 
@@ -67,4 +67,4 @@ struct Quantized {
 /// With nothing asked for, it comes back as it is.
 Quantized apply_quantization(const ModelFile& model, const QuantizationOptions& options, Reporter& reporter);
 
-}  // namespace textlite::jobs
+}  // namespace textlite::quantize

@@ -8,7 +8,7 @@
 #include "device/tasks/values.h"
 #include "tools/evaluate/examples.h"
 
-namespace textlite::jobs {
+namespace textlite::quantize {
 namespace {
 
 constexpr size_t kCheckedRows = 2000;
@@ -23,10 +23,11 @@ constexpr double kRuinedOutputError = 0.7;
 constexpr double kCollapsedOutputError = 0.35;
 constexpr size_t kFewestRowsToCollapse = 8;
 
-Probes probes_to_check_on(const ModelFile& file, const Preprocessor& model,
-                          const QuantizationOptions& options, Reporter& reporter) {
+InputSet inputs_to_check_on(const ModelFile& file, const Preprocessor& model,
+                            const QuantizationOptions& options, Reporter& reporter) {
   if (!options.data.empty()) {
-    return read_probes(file, {options.data, options.columns, data::Need::IfPresent, kCheckedRows}, reporter);
+    return read_input_set(file, {options.data, options.columns, data::Need::IfPresent, kCheckedRows},
+                          reporter);
   }
   // The built-in sentences are English, which a trimmed vocabulary may no longer know.
   const bool takes_plain_text =
@@ -34,16 +35,16 @@ Probes probes_to_check_on(const ModelFile& file, const Preprocessor& model,
   const bool uses_corpus = options.calibration_dataset.empty() && takes_plain_text;
   const std::string& path = uses_corpus ? options.trim_vocabulary : options.calibration_dataset;
   // A pipe cannot be read a second time.
-  if (path.empty() || path == "-" || std::filesystem::is_fifo(path)) return built_in_probes(model);
+  if (path.empty() || path == "-" || std::filesystem::is_fifo(path)) return built_in_inputs(model);
   Reporter silent;  // calibration has already warned about this file
-  return read_probes(file, {path, options.columns, data::Need::No, kCheckedCalibrationRows}, silent);
+  return read_input_set(file, {path, options.columns, data::Need::No, kCheckedCalibrationRows}, silent);
 }
 
-std::vector<float> outputs_of(Session& session, const Probes& probes) {
+std::vector<float> outputs_of(Session& session, const InputSet& inputs) {
   std::vector<float> all;
-  for (size_t row = 0; row < std::min(probes.size(), kRowsForOutputError); ++row) {
+  for (size_t row = 0; row < std::min(inputs.size(), kRowsForOutputError); ++row) {
     const Prediction raw =
-        session.predict(example_for(session.model().description(), probes, row), {.raw = true});
+        session.predict(example_for(session.model().description(), inputs, row), {.raw = true});
     for (const TensorValue& output : raw.outputs.at(0)) {
       if (output.type == DType::String) continue;
       const std::vector<float> values = real_values(output.view(), output.quantization);
@@ -69,7 +70,7 @@ double output_error(const std::vector<float>& reference, const std::vector<float
   return std::isfinite(noise) ? std::sqrt(noise / std::max(signal, 1e-30)) : INFINITY;
 }
 
-bool gives_one_answer(const Description& model, const Trial& trial) {
+bool gives_one_answer(const Description& model, const ModelAnswers& trial) {
   const std::vector<Prediction>& answers = trial.predictions;
   return answers.size() >= kFewestRowsToCollapse &&
          std::all_of(answers.begin(), answers.end(), [&](const Prediction& answer) {
@@ -80,10 +81,10 @@ bool gives_one_answer(const Description& model, const Trial& trial) {
 std::string cure_for(const QuantizationOptions& options) {
   if (options.fixes_shapes())
     return "calibrate on typical inputs, add --fallback-to-float, or use int8-dynamic";
-  if (quantize::is_static(options.mode)) return "calibrate on typical inputs, or use int8-dynamic";
+  if (is_static(options.mode)) return "calibrate on typical inputs, or use int8-dynamic";
   if (!options.trim_vocabulary.empty()) return "trim to a larger corpus, or use a wider mode";
-  return options.mode == quantize::Mode::Int4 ? "give --calibration-dataset, or use auto or int8-dynamic"
-                                              : "use fp16, or keep the float model";
+  return options.mode == Mode::Int4 ? "give --calibration-dataset, or use auto or int8-dynamic"
+                                    : "use fp16, or keep the float model";
 }
 
 /// Only one model is loaded at a time, which halves the peak of memory.
@@ -95,48 +96,48 @@ auto with_session(const ModelFile& file, int threads, Action action) {
 
 }  // namespace
 
-Finding finding_of(const Verdict& verdict, std::string key, std::string label, std::string_view rows) {
+Finding finding_of(const AccuracyLoss& loss, std::string key, std::string label, std::string_view rows) {
   JsonWriter json;
-  verdict.add_to(json.begin_object());
+  loss.add_to(json.begin_object());
   json.field("data", rows).end_object();
-  return {std::move(key), json.text(), std::move(label), fmt::format("{}, on {}", verdict.text(), rows)};
+  return {std::move(key), json.text(), std::move(label), fmt::format("{}, on {}", loss.text(), rows)};
 }
 
 std::optional<Finding> check_quantized(const ModelFile& original, const ModelFile& quantized,
                                        const QuantizationOptions& options, Reporter& reporter) {
   const Preprocessor preprocessor(original);
   const Description& model = preprocessor.description();
-  const Probes probes = probes_to_check_on(original, preprocessor, options, reporter);
-  const auto try_out = [&](Session& session) { return run_trial(session, probes, reporter); };
-  Trial reference;
+  const InputSet inputs = inputs_to_check_on(original, preprocessor, options, reporter);
+  const auto try_out = [&](Session& session) { return answer_all(session, inputs, reporter); };
+  ModelAnswers reference;
   try {
-    if (probes.size() == 0) fail(ErrorCode::BadInput, "no input can be made up for it; give --data");
+    if (inputs.size() == 0) fail(ErrorCode::BadInput, "no input can be made up for it; give --data");
     reference = with_session(original, options.threads, try_out);
   } catch (const Error& error) {
     if (!options.data.empty()) throw;
     reporter.warn(fmt::format("the result was not compared with the float model: {}", error.what()));
     return std::nullopt;
   }
-  const Trial trial = with_session(quantized, options.threads, try_out);
-  const Verdict verdict = judge(model, reference, trial);
+  const ModelAnswers trial = with_session(quantized, options.threads, try_out);
+  const AccuracyLoss loss = measure_loss(model, reference, trial);
 
-  if (!(verdict.agreement.value >= kDoubtfulAgreement)) {
-    const auto outputs = [&](Session& session) { return outputs_of(session, probes); };
+  if (!(loss.agreement.value >= kDoubtfulAgreement)) {
+    const auto outputs = [&](Session& session) { return outputs_of(session, inputs); };
     const std::vector<float> expected = with_session(original, options.threads, outputs);
     const double error = output_error(expected, with_session(quantized, options.threads, outputs));
     const bool collapsed = gives_one_answer(model, trial) && error > kCollapsedOutputError;
-    if (collapsed || (!(verdict.agreement.value >= kRuinedAgreement) && error > kRuinedOutputError)) {
+    if (collapsed || (!(loss.agreement.value >= kRuinedAgreement) && error > kRuinedOutputError)) {
       fail(ErrorCode::CheckFailed, "{} ruins this model{}: its agreement with float is {}; {}",
-           name_of(options.mode), collapsed ? ", which now gives one answer for everything" : "",
-           verdict.text(), cure_for(options));
+           name_of(options.mode), collapsed ? ", which now gives one answer for everything" : "", loss.text(),
+           cure_for(options));
     }
-    reporter.warn(fmt::format("the agreement with float is low, {}; {}", verdict.text(), cure_for(options)));
+    reporter.warn(fmt::format("the agreement with float is low, {}; {}", loss.text(), cure_for(options)));
   }
-  if (options.max_drop && verdict.drop() > *options.max_drop) {
+  if (options.max_drop && loss.drop() > *options.max_drop) {
     fail(ErrorCode::CheckFailed, "{} loses {:.2f} points, more than --max-drop {}: agreement {}; {}",
-         name_of(options.mode), verdict.drop(), *options.max_drop, verdict.text(), cure_for(options));
+         name_of(options.mode), loss.drop(), *options.max_drop, loss.text(), cure_for(options));
   }
-  return finding_of(verdict, "agreement", "agreement with float", probes.source);
+  return finding_of(loss, "agreement", "agreement with float", inputs.source);
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::quantize

@@ -1,12 +1,12 @@
 #pragma once
 
+#include "tools/quantize/accuracy_loss.h"
 #include "tools/quantize/quantization.h"
-#include "tools/quantize/trial.h"
 
-namespace textlite::jobs {
+namespace textlite::quantize {
 
-/// The verdict as a finding called `key`. `rows` says which they were.
-Finding finding_of(const Verdict& verdict, std::string key, std::string label, std::string_view rows);
+/// The loss as a finding called `key`. `rows` says which they were.
+Finding finding_of(const AccuracyLoss& loss, std::string key, std::string label, std::string_view rows);
 
 /// Measures the agreement with the float model: on `--data`, or else on some of the calibration set, or else
 /// on built-in inputs. Throws ErrorCode::CheckFailed if the model is ruined, or loses more than `--max-drop`.
@@ -14,4 +14,4 @@ Finding finding_of(const Verdict& verdict, std::string key, std::string label, s
 std::optional<Finding> check_quantized(const ModelFile& original, const ModelFile& quantized,
                                        const QuantizationOptions& options, Reporter& reporter);
 
-}  // namespace textlite::jobs
+}  // namespace textlite::quantize

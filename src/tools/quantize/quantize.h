@@ -11,7 +11,7 @@
 namespace textlite::quantize {
 
 struct Options {
-  /// Neither None nor Auto, which is a search: see ladder.h.
+  /// Neither None nor Auto, which is a search: see mixed_precision.h.
   Mode mode = Mode::Int8Dynamic;
   /// With the static modes: sensitive operators, and those with no integer kernel, stay in float.
   bool fallback_to_float = false;

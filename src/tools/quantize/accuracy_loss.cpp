@@ -1,4 +1,4 @@
-#include "tools/quantize/trial.h"
+#include "tools/quantize/accuracy_loss.h"
 
 #include <algorithm>
 #include <chrono>
@@ -6,18 +6,18 @@
 #include "device/base/error.h"
 #include "device/tasks/values.h"
 
-namespace textlite::jobs {
+namespace textlite::quantize {
 namespace {
 
-constexpr size_t kRowsInTrialBatch = 64;
+constexpr size_t kRowsInBatch = 64;
 constexpr size_t kTimedRows = 15;
 /// Answers that are numbers, such as embeddings, count as changed below this agreement.
 constexpr double kSameAnswer = 0.99;
 
 }  // namespace
 
-Example example_for(const Description& model, const Probes& probes, size_t index) {
-  Example example = probes.example(model, index);
+Example example_for(const Description& model, const InputSet& inputs, size_t index) {
+  Example example = inputs.example(model, index);
   for (size_t input = 0; input < std::min(example.tensors.size(), model.inputs.size()); ++input) {
     TensorValue& value = example.tensors[input];
     const Tensor& wanted = model.inputs[input].tensor;
@@ -28,34 +28,34 @@ Example example_for(const Description& model, const Probes& probes, size_t index
   return example;
 }
 
-Trial run_trial(Session& session, const Probes& probes, Reporter& reporter) {
+ModelAnswers answer_all(Session& session, const InputSet& inputs, Reporter& reporter) {
   const Description& model = session.model().description();
-  const size_t batch_size = model.takes_pictures() ? 1 : kRowsInTrialBatch;
-  Trial trial;
+  const size_t batch_size = model.takes_pictures() ? 1 : kRowsInBatch;
+  ModelAnswers answers;
   std::vector<Example> batch;
-  for (size_t index = 0; index < probes.size(); ++index) {
-    batch.push_back(example_for(model, probes, index));
-    if (batch.size() < batch_size && index + 1 < probes.size()) continue;
-    session.predict_each(batch, {.raw = !probes.tensors.empty()}, [&](size_t, Prediction&& prediction) {
-      trial.predictions.push_back(std::move(prediction));
-      reporter.progress("measuring", trial.predictions.size(), probes.size());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    batch.push_back(example_for(model, inputs, index));
+    if (batch.size() < batch_size && index + 1 < inputs.size()) continue;
+    session.predict_each(batch, {.raw = !inputs.tensors.empty()}, [&](size_t, Prediction&& prediction) {
+      answers.predictions.push_back(std::move(prediction));
+      reporter.progress("measuring", answers.predictions.size(), inputs.size());
     });
     batch.clear();
   }
   try {
-    if (probes.can_score(model)) trial.score = evaluate::score(model, probes.rows, trial.predictions);
+    if (inputs.can_score(model)) answers.score = evaluate::score(model, inputs.rows, answers.predictions);
   } catch (const Error&) {
-    if (!probes.has_guessed_labels) throw;
+    if (!inputs.has_guessed_labels) throw;
   }
-  return trial;
+  return answers;
 }
 
-double median_milliseconds(Session& session, const Probes& probes) {
+double median_milliseconds(Session& session, const InputSet& inputs) {
   std::vector<double> times;
   for (size_t index = 0; index < kTimedRows; ++index) {
-    const Example example = example_for(session.model().description(), probes, index % probes.size());
+    const Example example = example_for(session.model().description(), inputs, index % inputs.size());
     const auto start = std::chrono::steady_clock::now();
-    session.predict(example, {.raw = !probes.tensors.empty()});
+    session.predict(example, {.raw = !inputs.tensors.empty()});
     times.push_back(
         std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
   }
@@ -63,27 +63,28 @@ double median_milliseconds(Session& session, const Probes& probes) {
   return times[times.size() / 2];
 }
 
-Verdict judge(const Description& model, const Trial& reference, const Trial& trial) {
-  Verdict verdict{.rows = trial.predictions.size(),
-                  .agreement = evaluate::agreement(model, reference.predictions, trial.predictions),
-                  .reference_score = reference.score,
-                  .score = trial.score};
+AccuracyLoss measure_loss(const Description& model, const ModelAnswers& reference,
+                          const ModelAnswers& answers) {
+  AccuracyLoss loss{.rows = answers.predictions.size(),
+                    .agreement = evaluate::agreement(model, reference.predictions, answers.predictions),
+                    .reference_score = reference.score,
+                    .score = answers.score};
   std::vector<std::pair<double, size_t>> changes;
-  for (size_t row = 0; row < verdict.rows; ++row) {
+  for (size_t row = 0; row < loss.rows; ++row) {
     const double agreement =
-        evaluate::agreement_of(model, reference.predictions[row], trial.predictions[row]);
+        evaluate::agreement_of(model, reference.predictions[row], answers.predictions[row]);
     if (agreement < kSameAnswer) changes.emplace_back(agreement, row);
   }
   std::sort(changes.begin(), changes.end());
-  for (const auto& [agreement, row] : changes) verdict.changed.push_back(row);
-  return verdict;
+  for (const auto& [agreement, row] : changes) loss.changed.push_back(row);
+  return loss;
 }
 
-double Verdict::drop() const {
+double AccuracyLoss::drop() const {
   return 100 * (score && reference_score ? reference_score->value - score->value : 1 - agreement.value);
 }
 
-std::string Verdict::text() const {
+std::string AccuracyLoss::text() const {
   std::string text = fmt::format("{:.2f}% ({}), {} of {} rows changed", 100 * agreement.value,
                                  agreement.measure, changed.size(), rows);
   if (!score || !reference_score) return text;
@@ -91,7 +92,7 @@ std::string Verdict::text() const {
                      100 * reference_score->value);
 }
 
-void Verdict::add_to(JsonWriter& json) const {
+void AccuracyLoss::add_to(JsonWriter& json) const {
   json.field("rows", rows).field("agreement", agreement.value).field("measure", agreement.measure);
   json.field("changed", changed.size()).field("drop", drop());
   if (!score || !reference_score) return;
@@ -100,4 +101,4 @@ void Verdict::add_to(JsonWriter& json) const {
       .field("reference_value", reference_score->value);
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::quantize

@@ -1,4 +1,4 @@
-#include "tools/quantize/probes.h"
+#include "tools/quantize/input_set.h"
 
 #include <algorithm>
 #include <cstring>
@@ -11,7 +11,7 @@
 #include "tools/evaluate/examples.h"
 #include "tools/evaluate/tensor_lines.h"
 
-namespace textlite::jobs {
+namespace textlite::quantize {
 namespace {
 
 constexpr size_t kFewestCalibrationRows = 4;
@@ -82,27 +82,28 @@ std::vector<Description> describe_each_graph(const ModelFile& file) {
   return signatures;
 }
 
-/// The probes of each signature.
-std::vector<Probes> read_tensor_probes(std::span<const Description> signatures, const ProbeRequest& request) {
+/// The inputs of each signature.
+std::vector<InputSet> read_tensor_inputs(std::span<const Description> signatures,
+                                         const InputRequest& request) {
   std::vector<Draw<Example>> draws(signatures.size(), Draw<Example>(request.draw));
   evaluate::read_tensor_lines(request.path, signatures, [&](size_t signature, Example&& example) {
     draws[signature].offer(std::move(example));
     return true;
   });
-  std::vector<Probes> all;
+  std::vector<InputSet> all;
   for (Draw<Example>& draw : draws) {
-    Probes& probes = all.emplace_back(Probes{request.path});
+    InputSet& inputs = all.emplace_back(InputSet{request.path});
     for (Example& example : draw.kept) {
-      probes.rows.push_back({.place = example.place});
-      probes.tensors.push_back(std::move(example.tensors));
+      inputs.rows.push_back({.place = example.place});
+      inputs.tensors.push_back(std::move(example.tensors));
     }
   }
   return all;
 }
 
 /// Floats are spread from 0 to 1. Integers are 1, which is safe both as an id and as a mask.
-std::optional<quantize::Sample> made_up_sample(const Description& model, std::mt19937_64& random) {
-  quantize::Sample sample;
+std::optional<Sample> made_up_sample(const Description& model, std::mt19937_64& random) {
+  Sample sample;
   for (const Port& port : model.inputs) {
     if (port.tensor.type == DType::String) return std::nullopt;
     std::vector<double> values(port.tensor.shape.count(), 1);
@@ -114,25 +115,25 @@ std::optional<quantize::Sample> made_up_sample(const Description& model, std::mt
   return sample;
 }
 
-quantize::Calibration empty_calibration(const Description& model) {
+Calibration empty_calibration(const Description& model) {
   return {.ids_input = find_port(model.inputs, {metadata::kIdsName, "input_ids", "input_word_ids"}),
           .mask_input = find_port(model.inputs, {metadata::kMaskName, "attention_mask", "input_mask"})};
 }
 
 /// Sums over tokens, and positions, have their widest range in a text that fills the model.
-void add_long_text(const Preprocessor& model, const Probes& probes, quantize::Calibration& calibration) {
+void add_long_text(const Preprocessor& model, const InputSet& inputs, Calibration& calibration) {
   const Task task = model.description().task();
   if (!calibration.mask_input || (task != Task::FeatureExtraction && task != Task::TextClassification))
     return;
   Example example;
   for (size_t row = 0; row < kRowsInLongText; ++row)
-    example.text += probes.rows[row % probes.size()].text + ' ';
+    example.text += inputs.rows[row % inputs.size()].text + ' ';
   calibration.samples.insert(calibration.samples.begin() + 1, model.feeds(example).front().tensors);
 }
 
 /// The samples of one graph for another that differs only in its batch size. None if it differs otherwise.
-std::vector<quantize::Sample> resized_batches(std::vector<quantize::Sample> samples, const Graph& graph) {
-  for (quantize::Sample& sample : samples) {
+std::vector<Sample> resized_batches(std::vector<Sample> samples, const Graph& graph) {
+  for (Sample& sample : samples) {
     if (sample.size() != graph.inputs.size()) return {};
     for (size_t input = 0; input < sample.size(); ++input) {
       const Tensor& wanted = graph.tensors[graph.inputs[input]];
@@ -150,7 +151,7 @@ std::vector<quantize::Sample> resized_batches(std::vector<quantize::Sample> samp
   return samples;
 }
 
-void check_calibration_size(size_t rows, const ProbeRequest& request, Reporter& reporter) {
+void check_calibration_size(size_t rows, const InputRequest& request, Reporter& reporter) {
   if (rows < std::min(kFewestCalibrationRows, request.draw)) {
     fail(ErrorCode::BadInput, "the calibration set {} {}; give about 200 typical inputs", request.path,
          rows == 0 ? "is empty" : fmt::format("has too few rows (only {})", rows));
@@ -162,7 +163,7 @@ void check_calibration_size(size_t rows, const ProbeRequest& request, Reporter& 
   }
 }
 
-Probes read_row_probes(const Description& model, const ProbeRequest& request, Reporter& reporter) {
+InputSet read_row_inputs(const Description& model, const InputRequest& request, Reporter& reporter) {
   data::Reader reader(request.path, evaluate::needs_of(model, request.labels), request.columns);
   Draw<data::Row> draw(request.draw);
   for (data::Row row; reader.next(row);) {
@@ -175,23 +176,23 @@ Probes read_row_probes(const Description& model, const ProbeRequest& request, Re
 
 /// A column that is not called "label" is found only where labels are required. So the file is read again as
 /// `eval` would read it.
-Probes with_guessed_labels(const Description& model, Probes probes, ProbeRequest request) {
-  const bool lacks_pairs = model.task() == Task::FeatureExtraction && !probes.rows[0].pair;
-  if (request.path == "-" || lacks_pairs || !probes.tensors.empty() || probes.can_score(model)) return probes;
+InputSet with_guessed_labels(const Description& model, InputSet inputs, InputRequest request) {
+  const bool lacks_pairs = model.task() == Task::FeatureExtraction && !inputs.rows[0].pair;
+  if (request.path == "-" || lacks_pairs || !inputs.tensors.empty() || inputs.can_score(model)) return inputs;
   request.labels = data::Need::Required;
   try {
     Reporter silent;
-    Probes labelled = read_row_probes(model, request, silent);
+    InputSet labelled = read_row_inputs(model, request, silent);
     labelled.has_guessed_labels = true;
-    return labelled.size() == probes.size() && labelled.can_score(model) ? labelled : probes;
+    return labelled.size() == inputs.size() && labelled.can_score(model) ? labelled : inputs;
   } catch (const Error&) {
-    return probes;
+    return inputs;
   }
 }
 
 }  // namespace
 
-Probes Probes::part(size_t first, size_t count) const {
+InputSet InputSet::part(size_t first, size_t count) const {
   const auto cut = [&](const auto& all) {
     return std::vector(all.begin() + std::min(first, all.size()),
                        all.begin() + std::min(first + count, all.size()));
@@ -199,83 +200,85 @@ Probes Probes::part(size_t first, size_t count) const {
   return {source, cut(rows), cut(tensors), has_guessed_labels};
 }
 
-Example Probes::example(const Description& model, size_t index) const {
+Example InputSet::example(const Description& model, size_t index) const {
   if (tensors.empty()) return evaluate::probe_of(model, rows[index]);
   return {.tensors = tensors[index], .place = rows[index].place};
 }
 
-bool Probes::can_score(const Description& model) const {
+bool InputSet::can_score(const Description& model) const {
   if (rows.empty() || model.task() == Task::FillMask || model.task() == Task::Unknown) return false;
   return std::all_of(rows.begin(), rows.end(), [&](const data::Row& row) {
     return row.is_labelled && (model.task() != Task::FeatureExtraction || row.pair);
   });
 }
 
-Probes read_probes(const ModelFile& file, const ProbeRequest& request, Reporter& reporter) {
+InputSet read_input_set(const ModelFile& file, const InputRequest& request, Reporter& reporter) {
   const Preprocessor model(file);
-  Probes probes = holds_tensors(model, request.path)
-                      ? read_tensor_probes(describe_each_graph(file), request)[0]
-                      : read_row_probes(model.description(), request, reporter);
-  if (probes.size() == 0)
+  InputSet inputs = holds_tensors(model, request.path)
+                        ? read_tensor_inputs(describe_each_graph(file), request)[0]
+                        : read_row_inputs(model.description(), request, reporter);
+  if (inputs.size() == 0)
     fail(ErrorCode::BadInput, "{} has no rows; give a file of typical inputs", request.path);
-  if (request.labels == data::Need::No) return probes;
-  return with_guessed_labels(model.description(), std::move(probes), request);
+  if (request.labels == data::Need::No) return inputs;
+  return with_guessed_labels(model.description(), std::move(inputs), request);
 }
 
-Probes built_in_probes(const Preprocessor& model) {
+InputSet built_in_inputs(const Preprocessor& model) {
   const Description& description = model.description();
-  Probes probes{"built-in inputs"};
+  InputSet inputs{"built-in inputs"};
   if (takes_only_tensors(model) || description.takes_pictures()) {
     std::mt19937_64 random;
     for (int count = 0; count < kMadeUpSamples; ++count) {
-      std::optional<quantize::Sample> sample = made_up_sample(description, random);
+      std::optional<Sample> sample = made_up_sample(description, random);
       if (!sample) break;
-      probes.rows.push_back({.place = probes.source});
-      probes.tensors.push_back(*std::move(sample));
+      inputs.rows.push_back({.place = inputs.source});
+      inputs.tensors.push_back(*std::move(sample));
     }
-    return probes;
+    return inputs;
   }
   for (const auto& [question, text] : kBuiltInTexts) {
-    data::Row& row = probes.rows.emplace_back(data::Row{.place = probes.source, .text = text});
+    data::Row& row = inputs.rows.emplace_back(data::Row{.place = inputs.source, .text = text});
     if (description.task() == Task::QuestionAnswering) row.text = question, row.pair = text;
     if (description.task() != Task::MultipleChoice) continue;
     row.text = question;
     for (int choice = 0; choice < kBuiltInChoices; ++choice) {
-      row.choices.emplace_back(kBuiltInTexts[(probes.size() - 1 + choice) % std::size(kBuiltInTexts)].second);
+      row.choices.emplace_back(kBuiltInTexts[(inputs.size() - 1 + choice) % std::size(kBuiltInTexts)].second);
     }
   }
-  return probes;
+  return inputs;
 }
 
-quantize::Calibration calibration_of(const Preprocessor& model, const Probes& probes) {
-  quantize::Calibration calibration = empty_calibration(model.description());
-  calibration.samples = probes.tensors;
-  for (size_t row = 0; probes.tensors.empty() && row < probes.size(); ++row) {
-    std::vector<Feed> feeds = model.feeds(probes.example(model.description(), row));
+Calibration calibration_of(const Preprocessor& model, const InputSet& inputs) {
+  Calibration calibration = empty_calibration(model.description());
+  calibration.samples = inputs.tensors;
+  for (size_t row = 0; inputs.tensors.empty() && row < inputs.size(); ++row) {
+    std::vector<Feed> feeds = model.feeds(inputs.example(model.description(), row));
     feeds.resize(std::min(feeds.size(), kFeedsOfRow));
     for (Feed& feed : feeds) calibration.samples.push_back(std::move(feed.tensors));
   }
   return calibration;
 }
 
-std::vector<quantize::Calibration> read_calibration(const ModelFile& file, const ProbeRequest& request,
-                                                    Reporter& reporter) {
+std::vector<Calibration> read_calibration(const ModelFile& file, const InputRequest& request,
+                                          Reporter& reporter) {
   const Preprocessor model(file);
-  std::vector<quantize::Calibration> calibration(file.graphs.size());
+  std::vector<Calibration> calibration(file.graphs.size());
   if (holds_tensors(model, request.path)) {
     const std::vector<Description> signatures = describe_each_graph(file);
-    std::vector<Probes> probes = read_tensor_probes(signatures, request);
+    std::vector<InputSet> inputs = read_tensor_inputs(signatures, request);
     for (size_t index = 0; index < signatures.size(); ++index) {
       calibration[signatures[index].graph] = empty_calibration(signatures[index]);
-      calibration[signatures[index].graph].samples = std::move(probes[index].tensors);
+      calibration[signatures[index].graph].samples = std::move(inputs[index].tensors);
     }
-    const auto fuller = [](const Probes& left, const Probes& right) { return left.size() < right.size(); };
-    check_calibration_size(std::max_element(probes.begin(), probes.end(), fuller)->size(), request, reporter);
+    const auto fuller = [](const InputSet& left, const InputSet& right) {
+      return left.size() < right.size();
+    };
+    check_calibration_size(std::max_element(inputs.begin(), inputs.end(), fuller)->size(), request, reporter);
   } else {
-    const Probes probes = read_row_probes(model.description(), request, reporter);
-    check_calibration_size(probes.size(), request, reporter);
-    calibration[model.description().graph] = calibration_of(model, probes);
-    add_long_text(model, probes, calibration[model.description().graph]);
+    const InputSet inputs = read_row_inputs(model.description(), request, reporter);
+    check_calibration_size(inputs.size(), request, reporter);
+    calibration[model.description().graph] = calibration_of(model, inputs);
+    add_long_text(model, inputs, calibration[model.description().graph]);
   }
   for (size_t graph = 0; graph < calibration.size(); ++graph) {
     for (size_t donor = 0; donor < calibration.size() && calibration[graph].samples.empty(); ++donor) {
@@ -285,4 +288,4 @@ std::vector<quantize::Calibration> read_calibration(const ModelFile& file, const
   return calibration;
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::quantize

@@ -1,4 +1,4 @@
-#include "tools/quantize/ladder.h"
+#include "tools/quantize/mixed_precision.h"
 
 #include <cmath>
 
@@ -7,7 +7,7 @@
 namespace textlite::quantize {
 namespace {
 
-constexpr Format kLadderFormats[] = {Format::Int4Wide, Format::Int4, Format::Int8, Format::Float32};
+constexpr Format kMixedFormats[] = {Format::Int4Wide, Format::Int4, Format::Int8, Format::Float32};
 /// Noise is estimated on about this many rows of each matrix.
 constexpr int64_t kNoiseRows = 256;
 
@@ -42,8 +42,8 @@ double relative_noise(const WeightMatrix& weights, const RoundedWeights& rounded
 
 }  // namespace
 
-Ladder::Ladder(ModelFile model, std::span<const Calibration> calibration, ThreadPool& threads,
-               Reporter& reporter)
+MixedPrecision::MixedPrecision(ModelFile model, std::span<const Calibration> calibration, ThreadPool& threads,
+                               Reporter& reporter)
     : model_(std::move(model)), threads_(threads) {
   require_float_model(model_);
   for (Graph& graph : model_.graphs) respell_as_linear(graph, true);
@@ -52,7 +52,7 @@ Ladder::Ladder(ModelFile model, std::span<const Calibration> calibration, Thread
   order_steps();
 }
 
-void Ladder::order_steps() {
+void MixedPrecision::order_steps() {
   struct Candidate {
     Step step;
     double added_bytes;
@@ -70,7 +70,7 @@ void Ladder::order_steps() {
     double bytes = 0;
     double noise = 0;
     double gain = INFINITY;
-    for (const Format format : kLadderFormats) {
+    for (const Format format : kMixedFormats) {
       const RoundedWeights trial = round_layer(sample, format, nullptr, threads_);
       const bool is_float = trial.type == DType::Float32;
       const double new_bytes =
@@ -101,27 +101,27 @@ void Ladder::order_steps() {
   }
 }
 
-std::vector<Format> Ladder::formats_at(size_t rung) const {
+std::vector<Format> MixedPrecision::formats_at(size_t rung) const {
   std::vector<Format> formats;
   formats.reserve(layers_.size());
-  for (const Layer& layer : layers_) formats.push_back(layer.is_minor ? Format::Float32 : kLadderFormats[0]);
+  for (const Layer& layer : layers_) formats.push_back(layer.is_minor ? Format::Float32 : kMixedFormats[0]);
   for (size_t step = 0; step < rung; ++step) formats[steps_[step].layer] = steps_[step].format;
   return formats;
 }
 
-const RoundedWeights& Ladder::rounded(size_t layer, Format format) {
+const RoundedWeights& MixedPrecision::rounded(size_t layer, Format format) {
   const auto [found, is_new] = rounded_.try_emplace({layer, format});
   if (is_new) found->second = round_layer(layers_[layer], format, moments_[layer].get(), threads_);
   return found->second;
 }
 
-ModelFile Ladder::model_at(size_t rung) {
+ModelFile MixedPrecision::model_at(size_t rung) {
   std::vector<RoundedWeights> weights;
   for (const Format format : formats_at(rung)) weights.push_back(rounded(weights.size(), format));
   return with_rounded_weights(model_, layers_, weights);
 }
 
-std::map<DType, int> Ladder::mixture_at(size_t rung) {
+std::map<DType, int> MixedPrecision::mixture_at(size_t rung) {
   std::map<DType, int> counts;
   size_t layer = 0;
   for (const Format format : formats_at(rung)) ++counts[rounded(layer++, format).type];

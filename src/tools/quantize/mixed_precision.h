@@ -9,10 +9,11 @@ namespace textlite::quantize {
 
 /// Mixtures of int4, dynamic int8 and float, from the smallest file up. Each rung widens one layer: the one
 /// that removes the most noise for each byte that it adds. A search then needs only a few real evaluations.
-class Ladder {
+class MixedPrecision {
  public:
   /// It ends where the weights would be as large as fp16 makes them.
-  Ladder(ModelFile model, std::span<const Calibration> calibration, ThreadPool& threads, Reporter& reporter);
+  MixedPrecision(ModelFile model, std::span<const Calibration> calibration, ThreadPool& threads,
+                 Reporter& reporter);
 
   size_t rungs() const { return steps_.size() + 1; }
   ModelFile model_at(size_t rung);

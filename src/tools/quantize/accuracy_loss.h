@@ -6,27 +6,27 @@
 #include "tools/evaluate/agreement.h"
 #include "tools/evaluate/score.h"
 #include "tools/io/json_writer.h"
-#include "tools/quantize/probes.h"
+#include "tools/quantize/input_set.h"
 
-namespace textlite::jobs {
+namespace textlite::quantize {
 
-/// One model's answers to some probes.
-struct Trial {
+/// One model's answers to some inputs.
+struct ModelAnswers {
   std::vector<Prediction> predictions;
-  /// Where the probes have labels.
+  /// Where the inputs have labels.
   std::optional<evaluate::Score> score;
 };
 
 /// Tensors that are given as floats are converted for a model with quantized inputs.
-Example example_for(const Description& model, const Probes& probes, size_t index);
+Example example_for(const Description& model, const InputSet& inputs, size_t index);
 
-Trial run_trial(Session& session, const Probes& probes, Reporter& reporter);
+ModelAnswers answer_all(Session& session, const InputSet& inputs, Reporter& reporter);
 
 /// The median time of one row at a time, over the first few.
-double median_milliseconds(Session& session, const Probes& probes);
+double median_milliseconds(Session& session, const InputSet& inputs);
 
-/// How a trial differs from the reference's.
-struct Verdict {
+/// How one model's answers differ from the reference's.
+struct AccuracyLoss {
   size_t rows = 0;
   evaluate::Agreement agreement;
   /// The rows whose answer changed, the most changed first.
@@ -42,6 +42,7 @@ struct Verdict {
   void add_to(JsonWriter& json) const;
 };
 
-Verdict judge(const Description& model, const Trial& reference, const Trial& trial);
+AccuracyLoss measure_loss(const Description& model, const ModelAnswers& reference,
+                          const ModelAnswers& answers);
 
-}  // namespace textlite::jobs
+}  // namespace textlite::quantize

@@ -8,26 +8,26 @@
 #include "tools/io/reader.h"
 #include "tools/quantize/calibration.h"
 
-namespace textlite::jobs {
+namespace textlite::quantize {
 
 /// Inputs to calibrate a model on, or to compare two models on.
-struct Probes {
+struct InputSet {
   /// For messages: a file's path, or "built-in inputs".
   std::string source;
   std::vector<data::Row> rows;
   /// For a model that takes only tensors: those of each row.
-  std::vector<quantize::Sample> tensors;
+  std::vector<Sample> tensors;
   /// The labels come from a column that may hold something else.
   bool has_guessed_labels = false;
 
   size_t size() const { return rows.size(); }
-  Probes part(size_t first, size_t count) const;
+  InputSet part(size_t first, size_t count) const;
   Example example(const Description& model, size_t index) const;
   /// Whether the rows have labels that suit the model's task.
   bool can_score(const Description& model) const;
 };
 
-struct ProbeRequest {
+struct InputRequest {
   std::string path;
   data::ReadOptions columns;
   data::Need labels = data::Need::No;
@@ -37,16 +37,16 @@ struct ProbeRequest {
 };
 
 /// For the default signature. Throws if there are no rows.
-Probes read_probes(const ModelFile& file, const ProbeRequest& request, Reporter& reporter);
+InputSet read_input_set(const ModelFile& file, const InputRequest& request, Reporter& reporter);
 
 /// A few sentences; for a model that takes none, made-up tensors, or else nothing.
-Probes built_in_probes(const Preprocessor& model);
+InputSet built_in_inputs(const Preprocessor& model);
 
 /// The graph's inputs for each row.
-quantize::Calibration calibration_of(const Preprocessor& model, const Probes& probes);
+Calibration calibration_of(const Preprocessor& model, const InputSet& inputs);
 
 /// An entry for each of the file's graphs, from `draw` rows. Throws or warns if there are too few.
-std::vector<quantize::Calibration> read_calibration(const ModelFile& file, const ProbeRequest& request,
-                                                    Reporter& reporter);
+std::vector<Calibration> read_calibration(const ModelFile& file, const InputRequest& request,
+                                          Reporter& reporter);
 
-}  // namespace textlite::jobs
+}  // namespace textlite::quantize
