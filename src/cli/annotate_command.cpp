@@ -51,7 +51,7 @@ class AnnotateCommand final : public Command {
     const auto model = jobs::load_annotator(map_file(path_), path_, no_rules_, reporter);
     jobs::BatchAnnotator annotator(*model, options_);
     try {
-      for_each_batch(source_, {}, [&](std::span<const data::Row> rows) {
+      for_each_batch(source_, {}, [&](std::span<const io::Row> rows) {
         annotator.annotate(rows, reporter, [&](std::vector<jobs::Annotation>&& annotations) {
           json_ ? print_line(jobs::to_json(annotations)) : add_rows(annotations);
         });

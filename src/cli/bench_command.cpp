@@ -27,7 +27,7 @@ class BenchCommand final : public Command {
 
  private:
   void print_json(const jobs::BenchmarkResult& result) const {
-    JsonWriter json;
+    io::JsonWriter json;
     json.begin_object().field("tokens", result.tokens).field("threads", options_.threads);
     json.field("median_ms", result.median_ms).field("min_ms", result.min_ms).field("p95_ms", result.p95_ms);
     json.field("load_ms", result.load_ms).field("first_run_ms", result.first_run_ms);

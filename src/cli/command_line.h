@@ -84,11 +84,11 @@ class Flags {
 
   /// For a value that is picked by name.
   template <typename Target, typename T, size_t kCount>
-  Flag& add_choice(const char* names, Target& target, const jobs::Choice<T> (&choices)[kCount],
+  Flag& add_choice(const char* names, Target& target, const io::Choice<T> (&choices)[kCount],
                    const char* help) {
-    const auto store = [&](const std::string& name) { target = jobs::choose(choices, name); };
+    const auto store = [&](const std::string& name) { target = io::choose(choices, name); };
     Flag& flag = add_parsed(names, store, help).value_name("NAME");
-    flag.allowed = jobs::names_of(choices);
+    flag.allowed = io::names_of(choices);
     return flag;
   }
 

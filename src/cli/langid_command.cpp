@@ -28,10 +28,10 @@ class LangidCommand final : public Command {
     PredictionTable table(classifier, style);
     if (source_.input.empty()) options_.threads = 1;
     jobs::LanguageIdentification languages(options_);
-    for_each_batch(source_, {}, [&](std::span<const data::Row> rows) {
+    for_each_batch(source_, {}, [&](std::span<const io::Row> rows) {
       const std::vector<Prediction> answers = languages.identify(rows, top_k_);
       for (size_t i = 0; i < rows.size(); ++i) {
-        json_ ? print_line(jobs::prediction_json(classifier, {}, answers[i]))
+        json_ ? print_line(io::prediction_json(classifier, {}, answers[i]))
               : table.add({.text = rows[i].text}, answers[i]);
       }
       table.print();

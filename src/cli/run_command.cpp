@@ -21,7 +21,7 @@ class PredictionPrinter final : public jobs::RunListener {
   void receive(const Example& example, const Prediction& prediction) override {
     truncated_ += prediction.truncated;
     if (table_) return table_->add(example, prediction);
-    print_line(jobs::prediction_json(model_, example, prediction));
+    print_line(io::prediction_json(model_, example, prediction));
   }
 
   void pause() override {

@@ -10,7 +10,7 @@ namespace textlite::cli {
 namespace {
 
 void print_tokens_as_json(const jobs::TokenizedText& text, bool is_pair) {
-  JsonWriter json;
+  io::JsonWriter json;
   json.begin_object()
       .key("ids")
       .array(text.ids)
@@ -54,10 +54,9 @@ class TokenizeCommand final : public Command {
     check_text_source(source_, reporter);
     jobs::check_typed_text(pair_.value_or(""));
     const ModelTokenizer tokenizer = jobs::load_model_tokenizer(options_, reporter);
-    const data::Needs needs{.pair =
-                                source_.columns.pair_column.empty() ? data::Need::No : data::Need::Required};
-    for_each_batch(source_, needs, [&](std::span<const data::Row> rows) {
-      for (const data::Row& row : rows) {
+    const io::Needs needs{.pair = source_.columns.pair_column.empty() ? io::Need::No : io::Need::Required};
+    for_each_batch(source_, needs, [&](std::span<const io::Row> rows) {
+      for (const io::Row& row : rows) {
         const std::optional<std::string>& pair = row.pair ? row.pair : pair_;
         show(jobs::in_place_of(row, [&] { return jobs::tokenize_text(tokenizer, row.text, pair); }),
              pair.has_value());

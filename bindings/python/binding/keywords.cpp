@@ -65,8 +65,8 @@ ModelSource Keywords::model() const {
   return {"the model", Bytes::copy({content.c_str(), content.size()})};
 }
 
-data::ReadOptions Keywords::columns() const {
-  data::ReadOptions options{word("text_column"), word("pair_column"), word("label_column")};
+io::ReadOptions Keywords::columns() const {
+  io::ReadOptions options{word("text_column"), word("pair_column"), word("label_column")};
   read("label_separator", options.label_separator);
   read("no_header", options.no_header);
   read("encoding", options.encoding);

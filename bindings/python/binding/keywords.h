@@ -44,8 +44,8 @@ class Keywords {
   }
 
   template <typename Target, typename T, size_t kCount>
-  void read_choice(const char* name, Target& target, const jobs::Choice<T> (&choices)[kCount]) const {
-    read_parsed(name, target, [&](const std::string& text) { return jobs::choose(choices, text); });
+  void read_choice(const char* name, Target& target, const io::Choice<T> (&choices)[kCount]) const {
+    read_parsed(name, target, [&](const std::string& text) { return io::choose(choices, text); });
   }
 
   // For None, these give an empty string or list, or 0.
@@ -56,7 +56,7 @@ class Keywords {
   int threads() const;
 
   ModelSource model() const;
-  data::ReadOptions columns() const;
+  io::ReadOptions columns() const;
 
   static std::string path_of(const char* name, nb::handle value);
   static std::string text_of(const char* name, nb::handle value);

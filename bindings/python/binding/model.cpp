@@ -105,8 +105,7 @@ class NativeModel {
     keywords.read("prompt", prompt);
     const PredictOptions options = predict_options(keywords);
     std::vector<Example> examples;
-    for (const data::Row& row : rows_of(rows))
-      examples.emplace_back(evaluate::example_of(row)).prompt = prompt;
+    for (const io::Row& row : rows_of(rows)) examples.emplace_back(evaluate::example_of(row)).prompt = prompt;
 
     std::vector<Prediction> predictions;
     sessions_.use([&](Session& session, Reporter& reporter) {
@@ -134,7 +133,7 @@ class NativeModel {
     }
     Prediction prediction;
     sessions_.use([&](Session& session, Reporter& /*reporter*/) {
-      if (path) example.image = data::read_image(*path);
+      if (path) example.image = io::read_image(*path);
       prediction = session.predict(example, options);
     });
     return prediction_tuple(loaded_.model.task(), example, prediction);

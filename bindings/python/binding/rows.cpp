@@ -43,12 +43,12 @@ nb::object tokens_tuple(const jobs::TokenizedText& text) {
 
 }  // namespace
 
-std::vector<data::Row> rows_of(const nb::list& rows) {
-  std::vector<data::Row> converted;
+std::vector<io::Row> rows_of(const nb::list& rows) {
+  std::vector<io::Row> converted;
   converted.reserve(rows.size());
   for (const nb::handle item : rows) {
     const auto fields = nb::cast<nb::tuple>(item);
-    data::Row& row = converted.emplace_back();
+    io::Row& row = converted.emplace_back();
     row.place = Keywords::text_of("place", fields[0]);
     row.text = Keywords::text_of("text", fields[1]);
     if (!fields[2].is_none()) row.pair = Keywords::text_of("pair", fields[2]);
@@ -79,10 +79,10 @@ nb::object prediction_tuple(Task task, const Example& example, const Prediction&
 }
 
 nb::list tokenize_rows(const ModelTokenizer& tokenizer, const nb::list& rows) {
-  const std::vector<data::Row> inputs = rows_of(rows);
+  const std::vector<io::Row> inputs = rows_of(rows);
   std::vector<jobs::TokenizedText> results;
   run_without_gil([&](Reporter& reporter) {
-    for (const data::Row& row : inputs) {
+    for (const io::Row& row : inputs) {
       results.push_back(
           jobs::in_place_of(row, [&] { return jobs::tokenize_text(tokenizer, row.text, row.pair); }));
       reporter.poll();

@@ -11,7 +11,7 @@
 /// Inputs come, and results go, as the tuples that textlite/_core.pyi names.
 namespace textlite::python {
 
-std::vector<data::Row> rows_of(const nb::list& rows);
+std::vector<io::Row> rows_of(const nb::list& rows);
 
 nb::object ranking_tuple(const Prediction& prediction);
 

@@ -42,7 +42,7 @@ class NativeLanguages {
   nb::list identify(const nb::list& rows, const nb::dict& keywords) {
     std::optional<size_t> top_k;
     Keywords(keywords).read("top_k", top_k);
-    const std::vector<data::Row> inputs = rows_of(rows);
+    const std::vector<io::Row> inputs = rows_of(rows);
     std::vector<Prediction> predictions;
     workers_.use([&](jobs::LanguageIdentification& worker, Reporter& /*reporter*/) {
       predictions = worker.identify(inputs, top_k);
@@ -89,7 +89,7 @@ class NativeAnnotator {
   nb::bytes content() const { return nb::bytes(file_.data(), file_.size()); }
 
   nb::list annotate(const nb::list& rows, const nb::dict& keywords) const {
-    const std::vector<data::Row> inputs = rows_of(rows);
+    const std::vector<io::Row> inputs = rows_of(rows);
     jobs::AnnotateOptions options = annotate_options(Keywords(keywords));
     options.threads = std::clamp<int>(inputs.size(), 1, threads_);
     std::vector<std::vector<jobs::Annotation>> results;

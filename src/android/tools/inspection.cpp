@@ -114,7 +114,7 @@ AndroidInspection inspect_annotator(const Bytes& file) {
   return inspection;
 }
 
-void write_named_counts(std::string_view key, const std::vector<NamedCount>& counts, JsonWriter& json) {
+void write_named_counts(std::string_view key, const std::vector<NamedCount>& counts, io::JsonWriter& json) {
   json.key(key).begin_object();
   for (const NamedCount& count : counts) json.field(count.name, count.count);
   json.end_object();
@@ -138,7 +138,7 @@ AndroidInspection inspect_android_model(const Bytes& file, const std::string& pa
 }
 
 std::string to_json(const AndroidInspection& inspection) {
-  JsonWriter json;
+  io::JsonWriter json;
   json.begin_object()
       .field("format", inspection.is_annotator ? "android-annotator" : "android-langid")
       .field("task", inspection.is_annotator ? "annotation" : "language-identification")

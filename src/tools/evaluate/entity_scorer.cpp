@@ -28,17 +28,17 @@ class EntityScorer final : public Scorer {
   }
 
   /// A tag that the model lacks is kept: its entities are misses.
-  std::vector<std::string_view> expected_tags(const data::Row& row) const {
+  std::vector<std::string_view> expected_tags(const io::Row& row) const {
     std::vector<std::string_view> tags;
     for (const std::string& written : row.tags) {
-      const auto index = data::parse_number(written) ? matcher_.match(written) : matcher_.find(written);
+      const auto index = io::parse_number(written) ? matcher_.match(written) : matcher_.find(written);
       tags.emplace_back(index ? labels_[*index] : written);
     }
     return tags;
   }
 
   /// Each word has its first token's tag. The row's text is its words, joined by spaces.
-  std::vector<std::string_view> predicted_tags(const data::Row& row,
+  std::vector<std::string_view> predicted_tags(const io::Row& row,
                                                const std::vector<TaggedToken>& tokens) const {
     std::vector<std::string_view> tags;
     auto token = tokens.begin();
@@ -52,7 +52,7 @@ class EntityScorer final : public Scorer {
     return tags;
   }
 
-  double judge(const data::Row& row, const Prediction& prediction) override {
+  double judge(const io::Row& row, const Prediction& prediction) override {
     const std::vector<TagGroup> expected = group_tags(expected_tags(row));
     const std::vector<TagGroup> predicted = group_tags(predicted_tags(row, prediction.tokens));
     for (const TagGroup& entity : expected) ++count_of(entity.type).expected;
@@ -85,15 +85,15 @@ class EntityScorer final : public Scorer {
       fail(ErrorCode::BadInput,
            "the model has none of the data's tags ({:.200}); rename them to those that `textlite inspect` "
            "lists, or pick another column with --label-column",
-           data::join(unknown, ", "));
+           io::join(unknown, ", "));
     }
     Score score = pooled_f1(std::move(types));
     if (!unknown.empty())
-      score.warnings.push_back(fmt::format("the model has no tag for {:.200}, so those are all missed",
-                                           data::join(unknown, ", ")));
+      score.warnings.push_back(
+          fmt::format("the model has no tag for {:.200}, so those are all missed", io::join(unknown, ", ")));
     if (!unlabelled.empty())
       score.warnings.push_back(fmt::format("the data has no {:.200}, so all that were found count as wrong",
-                                           data::join(unlabelled, ", ")));
+                                           io::join(unlabelled, ", ")));
     return score;
   }
 

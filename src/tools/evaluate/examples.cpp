@@ -13,7 +13,7 @@ constexpr size_t kRowsInBatch = 128;
 constexpr size_t kTextBytesInBatch = 1 << 20;
 
 /// The row's share of a batch. Pictures go one by one: they are large, and gain nothing from company.
-size_t bytes_in_batch(const data::Row& row) {
+size_t bytes_in_batch(const io::Row& row) {
   return row.image_path.empty() ? row.text.size() + (row.pair ? row.pair->size() : 0) : kTextBytesInBatch;
 }
 
@@ -26,32 +26,32 @@ std::string with_middle_word_masked(const std::string& text, const std::string& 
 
 }  // namespace
 
-data::Needs needs_of(const Description& model, data::Need labels) {
-  data::Needs needs{.labels = labels};
+io::Needs needs_of(const Description& model, io::Need labels) {
+  io::Needs needs{.labels = labels};
   if (model.takes_pictures()) {
-    needs.input = data::Input::Image;
+    needs.input = io::Input::Image;
   } else if (model.task() == Task::TokenClassification) {
-    needs.input = data::Input::Words;
+    needs.input = io::Input::Words;
   } else if (model.task() == Task::QuestionAnswering) {
-    needs.input = data::Input::Question;
+    needs.input = io::Input::Question;
   } else if (model.task() == Task::MultipleChoice) {
-    needs.input = data::Input::Choices;
+    needs.input = io::Input::Choices;
   } else if (model.takes_pairs()) {
-    needs.pair = data::Need::IfPresent;
+    needs.pair = io::Need::IfPresent;
   }
   return needs;
 }
 
-Example example_of(const data::Row& row) {
+Example example_of(const io::Row& row) {
   Example example{.text = row.text, .pair = row.pair, .choices = row.choices, .place = row.place};
   if (!row.image_path.empty()) {
     example.text = row.image_path;
-    example.image = data::read_image(row.image_path);
+    example.image = io::read_image(row.image_path);
   }
   return example;
 }
 
-Example probe_of(const Description& model, const data::Row& row) {
+Example probe_of(const Description& model, const io::Row& row) {
   Example example = example_of(row);
   if (model.task() == Task::FillMask && !has_mask(model.manifest, example.text)) {
     example.text = with_middle_word_masked(example.text, model.manifest.mask_token);
@@ -59,8 +59,8 @@ Example probe_of(const Description& model, const data::Row& row) {
   return example;
 }
 
-void for_each_batch(data::Reader& reader, FunctionRef<void(std::span<const data::Row>)> receive) {
-  std::vector<data::Row> batch;
+void for_each_batch(io::Reader& reader, FunctionRef<void(std::span<const io::Row>)> receive) {
+  std::vector<io::Row> batch;
   size_t bytes = 0;
   const auto flush = [&] {
     if (!batch.empty()) receive(batch);
@@ -68,7 +68,7 @@ void for_each_batch(data::Reader& reader, FunctionRef<void(std::span<const data:
     bytes = 0;
   };
   while (true) {
-    data::Row row;
+    io::Row row;
     try {
       if (!reader.next(row)) break;
     } catch (const Error&) {

@@ -11,17 +11,17 @@
 namespace textlite::evaluate {
 
 /// What a model reads from each row of a data file.
-data::Needs needs_of(const Description& model, data::Need labels);
+io::Needs needs_of(const Description& model, io::Need labels);
 
 /// Decodes the picture, if the row names one.
-Example example_of(const data::Row& row);
+Example example_of(const io::Row& row);
 
 /// As `example_of`, for measuring a model rather than asking it: where a text for a fill-mask model has no
 /// mask, its middle word is masked.
-Example probe_of(const Description& model, const data::Row& row);
+Example probe_of(const Description& model, const io::Row& row);
 
 /// Streams a file in batches of bounded size. A batch ends early when the next row may be long in coming,
 /// or is malformed.
-void for_each_batch(data::Reader& reader, FunctionRef<void(std::span<const data::Row>)> receive);
+void for_each_batch(io::Reader& reader, FunctionRef<void(std::span<const io::Row>)> receive);
 
 }  // namespace textlite::evaluate

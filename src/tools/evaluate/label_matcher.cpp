@@ -18,7 +18,7 @@ LabelMatcher::LabelMatcher(std::span<const std::string> labels) : labels_(labels
   for (size_t index = 0; index < labels.size(); ++index) {
     exact_.emplace(labels[index], index);
     folded_.emplace(folded_label(labels[index]), index);
-    if (const std::optional<double> number = data::parse_number(labels[index]))
+    if (const std::optional<double> number = io::parse_number(labels[index]))
       numeric_.emplace(*number, index);
   }
   // ImageNet's labels list synonyms, as in "tench, Tinca tinca"; data sets use the first.
@@ -31,7 +31,7 @@ std::optional<size_t> LabelMatcher::find(const std::string& written) const {
   if (const auto found = exact_.find(written); found != exact_.end()) return found->second;
   if (const auto found = folded_.find(folded_label(written)); found != folded_.end()) return found->second;
 
-  const std::optional<double> number = data::parse_number(written);
+  const std::optional<double> number = io::parse_number(written);
   if (!number) return std::nullopt;
   if (const auto found = numeric_.find(*number); found != numeric_.end()) return found->second;
   // Where the names are numbers, such as 1 to 5 stars, reading another number as an index would be a misread.

@@ -25,7 +25,7 @@ class LabelCounter : public Scorer {
   }
 
  protected:
-  std::vector<bool> expected_in(const data::Row& row) const {
+  std::vector<bool> expected_in(const io::Row& row) const {
     std::vector<bool> expected(counts_.size());
     for (const std::string& cell : row.labels) {
       for (const std::string& label : labels_in(cell)) expected[matcher_.match(label)] = true;
@@ -37,7 +37,7 @@ class LabelCounter : public Scorer {
   std::vector<std::string> labels_in(const std::string& cell) const {
     const size_t separator = cell.find_first_of("|;,");
     if (separator == std::string::npos || matcher_.find(cell)) return {cell};
-    return data::split(cell, cell.substr(separator, 1));
+    return io::split(cell, cell.substr(separator, 1));
   }
 
   LabelMatcher matcher_;
@@ -50,7 +50,7 @@ class ClassScorer final : public LabelCounter {
   using LabelCounter::LabelCounter;
 
  private:
-  double judge(const data::Row& row, const Prediction& prediction) override {
+  double judge(const io::Row& row, const Prediction& prediction) override {
     const std::vector<bool> expected = expected_in(row);
     const size_t first_expected = std::find(expected.begin(), expected.end(), true) - expected.begin();
     if (first_expected == expected.size()) fail(ErrorCode::BadInput, "the row has no label");
@@ -75,7 +75,7 @@ class MultiLabelScorer final : public LabelCounter {
   using LabelCounter::LabelCounter;
 
  private:
-  double judge(const data::Row& row, const Prediction& prediction) override {
+  double judge(const io::Row& row, const Prediction& prediction) override {
     const std::vector<bool> expected = expected_in(row);
     for (size_t label = 0; label < counts_.size(); ++label) {
       const bool chosen = prediction.scores.at(label) >= kMultiLabelThreshold;
@@ -106,7 +106,7 @@ class GuessScorer final : public Scorer {
     return matcher.match(written);
   }
 
-  double judge(const data::Row& row, const Prediction& prediction) override {
+  double judge(const io::Row& row, const Prediction& prediction) override {
     if (prediction.labels.empty()) return 0;
     const ScoredLabel& best = prediction.labels[0];
     return std::any_of(row.labels.begin(), row.labels.end(), [&](const std::string& written) {

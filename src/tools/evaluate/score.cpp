@@ -11,9 +11,9 @@ namespace textlite::evaluate {
 namespace {
 
 class CorrelationScorer final : public Scorer {
-  double judge(const data::Row& row, const Prediction& prediction) override {
+  double judge(const io::Row& row, const Prediction& prediction) override {
     const std::string written = row.labels.empty() ? "" : row.labels[0];
-    const std::optional<double> expected = data::parse_number(written);
+    const std::optional<double> expected = io::parse_number(written);
     if (!expected || row.labels.size() > 1) {
       fail(ErrorCode::BadInput,
            "the model gives a score, so the label must be one number, not '{:.80}'; pick the column with "
@@ -44,7 +44,7 @@ class CorrelationScorer final : public Scorer {
 };
 
 class AnswerScorer final : public Scorer {
-  double judge(const data::Row& row, const Prediction& prediction) override {
+  double judge(const io::Row& row, const Prediction& prediction) override {
     const std::string& text = prediction.answer.text;
     double best = 0;
     bool is_exact = false;
@@ -96,7 +96,7 @@ std::unique_ptr<Scorer> Scorer::create(const Description& model) {
   }
 }
 
-void Scorer::add(const data::Row& row, const Prediction& prediction) {
+void Scorer::add(const io::Row& row, const Prediction& prediction) {
   total_credit_ += in_context(row.place, [&] { return judge(row, prediction); });
   ++rows_;
   truncated_ += prediction.truncated;
@@ -110,7 +110,7 @@ Score Scorer::result() const {
   return score;
 }
 
-Score score(const Description& model, std::span<const data::Row> rows,
+Score score(const Description& model, std::span<const io::Row> rows,
             std::span<const Prediction> predictions) {
   const std::unique_ptr<Scorer> scorer = Scorer::create(model);
   for (size_t row = 0; row < rows.size(); ++row) scorer->add(rows[row], predictions[row]);

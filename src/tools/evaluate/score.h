@@ -52,12 +52,12 @@ class Scorer {
   virtual ~Scorer() = default;
 
   /// Throws for a label that the model does not have.
-  void add(const data::Row& row, const Prediction& prediction);
+  void add(const io::Row& row, const Prediction& prediction);
   Score result() const;
 
  private:
   /// The row's credit from 0 to 1, for a metric that is a mean over rows; else 0.
-  virtual double judge(const data::Row& row, const Prediction& prediction) = 0;
+  virtual double judge(const io::Row& row, const Prediction& prediction) = 0;
   virtual Score summarize(double mean_credit) const = 0;
 
   int64_t rows_ = 0;
@@ -65,8 +65,7 @@ class Scorer {
   double total_credit_ = 0;
 };
 
-Score score(const Description& model, std::span<const data::Row> rows,
-            std::span<const Prediction> predictions);
+Score score(const Description& model, std::span<const io::Row> rows, std::span<const Prediction> predictions);
 
 /// A prediction in a few words, for a table or a report: "POSITIVE", "Ada (PER), Paris (LOC)", "0.82".
 /// `text` is the one that was tagged.

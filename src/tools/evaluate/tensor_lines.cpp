@@ -150,11 +150,11 @@ void read_tensor_lines(const std::string& path, const Description& model,
 
 void read_tensor_lines(const std::string& path, std::span<const Description> signatures,
                        FunctionRef<bool(size_t signature, Example&&)> receive) {
-  data::Lines lines(path, "");
+  io::Lines lines(path, "");
   while (const std::string* line = lines.skip_blank()) {
     const std::string place = lines.place();
     // An object that was saved with indentation opens with a line of its own, and fills the file.
-    const bool is_indented = data::trim(*line) == "{";
+    const bool is_indented = io::trim(*line) == "{";
     const auto object = nlohmann::json::parse(is_indented ? lines.rest() : *line, nullptr, false);
     if (!is_indented) lines.drop();
     if (!offer_to_signatures(object, place, signatures, receive)) return;

@@ -26,7 +26,7 @@ std::vector<RuntimeVerdict> judge_runtimes(const verdicts::Subject& subject) {
           {"textlite", "textlite", own}};
 }
 
-void write_ports(const std::vector<Port>& ports, JsonWriter& json) {
+void write_ports(const std::vector<Port>& ports, io::JsonWriter& json) {
   json.begin_array();
   for (const Port& port : ports) {
     const Tensor& tensor = port.tensor;
@@ -43,13 +43,13 @@ void write_ports(const std::vector<Port>& ports, JsonWriter& json) {
   json.end_array();
 }
 
-void write_counts(const std::map<std::string, int>& counts, JsonWriter& json) {
+void write_counts(const std::map<std::string, int>& counts, io::JsonWriter& json) {
   json.begin_object();
   for (const auto& [name, count] : counts) json.field(name, count);
   json.end_object();
 }
 
-void write_verdicts(const std::vector<RuntimeVerdict>& runtimes, JsonWriter& json) {
+void write_verdicts(const std::vector<RuntimeVerdict>& runtimes, io::JsonWriter& json) {
   json.key("runs_on").begin_object();
   for (const RuntimeVerdict& runtime : runtimes) json.field(runtime.key, runtime.verdict.runs);
   json.end_object().key("verdicts").begin_object();
@@ -83,7 +83,7 @@ Inspection inspect_model(const Bytes& file, const std::string& path) {
 std::string to_json(const Inspection& inspection) {
   const Description& description = inspection.description;
   const Manifest& manifest = description.manifest;
-  JsonWriter json;
+  io::JsonWriter json;
   json.begin_object().field("task", name_of(manifest.task));
   if (!manifest.source.empty()) json.field("source", manifest.source);
   if (!manifest.architecture.empty()) json.field("architecture", manifest.architecture);

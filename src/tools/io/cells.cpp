@@ -4,7 +4,7 @@
 #include "device/base/utf8.h"
 #include "tools/io/columns.h"
 
-namespace textlite::data {
+namespace textlite::io {
 namespace {
 
 /// Reads a list of strings as JSON or Python prints it: ['a', "b"].
@@ -90,4 +90,4 @@ void fill_row(std::vector<Cell>& cells, const Columns& columns, const Request& r
   }
 }
 
-}  // namespace textlite::data
+}  // namespace textlite::io

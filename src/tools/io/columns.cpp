@@ -7,7 +7,7 @@
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 
-namespace textlite::data {
+namespace textlite::io {
 namespace {
 
 /// A column's usual names in simplified spelling, by rank. Two columns of one rank are ambiguous.
@@ -239,4 +239,4 @@ Columns find_columns(const std::vector<std::string>& names, const Request& reque
   return columns;
 }
 
-}  // namespace textlite::data
+}  // namespace textlite::io

@@ -6,7 +6,7 @@
 
 #include "tools/io/source.h"
 
-namespace textlite::data {
+namespace textlite::io {
 
 /// Where a row's parts stand among a table's columns or a JSON object's keys.
 struct Columns {
@@ -40,4 +40,4 @@ Columns find_columns(const std::vector<std::string>& names, const Request& reque
 
 void fill_row(std::vector<Cell>& cells, const Columns& columns, const Request& request, Row& row);
 
-}  // namespace textlite::data
+}  // namespace textlite::io

@@ -7,7 +7,7 @@
 #include "device/base/utf8.h"
 #include "tools/io/source.h"
 
-namespace textlite::data {
+namespace textlite::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -85,4 +85,4 @@ std::unique_ptr<Source> open_folder(const Request& request) {
   return std::make_unique<FolderSource>(request);
 }
 
-}  // namespace textlite::data
+}  // namespace textlite::io

@@ -19,7 +19,7 @@
 // Both libraries report an error by longjmp. So each decoder is an object that owns all the memory, and the
 // function that calls setjmp has no local with a destructor.
 
-namespace textlite::data {
+namespace textlite::io {
 namespace {
 
 constexpr int64_t kMaxPicturePixels = int64_t{1} << 27;
@@ -210,4 +210,4 @@ Image read_image(const std::string& path) {
   });
 }
 
-}  // namespace textlite::data
+}  // namespace textlite::io

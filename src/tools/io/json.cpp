@@ -7,7 +7,7 @@
 #include "device/base/error.h"
 #include "tools/io/columns.h"
 
-namespace textlite::data {
+namespace textlite::io {
 namespace {
 
 using Json = nlohmann::json;
@@ -143,4 +143,4 @@ std::unique_ptr<Source> open_json(Lines& lines, const Request& request) {
   return std::make_unique<JsonSource>(lines, request);
 }
 
-}  // namespace textlite::data
+}  // namespace textlite::io

@@ -8,7 +8,7 @@
 
 #include "device/base/utf8.h"
 
-namespace textlite {
+namespace textlite::io {
 namespace {
 
 template <typename Number>
@@ -74,4 +74,4 @@ JsonWriter& JsonWriter::value(float number) { return write_json_number(*this, nu
 
 JsonWriter& JsonWriter::value(double number) { return write_json_number(*this, number); }
 
-}  // namespace textlite
+}  // namespace textlite::io

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace textlite {
+namespace textlite::io {
 
 /// Builds one line of JSON, and places the commas:
 ///
@@ -54,4 +54,4 @@ class JsonWriter {
   bool needs_comma_ = false;
 };
 
-}  // namespace textlite
+}  // namespace textlite::io

@@ -13,7 +13,7 @@
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 
-namespace textlite::data {
+namespace textlite::io {
 namespace {
 
 constexpr size_t kChunkBytes = 1 << 16;
@@ -159,4 +159,4 @@ void Lines::fail_to_decode(uint64_t line) const {
       name_, line, encoding_.empty() ? "UTF-8" : encoding_);
 }
 
-}  // namespace textlite::data
+}  // namespace textlite::io

@@ -9,7 +9,7 @@
 
 #include "tools/io/text.h"
 
-namespace textlite::data {
+namespace textlite::io {
 
 /// The lines of a file or of standard input as UTF-8, without their ends (LF, CRLF or CR).
 class Lines {
@@ -56,4 +56,4 @@ class Lines {
   bool after_carriage_return_ = false;
 };
 
-}  // namespace textlite::data
+}  // namespace textlite::io

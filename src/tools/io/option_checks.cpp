@@ -6,7 +6,7 @@
 #include "device/base/error.h"
 #include "tools/io/text.h"
 
-namespace textlite::jobs {
+namespace textlite::io {
 
 void require_usage(bool holds, std::string_view message) {
   if (!holds) fail(ErrorCode::Usage, "{}", message);
@@ -31,7 +31,7 @@ void protect_inputs(const std::string& output, const std::vector<std::string>& i
 }
 
 void refuse_choice(std::string_view name, const std::vector<std::string>& names) {
-  fail(ErrorCode::Usage, "'{}' is not one of {}", name, data::join(names, ", "));
+  fail(ErrorCode::Usage, "'{}' is not one of {}", name, join(names, ", "));
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::io

@@ -6,7 +6,7 @@
 #include <vector>
 
 /// What jobs demand of their options, whichever front end filled them in. All throw ErrorCode::Usage.
-namespace textlite::jobs {
+namespace textlite::io {
 
 void require_usage(bool holds, std::string_view message);
 
@@ -40,4 +40,4 @@ T choose(const Choice<T> (&choices)[kCount], std::string_view name) {
   refuse_choice(name, names_of(choices));
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::io

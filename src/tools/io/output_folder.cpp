@@ -4,7 +4,7 @@
 
 #include "device/base/error.h"
 
-namespace textlite::jobs {
+namespace textlite::io {
 
 void OutputFolder::check_path(const std::string& path) {
   std::error_code absent;
@@ -61,4 +61,4 @@ void OutputFolder::commit() {
   new_paths_.clear();
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::io

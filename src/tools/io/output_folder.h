@@ -6,7 +6,7 @@
 
 #include "device/base/output_file.h"
 
-namespace textlite::jobs {
+namespace textlite::io {
 
 /// Several files, of which none appears until all are safely on the disk. The first one that was added then
 /// appears last. Other files in a folder that exists are left alone.
@@ -36,4 +36,4 @@ class OutputFolder {
   std::vector<std::string> new_paths_;
 };
 
-}  // namespace textlite::jobs
+}  // namespace textlite::io

@@ -7,7 +7,7 @@
 #include "device/tasks/values.h"
 #include "tools/io/json_writer.h"
 
-namespace textlite::jobs {
+namespace textlite::io {
 namespace {
 
 void write_scored_labels(JsonWriter& json, const std::vector<ScoredLabel>& labels, bool with_index) {
@@ -123,4 +123,4 @@ std::string prediction_json(const Description& model, const Example& example, co
   return json.end_object().text();
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::io

@@ -5,9 +5,9 @@
 #include "device/tasks/description.h"
 #include "device/tasks/prediction.h"
 
-namespace textlite::jobs {
+namespace textlite::io {
 
 /// The line that `run --json` prints for a prediction. Its offsets count code points.
 std::string prediction_json(const Description& model, const Example& example, const Prediction& prediction);
 
-}  // namespace textlite::jobs
+}  // namespace textlite::io

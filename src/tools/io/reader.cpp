@@ -7,7 +7,7 @@
 #include "device/base/error.h"
 #include "tools/io/source.h"
 
-namespace textlite::data {
+namespace textlite::io {
 namespace {
 
 bool is_one_of(const std::string& extension, std::initializer_list<std::string_view> extensions) {
@@ -119,4 +119,4 @@ std::string Reader::skipped_message() const {
   return fmt::format("skipped {} rows, the first at {}", state_->skipped, state_->first_skipped);
 }
 
-}  // namespace textlite::data
+}  // namespace textlite::io

@@ -8,7 +8,7 @@
 
 #include "tools/io/text.h"
 
-namespace textlite::data {
+namespace textlite::io {
 
 /// What the user said about a data file. A column is a name or a number from 1; empty means "find it".
 struct ReadOptions {
@@ -79,4 +79,4 @@ class Reader {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace textlite::data
+}  // namespace textlite::io

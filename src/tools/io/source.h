@@ -6,7 +6,7 @@
 #include "tools/io/lines.h"
 #include "tools/io/reader.h"
 
-namespace textlite::data {
+namespace textlite::io {
 
 struct Request {
   std::string path;
@@ -43,4 +43,4 @@ bool is_image_name(const std::string& path);
 /// Where an image that a data file names lies: beside that file, or else below the working folder.
 std::string locate_image(const std::string& name, const Request& request);
 
-}  // namespace textlite::data
+}  // namespace textlite::io

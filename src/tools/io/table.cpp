@@ -8,7 +8,7 @@
 #include "device/base/error.h"
 #include "tools/io/columns.h"
 
-namespace textlite::data {
+namespace textlite::io {
 namespace {
 
 using Fields = std::vector<std::string>;
@@ -306,4 +306,4 @@ std::unique_ptr<Source> open_table(Lines& lines, const Request& request) {
   return std::make_unique<TableSource>(lines, request);
 }
 
-}  // namespace textlite::data
+}  // namespace textlite::io

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cmath>
 
-namespace textlite::data {
+namespace textlite::io {
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kSpaces = " \t\n\r";
@@ -39,4 +39,4 @@ std::optional<double> parse_number(const std::string& cell) {
   return number;
 }
 
-}  // namespace textlite::data
+}  // namespace textlite::io

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace textlite::data {
+namespace textlite::io {
 
 /// Without ASCII spaces, tabs and line ends around it.
 std::string_view trim(std::string_view text);
@@ -18,4 +18,4 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 /// The number in a cell, such as a similarity score. A decimal comma is accepted.
 std::optional<double> parse_number(const std::string& cell);
 
-}  // namespace textlite::data
+}  // namespace textlite::io

@@ -5,7 +5,7 @@
 #include "device/base/error.h"
 #include "tools/io/source.h"
 
-namespace textlite::data {
+namespace textlite::io {
 namespace {
 
 constexpr std::string_view kLabelPrefix = "__label__";
@@ -136,4 +136,4 @@ std::unique_ptr<Source> open_fasttext(Lines& lines) { return std::make_unique<Fa
 
 std::unique_ptr<Source> open_conll(Lines& lines) { return std::make_unique<ConllSource>(lines); }
 
-}  // namespace textlite::data
+}  // namespace textlite::io

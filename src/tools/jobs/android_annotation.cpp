@@ -46,7 +46,7 @@ class BatchAnnotator::Worker {
          const AnnotateOptions& options)
       : session_(annotator, dates), calendar_(dates), options_(options) {}
 
-  Answer answer(const data::Row& row) {
+  Answer answer(const io::Row& row) {
     Answer answer;
     try {
       in_place_of(row, [&] { fill(row.text, answer); });
@@ -111,7 +111,7 @@ std::unique_ptr<const android::Annotator> load_annotator(const Bytes& file, cons
 
 BatchAnnotator::BatchAnnotator(const android::Annotator& annotator, const AnnotateOptions& options)
     : threads_(options.threads) {
-  require_usage(!options.select || !options.classify, "give --select or --classify, not both");
+  io::require_usage(!options.select || !options.classify, "give --select or --classify, not both");
   const android::DateContext dates = date_context_of(options);
   while (workers_.size() < threads_.threads())
     workers_.push_back(std::make_unique<Worker>(annotator, dates, options));
@@ -119,7 +119,7 @@ BatchAnnotator::BatchAnnotator(const android::Annotator& annotator, const Annota
 
 BatchAnnotator::~BatchAnnotator() = default;
 
-void BatchAnnotator::annotate(std::span<const data::Row> rows, Reporter& reporter,
+void BatchAnnotator::annotate(std::span<const io::Row> rows, Reporter& reporter,
                               FunctionRef<void(std::vector<Annotation>&&)> receive) {
   std::vector<Worker::Answer> answers(rows.size());
   threads_.for_each(std::ssize(rows), [&](int64_t row, int thread) {
@@ -137,7 +137,7 @@ void BatchAnnotator::annotate(std::span<const data::Row> rows, Reporter& reporte
 }
 
 std::string to_json(const std::vector<Annotation>& annotations) {
-  JsonWriter json;
+  io::JsonWriter json;
   json.begin_object().key("entities").begin_array();
   for (const Annotation& annotation : annotations) {
     json.begin_object().field("label", annotation.label).field("text", annotation.text);

@@ -55,7 +55,7 @@ class BatchAnnotator {
   ~BatchAnnotator();
 
   /// Hands over the annotations of each row, in order. The rows before a bad one are still answered.
-  void annotate(std::span<const data::Row> rows, Reporter& reporter,
+  void annotate(std::span<const io::Row> rows, Reporter& reporter,
                 FunctionRef<void(std::vector<Annotation>&&)> receive);
 
  private:

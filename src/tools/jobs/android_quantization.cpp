@@ -135,9 +135,9 @@ class AndroidRewrite {
   void for_each_text(const std::string& path, std::string_view step,
                      FunctionRef<void(const std::string&)> receive) const {
     if (path.empty()) return;
-    data::Reader reader(path, {}, common_.columns);
+    io::Reader reader(path, {}, common_.columns);
     uint64_t count = 0;
-    for (data::Row row; reader.next(row);) {
+    for (io::Row row; reader.next(row);) {
       if (row.text.empty()) continue;
       in_context(row.place, [&] { receive(row.text); });
       reporter_.progress(step, ++count, 0);

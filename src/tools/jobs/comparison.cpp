@@ -14,8 +14,8 @@ namespace {
 constexpr size_t kRowsForLayers = 8;
 constexpr size_t kLayersInJson = 10;
 
-std::string label_of(const data::Row& row) {
-  return data::join(row.answers.empty() ? row.labels : row.answers, ", ");
+std::string label_of(const io::Row& row) {
+  return io::join(row.answers.empty() ? row.labels : row.answers, ", ");
 }
 
 std::vector<ChangedRow> describe_changes(const Description& model, const quantize::InputSet& inputs,
@@ -107,7 +107,7 @@ std::vector<quantize::LayerError> ComparedModel::worst_layers(size_t count) cons
 }
 
 std::string to_json(const ComparedModel& model) {
-  JsonWriter json;
+  io::JsonWriter json;
   json.begin_object().field("model", model.path).field("bytes", model.bytes);
   json.field("median_ms", model.median_milliseconds);
   model.loss.add_to(json);
@@ -129,11 +129,11 @@ std::vector<ComparedModel> compare_models(const ComparisonOptions& options, Repo
     fail(ErrorCode::Usage, "--html would write the page over {}; name a file such as report.html",
          options.html);
   }
-  require_usage(options.models.size() >= 2, "give two models or more; the first is the reference");
+  io::require_usage(options.models.size() >= 2, "give two models or more; the first is the reference");
   if (options.html.empty()) return try_each_model(options, reporter);
 
-  protect_inputs(options.html, options.models);
-  protect_inputs(options.html, {options.data});
+  io::protect_inputs(options.html, options.models);
+  io::protect_inputs(options.html, {options.data});
   OutputFile page(options.html);
   std::vector<ComparedModel> models = try_each_model(options, reporter);
   page.write(comparison_page(models, options.data));

@@ -9,7 +9,7 @@ struct ComparisonOptions {
   /// The first is the reference.
   std::vector<std::string> models;
   std::string data;
-  data::ReadOptions columns;
+  io::ReadOptions columns;
   /// Where to write a page with plots; may be empty.
   std::string html;
   int threads = 0;

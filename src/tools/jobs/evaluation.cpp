@@ -14,13 +14,12 @@ evaluate::Score evaluate_model(Session& session, const EvaluationOptions& option
   }
   warn_of_unknown_prompt(model.manifest, options.prompt, reporter);
   const std::unique_ptr<evaluate::Scorer> scorer = evaluate::Scorer::create(model);
-  data::Reader reader(options.data, evaluate::needs_of(model, data::Need::Required), options.columns);
+  io::Reader reader(options.data, evaluate::needs_of(model, io::Need::Required), options.columns);
 
   uint64_t done = 0;
-  evaluate::for_each_batch(reader, [&](std::span<const data::Row> rows) {
+  evaluate::for_each_batch(reader, [&](std::span<const io::Row> rows) {
     std::vector<Example> examples;
-    for (const data::Row& row : rows)
-      examples.emplace_back(evaluate::example_of(row)).prompt = options.prompt;
+    for (const io::Row& row : rows) examples.emplace_back(evaluate::example_of(row)).prompt = options.prompt;
     session.predict_each(
         examples, {},
         [&](size_t index, Prediction&& prediction) {
@@ -38,7 +37,7 @@ evaluate::Score evaluate_model(Session& session, const EvaluationOptions& option
 }
 
 std::string to_json(const evaluate::Score& score) {
-  JsonWriter json;
+  io::JsonWriter json;
   json.begin_object().field("rows", score.rows).field("metric", score.metric).field("value", score.value);
   for (const evaluate::Figure& figure : score.details) json.field(figure.name, figure.value);
   json.field("truncated_rows", score.truncated);

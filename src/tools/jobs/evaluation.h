@@ -12,7 +12,7 @@ namespace textlite::jobs {
 
 struct EvaluationOptions {
   std::string data;
-  data::ReadOptions columns;
+  io::ReadOptions columns;
   std::optional<std::string> prompt;
 };
 

@@ -30,14 +30,14 @@ void check_export_options(const ExportOptions& options) {
   constexpr int32_t kMaxBatchSize = 4096;
   constexpr int32_t kMaxImageSide = 8192;
   const exporter::Request& request = options.request;
-  require_between("--sequence-length", request.sequence_length, 1, INT32_MAX);
-  require_between("--batch-size", request.batch_size, 1, kMaxBatchSize);
-  require_between("--num-choices", request.choice_count, 1, kMaxBatchSize);
-  require_between("--pad-token-id", request.pad_id, 0, INT32_MAX);
-  require_between("--width", request.width, 1, kMaxImageSide);
-  require_between("--height", request.height, 1, kMaxImageSide);
-  require_between("--num-channels", request.channels, 1, kMaxImageSide);
-  require_between("--atol", options.tolerance, 0, 1e30);
+  io::require_between("--sequence-length", request.sequence_length, 1, INT32_MAX);
+  io::require_between("--batch-size", request.batch_size, 1, kMaxBatchSize);
+  io::require_between("--num-choices", request.choice_count, 1, kMaxBatchSize);
+  io::require_between("--pad-token-id", request.pad_id, 0, INT32_MAX);
+  io::require_between("--width", request.width, 1, kMaxImageSide);
+  io::require_between("--height", request.height, 1, kMaxImageSide);
+  io::require_between("--num-channels", request.channels, 1, kMaxImageSide);
+  io::require_between("--atol", options.tolerance, 0, 1e30);
   check_quantization_options(options.quantization);
 }
 
@@ -120,7 +120,7 @@ ExportResult write_and_check(const ExportOptions& options, FinishedExport& finis
 }
 
 ExportResult export_file(const ExportOptions& options, Reporter& reporter) {
-  protect_inputs(options.output, options.quantization.data_files());
+  io::protect_inputs(options.output, options.quantization.data_files());
   OutputFile file(options.output);
   FinishedExport finished = convert_and_quantize(options, exporter::Layout::File, reporter);
   ExportResult result = write_and_check(options, finished, file, options.output, reporter);
@@ -129,13 +129,13 @@ ExportResult export_file(const ExportOptions& options, Reporter& reporter) {
 }
 
 ExportResult export_folder(const ExportOptions& options, Reporter& reporter) {
-  OutputFolder::check_path(options.output);
-  OutputFolder folder(options.output);
+  io::OutputFolder::check_path(options.output);
+  io::OutputFolder folder(options.output);
   OutputFile& file = folder.add(kFolderModelName);
   FinishedExport finished = convert_and_quantize(options, exporter::Layout::Folder, reporter);
   ExportResult result = write_and_check(options, finished, file, folder.path_of(kFolderModelName), reporter);
   for (const NamedBytes& companion : finished.companions) {
-    protect_inputs(folder.path_of(companion.name), options.quantization.data_files());
+    io::protect_inputs(folder.path_of(companion.name), options.quantization.data_files());
     folder.add(companion.name).write(companion.bytes.view());
   }
   folder.commit();
@@ -151,7 +151,7 @@ ExportResult export_model(const ExportOptions& options, Reporter& reporter) {
 }
 
 std::optional<Task> parse_export_task(const std::string& name) {
-  static constexpr Choice<Task> kSynonyms[] = {
+  static constexpr io::Choice<Task> kSynonyms[] = {
       {"default", Task::FeatureExtraction},
       {"sentence-similarity", Task::FeatureExtraction},
       {"image-feature-extraction", Task::FeatureExtraction},
@@ -174,7 +174,7 @@ std::optional<Task> parse_export_task(const std::string& name) {
 }
 
 std::string to_json(const ExportResult& result) {
-  JsonWriter json;
+  io::JsonWriter json;
   json.begin_object().field("output", result.path).field("bytes", result.bytes);
   json.field("task", name_of(result.task)).field("architecture", result.architecture);
   json.key("input_shape").array(result.input_shape).field("max_difference", result.difference.largest);

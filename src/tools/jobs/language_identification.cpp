@@ -10,7 +10,7 @@
 namespace textlite::jobs {
 
 LanguageIdentification::LanguageIdentification(const LanguageOptions& options) : threads_(options.threads) {
-  const std::vector<std::string> languages = data::split(options.languages, ",");
+  const std::vector<std::string> languages = io::split(options.languages, ",");
   if (is_android_model(options.model)) {
     const Bytes file = map_file(options.model);
     in_context(options.model, [&] {
@@ -30,7 +30,7 @@ LanguageIdentification::LanguageIdentification(const LanguageOptions& options) :
   }
 }
 
-std::vector<Prediction> LanguageIdentification::identify(std::span<const data::Row> rows,
+std::vector<Prediction> LanguageIdentification::identify(std::span<const io::Row> rows,
                                                          std::optional<size_t> top_k) {
   constexpr size_t kUsualTopK = 5;
   std::vector<Prediction> predictions(rows.size());

@@ -26,7 +26,7 @@ class LanguageIdentification {
   explicit LanguageIdentification(const LanguageOptions& options);
 
   /// Fills `Prediction::labels` for each row: at most `top_k`, all for 0, and by default 5.
-  std::vector<Prediction> identify(std::span<const data::Row> rows, std::optional<size_t> top_k);
+  std::vector<Prediction> identify(std::span<const io::Row> rows, std::optional<size_t> top_k);
 
  private:
   ThreadPool threads_;

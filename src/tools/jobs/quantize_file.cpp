@@ -31,13 +31,13 @@ QuantizedFile quantize_tflite(const QuantizeFileOptions& options, Reporter& repo
 }  // namespace
 
 QuantizedFile quantize_file(const QuantizeFileOptions& options, Reporter& reporter) {
-  protect_inputs(options.output, options.quantization.data_files());
+  io::protect_inputs(options.output, options.quantization.data_files());
   return is_android_model(options.input) ? quantize_android_model(options, reporter)
                                          : quantize_tflite(options, reporter);
 }
 
 std::string to_json(const QuantizedFile& result) {
-  JsonWriter json;
+  io::JsonWriter json;
   json.begin_object().field("output", result.output);
   if (result.mode) json.field("quantize", name_of(*result.mode));
   json.field("bytes", result.bytes).field("input_bytes", result.input_bytes);

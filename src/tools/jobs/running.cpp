@@ -32,11 +32,11 @@ void check_run_options(const Model& model, const RunOptions& options) {
   }
 }
 
-void answer_rows(Session& session, std::span<const data::Row> rows, const RunOptions& options,
+void answer_rows(Session& session, std::span<const io::Row> rows, const RunOptions& options,
                  RunListener& listener) {
   std::vector<Example> examples;
   examples.reserve(rows.size());
-  for (const data::Row& row : rows) {
+  for (const io::Row& row : rows) {
     Example& example = examples.emplace_back(evaluate::example_of(row));
     if (options.pair) example.pair = options.pair;
     if (!options.choices.empty()) example.choices = options.choices;
@@ -50,9 +50,9 @@ void answer_rows(Session& session, std::span<const data::Row> rows, const RunOpt
 void answer_source(Session& session, const RunOptions& options, RunListener& listener) {
   // What the flags supply is not looked for in the file.
   const bool needs_only_text = options.pair || !options.choices.empty();
-  const data::Needs needs =
-      needs_only_text ? data::Needs{} : evaluate::needs_of(session.model().description(), data::Need::No);
-  for_each_batch(options.source, needs, [&](std::span<const data::Row> rows) {
+  const io::Needs needs =
+      needs_only_text ? io::Needs{} : evaluate::needs_of(session.model().description(), io::Need::No);
+  for_each_batch(options.source, needs, [&](std::span<const io::Row> rows) {
     answer_rows(session, rows, options, listener);
     listener.pause();
   });
@@ -61,7 +61,7 @@ void answer_source(Session& session, const RunOptions& options, RunListener& lis
 void answer_named_pictures(Session& session, const RunOptions& options, RunListener& listener) {
   for (const std::string& path : options.images.empty() ? options.source.texts : options.images) {
     if (path.empty()) fail(ErrorCode::BadInput, "the path of a picture is empty");
-    const data::Row row{.image_path = path};
+    const io::Row row{.image_path = path};
     answer_rows(session, {&row, 1}, options, listener);
   }
   listener.pause();

@@ -13,7 +13,7 @@
 namespace textlite::jobs {
 
 /// For `mediapipe_tokenizer`.
-inline constexpr Choice<bool> kTokenizers[] = {{"exact", false}, {"mediapipe", true}};
+inline constexpr io::Choice<bool> kTokenizers[] = {{"exact", false}, {"mediapipe", true}};
 
 /// What `run` is asked. Exactly one of the source's two, `images` and `tensors` is given.
 struct RunOptions {

@@ -13,13 +13,13 @@ void check_typed_text(const std::string& text) {
   }
 }
 
-void for_each_batch(const TextSource& source, const data::Needs& needs,
-                    FunctionRef<void(std::span<const data::Row>)> receive) {
+void for_each_batch(const TextSource& source, const io::Needs& needs,
+                    FunctionRef<void(std::span<const io::Row>)> receive) {
   if (!source.input.empty()) {
-    data::Reader reader(source.input, needs, source.columns);
+    io::Reader reader(source.input, needs, source.columns);
     return evaluate::for_each_batch(reader, receive);
   }
-  std::vector<data::Row> rows;
+  std::vector<io::Row> rows;
   for (const std::string& text : source.texts) {
     rows.push_back(
         {.place = source.texts.size() > 1 ? fmt::format("text {}", rows.size() + 1) : "", .text = text});

@@ -14,12 +14,12 @@ namespace textlite::jobs {
 struct TextSource {
   std::vector<std::string> texts;
   std::string input;
-  data::ReadOptions columns;
+  io::ReadOptions columns;
 };
 
 /// Runs `action`, and opens the message of an Error with the row's place, if it has one.
 template <typename Action>
-decltype(auto) in_place_of(const data::Row& row, Action&& action) {
+decltype(auto) in_place_of(const io::Row& row, Action&& action) {
   return row.place.empty() ? action() : in_context(row.place, action);
 }
 
@@ -27,7 +27,7 @@ decltype(auto) in_place_of(const data::Row& row, Action&& action) {
 void check_typed_text(const std::string& text);
 
 /// Streams the rows in batches, in order. The next batch may be long in coming.
-void for_each_batch(const TextSource& source, const data::Needs& needs,
-                    FunctionRef<void(std::span<const data::Row>)> receive);
+void for_each_batch(const TextSource& source, const io::Needs& needs,
+                    FunctionRef<void(std::span<const io::Row>)> receive);
 
 }  // namespace textlite::jobs

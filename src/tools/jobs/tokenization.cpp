@@ -58,7 +58,7 @@ ModelTokenizer tokenizer_of_file(const ModelFile& file, const Description& model
 }
 
 ModelTokenizer load_model_tokenizer(const TokenizerOptions& options, Reporter& reporter) {
-  require_between("--sequence-length", options.sequence_length, 1, 1 << 24);
+  io::require_between("--sequence-length", options.sequence_length, 1, 1 << 24);
   if (!names_model_file(options.model)) return tokenizer_of_checkpoint(options, reporter);
   const ModelFile file = read_tflite_file(options.model);
   return tokenizer_of_file(file, in_context(options.model, [&] { return describe(file); }), options);

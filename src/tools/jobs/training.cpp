@@ -20,7 +20,7 @@ namespace {
 constexpr int64_t kUsualMaxBytes = 5'000'000;
 
 bool has_data_extension(const std::string& path) {
-  const std::string extension = data::extension_of(path);
+  const std::string extension = io::extension_of(path);
   return extension == ".csv" || extension == ".tsv" || extension == ".txt" || extension == ".json" ||
          extension == ".jsonl";
 }
@@ -28,7 +28,7 @@ bool has_data_extension(const std::string& path) {
 void check_train_options(const TrainOptions& options) {
   using quantize::Mode;
   const bool has_encoder = !options.encoder.name.empty();
-  protect_inputs(options.output, {options.data});
+  io::protect_inputs(options.output, {options.data});
   if (has_data_extension(options.output)) {
     fail(ErrorCode::Usage, "the model would be written over {}; give one data file, and then NAME.tflite",
          options.output);
@@ -132,7 +132,7 @@ int64_t parse_size(const std::string& text) {
       {"", 1},     {"b", 1},        {"k", 1e3}, {"kb", 1e3}, {"kib", 0x1p10}, {"m", 1e6},
       {"mb", 1e6}, {"mib", 0x1p20}, {"g", 1e9}, {"gb", 1e9}, {"gib", 0x1p30}};
   const size_t digits = std::min(text.find_first_not_of("0123456789. "), text.size());
-  const double number = data::parse_number(text.substr(0, digits)).value_or(0);
+  const double number = io::parse_number(text.substr(0, digits)).value_or(0);
   for (const auto& [unit, bytes] : kUnits) {
     if (number > 0 && utf8::fold_case(text.substr(digits)) == unit)
       return std::llround(std::min(number * bytes, 0x1p40));

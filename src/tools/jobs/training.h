@@ -13,15 +13,15 @@ namespace textlite::jobs {
 
 enum class TrainTarget { MediaPipe, LiteRt };
 
-inline constexpr Choice<TrainTarget> kTrainTargets[] = {{"mediapipe", TrainTarget::MediaPipe},
-                                                        {"litert", TrainTarget::LiteRt}};
+inline constexpr io::Choice<TrainTarget> kTrainTargets[] = {{"mediapipe", TrainTarget::MediaPipe},
+                                                            {"litert", TrainTarget::LiteRt}};
 /// For `identifies_languages`.
-inline constexpr Choice<bool> kTrainTasks[] = {{"text-classification", false},
-                                               {"language-identification", true}};
+inline constexpr io::Choice<bool> kTrainTasks[] = {{"text-classification", false},
+                                                   {"language-identification", true}};
 
 struct TrainOptions {
   std::string data;
-  data::ReadOptions columns;
+  io::ReadOptions columns;
   std::string output;
 
   TrainTarget target = TrainTarget::MediaPipe;

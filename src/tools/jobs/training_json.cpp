@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kConfusionsInJson = 100;
 
-void write_validation(const train::Report& report, JsonWriter& json) {
+void write_validation(const train::Report& report, io::JsonWriter& json) {
   json.begin_object().field("rows", report.rows).field("metric", report.metric).key("value");
   report.rows > 0 ? json.value(report.value) : json.null();
   json.key("labels").begin_array();
@@ -25,7 +25,7 @@ void write_validation(const train::Report& report, JsonWriter& json) {
   json.end_array().end_object();
 }
 
-void write_ngrams(const NGramSummary& ngrams, JsonWriter& json) {
+void write_ngrams(const NGramSummary& ngrams, io::JsonWriter& json) {
   json.begin_object().field("unit", ngrams.unit);
   json.field("shortest", ngrams.shortest).field("longest", ngrams.longest);
   json.field("dimensions", ngrams.dimensions).field("bits", ngrams.bits_per_weight);
@@ -35,7 +35,7 @@ void write_ngrams(const NGramSummary& ngrams, JsonWriter& json) {
 }  // namespace
 
 std::string to_json(const TrainResult& result) {
-  JsonWriter json;
+  io::JsonWriter json;
   json.begin_object().field("output", result.output).field("bytes", result.bytes);
   json.field("rows", result.rows).field("skipped_rows", result.skipped_rows);
   json.field("label_count", result.labels).field("multi_label", result.multi_label);

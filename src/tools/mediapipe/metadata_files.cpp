@@ -14,13 +14,13 @@ namespace {
 
 std::string packed_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
-bool is_blank_line(const std::string& line) { return data::trim(line).empty(); }
+bool is_blank_line(const std::string& line) { return io::trim(line).empty(); }
 
 /// Blank lines at the end are dropped, as long as more than `kept` lines remain.
 std::vector<std::string> read_text_lines(const std::string& path, const MetadataOptions& options,
                                          size_t kept = 0) {
   std::vector<std::string> lines;
-  for (data::Lines reader(path, options.encoding); reader.peek() != nullptr; reader.drop()) {
+  for (io::Lines reader(path, options.encoding); reader.peek() != nullptr; reader.drop()) {
     lines.push_back(*reader.peek());
   }
   if (std::ranges::all_of(lines, is_blank_line)) fail(ErrorCode::BadInput, "{} is empty", path);
@@ -44,7 +44,7 @@ NamedBytes read_wordpiece_vocabulary(const std::string& path, const MetadataOpti
            "put a placeholder such as [unused] there",
            path, index + 1);
     }
-    tokens[index] = std::string(data::trim(tokens[index]));
+    tokens[index] = std::string(io::trim(tokens[index]));
   }
   return {packed_name_of(path), Bytes::copy(joined_lines(tokens))};
 }
@@ -53,7 +53,7 @@ NamedBytes read_wordpiece_vocabulary(const std::string& path, const MetadataOpti
 std::optional<std::string> respell_token_and_id(std::string_view line) {
   const size_t gap = line.find_last_of(" \t");
   if (gap == std::string_view::npos) return std::nullopt;
-  const std::string_view token = data::trim(line.substr(0, gap));
+  const std::string_view token = io::trim(line.substr(0, gap));
   int32_t id = -1;
   const char* end = std::from_chars(line.data() + gap + 1, line.data() + line.size(), id).ptr;
   if (id < 0 || end != line.data() + line.size() || token.find(' ') != std::string_view::npos)
@@ -66,7 +66,7 @@ NamedBytes read_regex_vocabulary(const std::string& path, const MetadataOptions&
   for (size_t number = 0; const std::string& line : read_text_lines(path, options)) {
     ++number;
     if (is_blank_line(line)) continue;
-    const std::optional<std::string> entry = respell_token_and_id(data::trim(line));
+    const std::optional<std::string> entry = respell_token_and_id(io::trim(line));
     if (!entry) {
       fail(ErrorCode::BadInput,
            "{}, line {}: expected a token, a space and its id, as in \"<PAD> 0\"; for a file with one token "
@@ -165,7 +165,7 @@ std::vector<std::string> read_labels(const std::string& path, const MetadataOpti
 
 std::vector<std::string> checked_labels(const std::vector<std::string>& labels, const ModelFile& model) {
   for (const std::string& label : labels) {
-    require_usage(label.find_first_of("\r\n") == std::string::npos, "a label cannot hold a line break");
+    io::require_usage(label.find_first_of("\r\n") == std::string::npos, "a label cannot hold a line break");
   }
   expect_one_for_each_class(labels.size(), "labels", "the list", model);
   return labels;
@@ -174,7 +174,7 @@ std::vector<std::string> checked_labels(const std::vector<std::string>& labels, 
 /// Undoes what a spreadsheet adds: quotes, empty last cells, and other separators with decimal commas.
 std::string respell_sigmoid(std::string line) {
   std::erase(line, '"');
-  line = std::string(data::trim(line));
+  line = std::string(io::trim(line));
   if (line.find(';') != std::string::npos ||
       (line.find('\t') != std::string::npos && line.find(",\t") == std::string::npos)) {
     for (char& c : line) c = c == ',' ? '.' : c == ';' || c == '\t' ? ',' : c;

@@ -39,7 +39,7 @@ struct AccuracyLoss {
   /// "99.2% (same label), 7 of 872 rows changed; accuracy 90.94 against 91.06"
   std::string text() const;
   /// Adds its fields to an open object.
-  void add_to(JsonWriter& json) const;
+  void add_to(io::JsonWriter& json) const;
 };
 
 AccuracyLoss measure_loss(const Description& model, const ModelAnswers& reference,

@@ -90,7 +90,7 @@ class BudgetSearch {
 };
 
 Finding mixture_finding(const std::map<DType, int>& mixture) {
-  JsonWriter json;
+  io::JsonWriter json;
   json.begin_object();
   std::string text;
   for (auto entry = mixture.rbegin(); entry != mixture.rend(); ++entry) {
@@ -101,7 +101,7 @@ Finding mixture_finding(const std::map<DType, int>& mixture) {
 }
 
 Finding speed_finding(double chosen, double reference) {
-  JsonWriter json;
+  io::JsonWriter json;
   json.begin_object().field("median_ms", chosen).field("reference_median_ms", reference).end_object();
   return {"speed", json.text(), "speed",
           fmt::format("{:.2f} ms a row, against {:.2f} ms in float", chosen, reference)};
@@ -111,7 +111,7 @@ std::vector<Calibration> search_calibration(const ModelFile& start, const InputS
                                             const QuantizationOptions& options, Reporter& reporter) {
   const auto count = static_cast<size_t>(options.calibration_samples);
   if (!options.calibration_dataset.empty()) {
-    return read_calibration(start, {options.calibration_dataset, options.columns, data::Need::No, count},
+    return read_calibration(start, {options.calibration_dataset, options.columns, io::Need::No, count},
                             reporter);
   }
   const Preprocessor model(start);

@@ -207,7 +207,7 @@ Example InputSet::example(const Description& model, size_t index) const {
 
 bool InputSet::can_score(const Description& model) const {
   if (rows.empty() || model.task() == Task::FillMask || model.task() == Task::Unknown) return false;
-  return std::all_of(rows.begin(), rows.end(), [&](const data::Row& row) {
+  return std::all_of(rows.begin(), rows.end(), [&](const io::Row& row) {
     return row.is_labelled && (model.task() != Task::FeatureExtraction || row.pair);
   });
 }

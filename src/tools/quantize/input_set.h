@@ -14,7 +14,7 @@ namespace textlite::quantize {
 struct InputSet {
   /// For messages: a file's path, or "built-in inputs".
   std::string source;
-  std::vector<data::Row> rows;
+  std::vector<io::Row> rows;
   /// For a model that takes only tensors: those of each row.
   std::vector<Sample> tensors;
   /// The labels come from a column that may hold something else.
@@ -29,8 +29,8 @@ struct InputSet {
 
 struct InputRequest {
   std::string path;
-  data::ReadOptions columns;
-  data::Need labels = data::Need::No;
+  io::ReadOptions columns;
+  io::Need labels = io::Need::No;
   /// That many rows are drawn evenly from the whole file, since files are often sorted, and shuffled.
   /// The draw is always the same. 0 takes every row, in order.
   size_t draw = 0;

@@ -28,7 +28,7 @@ void add_operator_findings(const Result& result, const QuantizationOptions& opti
     findings.push_back({"int16_operators", count, "in int16", count + " sensitive operators"});
   }
   if (!options.fallback_to_float) return;
-  JsonWriter json;
+  io::JsonWriter json;
   json.begin_object();
   std::string text;
   for (const auto& [name, count] : result.float_operators) {
@@ -40,9 +40,9 @@ void add_operator_findings(const Result& result, const QuantizationOptions& opti
 }
 
 void trim_to_corpus(Quantized& result, const QuantizationOptions& options) {
-  data::Reader reader(options.trim_vocabulary, {.pair = data::Need::IfPresent}, options.columns);
+  io::Reader reader(options.trim_vocabulary, {.pair = io::Need::IfPresent}, options.columns);
   std::vector<std::string> corpus;
-  for (data::Row row; reader.next(row);) {
+  for (io::Row row; reader.next(row);) {
     if (!row.text.empty()) corpus.push_back(row.text);
     if (row.pair) corpus.push_back(*row.pair);
   }
@@ -52,7 +52,7 @@ void trim_to_corpus(Quantized& result, const QuantizationOptions& options) {
   }
   const TrimmedModel trimmed = trim_vocabulary(result.reference, std::move(corpus));
   result.model = result.reference = trimmed.model;
-  JsonWriter json;
+  io::JsonWriter json;
   json.begin_object()
       .field("tokens", trimmed.tokens)
       .field("tokens_before", trimmed.tokens_before)
@@ -66,7 +66,7 @@ void quantize_in_one_mode(Quantized& result, const QuantizationOptions& options,
   if (uses_calibration(options.mode) && !options.calibration_dataset.empty()) {
     const auto count = static_cast<size_t>(options.calibration_samples);
     settings.calibration = read_calibration(
-        result.reference, {options.calibration_dataset, options.columns, data::Need::No, count}, reporter);
+        result.reference, {options.calibration_dataset, options.columns, io::Need::No, count}, reporter);
   }
   ThreadPool threads(options.threads);
   Result quantized = quantize_model(result.reference, settings, threads, reporter);
@@ -88,12 +88,12 @@ void check_quantization_options(const QuantizationOptions& options) {
   require_usage(
       is_static || (options.inputs_type == DType::Float32 && options.outputs_type == DType::Float32),
       "--inputs-type and --outputs-type need --quantize int8 or int8x16");
-  require_usage(options.mode != Mode::Auto || !options.data.empty(),
-                "--quantize auto needs --data FILE, the rows to search on");
-  require_usage(!options.max_drop || !options.data.empty(),
-                "--max-drop needs --data FILE, the rows to measure it on");
-  require_usage(options.data.empty() || options.mode != Mode::None || !options.trim_vocabulary.empty(),
-                "--data measures what quantizing costs, so it needs --quantize MODE");
+  io::require_usage(options.mode != Mode::Auto || !options.data.empty(),
+                    "--quantize auto needs --data FILE, the rows to search on");
+  io::require_usage(!options.max_drop || !options.data.empty(),
+                    "--max-drop needs --data FILE, the rows to measure it on");
+  io::require_usage(options.data.empty() || options.mode != Mode::None || !options.trim_vocabulary.empty(),
+                    "--data measures what quantizing costs, so it needs --quantize MODE");
   require_data_file(options.calibration_dataset, "calibration set");
   require_data_file(options.data, "data file");
   require_data_file(options.trim_vocabulary, "corpus");
@@ -121,7 +121,7 @@ Quantized apply_quantization(const ModelFile& model, const QuantizationOptions& 
   return result;
 }
 
-void add_findings(JsonWriter& json, const std::vector<Finding>& findings) {
+void add_findings(io::JsonWriter& json, const std::vector<Finding>& findings) {
   for (const Finding& finding : findings) json.key(finding.key).raw(finding.json);
 }
 

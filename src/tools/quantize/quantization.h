@@ -14,7 +14,7 @@
 namespace textlite::quantize {
 
 /// For `inputs_type` and `outputs_type`.
-inline constexpr Choice<DType> kBoundaryTypes[] = {
+inline constexpr io::Choice<DType> kBoundaryTypes[] = {
     {"float32", DType::Float32}, {"int8", DType::Int8}, {"uint8", DType::UInt8}, {"int16", DType::Int16}};
 
 /// The flags that `export` and `quantize` share.
@@ -31,7 +31,7 @@ struct QuantizationOptions {
   std::optional<double> max_drop;
   /// The corpus whose tokens are kept.
   std::string trim_vocabulary;
-  data::ReadOptions columns;
+  io::ReadOptions columns;
 
   /// 0 means the available cores.
   int threads = 0;
@@ -53,7 +53,7 @@ struct Finding {
 };
 
 /// Adds a field for each to the open object.
-void add_findings(JsonWriter& json, const std::vector<Finding>& findings);
+void add_findings(io::JsonWriter& json, const std::vector<Finding>& findings);
 
 struct Quantized {
   ModelFile model;

@@ -31,7 +31,7 @@ InputSet inputs_to_check_on(const ModelFile& file, const Preprocessor& model,
   }
   // The built-in sentences are English, which a trimmed vocabulary may no longer know.
   const bool takes_plain_text =
-      evaluate::needs_of(model.description(), data::Need::No).input == data::Input::Text;
+      evaluate::needs_of(model.description(), io::Need::No).input == io::Input::Text;
   const bool uses_corpus = options.calibration_dataset.empty() && takes_plain_text;
   const std::string& path = uses_corpus ? options.trim_vocabulary : options.calibration_dataset;
   // A pipe cannot be read a second time.

@@ -23,8 +23,8 @@ std::string list_separator(const Spellings& spellings) {
     std::set<std::string> parts;
     bool joins_labels = false;
     for (const auto& [spelling, rows] : spellings) {
-      const std::vector<std::string> own = data::split(spelling, separator);
-      joins_labels |= own.size() > 1 && !data::parse_number(spelling);
+      const std::vector<std::string> own = io::split(spelling, separator);
+      joins_labels |= own.size() > 1 && !io::parse_number(spelling);
       parts.insert(own.begin(), own.end());
     }
     if (joins_labels && parts.size() <= spellings.size()) return separator;
@@ -36,7 +36,7 @@ std::string list_separator(const Spellings& spellings) {
 using LabelKey = std::tuple<bool, double, std::string>;
 
 LabelKey key_of(const std::string& label) {
-  const std::optional<double> number = data::parse_number(label);
+  const std::optional<double> number = io::parse_number(label);
   // "1.1" and "1.10" may be different sections, so only whole numbers match by value.
   const bool is_whole =
       number && label.size() < 16 &&
@@ -50,7 +50,7 @@ std::map<std::string, std::vector<int32_t>> number_labels(const Spellings& cells
                                                           std::vector<std::string>& names) {
   std::map<LabelKey, Spellings> labels;
   for (const auto& [cell, rows] : cells) {
-    for (const std::string& label : data::split(cell, separator)) labels[key_of(label)][label] += rows;
+    for (const std::string& label : io::split(cell, separator)) labels[key_of(label)][label] += rows;
   }
   std::map<LabelKey, int32_t> numbers;
   for (const auto& [key, spellings] : labels) {
@@ -62,7 +62,7 @@ std::map<std::string, std::vector<int32_t>> number_labels(const Spellings& cells
   std::map<std::string, std::vector<int32_t>> meanings;
   for (const auto& [cell, rows] : cells) {
     std::vector<int32_t>& meaning = meanings[cell];
-    for (const std::string& label : data::split(cell, separator)) meaning.push_back(numbers[key_of(label)]);
+    for (const std::string& label : io::split(cell, separator)) meaning.push_back(numbers[key_of(label)]);
   }
   return meanings;
 }
@@ -99,12 +99,12 @@ std::vector<int64_t> Corpus::label_counts(const Rows& rows) const {
   return counts;
 }
 
-Corpus read_corpus(const std::string& path, const data::ReadOptions& options, Reporter& reporter) {
-  data::Reader reader(path, {.pair = data::Need::IfPresent, .labels = data::Need::Required}, options);
+Corpus read_corpus(const std::string& path, const io::ReadOptions& options, Reporter& reporter) {
+  io::Reader reader(path, {.pair = io::Need::IfPresent, .labels = io::Need::Required}, options);
   Corpus corpus;
   Spellings spellings;
   std::vector<std::vector<const std::string*>> cells;
-  for (data::Row row; reader.next(row);) {
+  for (io::Row row; reader.next(row);) {
     if (row.pair) {
       fail(ErrorCode::Unsupported, "{}: train takes one text a row, not a pair; join the two in one column",
            row.place);

@@ -27,6 +27,6 @@ struct Corpus {
 
 /// Throws unless the file has texts under at least two labels. Labels that differ only in letter case, or as
 /// "1" and "1.0" do, are one.
-Corpus read_corpus(const std::string& path, const data::ReadOptions& options, Reporter& reporter);
+Corpus read_corpus(const std::string& path, const io::ReadOptions& options, Reporter& reporter);
 
 }  // namespace textlite::train

@@ -9,21 +9,21 @@
 namespace textlite::fuzz {
 namespace {
 
-using data::Input;
-using data::Need;
+using io::Input;
+using io::Need;
 
-void read_rows(const std::string& path, const data::Needs& needs, const data::ReadOptions& options) {
-  data::Reader reader(path, needs, options);
-  for (data::Row row; reader.next(row);) {
+void read_rows(const std::string& path, const io::Needs& needs, const io::ReadOptions& options) {
+  io::Reader reader(path, needs, options);
+  for (io::Row row; reader.next(row);) {
     if (utf8::find_invalid(row.text) != std::string::npos) std::abort();
     if (!row.tags.empty() && row.tags.size() != row.words.size()) std::abort();
-    for (const std::string& label : row.labels) data::parse_number(label);
+    for (const std::string& label : row.labels) io::parse_number(label);
   }
   reader.skipped_message();
 }
 
 bool read_for_every_task(const std::string& path) {
-  const std::pair<data::Needs, data::ReadOptions> requests[] = {
+  const std::pair<io::Needs, io::ReadOptions> requests[] = {
       {{Input::Text, Need::IfPresent, Need::IfPresent}, {}},
       {{Input::Text, Need::No, Need::Required}, {.label_separator = "|", .no_header = true}},
       {{Input::Text, Need::Required, Need::Required}, {.label_column = "3,4", .encoding = "latin1"}},
@@ -54,7 +54,7 @@ bool use_data(const Bytes& input) {
   if (files.names().empty()) return false;
   const std::string& name = files.names()[0];
   if (name.find('/') != name.npos) return read_for_every_task(".");
-  if (name == "picture") return may_exhaust_memory([&] { data::read_image(name); });
+  if (name == "picture") return may_exhaust_memory([&] { io::read_image(name); });
   if (name == "tensors") return succeeds([&] { read_tensors(name); });
   return read_for_every_task(name);
 }

@@ -9,7 +9,7 @@
 #include "device/base/error.h"
 #include "tools/io/columns.h"
 
-namespace textlite::data {
+namespace textlite::io {
 namespace {
 
 using testing::ElementsAre;
@@ -238,4 +238,4 @@ TEST_F(ReaderTest, RowsOfAPipeComeAsTheyArrive) {
 }
 
 }  // namespace
-}  // namespace textlite::data
+}  // namespace textlite::io
