@@ -190,7 +190,7 @@ class AndroidRewrite {
 
 void add_agreement_findings(const AndroidAgreement& agreement, const std::string& data, bool has_entities,
                             std::vector<quantize::Finding>& findings) {
-  JsonWriter json;
+  io::JsonWriter json;
   json.begin_object().field("rows", agreement.texts).field("agreement", agreement.share());
   json.field("changed", agreement.texts - agreement.same_texts).field("drop", agreement.drop());
   findings.push_back(

@@ -24,7 +24,7 @@ std::vector<ChangedRow> describe_changes(const Description& model, const quantiz
                                          const quantize::ModelAnswers& answers) {
   std::vector<ChangedRow> changes;
   for (const size_t index : loss.changed) {
-    const data::Row& row = inputs.rows[index];
+    const io::Row& row = inputs.rows[index];
     const Prediction& before = reference.predictions[index];
     const Prediction& after = answers.predictions[index];
     ChangedRow& change = changes.emplace_back(
@@ -74,7 +74,7 @@ std::vector<ComparedModel> try_each_model(const ComparisonOptions& options, Repo
   }
   const Model reference = models.front();
   const quantize::InputSet inputs = quantize::read_input_set(
-      reference.file(), {options.data, options.columns, data::Need::IfPresent}, reporter);
+      reference.file(), {options.data, options.columns, io::Need::IfPresent}, reporter);
 
   quantize::ModelAnswers reference_answers;
   std::vector<ComparedModel> results;

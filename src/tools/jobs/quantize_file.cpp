@@ -12,10 +12,10 @@ namespace {
 
 QuantizedFile quantize_tflite(const QuantizeFileOptions& options, Reporter& reporter) {
   const quantize::QuantizationOptions& quantization = options.quantization;
-  require_usage(!options.bits && !options.prune,
-                "--bits and --prune are for Android's annotator; a .tflite file takes --quantize");
-  require_usage(quantization.mode != quantize::Mode::None || !quantization.trim_vocabulary.empty(),
-                "there is nothing to do; give --quantize MODE, such as int8-dynamic");
+  io::require_usage(!options.bits && !options.prune,
+                    "--bits and --prune are for Android's annotator; a .tflite file takes --quantize");
+  io::require_usage(quantization.mode != quantize::Mode::None || !quantization.trim_vocabulary.empty(),
+                    "there is nothing to do; give --quantize MODE, such as int8-dynamic");
   check_quantization_options(quantization);
   const Bytes bytes = map_model_file(options.input);
   OutputFile file(options.output);

@@ -16,28 +16,29 @@ namespace {
 void check_metadata_options(const MetadataOptions& options) {
   const int kinds = options.regex.has_value() + !options.bert_vocabulary.empty() +
                     !options.sentencepiece.empty() + options.mean.has_value();
-  require_usage(kinds <= 1, "give only one of --regex, --bert-vocab, --sentencepiece and --mean");
-  require_usage(!options.regex || !options.vocabulary.empty(),
-                "--regex needs --vocab FILE, with lines of `token id`");
-  require_usage(options.regex != "", R"(--regex needs a pattern of delimiters, such as "[^\w\']+")");
-  require_usage(options.vocabulary.empty() || options.regex || !options.sentencepiece.empty(),
-                "--vocab goes with --regex; for a WordPiece vocabulary, use --bert-vocab");
-  require_usage(options.mean.has_value() == options.deviation.has_value(), "--mean and --std go together");
-  require_usage(options.deviation != 0.0F, "--std cannot be 0");
-  require_usage(!options.calibration.empty() || (!options.score_transform && !options.default_score),
-                "--score-transform and --default-score go with --score-calibration FILE");
-  require_usage(!options.min_parser_version ||
-                    Release::parse(*options.min_parser_version).to_string() == *options.min_parser_version,
-                "--min-parser-version takes three numbers, such as 1.2.1");
+  io::require_usage(kinds <= 1, "give only one of --regex, --bert-vocab, --sentencepiece and --mean");
+  io::require_usage(!options.regex || !options.vocabulary.empty(),
+                    "--regex needs --vocab FILE, with lines of `token id`");
+  io::require_usage(options.regex != "", R"(--regex needs a pattern of delimiters, such as "[^\w\']+")");
+  io::require_usage(options.vocabulary.empty() || options.regex || !options.sentencepiece.empty(),
+                    "--vocab goes with --regex; for a WordPiece vocabulary, use --bert-vocab");
+  io::require_usage(options.mean.has_value() == options.deviation.has_value(),
+                    "--mean and --std go together");
+  io::require_usage(options.deviation != 0.0F, "--std cannot be 0");
+  io::require_usage(!options.calibration.empty() || (!options.score_transform && !options.default_score),
+                    "--score-transform and --default-score go with --score-calibration FILE");
+  io::require_usage(!options.min_parser_version || Release::parse(*options.min_parser_version).to_string() ==
+                                                       *options.min_parser_version,
+                    "--min-parser-version takes three numbers, such as 1.2.1");
   for (const auto* text : {&options.name, &options.description, &options.version, &options.author,
                            &options.license, &options.output_name}) {
-    require_usage(!*text || utf8::find_invalid(**text) == std::string_view::npos,
-                  "names and descriptions must be UTF-8");
+    io::require_usage(!*text || utf8::find_invalid(**text) == std::string_view::npos,
+                      "names and descriptions must be UTF-8");
   }
-  protect_inputs(options.output,
-                 {options.bert_vocabulary, options.sentencepiece, options.vocabulary, options.calibration});
-  protect_inputs(options.output, options.extra_files);
-  for (const LabelSource& labels : options.labels) protect_inputs(options.output, {labels.path});
+  io::protect_inputs(options.output, {options.bert_vocabulary, options.sentencepiece, options.vocabulary,
+                                      options.calibration});
+  io::protect_inputs(options.output, options.extra_files);
+  for (const LabelSource& labels : options.labels) io::protect_inputs(options.output, {labels.path});
 }
 
 /// What the options' files hold.

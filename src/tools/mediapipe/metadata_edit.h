@@ -11,12 +11,12 @@
 
 namespace textlite::mediapipe {
 
-inline constexpr Choice<Task> kMetadataTasks[] = {{"text-classification", Task::TextClassification},
-                                                  {"feature-extraction", Task::FeatureExtraction},
-                                                  {"question-answering", Task::QuestionAnswering},
-                                                  {"image-classification", Task::ImageClassification}};
+inline constexpr io::Choice<Task> kMetadataTasks[] = {{"text-classification", Task::TextClassification},
+                                                      {"feature-extraction", Task::FeatureExtraction},
+                                                      {"question-answering", Task::QuestionAnswering},
+                                                      {"image-classification", Task::ImageClassification}};
 
-inline constexpr Choice<metadata::ScoreTransform> kScoreTransforms[] = {
+inline constexpr io::Choice<metadata::ScoreTransform> kScoreTransforms[] = {
     {"identity", metadata::ScoreTransform::Identity},
     {"log", metadata::ScoreTransform::Log},
     {"inverse-logistic", metadata::ScoreTransform::InverseLogistic}};

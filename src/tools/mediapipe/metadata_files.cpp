@@ -158,7 +158,7 @@ std::vector<std::string> read_labels(const std::string& path, const MetadataOpti
                                      const ModelFile& model) {
   std::vector<std::string> labels = read_text_lines(path, options);
   if (labels.size() != class_count(model)) std::erase_if(labels, is_blank_line);
-  for (std::string& label : labels) label = std::string(data::trim(label));
+  for (std::string& label : labels) label = std::string(io::trim(label));
   expect_one_for_each_class(labels.size(), "labels", path, model);
   return labels;
 }

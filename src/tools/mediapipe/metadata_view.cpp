@@ -98,7 +98,7 @@ std::string metadata_json_line(const ModelFile& model) {
 std::vector<std::string> extract_metadata(const ModelFile& model, const std::string& folder) {
   std::vector<NamedBytes> files = model.packed_files;
   files.push_back({"metadata.json", Bytes::copy(metadata_json(required_metadata(model), /*indented=*/true))});
-  OutputFolder output(folder);
+  io::OutputFolder output(folder);
 
   std::vector<std::string> paths;
   std::set<std::string> taken;

@@ -92,7 +92,7 @@ std::string AccuracyLoss::text() const {
                      100 * reference_score->value);
 }
 
-void AccuracyLoss::add_to(JsonWriter& json) const {
+void AccuracyLoss::add_to(io::JsonWriter& json) const {
   json.field("rows", rows).field("agreement", agreement.value).field("measure", agreement.measure);
   json.field("changed", changed.size()).field("drop", drop());
   if (!score || !reference_score) return;

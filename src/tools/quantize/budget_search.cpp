@@ -125,7 +125,7 @@ std::vector<Calibration> search_calibration(const ModelFile& start, const InputS
 Quantized search_within_budget(const ModelFile& original, const ModelFile& start,
                                const QuantizationOptions& options, Reporter& reporter) {
   const InputSet rows = read_input_set(
-      original, {options.data, options.columns, data::Need::IfPresent, kMostSearchRows}, reporter);
+      original, {options.data, options.columns, io::Need::IfPresent, kMostSearchRows}, reporter);
   if (rows.size() < kFewestSearchRows) {
     fail(ErrorCode::BadInput,
          "{} has too few rows (only {}) to search on one half and check on the other; give several hundred",

@@ -164,9 +164,9 @@ void check_calibration_size(size_t rows, const InputRequest& request, Reporter& 
 }
 
 InputSet read_row_inputs(const Description& model, const InputRequest& request, Reporter& reporter) {
-  data::Reader reader(request.path, evaluate::needs_of(model, request.labels), request.columns);
-  Draw<data::Row> draw(request.draw);
-  for (data::Row row; reader.next(row);) {
+  io::Reader reader(request.path, evaluate::needs_of(model, request.labels), request.columns);
+  Draw<io::Row> draw(request.draw);
+  for (io::Row row; reader.next(row);) {
     const bool is_blank = row.image_path.empty() && row.text.find_first_not_of(" \t") == std::string::npos;
     if (!is_blank || row.is_labelled) draw.offer(row);
   }
@@ -179,7 +179,7 @@ InputSet read_row_inputs(const Description& model, const InputRequest& request, 
 InputSet with_guessed_labels(const Description& model, InputSet inputs, InputRequest request) {
   const bool lacks_pairs = model.task() == Task::FeatureExtraction && !inputs.rows[0].pair;
   if (request.path == "-" || lacks_pairs || !inputs.tensors.empty() || inputs.can_score(model)) return inputs;
-  request.labels = data::Need::Required;
+  request.labels = io::Need::Required;
   try {
     Reporter silent;
     InputSet labelled = read_row_inputs(model, request, silent);
@@ -219,7 +219,7 @@ InputSet read_input_set(const ModelFile& file, const InputRequest& request, Repo
                         : read_row_inputs(model.description(), request, reporter);
   if (inputs.size() == 0)
     fail(ErrorCode::BadInput, "{} has no rows; give a file of typical inputs", request.path);
-  if (request.labels == data::Need::No) return inputs;
+  if (request.labels == io::Need::No) return inputs;
   return with_guessed_labels(model.description(), std::move(inputs), request);
 }
 
@@ -237,7 +237,7 @@ InputSet built_in_inputs(const Preprocessor& model) {
     return inputs;
   }
   for (const auto& [question, text] : kBuiltInTexts) {
-    data::Row& row = inputs.rows.emplace_back(data::Row{.place = inputs.source, .text = text});
+    io::Row& row = inputs.rows.emplace_back(io::Row{.place = inputs.source, .text = text});
     if (description.task() == Task::QuestionAnswering) row.text = question, row.pair = text;
     if (description.task() != Task::MultipleChoice) continue;
     row.text = question;

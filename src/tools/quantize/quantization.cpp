@@ -81,12 +81,12 @@ void quantize_in_one_mode(Quantized& result, const QuantizationOptions& options,
 }  // namespace
 
 void check_quantization_options(const QuantizationOptions& options) {
-  require_between("--num-calibration-samples", options.calibration_samples, 1, 1e6);
-  const bool is_static = is_static(options.mode);
-  require_usage(is_static || !options.fallback_to_float,
-                "--fallback-to-float needs --quantize int8 or int8x16");
-  require_usage(
-      is_static || (options.inputs_type == DType::Float32 && options.outputs_type == DType::Float32),
+  io::require_between("--num-calibration-samples", options.calibration_samples, 1, 1e6);
+  const bool calibrated = is_static(options.mode);
+  io::require_usage(calibrated || !options.fallback_to_float,
+                    "--fallback-to-float needs --quantize int8 or int8x16");
+  io::require_usage(
+      calibrated || (options.inputs_type == DType::Float32 && options.outputs_type == DType::Float32),
       "--inputs-type and --outputs-type need --quantize int8 or int8x16");
   io::require_usage(options.mode != Mode::Auto || !options.data.empty(),
                     "--quantize auto needs --data FILE, the rows to search on");

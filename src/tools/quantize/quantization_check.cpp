@@ -26,8 +26,7 @@ constexpr size_t kFewestRowsToCollapse = 8;
 InputSet inputs_to_check_on(const ModelFile& file, const Preprocessor& model,
                             const QuantizationOptions& options, Reporter& reporter) {
   if (!options.data.empty()) {
-    return read_input_set(file, {options.data, options.columns, data::Need::IfPresent, kCheckedRows},
-                          reporter);
+    return read_input_set(file, {options.data, options.columns, io::Need::IfPresent, kCheckedRows}, reporter);
   }
   // The built-in sentences are English, which a trimmed vocabulary may no longer know.
   const bool takes_plain_text =
@@ -37,7 +36,7 @@ InputSet inputs_to_check_on(const ModelFile& file, const Preprocessor& model,
   // A pipe cannot be read a second time.
   if (path.empty() || path == "-" || std::filesystem::is_fifo(path)) return built_in_inputs(model);
   Reporter silent;  // calibration has already warned about this file
-  return read_input_set(file, {path, options.columns, data::Need::No, kCheckedCalibrationRows}, silent);
+  return read_input_set(file, {path, options.columns, io::Need::No, kCheckedCalibrationRows}, silent);
 }
 
 std::vector<float> outputs_of(Session& session, const InputSet& inputs) {
@@ -97,7 +96,7 @@ auto with_session(const ModelFile& file, int threads, Action action) {
 }  // namespace
 
 Finding finding_of(const AccuracyLoss& loss, std::string key, std::string label, std::string_view rows) {
-  JsonWriter json;
+  io::JsonWriter json;
   loss.add_to(json.begin_object());
   json.field("data", rows).end_object();
   return {std::move(key), json.text(), std::move(label), fmt::format("{}, on {}", loss.text(), rows)};
