@@ -1,5 +1,5 @@
-/* A C99 program as the first release's users wrote them. Frozen: later versions must build and pass it
- * unchanged. It runs in the root of the checkout, and its answers are those of the JSON files beside the
+/* A C99 program that follows the released manual. What it asks changes only with an upgrade step in
+ * CHANGELOG.md. It runs in the root of the checkout, and its answers are those of the JSON files beside the
  * models, or for the pieces of Android's models NumPy's. */
 #define _POSIX_C_SOURCE 200809L /* NOLINT */
 

@@ -1,5 +1,4 @@
-// A C++17 program as the first release's users wrote them. Frozen, and with the same answers, like
-// compatibility.c.
+// A C++17 program that follows the released manual, on the same terms as compatibility.c.
 
 #include <fcntl.h>
 #include <unistd.h>

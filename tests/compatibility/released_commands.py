@@ -1,4 +1,4 @@
-"""The command line as released, for test_command_line.py. Lines are added here, and never changed."""
+"""The command line as released. A line changes only with an upgrade step in CHANGELOG.md."""
 
 from numbers import Real
 

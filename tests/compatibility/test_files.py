@@ -1,4 +1,4 @@
-"""Files that a release wrote give the same answers for ever. Frozen: see CONTRIBUTING.md."""
+"""Files that a release wrote still open, whole, and give the oracles' answers: see CONTRIBUTING.md."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""A program written against the first release. Later versions must run it unchanged: never edit it."""
+"""A program that follows the released manual. What it asks changes only with a step in CHANGELOG.md."""
 
 import dataclasses
 import inspect
