@@ -1,9 +1,7 @@
 #include "device/base/bytes.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "device/base/error.h"
+#include "device/base/os.h"
 
 namespace textlite {
 
@@ -26,10 +24,7 @@ Bytes Bytes::aligned(size_t alignment) const {
 }
 
 void Bytes::release_pages() const {
-  if (!file_backed_ || empty()) return;
-  // The mapping is read-only, so dropping a page shared with a neighbour costs only a page fault.
-  const size_t lead = reinterpret_cast<uintptr_t>(data()) % static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  madvise(const_cast<uint8_t*>(data() - lead), size() + lead, MADV_DONTNEED);
+  if (file_backed_ && !empty()) drop_file_pages(view_);
 }
 
 }  // namespace textlite

@@ -28,7 +28,7 @@ FlatTable::FlatTable(std::span<const uint8_t> buffer, size_t start) : buffer_(bu
   field_count_ = static_cast<int>(directory_bytes / 2) - 2;
 }
 
-std::span<const uint8_t> FlatTable::bytes_at(size_t position, size_t count) const {
+std::span<const uint8_t> FlatTable::bytes_at(uint64_t position, uint64_t count) const {
   if (position > buffer_.size() || count > buffer_.size() - position) {
     fail(ErrorCode::Damaged,
          "it is cut short or damaged (a field lies outside its {} bytes); get the file again",
@@ -37,7 +37,9 @@ std::span<const uint8_t> FlatTable::bytes_at(size_t position, size_t count) cons
   return buffer_.subspan(position, count);
 }
 
-size_t FlatTable::follow(size_t position) const { return position + number_at<uint32_t>(position); }
+size_t FlatTable::follow(size_t position) const {
+  return bytes_at(uint64_t{position} + number_at<uint32_t>(position), 0).data() - buffer_.data();
+}
 
 size_t FlatTable::position_of(int field) const {
   if (field >= field_count_) return 0;
@@ -46,7 +48,7 @@ size_t FlatTable::position_of(int field) const {
 }
 
 std::span<const uint8_t> FlatTable::vector_at(size_t position, size_t width) const {
-  return bytes_at(position + 4, number_at<uint32_t>(position) * width);
+  return bytes_at(position + 4, uint64_t{number_at<uint32_t>(position)} * width);
 }
 
 std::vector<size_t> FlatTable::element_positions(int field) const {

@@ -50,7 +50,7 @@ class FlatTable {
   std::span<const uint8_t> vector_bytes(int field, size_t width = 1) const;
 
  private:
-  std::span<const uint8_t> bytes_at(size_t position, size_t count) const;
+  std::span<const uint8_t> bytes_at(uint64_t position, uint64_t count) const;
   template <typename T>
   T number_at(size_t position) const;
   size_t follow(size_t position) const;

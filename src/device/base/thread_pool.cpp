@@ -1,25 +1,27 @@
 #include "device/base/thread_pool.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <exception>
-#include <fstream>
 #include <mutex>
-#include <set>
-#include <string>
 #include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "device/base/error.h"
+#include "device/base/os.h"
 
 namespace textlite {
 namespace {
+
+#ifdef TEXTLITE_NO_THREADS
+constexpr bool kHasThreads = false;
+#else
+constexpr bool kHasThreads = true;
+#endif
 
 constexpr int kMaxThreads = 256;
 
@@ -27,7 +29,7 @@ constexpr int kMaxThreads = 256;
 constexpr std::chrono::microseconds kSpinTime{200};
 
 void relax_core() {
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
   asm volatile("yield");
@@ -65,23 +67,7 @@ class WakeSignal {
   std::atomic<int> sleepers_ = 0;
 };
 
-int available_cores() {
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-    std::set<std::string> cores;
-    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-      if (!CPU_ISSET(cpu, &allowed)) continue;
-      std::string siblings = std::to_string(cpu);
-      std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu)) >>
-          siblings;
-      cores.insert(siblings);
-    }
-    return std::min(static_cast<int>(cores.size()), kMaxThreads);
-  }
-#endif
-  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, kMaxThreads);
-}
+int available_cores() { return kHasThreads ? std::clamp(physical_cores(), 1, kMaxThreads) : 1; }
 
 /// The caller waits only for tasks that were claimed, never for a worker that the system has not yet woken.
 struct ThreadPool::Workers {
@@ -138,12 +124,13 @@ ThreadPool::ThreadPool(int threads) : threads_(threads == 0 ? available_cores() 
   if (threads_ < 1 || threads_ > kMaxThreads) {
     fail(ErrorCode::Usage, "cannot use {} threads; choose from 1 to {}", threads, kMaxThreads);
   }
+  if (!kHasThreads) threads_ = 1;
 }
 
 ThreadPool::~ThreadPool() = default;
 
 void ThreadPool::for_each(int64_t count, Task task) {
-  if (threads_ == 1 || count <= 1) {
+  if (!kHasThreads || threads_ == 1 || count <= 1) {
     for (int64_t index = 0; index < count; ++index) task(index, 0);
     return;
   }

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "device/base/sizes.h"
+
 namespace textlite {
 namespace {
 
@@ -26,5 +28,7 @@ TypeFacts facts_of(DType type) {
 
 std::string_view name_of(DType type) { return facts_of(type).name; }
 int bits_of(DType type) { return facts_of(type).bits; }
+
+size_t byte_size(DType type, int64_t count) { return checked_size((count * bits_of(type) + 7) / 8); }
 
 }  // namespace textlite

@@ -35,6 +35,7 @@ std::string_view name_of(DType type);
 /// 0 for types without a fixed size, such as strings.
 int bits_of(DType type);
 
-inline size_t byte_size(DType type, int64_t count) { return (count * bits_of(type) + 7) / 8; }
+/// Throws if no block of memory could be that large.
+size_t byte_size(DType type, int64_t count);
 
 }  // namespace textlite

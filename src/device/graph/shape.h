@@ -9,7 +9,8 @@
 namespace textlite {
 
 inline constexpr int kMaxRank = 8;
-inline constexpr int64_t kMaxElements = (int64_t{1} << 31) - 1;
+/// Lower where addresses have 32 bits, so that a count times the size of any element fits a size_t.
+inline constexpr int64_t kMaxElements = (int64_t{1} << (sizeof(void*) == 4 ? 28 : 31)) - 1;
 
 /// Dimensions, held inline so that running a model allocates nothing.
 class Shape {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 
 namespace textlite::kernels {
@@ -11,22 +12,15 @@ namespace textlite::kernels {
 /// A page costs nothing until it is written.
 class WeightArena {
  public:
-  WeightArena() = default;
-  WeightArena(const WeightArena&) = delete;
-  WeightArena& operator=(const WeightArena&) = delete;
-  ~WeightArena();
-
   /// Returns an offset. Every reservation comes before the first call of `data`.
-  size_t reserve(size_t bytes);
+  size_t reserve(uint64_t bytes);
   /// Zeroed at first. Safe to call from any thread.
   uint8_t* data();
 
  private:
   size_t size_ = 0;
-  std::once_flag mapped_;
-  void* mapping_ = nullptr;
-  size_t mapping_size_ = 0;
-  uint8_t* data_ = nullptr;
+  std::once_flag allocated_;
+  std::shared_ptr<uint8_t> data_;
 };
 
 }  // namespace textlite::kernels

@@ -1,7 +1,5 @@
 #include "device/tflite/model_path.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -15,7 +13,7 @@ namespace {
 /// OWNER/NAME, where there is no folder OWNER.
 bool looks_like_hub_name(const std::string& path) {
   return std::ranges::count(path, '/') == 1 && path.front() != '/' && path.back() != '/' &&
-         !path.ends_with(".tflite") && access(path.substr(0, path.find('/')).c_str(), F_OK) != 0;
+         !path.ends_with(".tflite") && !path_exists(path.substr(0, path.find('/')));
 }
 
 }  // namespace
@@ -26,7 +24,7 @@ Bytes map_model_file(const std::string& path) {
          path, std::strerror(ENOENT));
   }
   const std::string inside = path + "/model.tflite";
-  return map_file(!path.empty() && access(inside.c_str(), F_OK) == 0 ? inside : path);
+  return map_file(!path.empty() && path_exists(inside) ? inside : path);
 }
 
 }  // namespace textlite

@@ -113,7 +113,10 @@ class ModelReader {
   Bytes inline_or_behind(const flatbuffers::Vector<uint8_t>* data, uint64_t offset, uint64_t length) {
     if (offset <= 1 || length == 0) return source_.view(data);
     has_buffers_behind_ = true;
-    return source_.bytes().slice(offset, length);
+    if (offset > size() || length > size() - offset) {  // before they are narrowed to a size_t
+      fail(ErrorCode::Damaged, "{} bytes at offset {} lie past the end ({} bytes)", length, offset, size());
+    }
+    return source_.bytes().slice(static_cast<size_t>(offset), static_cast<size_t>(length));
   }
 
   Graph read_graph(const wire::Graph& stored) {

@@ -31,9 +31,9 @@ constexpr auto kCrcTables = [] {
        reason);
 }
 
-Bytes zip_range(const Bytes& file, size_t offset, size_t length) {
+Bytes zip_range(const Bytes& file, uint64_t offset, size_t length) {
   if (offset > file.size() || length > file.size() - offset) fail_zip("it points past its end");
-  return file.slice(offset, length);
+  return file.slice(static_cast<size_t>(offset), length);
 }
 
 template <typename T>
@@ -43,7 +43,7 @@ T zip_number(const Bytes& record, size_t offset) {
   return value;
 }
 
-Bytes zip_record(const Bytes& file, size_t offset, size_t length, uint32_t mark) {
+Bytes zip_record(const Bytes& file, uint64_t offset, size_t length, uint32_t mark) {
   Bytes record = zip_range(file, offset, length);
   if (zip_number<uint32_t>(record, 0) != mark) fail_zip("a record is not where it should be");
   return record;
@@ -70,7 +70,7 @@ Bytes read_zip_entry(const Bytes& file, size_t origin, const Bytes& directory_re
          "metadata`",
          name);
   }
-  const size_t start = origin + zip_number<uint32_t>(directory_record, 42);
+  const uint64_t start = uint64_t{origin} + zip_number<uint32_t>(directory_record, 42);
   const Bytes header = zip_record(file, start, zip::kEntrySize, zip::kEntryMark);
   const size_t name_and_extra = zip_number<uint16_t>(header, 26) + zip_number<uint16_t>(header, 28);
   return zip_range(file, start + zip::kEntrySize + name_and_extra,

@@ -21,7 +21,7 @@ class WireSource {
       : bytes_(bytes.aligned(sizeof(flatbuffers::uoffset_t))),
         verifier_(bytes_.data(), std::min<size_t>(bytes_.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1),
                   /*max_depth=*/16, static_cast<flatbuffers::uoffset_t>(max_tables)),
-        budget_(4 * bytes_.size() + (1 << 20)) {}
+        budget_(uint64_t{4} * bytes_.size() + (1 << 20)) {}
 
   const Bytes& bytes() const { return bytes_; }
   flatbuffers::Verifier& verifier() { return verifier_; }
@@ -32,7 +32,7 @@ class WireSource {
     return verifier_.VerifyBuffer<Root>(identifier) ? flatbuffers::GetRoot<Root>(bytes_.data()) : nullptr;
   }
 
-  void charge(size_t bytes) {
+  void charge(uint64_t bytes) {
     if (bytes > budget_) fail(ErrorCode::Damaged, "it describes far more than a file of its size can hold");
     budget_ -= bytes;
   }
@@ -71,7 +71,7 @@ class WireSource {
  private:
   Bytes bytes_;
   flatbuffers::Verifier verifier_;
-  size_t budget_;
+  uint64_t budget_;
 };
 
 }  // namespace textlite

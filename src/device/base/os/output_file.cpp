@@ -1,9 +1,5 @@
 #include "device/base/output_file.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -14,13 +10,12 @@
 
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
+#include "device/base/os/posix.h"
 
 namespace textlite {
 namespace {
 
 constexpr mode_t kFileMode = 0666;
-
-std::string descriptor_path(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
 
 /// A file with no name vanishes even if the process is killed. Not every system can make one.
 int open_unnamed([[maybe_unused]] const std::string& folder, [[maybe_unused]] mode_t mode) {
@@ -36,14 +31,6 @@ int open_unnamed([[maybe_unused]] const std::string& folder, [[maybe_unused]] mo
 std::string draft_name() {
   std::random_device random;
   return fmt::format(".textlite-{:08x}{:08x}.draft", random(), random());
-}
-
-/// Where standard error was closed, a file could take its number, and would then receive the warnings.
-int past_standard_streams(int descriptor) {
-  if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
-  const int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  close(descriptor);
-  return moved;
 }
 
 }  // namespace
@@ -68,7 +55,7 @@ OutputFile::OutputFile(std::string path, const std::string& draft_folder) : path
   descriptor_ = open_unnamed(folder, mode);
   draft_is_named_ = descriptor_ < 0;
   if (draft_is_named_) descriptor_ = open(draft_path_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
-  descriptor_ = past_standard_streams(descriptor_);
+  descriptor_ = posix::past_standard_streams(descriptor_);
   if (descriptor_ < 0) fail_to_write(path_, errno);
   if (replaces) fchmod(descriptor_, mode);  // which the umask has narrowed
 }
@@ -94,7 +81,9 @@ void OutputFile::write(std::string_view text) {
 }
 
 Bytes OutputFile::read_back() const {
-  return map_file(draft_is_named_ ? draft_path_ : descriptor_path(descriptor_));
+  // Nobody else knows of the draft, so its mapping needs no guard.
+  const Bytes mapped = posix::map_pages(descriptor_, 0, size_);
+  return mapped.empty() ? map_descriptor(descriptor_, 0, size_) : mapped;
 }
 
 void OutputFile::sync() {
@@ -103,7 +92,7 @@ void OutputFile::sync() {
 }
 
 bool OutputFile::link_draft(const std::string& name) const {
-  const std::string source = descriptor_path(descriptor_);
+  const std::string source = posix::descriptor_path(descriptor_);
   return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 

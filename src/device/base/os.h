@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+/// The device library calls the operating system only from the folder os/, which implements this header,
+/// mapped_file.h and output_file.h. It works without threads (TEXTLITE_NO_THREADS) and without mmap
+/// (TEXTLITE_NO_MMAP).
+namespace textlite {
+
+enum class CpuFeature {
+  Avx2,        // with FMA
+  Avx512Vnni,  // with BW, DQ and VL
+  NeonDot,
+  NeonI8mm,
+};
+
+/// False for the features of another architecture.
+bool cpu_has(CpuFeature feature);
+
+/// The cores that this process may use, not counting hyperthreads. 0 if the system does not say.
+int physical_cores();
+
+/// Zeros on a 64-byte boundary, in large (huge) pages where the system has them. Null if memory has run out.
+std::shared_ptr<uint8_t> allocate_large_pages(size_t bytes);
+
+/// Lets the system drop these pages of a mapped file. They come back when read again.
+void drop_file_pages(std::span<const uint8_t> bytes);
+
+}  // namespace textlite
