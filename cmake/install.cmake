@@ -39,7 +39,13 @@ set(cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(FILTER cxx_runtime INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
 list(TRANSFORM cxx_runtime PREPEND -l)
 list(JOIN cxx_runtime " " cxx_runtime)
-install_library(textlite STATIC_REQUIRES "fmt libutf8proc re2" STATIC_LIBS "${cxx_runtime} -pthread")
+list(JOIN installed_dependencies " " required_packages)
+string(REGEX REPLACE "::[^ ]*|Threads::Threads" "" required_packages "${required_packages}")
+string(REPLACE utf8proc libutf8proc required_packages "${required_packages}")
+if(TEXTLITE_THREADS)
+  string(APPEND cxx_runtime " -pthread")
+endif()
+install_library(textlite STATIC_REQUIRES "${required_packages}" STATIC_LIBS "${cxx_runtime}")
 install_library(langid)
 if(TARGET textlite_android)
   install_library(android STATIC_REQUIRES "icu-i18n icu-uc zlib" STATIC_LIBS -lfarmhash)
@@ -49,7 +55,9 @@ endif()
 install(DIRECTORY include/textlite TYPE INCLUDE COMPONENT development ${without_android})
 
 write_basic_package_version_file(textlite-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/textlite-config.cmake cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/textlite-config-version.cmake
+configure_file(cmake/textlite-config.cmake.in textlite-config.cmake @ONLY)
+install(FILES cmake/dependencies.cmake
+  ${PROJECT_BINARY_DIR}/textlite-config.cmake ${PROJECT_BINARY_DIR}/textlite-config-version.cmake
   DESTINATION ${cmake_folder} COMPONENT development)
 install(FILES LICENSE NOTICE TYPE DOC COMPONENT runtime)
 

@@ -1,6 +1,12 @@
-if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
-  message(FATAL_ERROR "textlite needs a 64-bit target; for Android, keep to the ABIs arm64-v8a and x86_64")
+if(CMAKE_CXX_BYTE_ORDER STREQUAL BIG_ENDIAN)
+  message(FATAL_ERROR "textlite reads model files in place, so it needs a little-endian target")
 endif()
+
+# The compiler knows the target. CMAKE_SYSTEM_PROCESSOR may name the host, as it does with -m32.
+include(CheckSymbolExists)
+check_symbol_exists(__x86_64__ "" TEXTLITE_TARGET_x86_64)
+check_symbol_exists(__aarch64__ "" TEXTLITE_TARGET_arm64)
+check_symbol_exists(__i386__ "" TEXTLITE_TARGET_i386)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -24,6 +30,13 @@ add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializ
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 reports these falsely inside std::string, std::optional and its own intrinsics.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+    add_compile_options(-Wno-psabi)  # notes on how GCC 6 passed arguments
+  endif()
+endif()
+if(TEXTLITE_TARGET_i386)
+  # The x87 unit keeps extra bits, so it would round unlike every other target.
+  add_compile_options(-msse2 -mfpmath=sse)
 endif()
 if(TEXTLITE_WERROR)
   add_compile_options(-Werror)

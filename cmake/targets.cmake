@@ -5,28 +5,64 @@ function(textlite_library name)
   add_library(textlite_${name} STATIC ${sources})
   target_include_directories(textlite_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(textlite_${name} SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
-  target_link_libraries(textlite_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  target_link_libraries(textlite_${name} PUBLIC flatbuffers::flatbuffers ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
-# Compiles FlatBuffers schemas of the current folder; `x.fbs` is included as <x_generated.h>.
+# Makes each FlatBuffers schema `x.fbs` of the current folder available as <x_generated.h>. The header comes from
+# the folder generated/, so flatc is needed only after a schema changes; `make generated` then updates that folder.
 function(textlite_schemas name)
-  find_program(FLATC flatc REQUIRED)
-  set(headers)
-  foreach(schema IN LISTS ARGN)
+  cmake_parse_arguments(arg "" "" FLAGS ${ARGN})
+  foreach(schema IN LISTS arg_UNPARSED_ARGUMENTS)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schema})
     get_filename_component(stem ${schema} NAME_WE)
-    set(header ${PROJECT_BINARY_DIR}/generated/${stem}_generated.h)
-    add_custom_command(
-      OUTPUT ${header}
-      COMMAND ${FLATC} --cpp --no-warnings --cpp-std c++17 --scoped-enums -o ${PROJECT_BINARY_DIR}/generated
-              ${CMAKE_CURRENT_SOURCE_DIR}/${schema}
-      DEPENDS ${schema})
-    list(APPEND headers ${header})
+    set(header generated/${stem}_generated.h)
+    file(READ ${schema} text)
+    string(REPLACE "\r" "" text "${text}")
+    string(SHA256 hash "${text}${arg_FLAGS}")
+
+    set(code "")
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${header})
+      file(READ ${PROJECT_SOURCE_DIR}/${header} code)
+    endif()
+    if(NOT code MATCHES ${hash})
+      find_program(FLATC flatc REQUIRED)
+      execute_process(COMMAND_ERROR_IS_FATAL ANY
+        COMMAND ${FLATC} --cpp --no-warnings --cpp-std c++17 --scoped-enums ${arg_FLAGS}
+                -o ${PROJECT_BINARY_DIR}/flatc ${CMAKE_CURRENT_SOURCE_DIR}/${schema})
+      file(READ ${PROJECT_BINARY_DIR}/flatc/${stem}_generated.h code)
+      # flatc demands headers of its own version, but what it wrote works with later ones too.
+      string(REGEX REPLACE "// Ensure the included[^;]*;\n\n" "" code "${code}")
+      string(PREPEND code "// Written by `make generated` from ${schema}, ${hash}\n")
+    endif()
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${header} CONTENT "@code@" @ONLY)
   endforeach()
-  add_custom_target(textlite_${name}_schemas DEPENDS ${headers})
-  add_dependencies(textlite_${name} textlite_${name}_schemas)
-  add_dependencies(textlite_schemas textlite_${name}_schemas)
 endfunction()
-add_custom_target(textlite_schemas)
+
+# Gives `target` a source file that defines `Bytes FUNCTION()`, declared in HEADER, with the bytes of FILE.
+function(textlite_embed target)
+  cmake_parse_arguments(arg "" "FILE;HEADER;FUNCTION" "" ${ARGN})
+  set(script ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
+  add_custom_command(OUTPUT ${source} DEPENDS ${arg_FILE} ${script} VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${CMAKE_CURRENT_SOURCE_DIR}/${arg_FILE} -DOUTPUT=${source}
+            -DHEADER=${arg_HEADER} -DFUNCTION=${arg_FUNCTION} -P ${script})
+  target_sources(${target} PRIVATE ${source})
+  set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # there is nothing to lint
+endfunction()
+
+# Compiles one source for an instruction set of `architecture`, x86_64 or arm64. On every other architecture the
+# source's own #if leaves it empty. Apple's compiler may build several architectures at once.
+function(textlite_instruction_set source architecture)
+  if(APPLE)
+    foreach(flag IN LISTS ARGN)
+      list(APPEND flags -Xarch_${architecture} ${flag})
+    endforeach()
+  elseif(TEXTLITE_TARGET_${architecture})
+    set(flags ${ARGN})
+  endif()
+  set_source_files_properties(${source} PROPERTIES
+    COMPILE_OPTIONS "-O2;-ffp-contract=off;${flags}" SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
 
 # The NAME in textlite_NAME for a folder of src: device/base gives base, and android/tools gives android_tools.
 function(textlite_name_of folder variable)

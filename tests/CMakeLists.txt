@@ -1,4 +1,4 @@
-find_package(GTest REQUIRED)
+textlite_provide_googletest()
 
 # A folder's *_test.cpp files become one program, such as kernels_test, which links that folder's library.
 foreach(folder IN LISTS folders)

@@ -14,12 +14,13 @@ function(export_only_the_api target)
   endif()
   # Android asks for 16 KB pages. Linux on Arm may have 64 KB ones, which are a multiple of those.
   set(page_size 16384)
-  if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  if(CMAKE_SYSTEM_NAME STREQUAL Linux AND TEXTLITE_TARGET_arm64)
     set(page_size 65536)
   endif()
   set(script ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   target_link_options(${target} PRIVATE
-    LINKER:--version-script=${script},--gc-sections,--as-needed LINKER:-z,max-page-size=${page_size})
+    LINKER:--version-script=${script},--gc-sections,--as-needed LINKER:-z,max-page-size=${page_size}
+    LINKER:-z,nodelete)  # the thread that guards mapped files outlives every model
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${script})
 endfunction()
 
@@ -61,8 +62,8 @@ c_api_part(textlite_c_support STATIC support textlite_tasks)
 c_api_part(textlite_c_core OBJECT core textlite_c_support textlite_langid)
 target_compile_definitions(textlite_c_core PRIVATE TEXTLITE_VERSION="${PROJECT_VERSION}")
 list(TRANSFORM device_folders REPLACE device/ textlite_ OUTPUT_VARIABLE device_parts)
-public_library(textlite textlite API textlite_c_core HOLDS textlite_c_support ${device_parts}
-  NEEDS fmt::fmt PkgConfig::utf8proc re2::re2 Threads::Threads)
+public_library(textlite textlite API textlite_c_core HOLDS textlite_c_support ${device_parts} ${fetched_parts}
+  NEEDS ${installed_dependencies})
 
 c_api_part(textlite_c_langid OBJECT langid textlite_languages)
 public_library(langid textlite-langid API textlite_c_langid HOLDS textlite_languages)
