@@ -23,8 +23,8 @@
 namespace textlite::android {
 namespace {
 
-using embedding::Matrix;
-using embedding::MatrixType;
+using ngrams::Matrix;
+using ngrams::MatrixType;
 
 /// One tight loop for each type, with no vector instructions.
 void add_row_plainly(const Matrix& matrix, int32_t row, float weight, float* sum) {
@@ -57,16 +57,16 @@ class PlainIdentifier {
   std::string_view identify(std::string_view text) {
     const auto features = model_.extract(text, scratch_);
     if (features.empty()) return kUndetermined;
-    const embedding::Network& network = model_.network();
+    const ngrams::Network& network = model_.network();
     inputs_.assign(network.layers()[0].weights.rows, 0);
     float* sum = inputs_.data();
     auto feature = features.begin();
-    for (const embedding::EmbeddingTable& table : network.tables()) {
+    for (const ngrams::EmbeddingTable& table : network.tables()) {
       for (int32_t count = 0; count < table.features; ++count, sum += table.matrix.columns) {
         for (const auto [row, weight] : *feature++) add_row_plainly(table.matrix, row, weight, sum);
       }
     }
-    for (const embedding::Layer& layer : network.layers()) {
+    for (const ngrams::DenseLayer& layer : network.layers()) {
       outputs_.resize(layer.weights.columns);
       std::memcpy(outputs_.data(), layer.bias.data.data(), layer.bias.data.size());
       const bool is_first = &layer == network.layers().data();

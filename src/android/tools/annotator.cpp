@@ -65,7 +65,7 @@ void write_mask(const std::vector<int32_t>& kept, int32_t buckets, FlatTree& mas
   mask.set_number(annotator_file::kMaskSharedRow, static_cast<int32_t>(kept.size()));
 }
 
-Bytes table_file_with(const Bytes& old_table_file, const embedding::Matrix& matrix) {
+Bytes table_file_with(const Bytes& old_table_file, const ngrams::Matrix& matrix) {
   ModelFile model = read_tflite(old_table_file);
   std::vector<Tensor>& tensors = model.graphs[0].tensors;
   tensors[0].shape = {matrix.rows, static_cast<int32_t>(matrix.row_bytes())};
@@ -80,9 +80,9 @@ Bytes table_file_with(const Bytes& old_table_file, const embedding::Matrix& matr
 Bytes rewrite_annotator(const Bytes& file, const android::BucketTable& table, const TableChanges& changes) {
   const FlatTable root = android::check_layout(android::kAnnotatorFile, file.view()).root;
   FlatTree tree(root, android::kAnnotatorFile.root);
-  const embedding::Matrix& source = table.matrix();
+  const ngrams::Matrix& source = table.matrix();
   const int32_t bits = changes.bits.value_or(source.bits);
-  MatrixEncoder encoder(embedding::MatrixType::Packed, source.columns, bits);
+  MatrixEncoder encoder(ngrams::MatrixType::Packed, source.columns, bits);
   if (changes.prune > 0) {
     const std::vector<int32_t> kept = buckets_to_keep(table, changes);
     for (const int32_t bucket : kept) encoder.add_row_of(source, table.row_of(bucket));

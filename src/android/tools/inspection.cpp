@@ -19,8 +19,8 @@ void add_count(std::vector<NamedCount>& counts, std::string_view name, size_t co
   (found == counts.end() ? counts.emplace_back(NamedCount{std::string(name)}) : *found).count += count;
 }
 
-AndroidMatrixFacts facts_of_matrix(std::string name, const embedding::Matrix& matrix) {
-  const bool is_packed = matrix.type == embedding::MatrixType::Packed;
+AndroidMatrixFacts facts_of_matrix(std::string name, const ngrams::Matrix& matrix) {
+  const bool is_packed = matrix.type == ngrams::MatrixType::Packed;
   return {std::move(name), matrix.rows, matrix.columns,
           is_packed ? fmt::format("uint{}", matrix.bits) : std::string(name_of(matrix.type)), matrix.bytes()};
 }
@@ -29,18 +29,18 @@ AndroidInspection inspect_language_identifier(const Bytes& file) {
   const android::LanguageIdentifier identifier(file);
   AndroidInspection inspection{.version = identifier.version()};
   inspection.labels.assign(identifier.languages().begin(), identifier.languages().end());
-  const auto add_matrix = [&](std::string_view part, std::string name, const embedding::Matrix& matrix) {
+  const auto add_matrix = [&](std::string_view part, std::string name, const ngrams::Matrix& matrix) {
     inspection.matrices.push_back(facts_of_matrix(std::move(name), matrix));
     add_count(inspection.bytes_by_part, part, matrix.bytes());
   };
   auto feature = identifier.features().begin();
-  for (const embedding::EmbeddingTable& table : identifier.network().tables()) {
+  for (const ngrams::EmbeddingTable& table : identifier.network().tables()) {
     std::string name = "embedding of " + (feature++)->name();
     for (int32_t count = 1; count < table.features; ++count) name += " and " + (feature++)->name();
     add_matrix("embeddings", name, table.matrix);
   }
   int number = 0;
-  for (const embedding::Layer& layer : identifier.network().layers()) {
+  for (const ngrams::DenseLayer& layer : identifier.network().layers()) {
     const bool is_last = &layer == &identifier.network().softmax_layer();
     const std::string name = is_last ? "softmax" : fmt::format("hidden {}", ++number);
     add_matrix("layers", name + " weights", layer.weights);

@@ -11,30 +11,29 @@ namespace {
 
 namespace language_file = android::language_file;
 
-void convert_matrix(const embedding::Matrix& source, embedding::MatrixType type, FlatTree& target) {
-  if (type == embedding::MatrixType::Uint4 && source.columns % 2 != 0) type = embedding::MatrixType::Uint8;
+void convert_matrix(const ngrams::Matrix& source, ngrams::MatrixType type, FlatTree& target) {
+  if (type == ngrams::MatrixType::Uint4 && source.columns % 2 != 0) type = ngrams::MatrixType::Uint8;
   if (type == source.type) return;
   MatrixEncoder encoder(type, source.columns);
   for (int32_t row = 0; row < source.rows; ++row) encoder.add_row_of(source, row);
-  const embedding::Matrix matrix = encoder.matrix();
+  const ngrams::Matrix matrix = encoder.matrix();
 
   for (const int field : {language_file::kFloats, language_file::kQuantized, language_file::kScales}) {
     target.remove(field);
   }
   const auto& types = language_file::kMatrixTypes;
   target.set_number<uint8_t>(language_file::kType, std::ranges::find(types, type) - types);
-  target.set_bytes(
-      type == embedding::MatrixType::Float32 ? language_file::kFloats : language_file::kQuantized,
-      matrix.data);
+  target.set_bytes(type == ngrams::MatrixType::Float32 ? language_file::kFloats : language_file::kQuantized,
+                   matrix.data);
   // Android logs an error for a float embedding that lacks even an empty list of scales.
-  if (type != embedding::MatrixType::BFloat16) target.set_bytes(language_file::kScales, matrix.scales);
+  if (type != ngrams::MatrixType::BFloat16) target.set_bytes(language_file::kScales, matrix.scales);
 }
 
-Bytes rewrite_language_network(const embedding::Network& network, std::span<const uint8_t> file,
+Bytes rewrite_language_network(const ngrams::Network& network, std::span<const uint8_t> file,
                                const LanguageTypes& types) {
   FlatTree tree(FlatTable::root_of(file), android::kLanguageNetworkFile.root);
   for (size_t index = 0; index < network.tables().size(); ++index) {
-    const embedding::Matrix& matrix = network.tables()[index].matrix;
+    const ngrams::Matrix& matrix = network.tables()[index].matrix;
     convert_matrix(matrix, types.embeddings.value_or(matrix.type),
                    tree.tables(language_file::kEmbeddings)[index].table(language_file::kEmbeddingMatrix));
   }

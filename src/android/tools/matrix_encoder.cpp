@@ -9,7 +9,7 @@
 namespace textlite::quantize {
 namespace {
 
-using embedding::MatrixType;
+using ngrams::MatrixType;
 
 /// The integers that a type's codes stand for: `lowest + code * step`.
 struct CodeGrid {
@@ -18,7 +18,7 @@ struct CodeGrid {
   int bits;
   bool has_short_scales;
 
-  static CodeGrid of(const embedding::Matrix& matrix) {
+  static CodeGrid of(const ngrams::Matrix& matrix) {
     if (matrix.type == MatrixType::Uint4) return {-120, 16, 4, true};
     if (matrix.type == MatrixType::Uint8) return {-128, 1, 8, true};
     return {static_cast<float>(-(1 << (matrix.bits - 1))), 1, matrix.bits, false};
@@ -83,7 +83,7 @@ void append_number(std::vector<uint8_t>& bytes, Number number) {
 
 }  // namespace
 
-std::vector<float> values_of_row(const embedding::Matrix& matrix, int32_t row) {
+std::vector<float> values_of_row(const ngrams::Matrix& matrix, int32_t row) {
   std::vector<float> values(matrix.columns);
   for (int32_t column = 0; column < matrix.columns; ++column) values[column] = matrix.at(row, column);
   return values;
@@ -92,7 +92,7 @@ std::vector<float> values_of_row(const embedding::Matrix& matrix, int32_t row) {
 MatrixEncoder::MatrixEncoder(MatrixType type, int32_t columns, int32_t bits)
     : shape_{type, 0, columns, bits} {}
 
-void MatrixEncoder::add_row_of(const embedding::Matrix& source, int32_t row) {
+void MatrixEncoder::add_row_of(const ngrams::Matrix& source, int32_t row) {
   add_row(values_of_row(source, row), source.scale(row));
 }
 
@@ -126,8 +126,8 @@ void MatrixEncoder::add_integers(std::span<const float> values, float known_scal
   }
 }
 
-embedding::Matrix MatrixEncoder::matrix() const {
-  embedding::Matrix matrix = shape_;
+ngrams::Matrix MatrixEncoder::matrix() const {
+  ngrams::Matrix matrix = shape_;
   matrix.data = data_;
   matrix.scales = scales_;
   return matrix;

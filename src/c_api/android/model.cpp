@@ -8,11 +8,11 @@
 namespace textlite::c_api {
 namespace {
 
-textlite_android_matrix view_of_matrix(const embedding::Matrix& matrix, int32_t features = 0) {
-  // In the order of embedding::MatrixType.
+textlite_android_matrix view_of_matrix(const ngrams::Matrix& matrix, int32_t features = 0) {
+  // In the order of ngrams::MatrixType.
   constexpr int32_t kTypes[] = {TEXTLITE_ANDROID_FLOAT32, TEXTLITE_ANDROID_BFLOAT16, TEXTLITE_ANDROID_UINT8,
                                 TEXTLITE_ANDROID_UINT4, TEXTLITE_ANDROID_PACKED};
-  const bool is_packed = matrix.type == embedding::MatrixType::Packed;
+  const bool is_packed = matrix.type == ngrams::MatrixType::Packed;
   return {.type = kTypes[static_cast<int>(matrix.type)],
           .rows = matrix.rows,
           .columns = matrix.columns,
@@ -23,7 +23,7 @@ textlite_android_matrix view_of_matrix(const embedding::Matrix& matrix, int32_t 
           .features = features};
 }
 
-void list_matrices(const embedding::Network& network, textlite_android_model& model) {
+void list_matrices(const ngrams::Network& network, textlite_android_model& model) {
   for (const auto& [matrix, features] : network.tables()) {
     model.matrices[TEXTLITE_ANDROID_EMBEDDING].push_back(view_of_matrix(matrix, features));
   }
@@ -39,11 +39,11 @@ uint32_t android_flags(const textlite_load_options* options) {
   return read_load_options(options, uint32_t{TEXTLITE_BORROW} | TEXTLITE_ANDROID_NO_RULES).flags;
 }
 
-std::vector<std::vector<embedding::WeightedRow>> rows_by_feature(size_t feature_count,
-                                                                 std::span<const int32_t> features,
-                                                                 std::span<const int32_t> rows,
-                                                                 std::span<const float> weights) {
-  std::vector<std::vector<embedding::WeightedRow>> sorted(feature_count);
+std::vector<std::vector<ngrams::WeightedRow>> rows_by_feature(size_t feature_count,
+                                                              std::span<const int32_t> features,
+                                                              std::span<const int32_t> rows,
+                                                              std::span<const float> weights) {
+  std::vector<std::vector<ngrams::WeightedRow>> sorted(feature_count);
   for (size_t index = 0; index < features.size(); ++index) {
     const int32_t feature = features[index];
     if (feature < 0 || feature >= feature_count) {
@@ -141,7 +141,7 @@ textlite_error* textlite_android_logits(const textlite_android_model* model, con
                                         const int32_t* rows, const float* weights, size_t count,
                                         float* logits, size_t logit_count) {
   return api::guard([&] {
-    const textlite::embedding::Network& network = textlite_android_model::identifier_of(model).network();
+    const textlite::ngrams::Network& network = textlite_android_model::identifier_of(model).network();
     if (logit_count != network.label_count()) {
       fail(textlite::ErrorCode::BadInput, "the network gives {} logits, not {}", network.label_count(),
            logit_count);
@@ -150,7 +150,7 @@ textlite_error* textlite_android_logits(const textlite_android_model* model, con
     const auto sorted =
         api::rows_by_feature(network.feature_count(), api::array_of(features, count, "features"),
                              api::array_of(rows, count, "rows"), api::array_of(weights, count, "weights"));
-    textlite::embedding::Network::Scratch scratch;
+    textlite::ngrams::Network::Scratch scratch;
     std::copy_n(network.logits(sorted, scratch).begin(), logit_count, logits);
   });
 }

@@ -30,7 +30,7 @@ struct RowSum {
 /// Rounds every product and every sum as a scalar loop does, so that all processors give the same bits.
 using RowSumKernel = void (*)(const RowSum&);
 
-/// Null for Isa::Scalar: the reference is the plain loop of `embedding::add_rows`.
+/// Null for Isa::Scalar: the reference is the plain loop of `ngrams::add_rows`.
 RowSumKernel row_sum_kernel(Isa isa = active_isa());
 
 /// What the folders of those names define.

@@ -69,7 +69,7 @@ void extract_prose(std::string_view text, std::string& prose) {
   for (size_t at = 0; at < text.size();) {
     if (!is_ascii_graphic(text[at])) {
       const char32_t character = utf8::next(text, at);
-      has_letter = has_letter || (character >= 0x80 && embedding::ngram_lower_letter(character) != 0);
+      has_letter = has_letter || (character >= 0x80 && ngrams::ngram_lower_letter(character) != 0);
       needs_composing |= composes(character);
       continue;
     }

@@ -6,7 +6,7 @@
 
 #include "device/base/error.h"
 
-namespace textlite::embedding {
+namespace textlite::ngrams {
 namespace {
 
 constexpr int kCodeCount = 256;
@@ -168,4 +168,4 @@ void CodebookTable::mean_of_rows(std::span<const int32_t> ids, float* mean) cons
   for (int64_t i = 0; i < columns(); ++i) mean[i] /= divisor;
 }
 
-}  // namespace textlite::embedding
+}  // namespace textlite::ngrams

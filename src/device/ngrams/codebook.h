@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-namespace textlite::embedding {
+namespace textlite::ngrams {
 
 /// An embedding table whose rows are codes, as MediaPipe's KmeansEmbeddingLookup has it: a row's vector is
 /// the codebook entries that its codes name, laid end to end. It borrows both arrays, and is safe to share
@@ -32,4 +32,4 @@ class CodebookTable {
   float step_ = 0;
 };
 
-}  // namespace textlite::embedding
+}  // namespace textlite::ngrams

@@ -6,7 +6,7 @@
 #include "device/base/error.h"
 #include "device/base/half.h"
 
-namespace textlite::embedding {
+namespace textlite::ngrams {
 namespace {
 
 template <typename T>
@@ -42,19 +42,19 @@ float stored_value(const Matrix& matrix, const uint8_t* row, size_t column) {
 
 using RowEncoding = kernels::RowSum::Encoding;
 
-struct TypeFacts {
+struct MatrixFormat {
   std::string_view name;
   int element_bits;
   int scale_bytes;
   std::optional<RowEncoding> encoding;
 };
 
-const TypeFacts& facts_of(MatrixType type) {
-  static constexpr TypeFacts kFacts[] = {{"float32", 32, 0, RowEncoding::Float32},
-                                         {"bfloat16", 16, 0, RowEncoding::BFloat16},
-                                         {"uint8", 8, 2, RowEncoding::Uint8},
-                                         {"uint4", 4, 2, RowEncoding::Uint4},
-                                         {"packed", 0, 4, std::nullopt}};
+const MatrixFormat& facts_of(MatrixType type) {
+  static constexpr MatrixFormat kFacts[] = {{"float32", 32, 0, RowEncoding::Float32},
+                                            {"bfloat16", 16, 0, RowEncoding::BFloat16},
+                                            {"uint8", 8, 2, RowEncoding::Uint8},
+                                            {"uint4", 4, 2, RowEncoding::Uint4},
+                                            {"packed", 0, 4, std::nullopt}};
   return kFacts[static_cast<int>(type)];
 }
 
@@ -107,7 +107,7 @@ float Matrix::stored(int32_t row, int32_t column) const {
 }
 
 void validate(const Matrix& matrix) {
-  const TypeFacts& facts = facts_of(matrix.type);
+  const MatrixFormat& facts = facts_of(matrix.type);
   if (matrix.rows <= 0 || matrix.columns <= 0) {
     fail(ErrorCode::Damaged, "a matrix cannot be {} x {}", matrix.rows, matrix.columns);
   }
@@ -162,4 +162,4 @@ void add_mean_of_rows(const Matrix& table, std::span<const int32_t> rows, std::s
   }
 }
 
-}  // namespace textlite::embedding
+}  // namespace textlite::ngrams

@@ -7,7 +7,7 @@
 
 #include "device/kernels/row_sum.h"
 
-namespace textlite::embedding {
+namespace textlite::ngrams {
 
 /// How a matrix stores its elements. The last three hold integers, to be multiplied by their row's scale.
 enum class MatrixType {
@@ -57,4 +57,4 @@ void add_rows(const Matrix& table, std::span<const WeightedRow> rows, std::span<
 /// Adds the mean of the rows to `sum`, each term computed in double precision. Throws as `add_rows` does.
 void add_mean_of_rows(const Matrix& table, std::span<const int32_t> rows, std::span<float> sum);
 
-}  // namespace textlite::embedding
+}  // namespace textlite::ngrams

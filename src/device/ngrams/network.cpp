@@ -4,10 +4,10 @@
 
 #include "device/base/error.h"
 
-namespace textlite::embedding {
+namespace textlite::ngrams {
 namespace {
 
-void validate_layer(const Layer& layer, int64_t inputs) {
+void validate_layer(const DenseLayer& layer, int64_t inputs) {
   const auto& [weights, bias] = layer;
   if (weights.type != MatrixType::Float32 && weights.type != MatrixType::BFloat16) {
     fail(ErrorCode::Damaged, "weights are float32 or bfloat16, not {}", name_of(weights.type));
@@ -26,7 +26,7 @@ void validate_layer(const Layer& layer, int64_t inputs) {
 }
 
 /// A layer is a sum of its weights' rows, so ReLU only has to leave out those of inputs up to zero.
-void apply_layer(const Layer& layer, bool rectify, Network::Scratch& scratch) {
+void apply_layer(const DenseLayer& layer, bool rectify, Network::Scratch& scratch) {
   scratch.inputs.resize(scratch.values.size());
   size_t count = 0;
   for (size_t input = 0; input < scratch.values.size(); ++input) {
@@ -40,7 +40,7 @@ void apply_layer(const Layer& layer, bool rectify, Network::Scratch& scratch) {
 
 }  // namespace
 
-Network::Network(std::vector<EmbeddingTable> tables, std::vector<Layer> layers)
+Network::Network(std::vector<EmbeddingTable> tables, std::vector<DenseLayer> layers)
     : tables_(std::move(tables)), layers_(std::move(layers)) {
   if (tables_.empty() || layers_.empty())
     fail(ErrorCode::Damaged, "a network needs an embedding and a layer");
@@ -76,8 +76,8 @@ std::span<const float> Network::logits(std::span<const std::vector<WeightedRow>>
       unfilled = unfilled.subspan(table.matrix.columns);
     }
   }
-  for (const Layer& layer : layers_) apply_layer(layer, &layer != &layers_.front(), scratch);
+  for (const DenseLayer& layer : layers_) apply_layer(layer, &layer != &layers_.front(), scratch);
   return scratch.values;
 }
 
-}  // namespace textlite::embedding
+}  // namespace textlite::ngrams

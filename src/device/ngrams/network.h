@@ -5,7 +5,7 @@
 
 #include "device/ngrams/matrix.h"
 
-namespace textlite::embedding {
+namespace textlite::ngrams {
 
 /// A table that `features` consecutive features look their rows up in.
 struct EmbeddingTable {
@@ -14,7 +14,7 @@ struct EmbeddingTable {
 };
 
 /// outputs = bias + inputs x weights
-struct Layer {
+struct DenseLayer {
   Matrix weights;  // inputs x outputs, Float32 or BFloat16
   Matrix bias;     // outputs x 1, Float32
 };
@@ -30,12 +30,12 @@ class Network {
   };
 
   /// Throws ErrorCode::Damaged, naming the matrix, unless all are valid and fit one another.
-  Network(std::vector<EmbeddingTable> tables, std::vector<Layer> layers);
+  Network(std::vector<EmbeddingTable> tables, std::vector<DenseLayer> layers);
 
   std::span<const EmbeddingTable> tables() const { return tables_; }
-  std::span<const Layer> layers() const { return layers_; }
-  std::span<const Layer> hidden_layers() const { return layers().first(layers_.size() - 1); }
-  const Layer& softmax_layer() const { return layers_.back(); }
+  std::span<const DenseLayer> layers() const { return layers_; }
+  std::span<const DenseLayer> hidden_layers() const { return layers().first(layers_.size() - 1); }
+  const DenseLayer& softmax_layer() const { return layers_.back(); }
   size_t feature_count() const { return feature_count_; }
   size_t label_count() const { return softmax_layer().weights.columns; }
 
@@ -44,8 +44,8 @@ class Network {
 
  private:
   std::vector<EmbeddingTable> tables_;
-  std::vector<Layer> layers_;
+  std::vector<DenseLayer> layers_;
   size_t feature_count_ = 0;
 };
 
-}  // namespace textlite::embedding
+}  // namespace textlite::ngrams

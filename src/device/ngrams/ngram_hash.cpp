@@ -11,7 +11,7 @@
 #include "device/kernels/short_hashes.h"
 #include "device/ngrams/ngram_letters.h"
 
-namespace textlite::embedding {
+namespace textlite::ngrams {
 namespace {
 
 constexpr size_t kMaxNGramGroups = 64;
@@ -143,4 +143,4 @@ void NGramHash::write_ids(const NGramTokens& tokens, int32_t group, int32_t* ids
   });
 }
 
-}  // namespace textlite::embedding
+}  // namespace textlite::ngrams

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace textlite::embedding {
+namespace textlite::ngrams {
 
 struct NGramHashOptions {
   uint64_t seed = 0;
@@ -48,4 +48,4 @@ class NGramHash {
   NGramHashOptions options_;
 };
 
-}  // namespace textlite::embedding
+}  // namespace textlite::ngrams

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace textlite::embedding {
+namespace textlite::ngrams {
 namespace {
 
 /// Unicode 6.1's general category L: each run's first character, then the one after its last.
@@ -129,4 +129,4 @@ char32_t ngram_lower_letter(char32_t character) {
   return is_old_letter(character) ? old_lower_case(character) : 0;
 }
 
-}  // namespace textlite::embedding
+}  // namespace textlite::ngrams

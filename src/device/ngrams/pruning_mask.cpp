@@ -2,7 +2,7 @@
 
 #include "device/base/error.h"
 
-namespace textlite::embedding {
+namespace textlite::ngrams {
 
 PruningMask::PruningMask(std::span<const uint64_t> words, int32_t buckets, int32_t shared_row,
                          int32_t table_rows)
@@ -25,4 +25,4 @@ PruningMask::PruningMask(std::span<const uint64_t> words, int32_t buckets, int32
   }
 }
 
-}  // namespace textlite::embedding
+}  // namespace textlite::ngrams

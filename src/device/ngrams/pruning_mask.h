@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace textlite::embedding {
+namespace textlite::ngrams {
 
 /// Maps hash buckets to the rows of a table that kept only some of them. The kept buckets have the first
 /// rows, in order, and all others share one row. Safe to share between threads.
@@ -40,4 +40,4 @@ class PruningMask {
   int32_t shared_row_;
 };
 
-}  // namespace textlite::embedding
+}  // namespace textlite::ngrams

@@ -82,8 +82,8 @@ class AndroidRewrite {
         in_context(path_, [&] { return quantize::rewrite_annotator(file, *original.table(), changes); })};
     const android::Annotator rewritten(result.file, android::UseRules::No);
 
-    const embedding::Matrix& before = original.table()->matrix();
-    const embedding::Matrix& after = rewritten.table()->matrix();
+    const ngrams::Matrix& before = original.table()->matrix();
+    const ngrams::Matrix& after = rewritten.table()->matrix();
     result.findings = {
         {"bits", std::to_string(after.bits), "bits", fmt::format("{} -> {}", before.bits, after.bits)},
         {"table_rows", std::to_string(after.rows), "table rows",
@@ -102,7 +102,7 @@ class AndroidRewrite {
   }
 
   quantize::LanguageTypes language_types() const {
-    using embedding::MatrixType;
+    using ngrams::MatrixType;
     if (options_.prune)
       fail(ErrorCode::Usage, "a language identifier has no pruning mask; leave out --prune");
     if (asked_bits() == 8) return {MatrixType::Uint8};
@@ -124,8 +124,8 @@ class AndroidRewrite {
   /// They are copied as they are, and damage should not pass into a new file.
   static void check_rules(const Bytes& file) { const android::Annotator with_rules(file); }
 
-  void warn_of_other_types(const embedding::Network& network, embedding::MatrixType wanted) const {
-    for (const embedding::EmbeddingTable& table : network.tables()) {
+  void warn_of_other_types(const ngrams::Network& network, ngrams::MatrixType wanted) const {
+    for (const ngrams::EmbeddingTable& table : network.tables()) {
       if (table.matrix.type == wanted) continue;
       reporter_.warn(
           fmt::format("a table of {} columns has 8 bits, since 4 need an even number", table.matrix.columns));

@@ -19,9 +19,9 @@ constexpr uint64_t kHashSeed = 1;
 constexpr size_t kFewestSplits = 1024;
 constexpr size_t kMostSplits = 1 << 20;
 
-embedding::NGramHashOptions hash_options(NGramRange ngrams, const std::vector<Group>& groups,
-                                         int32_t max_splits) {
-  embedding::NGramHashOptions options{.seed = kHashSeed, .max_splits = max_splits};
+ngrams::NGramHashOptions hash_options(NGramRange ngrams, const std::vector<Group>& groups,
+                                      int32_t max_splits) {
+  ngrams::NGramHashOptions options{.seed = kHashSeed, .max_splits = max_splits};
   for (int32_t group = 0; group < ngrams.groups(); ++group) {
     options.ngram_lengths.push_back(ngrams.shortest + group);
     options.vocab_sizes.push_back(groups[group].buckets);
@@ -29,7 +29,7 @@ embedding::NGramHashOptions hash_options(NGramRange ngrams, const std::vector<Gr
   return options;
 }
 
-Bytes flexbuffer_of(const embedding::NGramHashOptions& options) {
+Bytes flexbuffer_of(const ngrams::NGramHashOptions& options) {
   flexbuffers::Builder builder;
   const auto add_list = [&](const char* key, const std::vector<int32_t>& values) {
     builder.TypedVector(key, [&] {
@@ -110,7 +110,7 @@ class CharacterFeatures : public Features {
         {.code = OpCode::Unpack, .inputs = {all}, .options = {.axis = 1, .count = count}}, std::move(parts));
   }
 
-  embedding::NGramHash hash_;
+  ngrams::NGramHash hash_;
 };
 
 class CharacterTarget : public Target {
@@ -125,7 +125,7 @@ class CharacterTarget : public Target {
       longest = std::max(longest, text.size());
       char32_t letter = 0;
       for (size_t at = 0; at < text.size() && letter == 0;)
-        letter = embedding::ngram_lower_letter(utf8::next(text, at));
+        letter = ngrams::ngram_lower_letter(utf8::next(text, at));
       without_letters += letter == 0;
       syllabic_lead += letter >= kFirstSyllabic ? 1 : -1;
     }

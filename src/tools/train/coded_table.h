@@ -18,7 +18,7 @@ struct CodedTable {
 
   int32_t codes_per_row() const { return width / block; }
   int32_t rows() const { return static_cast<int32_t>(codes.size() / codes_per_row()); }
-  embedding::CodebookTable view() const { return {codes, codes_per_row(), codebook, block}; }
+  ngrams::CodebookTable view() const { return {codes, codes_per_row(), codebook, block}; }
 };
 
 /// A block of 1 gives evenly spaced 8-bit values. 2, 4 and 8 give a codebook by k-means, which serves best

@@ -42,7 +42,7 @@ struct Encoded {
   /// The number of ids in each group.
   int32_t count = 0;
   std::vector<uint32_t> storage;
-  embedding::NGramTokens tokens;
+  ngrams::NGramTokens tokens;
 };
 
 /// Turns text into ids in the same way twice: here, for training, and as operators in a file.

@@ -9,7 +9,7 @@ namespace textlite::train {
 namespace {
 
 /// What `Features::add_to` computes in the graph.
-void embed_text(const Network& network, const Encoded& text, std::span<const embedding::CodebookTable> views,
+void embed_text(const Network& network, const Encoded& text, std::span<const ngrams::CodebookTable> views,
                 std::vector<int32_t>& ids, float* out) {
   for (int32_t group = 0; group < views.size(); ++group) {
     ids.resize(text.count);
@@ -42,7 +42,7 @@ Network Network::blank(std::shared_ptr<const Features> features, int32_t width, 
 void Network::predict(const std::vector<std::string>& texts, const Rows& rows, ThreadPool& threads,
                       HeldOut& held_out) const {
   constexpr int64_t kRowsAtOnce = 128;
-  std::vector<embedding::CodebookTable> views;
+  std::vector<ngrams::CodebookTable> views;
   views.reserve(tables.size());
   for (const GroupTable& group : tables) views.push_back(group.table.view());
   const size_t earlier_rows = held_out.rows.size();

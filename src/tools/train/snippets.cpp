@@ -88,7 +88,7 @@ void Snippets::cut_pieces(std::string_view text) {
     const size_t before = at;
     const char32_t character = utf8::next(text, at);
     const bool is_space = character <= ' ';
-    has_letter |= embedding::ngram_lower_letter(character) != 0;
+    has_letter |= ngrams::ngram_lower_letter(character) != 0;
     length += character >= kFirstUnspaced ? kLettersInSyllable : 1;
     if (!is_space && length < kLongestWord && at < text.size()) continue;
     if (has_letter)
@@ -134,7 +134,7 @@ void Snippets::find_foreign_letters() {
   for (char32_t block = kFirstBlock; block < uses.size(); ++block) {
     std::u32string letters;
     for (char32_t character = block * kBlockSize; character < (block + 1) * kBlockSize; ++character) {
-      if (embedding::ngram_lower_letter(character) == character) letters += character;
+      if (ngrams::ngram_lower_letter(character) == character) letters += character;
     }
     // From U+1D00 on, the blocks hold further letters of scripts that are elsewhere.
     const bool is_a_script =

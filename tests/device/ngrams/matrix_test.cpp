@@ -8,7 +8,7 @@
 #include "device/ngrams/network.h"
 #include "device/ngrams/pruning_mask.h"
 
-namespace textlite::embedding {
+namespace textlite::ngrams {
 namespace {
 
 std::vector<float> values_of(const Matrix& matrix) {
@@ -112,4 +112,4 @@ TEST(PruningMask, CountsTheKeptBucketsBelow) {
 }
 
 }  // namespace
-}  // namespace textlite::embedding
+}  // namespace textlite::ngrams

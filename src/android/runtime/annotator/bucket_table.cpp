@@ -22,13 +22,13 @@ BucketTable::BucketTable(const Bytes& file, const FlatTable& root) {
   values_ = tensors[0].data;
   scales_ = tensors[1].data;
   const FlatTable options = root.table(annotator_file::kClassificationFeatures);
-  matrix_ = {.type = embedding::MatrixType::Packed,
+  matrix_ = {.type = ngrams::MatrixType::Packed,
              .rows = tensors[0].shape[0],
              .columns = options.integer(annotator_file::kEmbeddingWidth),
              .bits = options.integer(annotator_file::kEmbeddingBits, 8),
              .data = values_.view(),
              .scales = scales_.view()};
-  embedding::validate(matrix_);
+  ngrams::validate(matrix_);
 
   const FlatTable mask = root.table(annotator_file::kPruningMask);
   if (mask.flag(annotator_file::kMaskEnabled)) {
@@ -48,7 +48,7 @@ void BucketTable::add_embedding(std::span<const int32_t> buckets, std::span<floa
   std::vector<int32_t> rows;
   rows.reserve(buckets.size());
   for (const int32_t bucket : buckets) rows.push_back(row_of(bucket));
-  embedding::add_mean_of_rows(matrix_, rows, sum);
+  ngrams::add_mean_of_rows(matrix_, rows, sum);
 }
 
 }  // namespace textlite::android

@@ -16,8 +16,8 @@ class BucketTable {
   /// `root` is a table of `file`.
   BucketTable(const Bytes& file, const FlatTable& root);
 
-  const embedding::Matrix& matrix() const { return matrix_; }
-  const std::optional<embedding::PruningMask>& mask() const { return mask_; }
+  const ngrams::Matrix& matrix() const { return matrix_; }
+  const std::optional<ngrams::PruningMask>& mask() const { return mask_; }
   int32_t buckets() const { return mask_ ? mask_->buckets() : matrix_.rows; }
 
   /// Throws ErrorCode::BadInput for a bucket that does not exist.
@@ -29,8 +29,8 @@ class BucketTable {
  private:
   Bytes values_;
   Bytes scales_;
-  embedding::Matrix matrix_;
-  std::optional<embedding::PruningMask> mask_;
+  ngrams::Matrix matrix_;
+  std::optional<ngrams::PruningMask> mask_;
 };
 
 /// One of the .tflite files inside an annotator.

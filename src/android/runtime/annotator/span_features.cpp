@@ -68,7 +68,7 @@ SpanFeatures::SpanFeatures(const FlatTable& options, const BucketTable& table)
       zeroes_digits_(options.flag(feature_field::kZeroesDigits)),
       lowers_case_(options.flag(feature_field::kLowersCase)) {
   refuse_other_features(options);
-  const embedding::Matrix& matrix = table.matrix();
+  const ngrams::Matrix& matrix = table.matrix();
   if (options.integer(annotator_file::kEmbeddingWidth) != matrix.columns ||
       options.integer(annotator_file::kEmbeddingBits, 8) != matrix.bits) {
     fail(ErrorCode::Damaged, "it disagrees with the other network on the embedding's width or bits");

@@ -149,7 +149,7 @@ std::vector<std::vector<LanguageFeature>> parse_features(std::string_view descri
 }
 
 void FeatureCounter::count(const LanguageFeature& feature, const Words& words,
-                           std::vector<embedding::WeightedRow>& rows) {
+                           std::vector<ngrams::WeightedRow>& rows) {
   if (counts_.size() < feature.rows) {
     seen_.resize(size_t{1} + feature.rows);
     counts_.resize(feature.rows);

@@ -31,7 +31,7 @@ std::vector<std::vector<LanguageFeature>> parse_features(std::string_view descri
 class FeatureCounter {
  public:
   /// Gives each row that occurs, with its share of the occurrences, in the order that Android adds them.
-  void count(const LanguageFeature& feature, const Words& words, std::vector<embedding::WeightedRow>& rows);
+  void count(const LanguageFeature& feature, const Words& words, std::vector<ngrams::WeightedRow>& rows);
 
  private:
   std::vector<uint32_t> counts_;  // all zero between calls

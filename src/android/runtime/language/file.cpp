@@ -8,15 +8,15 @@
 namespace textlite::android::language_file {
 namespace {
 
-embedding::Matrix read_matrix(const FlatTable& table) {
+ngrams::Matrix read_matrix(const FlatTable& table) {
   const auto type_number = table.number<uint8_t>(kType);
   if (type_number >= std::size(kMatrixTypes)) {
     fail(ErrorCode::Unsupported, "the matrix type {} is not implemented", type_number);
   }
-  embedding::Matrix matrix{kMatrixTypes[type_number], table.integer(kRows), table.integer(kColumns)};
-  const bool is_float = matrix.type == embedding::MatrixType::Float32;
+  ngrams::Matrix matrix{kMatrixTypes[type_number], table.integer(kRows), table.integer(kColumns)};
+  const bool is_float = matrix.type == ngrams::MatrixType::Float32;
   matrix.data = is_float ? table.vector_bytes(kFloats, sizeof(float)) : table.vector_bytes(kQuantized);
-  if (!is_float && matrix.type != embedding::MatrixType::BFloat16) {
+  if (!is_float && matrix.type != ngrams::MatrixType::BFloat16) {
     matrix.scales = table.vector_bytes(kScales, sizeof(uint16_t));
   }
   return matrix;
@@ -71,19 +71,19 @@ size_t network_input(const FlatTable& root) {
   fail(ErrorCode::Damaged, "it has no language-identifier-network");
 }
 
-embedding::Network read_network(const FlatTable& root) {
+ngrams::Network read_network(const FlatTable& root) {
   const std::span<const uint8_t> bytes = root.tables(kInputs)[network_input(root)].vector_bytes(kInputData);
   const FlatTable network =
       in_context("its network", [&] { return check_layout(kLanguageNetworkFile, bytes).root; });
-  std::vector<embedding::EmbeddingTable> tables;
+  std::vector<ngrams::EmbeddingTable> tables;
   for (const FlatTable& table : network.tables(kEmbeddings)) {
-    const embedding::Matrix matrix = read_matrix(table.table(kEmbeddingMatrix));
-    if (matrix.type == embedding::MatrixType::BFloat16) {
+    const ngrams::Matrix matrix = read_matrix(table.table(kEmbeddingMatrix));
+    if (matrix.type == ngrams::MatrixType::BFloat16) {
       fail(ErrorCode::Damaged, "embedding {} is bfloat16, which is for layers only", tables.size());
     }
     tables.push_back({matrix, table.integer(kEmbeddingFeatures)});
   }
-  std::vector<embedding::Layer> layers;
+  std::vector<ngrams::DenseLayer> layers;
   for (const FlatTable& layer : network.tables(kLayers)) {
     layers.push_back({read_matrix(layer.table(kLayerWeights)), read_matrix(layer.table(kLayerBias))});
   }

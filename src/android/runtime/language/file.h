@@ -21,9 +21,9 @@ enum Layer { kLayerWeights, kLayerBias };
 enum Matrix { kRows, kColumns, kType, kFloats, kQuantized, kScales };
 
 /// By their number in the field kType.
-inline constexpr embedding::MatrixType kMatrixTypes[] = {
-    embedding::MatrixType::Float32, embedding::MatrixType::Uint8, embedding::MatrixType::Uint4,
-    embedding::MatrixType::BFloat16};
+inline constexpr ngrams::MatrixType kMatrixTypes[] = {ngrams::MatrixType::Float32, ngrams::MatrixType::Uint8,
+                                                      ngrams::MatrixType::Uint4,
+                                                      ngrams::MatrixType::BFloat16};
 
 /// What the field kChecksum must hold, if it is present.
 uint32_t checksum_of(const FlatTable& root);
@@ -37,6 +37,6 @@ Parameters read_parameters(const FlatTable& root);
 size_t network_input(const FlatTable& root);
 
 /// Its matrices are views of the file.
-embedding::Network read_network(const FlatTable& root);
+ngrams::Network read_network(const FlatTable& root);
 
 }  // namespace textlite::android::language_file

@@ -13,7 +13,7 @@ namespace {
 /// Each feature takes a pass over the text.
 constexpr size_t kMaxLanguageFeatures = 256;
 
-std::vector<LanguageFeature> features_for(const embedding::Network& network, std::string_view description) {
+std::vector<LanguageFeature> features_for(const ngrams::Network& network, std::string_view description) {
   const std::vector<std::vector<LanguageFeature>> by_table = parse_features(description);
   if (by_table.size() != network.tables().size()) {
     fail(ErrorCode::Damaged, "it describes features for {} embeddings, but has {}", by_table.size(),
@@ -21,7 +21,7 @@ std::vector<LanguageFeature> features_for(const embedding::Network& network, std
   }
   std::vector<LanguageFeature> features;
   for (size_t index = 0; index < by_table.size(); ++index) {
-    const embedding::EmbeddingTable& table = network.tables()[index];
+    const ngrams::EmbeddingTable& table = network.tables()[index];
     if (by_table[index].size() != table.features) {
       fail(ErrorCode::Damaged, "embedding {} serves {} features, but {} are described", index, table.features,
            by_table[index].size());
@@ -69,8 +69,8 @@ LanguageIdentifier::LanguageIdentifier(Bytes file, const FlatTable& root)
     thresholds_.push_back(own_thresholds.real(code, usual_threshold));
 }
 
-std::span<const std::vector<embedding::WeightedRow>> LanguageIdentifier::extract(std::string_view text,
-                                                                                 Scratch& scratch) const {
+std::span<const std::vector<ngrams::WeightedRow>> LanguageIdentifier::extract(std::string_view text,
+                                                                              Scratch& scratch) const {
   scratch.words.split(text, lower_case_);
   if (scratch.words.letter_bytes() < min_letter_bytes_) return {};
   scratch.features.resize(features_.size());

@@ -25,15 +25,15 @@ class LanguageIdentifier {
   struct Scratch {
     Words words;
     FeatureCounter counter;
-    std::vector<std::vector<embedding::WeightedRow>> features;
-    embedding::Network::Scratch network;
+    std::vector<std::vector<ngrams::WeightedRow>> features;
+    ngrams::Network::Scratch network;
   };
 
   /// Checks everything, and throws for a file that is damaged or needs what is not implemented.
   explicit LanguageIdentifier(const Bytes& file);
 
   int32_t version() const { return version_; }
-  const embedding::Network& network() const { return network_; }
+  const ngrams::Network& network() const { return network_; }
   /// In the order of the network's inputs, and of its outputs.
   std::span<const LanguageFeature> features() const { return features_; }
   std::span<const std::string_view> languages() const { return languages_; }
@@ -47,7 +47,7 @@ class LanguageIdentifier {
   std::vector<LanguageGuess> rank(std::string_view text, Scratch& scratch) const;
 
   /// The steps of those two. Their results live in `scratch`, and are empty for a text that is too short.
-  std::span<const std::vector<embedding::WeightedRow>> extract(std::string_view text, Scratch& scratch) const;
+  std::span<const std::vector<ngrams::WeightedRow>> extract(std::string_view text, Scratch& scratch) const;
   std::span<const float> logits(std::string_view text, Scratch& scratch) const;
 
   /// What `identify` and `rank` answer for these logits.
@@ -58,7 +58,7 @@ class LanguageIdentifier {
   LanguageIdentifier(Bytes file, const FlatTable& root);
 
   Bytes file_;
-  embedding::Network network_;
+  ngrams::Network network_;
   std::vector<LanguageFeature> features_;
   std::vector<std::string_view> languages_;
   std::vector<float> thresholds_;

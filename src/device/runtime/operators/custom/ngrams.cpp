@@ -12,9 +12,9 @@
 namespace textlite::operators {
 namespace {
 
-embedding::NGramHashOptions read_ngram_options(const Operator& op) {
+ngrams::NGramHashOptions read_ngram_options(const Operator& op) {
   const CustomOptions stored(op.custom_options);
-  embedding::NGramHashOptions options;
+  ngrams::NGramHashOptions options;
   options.seed = stored.integer("seed", 0);
   options.ngram_lengths = stored.integers("ngram_lengths");
   options.vocab_sizes = stored.integers("vocab_sizes");
@@ -32,7 +32,7 @@ const Tensor& constant_matrix(const Tensor& tensor, DType type) {
 }
 
 struct BorrowedTable {
-  embedding::CodebookTable table;
+  ngrams::CodebookTable table;
   Bytes codes;
   Bytes codebook;
   /// The int16 row of each id, or nothing where the id is the row.
@@ -59,9 +59,9 @@ std::string_view only_text(const Call& call) {
 KernelPtr make_ngram_hash(const Graph& graph, const Operator& op) {
   require_type(input_of(graph, op, 0), {DType::String});
   require_type(only_output_of(graph, op), {DType::Int32});
-  return make_kernel([hash = embedding::NGramHash(read_ngram_options(op))](Call& call) {
+  return make_kernel([hash = ngrams::NGramHash(read_ngram_options(op))](Call& call) {
     const std::string_view text = only_text(call);
-    const embedding::NGramTokens tokens = hash.split(text, call.scratch(hash.scratch_bytes(text)));
+    const ngrams::NGramTokens tokens = hash.split(text, call.scratch(hash.scratch_bytes(text)));
     call.resize_output(0, {1, hash.groups(), tokens.count});
     for (int32_t group = 0; group < hash.groups(); ++group) {
       hash.write_ids(tokens, group, call.out<int32_t>() + int64_t{group} * tokens.count);
@@ -89,7 +89,7 @@ KernelPtr make_ngram_embedding(const Graph& graph, const Operator& op) {
   constexpr int kGroupOperands = 3;
   require_type(input_of(graph, op, 0), {DType::String});
   require_type(only_output_of(graph, op), {DType::Float32});
-  const embedding::NGramHash hash(read_ngram_options(op));
+  const ngrams::NGramHash hash(read_ngram_options(op));
   if (op.inputs.size() != 1 + kGroupOperands * hash.groups()) {
     fail(ErrorCode::Damaged, "NGramHash has {} groups, but {} are unpacked", hash.groups(),
          op.inputs.size() / kGroupOperands);
@@ -111,7 +111,7 @@ KernelPtr make_ngram_embedding(const Graph& graph, const Operator& op) {
     const std::string_view text = only_text(call);
     const size_t most_ids = hash.max_tokens(text);
     auto* ids = static_cast<int32_t*>(call.scratch(most_ids * sizeof(int32_t) + hash.scratch_bytes(text)));
-    const embedding::NGramTokens tokens = hash.split(text, ids + most_ids);
+    const ngrams::NGramTokens tokens = hash.split(text, ids + most_ids);
     const std::span rows(ids, tokens.count);
     call.resize_output(0, output);
     float* mean = call.out<float>();
