@@ -1,13 +1,10 @@
 #include "device/langid/prose.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 
 #include "device/base/utf8.h"
 #include "device/ngrams/ngram_letters.h"
+#include "device/tokenize/normal_forms.h"
 
 namespace textlite::langid {
 namespace {
@@ -51,14 +48,6 @@ bool composes(char32_t character) {
          character == 0x3099 || character == 0x309A;
 }
 
-void compose(std::string& text) {
-  utf8proc_uint8_t* result = nullptr;
-  const auto size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
-                                 &result, static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
-  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(result, std::free);
-  if (size >= 0) text.assign(reinterpret_cast<const char*>(result), size);
-}
-
 }  // namespace
 
 void extract_prose(std::string_view text, std::string& prose) {
@@ -89,7 +78,7 @@ void extract_prose(std::string_view text, std::string& prose) {
   prose.append(text.substr(copied));
   if (!has_letter) prose.clear();
   while (prose.ends_with(' ')) prose.pop_back();
-  if (needs_composing) compose(prose);
+  if (needs_composing) prose = tokenize::to_nfc(prose);
 }
 
 }  // namespace textlite::langid

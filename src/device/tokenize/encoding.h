@@ -7,6 +7,9 @@
 
 namespace textlite {
 
+/// A tokenizer reads no further into one text.
+inline constexpr size_t kMaxTextBytes = size_t{64} << 20;
+
 /// Bytes of the user's original text, end exclusive.
 struct TextSpan {
   uint32_t begin = 0;

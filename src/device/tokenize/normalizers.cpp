@@ -1,11 +1,11 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <array>
 
 #include "device/base/utf8.h"
 #include "device/tokenize/character_map.h"
 #include "device/tokenize/moses.h"
+#include "device/tokenize/normal_forms.h"
 #include "device/tokenize/step.h"
 #include "device/tokenize/unicode.h"
 
@@ -89,67 +89,10 @@ void lowercase(AlignedView text, bool with_final_sigma, AlignedText& out) {
   }
 }
 
-std::vector<Replacement> decompose(AlignedView text, bool compatible) {
-  const auto options =
-      static_cast<utf8proc_option_t>(UTF8PROC_DECOMPOSE | (compatible ? UTF8PROC_COMPAT : 0));
-  std::vector<Replacement> parts;
-  parts.reserve(text.size());
-  for_each_character(text, [&](char32_t c, TextSpan /*origin*/) {
-    if (!is_in(CharClass::InNormalForms, c)) return parts.push_back({c, 1});
-    std::array<utf8proc_int32_t, 32> found{};  // the longest has 18
-    const auto count = utf8proc_decompose_char(c, found.data(), found.size(), options, nullptr);
-    for (int i = 0; i < count; ++i) parts.push_back({static_cast<char32_t>(found[i]), i == 0 ? 1 : 0});
-  });
-
-  const auto is_starter = [](const Replacement& part) { return combining_class(part.character) == 0; };
-  for (auto marks = parts.begin();
-       (marks = std::find_if_not(marks, parts.end(), is_starter)) != parts.end();) {
-    const auto end = std::find_if(marks, parts.end(), is_starter);
-    if (end - marks > 1) {
-      std::stable_sort(marks, end, [](const Replacement& a, const Replacement& b) {
-        return combining_class(a.character) < combining_class(b.character);
-      });
-    }
-    marks = end;
-  }
-  return parts;
-}
-
-char32_t composite_of(char32_t starter, char32_t next) {
-  if (next < 0x300) return kDropped;
-  std::array pair{static_cast<utf8proc_int32_t>(starter), static_cast<utf8proc_int32_t>(next)};
-  const auto options = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE);
-  const bool composed = utf8proc_normalize_utf32(pair.data(), pair.size(), options) == 1;
-  // utf8proc swallows U+11A7 after a Hangul syllable, leaving the syllable as it was.
-  const auto composite = static_cast<char32_t>(pair[0]);
-  return composed && composite != starter && is_in(CharClass::InNormalForms, composite) ? composite
-                                                                                        : kDropped;
-}
-
-void compose(std::vector<Replacement>& parts) {
-  Replacement* starter = nullptr;
-  int last_class = -1;  // of the last character kept since the starter
-  size_t kept = 0;
-  for (const Replacement part : parts) {
-    const int part_class = combining_class(part.character);
-    if (starter != nullptr && last_class < part_class) {
-      if (const char32_t composite = composite_of(starter->character, part.character);
-          composite != kDropped) {
-        *starter = {composite, starter->consumed + part.consumed};
-        continue;
-      }
-    }
-    if (part_class == 0) starter = &parts[kept];
-    last_class = part_class == 0 ? -1 : part_class;
-    parts[kept++] = part;
-  }
-  parts.resize(kept);
-}
-
 void to_normal_form(StepKind form, AlignedView text, AlignedText& out) {
   const auto is_ascii = [](char byte) { return static_cast<uint8_t>(byte) < 0x80; };
   if (std::all_of(text.text.begin(), text.text.end(), is_ascii)) return out.append(text);
-  std::vector<Replacement> parts = decompose(text, form == StepKind::Nfkc || form == StepKind::Nfkd);
+  std::vector<Replacement> parts = decompose(text.text, form == StepKind::Nfkc || form == StepKind::Nfkd);
   if (form == StepKind::Nfc || form == StepKind::Nfkc) compose(parts);
   out.append(parts, text);
 }

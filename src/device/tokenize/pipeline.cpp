@@ -4,15 +4,28 @@
 
 #include "device/base/error.h"
 #include "device/tokenize/subwords.h"
+#include "device/tokenize/unicode.h"
 
 namespace textlite::tokenize {
 namespace {
 
-constexpr size_t kLongestText = size_t{64} << 20;
-
 // No step looks this far past the word after next, so a text may be cut here without changing its start.
 constexpr size_t kLookAhead = 2 * Trie::kLongestPrefix;
 constexpr size_t kAmpleBytesPerToken = 16;
+// The steps keep some 50 bytes for each byte of text, so a longer one is read a block at a time.
+constexpr size_t kBlockBytes = size_t{128} << 10;
+
+size_t character_start(std::string_view text, size_t position) {
+  position = std::min(position, text.size());
+  for (int back = 0;
+       back < 3 && position > 0 && position < text.size() && is_continuation_byte(text[position]); ++back)
+    --position;
+  return position;
+}
+
+[[noreturn]] void fail_as_too_long() {
+  fail(ErrorCode::TooLarge, "a text is past the limit of {} MiB; give it in parts", kMaxTextBytes >> 20);
+}
 
 }  // namespace
 
@@ -115,19 +128,48 @@ Pipeline::Pipeline(const Bytes& serialized)
   }
 }
 
+TokenList Pipeline::tokens_at_once(std::string_view text, size_t limit) const {
+  TokenList list{.limit = limit};
+  list.tokens.reserve(std::min(limit, text.size() / 2) + 8);
+  Run(*this, text, list).add_all();
+  return list;
+}
+
+// Each block is read with a margin on both sides, and gives the tokens that begin inside it.
+TokenList Pipeline::tokens_by_block(std::string_view text, size_t limit) const {
+  TokenList list{.limit = limit};
+  for (size_t seam = 0; seam < text.size() && !list.cut_short; seam += kBlockBytes) {
+    if (seam >= kMaxTextBytes) fail_as_too_long();
+    const auto begin = static_cast<uint32_t>(character_start(text, seam - std::min(seam, kLookAhead)));
+    const size_t end = character_start(text, seam + kBlockBytes + kLookAhead);
+    int32_t last_word = -1;
+    for (const Token& token : tokens_at_once(text.substr(begin, end - begin), SIZE_MAX).tokens) {
+      const TextSpan span{token.span.begin + begin, token.span.end + begin};
+      if (span.begin >= seam + kBlockBytes || list.cut_short) break;
+      if (span.begin >= seam) {
+        list.word_count += token.word - last_word;
+        list.tokens.push_back({token.id, list.word_count - 1, span});
+        list.cut_short = list.tokens.size() > limit;
+      } else if (span.end > seam && !list.tokens.empty() && list.tokens.back().id == token.id) {
+        list.tokens.back().span.end = span.end;  // an unknown word may be longer than any margin
+      }
+      last_word = token.word;
+    }
+  }
+  return list;
+}
+
 TokenList Pipeline::tokens_of(std::string_view text, size_t limit) const {
-  // Try ever longer starts of the text, until one holds enough tokens well before its end.
-  for (size_t length = kAmpleBytesPerToken * std::min(limit, text.size()) + 2 * kLookAhead;; length *= 4) {
-    const std::string_view start = text.substr(0, length);
-    if (start.size() > kLongestText)
-      fail(ErrorCode::TooLarge, "a text is past the limit of {} MiB; give it in parts", kLongestText >> 20);
-    TokenList list{.limit = limit};
-    list.tokens.reserve(std::min(limit, start.size() / 2) + 8);
-    Run(*this, start, list).add_all();
-    if (start.size() == text.size()) return list;
-    if (list.cut_short && (list.tokens.empty() || list.tokens.back().span.end + kLookAhead < length))
+  // The start of a long text usually holds enough tokens, well before its end.
+  const size_t ample = kAmpleBytesPerToken * std::min(limit, kBlockBytes) + 2 * kLookAhead;
+  if (ample < std::min(text.size(), kBlockBytes)) {
+    TokenList list = tokens_at_once(text.substr(0, ample), limit);
+    if (list.cut_short && (list.tokens.empty() || list.tokens.back().span.end + kLookAhead < ample))
       return list;
   }
+  if (text.size() <= kBlockBytes) return tokens_at_once(text, limit);
+  if (text.size() > kMaxTextBytes && limit >= text.size()) fail_as_too_long();
+  return tokens_by_block(text, limit);
 }
 
 }  // namespace textlite::tokenize

@@ -22,11 +22,14 @@ class Pipeline {
   const TokenizerSpec& settings() const { return tokenizer_.settings; }
   const Vocabulary& vocabulary() const { return tokenizer_.vocabulary; }
 
-  /// Stops after the word that brings it to `limit` tokens, and then reads little more of the text.
+  /// Stops soon after `limit` tokens, and reads little more of the text.
   TokenList tokens_of(std::string_view text, size_t limit) const;
 
  private:
   class Run;
+
+  TokenList tokens_at_once(std::string_view text, size_t limit) const;
+  TokenList tokens_by_block(std::string_view text, size_t limit) const;
 
   OpenTokenizer tokenizer_;
   Rewriter normalizers_;
