@@ -43,6 +43,7 @@ inline textlite_options to_c(const Options& options) {
   given.threshold = options.threshold;
   given.prompt = options.prompt ? options.prompt->c_str() : nullptr;
   given.languages = options.languages.c_str();
+  if (options.always_answer) given.flags = TEXTLITE_ALWAYS_ANSWER;
   return given;
 }
 

@@ -221,6 +221,11 @@ TEXTLITE_API void textlite_result_free(textlite_result* result);
 /* ---- Tasks ----
  * Each takes `count` inputs. Many in one call are quicker than a call for each, and get the same answers. */
 
+enum {
+  /** Give the best span even where the model finds that the context holds no answer. */
+  TEXTLITE_ALWAYS_ANSWER = 1
+};
+
 /** A function ignores the options that do not concern it. */
 typedef struct textlite_options {
   size_t size;
@@ -235,6 +240,8 @@ typedef struct textlite_options {
   const char* prompt;
   /** For identifying: the only languages that may be named, such as "en,fr,de". */
   const char* languages;
+  /** TEXTLITE_ALWAYS_ANSWER, or 0. */
+  size_t flags;
 } textlite_options;
 
 /** Labels, best first. `pairs` is NULL, or the second text of each input. */
@@ -245,11 +252,11 @@ TEXTLITE_API textlite_error* textlite_classify(const textlite_model* model, cons
 TEXTLITE_API textlite_error* textlite_embed(const textlite_model* model, const textlite_text* texts,
                                             size_t count, const textlite_options* options,
                                             textlite_result** result);
-/** A span for each entity, from left to right. A long text is read whole, in windows. */
+/** A span for each entity, from left to right. A long text is read whole, sentence by sentence. */
 TEXTLITE_API textlite_error* textlite_tag(const textlite_model* model, const textlite_text* texts,
                                           size_t count, const textlite_options* options,
                                           textlite_result** result);
-/** One span of the context, which is empty if the context has no words. */
+/** One span of the context, which is empty if the context holds no answer. */
 TEXTLITE_API textlite_error* textlite_answer(const textlite_model* model, const textlite_text* questions,
                                              const textlite_text* contexts, size_t count,
                                              const textlite_options* options, textlite_result** result);

@@ -37,6 +37,7 @@ struct Options {
   float threshold = 0;
   std::optional<std::string> prompt{};
   std::string languages{};
+  bool always_answer = false;
 };
 
 /// Borrows any container of strings, or a list in braces, for the length of a call.

@@ -53,6 +53,8 @@ class EvalCommand final : public Command {
   void declare(Flags& flags) override {
     flags.add("MODEL", path_, "A .tflite file").required();
     flags.add("DATA", options_.data, "A labelled data file or folder; - is standard input").required();
+    flags.add("--always-answer", options_.always_answer,
+              "Give the best span even where the context holds no answer");
     add_model_flags(flags, model_options_, options_.prompt);
     flags.add_json(json_);
     flags.add_threads(threads_);

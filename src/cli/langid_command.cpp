@@ -28,15 +28,19 @@ class LangidCommand final : public Command {
     PredictionTable table(classifier, style);
     if (source_.input.empty()) options_.threads = 1;
     jobs::LanguageIdentification languages(options_);
+    uint64_t cut = 0;
     for_each_batch(source_, {}, [&](std::span<const io::Row> rows) {
       const std::vector<Prediction> answers = languages.identify(rows, top_k_);
       for (size_t i = 0; i < rows.size(); ++i) {
+        cut += answers[i].truncated;
         json_ ? print_line(io::prediction_json(classifier, {}, answers[i]))
               : table.add({.text = rows[i].text}, answers[i]);
       }
       table.print();
       flush_output();
     });
+    if (cut > 0 && !json_)
+      reporter.warn("texts that were too long for the model, and were cut: " + std::to_string(cut));
   }
 
   jobs::TextSource source_;

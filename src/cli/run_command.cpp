@@ -50,6 +50,8 @@ class RunCommand final : public Command {
         .value_name("K");
     flags.add("--threshold", options_.predict.threshold, "Drop labels and entities with a lower score")
         .value_name("SCORE");
+    flags.add("--always-answer", options_.predict.always_answer,
+              "Give the best span even where the context holds no answer");
     flags.add("--raw", options_.predict.raw, "Print the graph's outputs as they are");
     add_model_flags(flags, model_options_, options_.prompt);
     flags.add_json(json_);

@@ -178,6 +178,7 @@ RUN = {
     "run embedder.tflite good --pair bad": {"similarity": Real},
     "run tagger.tflite 'The film was good.'": {"entities": [ENTITY]},
     "run answerer.tflite who --context Ada": {"answer": str, "start": int, "end": int, "score": Real},
+    "run answerer.tflite who --context Ada --always-answer": {"answer": "Ada"},
     "run classifier.tflite good --raw": {"outputs": {"probability": [[Real]]}},
     f"run tagger.tflite '{'a ' * 90}' --raw": {"more": [{"outputs": {"logits": [[[Real]]]}}]},
     "run classifier.tflite --tensors tensors.jsonl": {"outputs": {"probability": [[Real]]}},
@@ -219,6 +220,7 @@ MEASURE = {
     "eval embedder_with_prompts.tflite pairs.csv --prompt query": {"metric": "spearman", "pearson": Real},
     "eval tagger.tflite tags.conll": {"metric": "f1", "macro_f1": Real, "labels": LABEL_SCORES},
     "eval answerer.tflite questions.jsonl": {"metric": "f1", "exact_match": Real},
+    "eval answerer.tflite questions.jsonl --always-answer": {"metric": "f1"},
     f"compare float.tflite head_on_encoder.tflite --data odd.csv {ODD_PAIRS} --html page.html": {
         **SCORED,
         "model": "head_on_encoder.tflite",

@@ -77,6 +77,7 @@ PredictOptions predict_options(const Keywords& keywords) {
   PredictOptions options;
   keywords.read("top_k", options.top_k);
   keywords.read("threshold", options.threshold);
+  keywords.read("always_answer", options.always_answer);
   return options;
 }
 
@@ -165,6 +166,7 @@ class NativeModel {
     const Keywords keywords(values);
     jobs::EvaluationOptions options{keywords.path("data"), keywords.columns()};
     keywords.read("prompt", options.prompt);
+    keywords.read("always_answer", options.always_answer);
     std::string json;
     sessions_.use([&](Session& session, Reporter& reporter) {
       json = jobs::to_json(jobs::evaluate_model(session, options, reporter));

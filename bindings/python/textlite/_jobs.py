@@ -127,6 +127,7 @@ def evaluate(
     data: AnyPath,
     *,
     prompt: str | None = None,
+    always_answer: bool = False,
     tokenizer: Literal["exact", "mediapipe"] | None = None,
     signature: str | None = None,
     text_column: str | int | None = None,

@@ -95,7 +95,7 @@ class Model(PickledByContent):
     def _keywords(self, method: str, **options: object) -> _core.Keywords:
         if method != self._method:
             raise InputError(f"the task of this model is {self._task}; call its {self._method}()")
-        return {"prompt": None, "top_k": None, "threshold": None, **options}
+        return {"prompt": None, "top_k": None, "threshold": None, "always_answer": False, **options}
 
     def _asker(self, method: str, **options: object) -> Callable[[list[_core.Row]], list[Any]]:
         keywords = self._keywords(method, **options)
@@ -176,17 +176,21 @@ class Model(PickledByContent):
         return rows.results(self._asker("tag", threshold=threshold), convert, [])
 
     @overload
-    def answer(self, question: str, context: str) -> Answer: ...
+    def answer(self, question: str, context: str, *, always_answer: bool = False) -> Answer: ...
     @overload
-    def answer(self, question: Texts, context: Texts) -> list[Answer]: ...
-    def answer(self, question: Texts, context: Texts) -> Answer | list[Answer]:
-        """The span of the context that best answers the question."""
+    def answer(self, question: Texts, context: Texts, *, always_answer: bool = False) -> list[Answer]: ...
+    def answer(
+        self, question: Texts, context: Texts, *, always_answer: bool = False
+    ) -> Answer | list[Answer]:
+        """The span of the context that best answers the question: empty if none does, unless `always_answer`."""
         rows = Rows(question, context, ("question", "context"))
 
         def convert(answer: _core.Answer, index: int) -> Answer:
             return Answer((rows.pairs[index] or "")[answer[0] : answer[1]], *answer)
 
-        return rows.results(self._asker("answer"), convert, (0, 0, math.nan, False))
+        return rows.results(
+            self._asker("answer", always_answer=always_answer), convert, (0, 0, math.nan, False)
+        )
 
     @overload
     def fill_mask(self, text: str, *, top_k: int | None = None, threshold: float | None = None) -> Labels: ...

@@ -215,7 +215,9 @@ textlite_error* textlite_identify_language(const textlite_model* model, const te
     auto answers = std::make_unique<textlite_result>();
     model->language_identifiers.lend(languages, make, [&](LanguageIdentifier& identifier) {
       api::for_each_input(count, [&](size_t index) {
-        answers->add_languages(identifier.rank(api::text_at(texts, index, "the text"), top_k), read);
+        textlite::Prediction ranking = identifier.rank(api::text_at(texts, index, "the text"), top_k);
+        answers->add_languages(std::move(ranking.labels), read);
+        answers->inputs.back().truncated = ranking.truncated;
       });
     });
     return answers;

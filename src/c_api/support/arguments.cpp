@@ -48,7 +48,11 @@ PredictOptions predict_options(const textlite_options& options) {
     fail(ErrorCode::BadInput, "top_k is {}; give a number of labels, or TEXTLITE_ALL", options.top_k);
   }
   if (std::isnan(options.threshold)) fail(ErrorCode::BadInput, "the threshold is not a number");
-  PredictOptions predict;
+  if ((options.flags & ~size_t{TEXTLITE_ALWAYS_ANSWER}) != 0) {
+    fail(ErrorCode::Unsupported, "the flags {:#x} are from a newer textlite; update the library",
+         options.flags);
+  }
+  PredictOptions predict{.always_answer = options.flags != 0};
   if (options.top_k != 0) predict.top_k = std::max(options.top_k, 0);
   if (options.threshold != 0) predict.threshold = options.threshold;
   return predict;

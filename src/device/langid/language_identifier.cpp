@@ -37,12 +37,12 @@ LanguageIdentifier::LanguageIdentifier(Model model, const std::vector<std::strin
   }
 }
 
-std::vector<ScoredLabel> LanguageIdentifier::rank(std::string_view text, size_t top_k) {
+Prediction LanguageIdentifier::rank(std::string_view text, size_t top_k) {
   const auto undetermined = [&](float score) {
     return ScoredLabel{undetermined_, std::string(kUndetermined), score};
   };
   extract_prose(text, example_.text);
-  if (example_.text.empty()) return {undetermined(1)};
+  if (example_.text.empty()) return {.labels = {undetermined(1)}};
 
   const Head& head = session_.model().description().heads[0];
   const Prediction prediction = session_.predict(example_, {.top_k = 1});
@@ -53,7 +53,8 @@ std::vector<ScoredLabel> LanguageIdentifier::rank(std::string_view text, size_t 
     total = 0;
     for (const int32_t label : candidates_) total += scores[label];
   }
-  if (!(total > 0) || candidates_.empty()) return {undetermined(1)};
+  if (!(total > 0) || candidates_.empty())
+    return {.labels = {undetermined(1)}, .truncated = prediction.truncated};
 
   const size_t count = std::min(top_k > 0 ? top_k : SIZE_MAX, candidates_.size());
   std::ranges::partial_sort(
@@ -68,7 +69,7 @@ std::vector<ScoredLabel> LanguageIdentifier::rank(std::string_view text, size_t 
   for (size_t i = 0; i < count && (top_k == 0 || ranking.size() < top_k); ++i) {
     ranking.push_back({candidates_[i], head.labels[candidates_[i]], scores[candidates_[i]] / total});
   }
-  return ranking;
+  return {.labels = std::move(ranking), .truncated = prediction.truncated};
 }
 
 }  // namespace textlite::langid

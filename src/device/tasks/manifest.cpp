@@ -9,7 +9,7 @@
 namespace textlite {
 namespace {
 
-constexpr uint32_t kManifestVersion = 1;
+constexpr uint32_t kManifestVersion = 2;
 constexpr size_t kTokenizerAlignment = 16;
 
 constexpr std::array<std::string_view, 8> kTaskNames = {
@@ -78,6 +78,8 @@ Manifest read_manifest_fields(const manifest_format::Manifest& stored, const Byt
   manifest.choice_count = stored.choice_count();
   manifest.pooling = manifest_enum(stored.pooling(), Pooling::LastToken, "pooling");
   manifest.normalize = stored.normalize();
+  manifest.similarity = manifest_enum(stored.similarity(), Similarity::Manhattan, "similarity");
+  manifest.composes_text = stored.composes_text();
   if (const auto* prompts = stored.prompts()) {
     for (const auto* prompt : *prompts)
       manifest.prompts.push_back({copy(prompt->name()), copy(prompt->text())});
@@ -143,13 +145,16 @@ void write_manifest(const Manifest& manifest, ModelFile& file) {
       manifest_format::CreateImageDirect(builder, steps.shortest_edge, static_cast<uint8_t>(steps.filter),
                                          steps.channels_first, steps.scale, &steps.mean, &steps.deviation);
 
+  // A reader of version 1 would take every similarity for the cosine.
+  const uint32_t version = manifest.similarity == Similarity::Cosine ? 1 : kManifestVersion;
   manifest_format::FinishManifestBuffer(
-      builder, manifest_format::CreateManifest(
-                   builder, kManifestVersion, static_cast<uint8_t>(manifest.task), source, architecture,
-                   labels, static_cast<uint8_t>(manifest.score_function), manifest.scores_in_graph, tokenizer,
-                   manifest.max_length, manifest.pad_id, mask_token, manifest.choice_count,
-                   static_cast<uint8_t>(manifest.pooling), manifest.normalize, prompts, default_prompt,
-                   manifest.pool_prompt, image));
+      builder,
+      manifest_format::CreateManifest(
+          builder, version, static_cast<uint8_t>(manifest.task), source, architecture, labels,
+          static_cast<uint8_t>(manifest.score_function), manifest.scores_in_graph, tokenizer,
+          manifest.max_length, manifest.pad_id, mask_token, manifest.choice_count,
+          static_cast<uint8_t>(manifest.pooling), manifest.normalize, prompts, default_prompt,
+          manifest.pool_prompt, image, static_cast<uint8_t>(manifest.similarity), manifest.composes_text));
 
   const auto buffer = std::make_shared<const flatbuffers::DetachedBuffer>(builder.Release());
   set_entry(file.metadata, std::string(kManifestEntry), Bytes({buffer->data(), buffer->size()}, buffer));

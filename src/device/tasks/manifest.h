@@ -41,6 +41,9 @@ enum class Pooling : uint8_t {
   LastToken = 5
 };
 
+/// How two embeddings are compared. The distances are negated, so that higher always means closer.
+enum class Similarity : uint8_t { Cosine = 0, Dot = 1, Euclidean = 2, Manhattan = 3 };
+
 /// Numbered as Pillow's filters, and so as `resample` in a preprocessor_config.json.
 enum class ResizeFilter : uint8_t {
   Nearest = 0,
@@ -88,6 +91,9 @@ struct Manifest {
   /// The graph has applied `score_function` already.
   bool scores_in_graph = false;
 
+  /// The model was trained on text in Unicode's NFC, so a text is composed before anything else reads it.
+  bool composes_text = false;
+
   /// A serialized tokenizer. Empty for a bare graph, and for images.
   Bytes tokenizer;
   /// The most tokens in one input, special ones included; 0 for no limit. A fixed shape also limits it.
@@ -101,6 +107,7 @@ struct Manifest {
   /// For feature extraction from a graph that gives a vector for each token. Ignored for one that pools.
   Pooling pooling = Pooling::Mean;
   bool normalize = false;
+  Similarity similarity = Similarity::Cosine;
 
   std::vector<Prompt> prompts;
   /// The name of the prompt that is used when the caller gives none.

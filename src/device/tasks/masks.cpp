@@ -37,7 +37,12 @@ Encoding encode_masked(const TokenSource& tokens, const Manifest& manifest, std:
     for (const std::string_view usual : kUsualMasks)
       text = with_mask_respelt(text, usual, manifest.mask_token);
   }
-  std::vector<Encoding> windows = tokens.windows(text);
+  // No window reaches this far from the mask, so the rest of a giant text need not be tokenized.
+  constexpr size_t kReachBytes = 1 << 18;
+  const size_t mask = std::min(text.find(manifest.mask_token), text.size());
+  const size_t begin = mask - std::min(mask, kReachBytes);
+  const std::string_view near = std::string_view(text).substr(begin, mask - begin + kReachBytes);
+  std::vector<Encoding> windows = tokens.windows(near, SIZE_MAX).encodings;
 
   // Of the windows that show the first mask, the best has the most text on that mask's shorter side.
   size_t best = 0;
@@ -54,7 +59,7 @@ Encoding encode_masked(const TokenSource& tokens, const Manifest& manifest, std:
       best_margin = margin;
     }
   }
-  windows[best].truncated = windows.size() > 1;
+  windows[best].truncated = windows.size() > 1 || near.size() < text.size();
   return std::move(windows[best]);
 }
 

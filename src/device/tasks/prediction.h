@@ -35,6 +35,7 @@ struct TaggedToken {
   float score = 0;
 };
 
+/// Empty where the context holds none; `score` is then the probability of that.
 struct Answer {
   std::string text;
   /// In the context.
@@ -77,6 +78,8 @@ struct PredictOptions {
   std::optional<float> threshold;
   /// Fill `Prediction::outputs`, and nothing else.
   bool raw = false;
+  /// Give the best span even where the model finds that the context holds no answer.
+  bool always_answer = false;
 };
 
 /// A multi-label model chooses the labels with at least this score.

@@ -1,16 +1,24 @@
 #include "device/tasks/preprocessor.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "device/base/error.h"
+#include "device/base/utf8.h"
+#include "device/ngrams/ngram_hash.h"
+#include "device/runtime/operators/custom/custom_options.h"
 #include "device/tasks/feeds.h"
 #include "device/tasks/masks.h"
 #include "device/tasks/text_spans.h"
 #include "device/tasks/token_source.h"
+#include "device/tokenize/normal_forms.h"
 #include "device/tokenize/tokenizer.h"
 
 namespace textlite {
 namespace {
+
+/// The length at which taggers are usually trained. It bounds a text that has no sentence ends.
+constexpr size_t kTaggingWindow = 128;
 
 /// An app has only MediaPipe's metadata, and knows nothing of these.
 void forget_what_apps_lack(Manifest& manifest) {
@@ -39,6 +47,20 @@ bool has_string_inputs(const Description& model) {
   return task_suits && !model.inputs.empty() && model.inputs[0].tensor.type == DType::String;
 }
 
+/// NGramHash stops at `max_splits` tokens: a mark at each end, and one for each character.
+size_t characters_read_by(const Graph& graph) {
+  size_t fewest = SIZE_MAX;
+  for (const Operator& op : graph.operators) {
+    if (op.custom_name != "NGramHash") continue;
+    const int64_t splits = in_context(op.custom_name, [&] {
+      return operators::CustomOptions(op.custom_options)
+          .integer("max_splits", ngrams::NGramHashOptions().max_splits);
+    });
+    fewest = std::min(fewest, static_cast<size_t>(std::clamp<int64_t>(splits, 2, INT32_MAX) - 2));
+  }
+  return fewest;
+}
+
 }  // namespace
 
 struct Preprocessor::Parts {
@@ -46,12 +68,14 @@ struct Preprocessor::Parts {
   std::optional<IdInputs> inputs;
   /// Present only with `inputs`.
   std::unique_ptr<const TokenSource> tokens;
+  /// For a graph that takes a string, and cuts it itself.
+  size_t max_characters = SIZE_MAX;
   std::string why_only_tensors;
 
   void find_way_in(const ModelFile& file, bool as_mediapipe);
   Feed feed_of(std::vector<Encoding> encodings, size_t unpooled_tokens = 0) const;
   Feed feed_of_text(std::string_view prompt, const std::string& text) const;
-  std::vector<Feed> feeds_of_windows(std::vector<Encoding> windows, size_t overlap = 0) const;
+  std::vector<Feed> feeds_of_windows(TextWindows windows) const;
   std::vector<Feed> feeds_of_choices(const Example& example) const;
   std::vector<Feed> feeds_of_texts(const Example& example) const;
 };
@@ -62,7 +86,10 @@ void Preprocessor::Parts::find_way_in(const ModelFile& file, bool as_mediapipe) 
       why_only_tensors = "the model's input is neither a grey nor an RGB picture";
     return;
   }
-  if (has_string_inputs(model)) return;
+  if (has_string_inputs(model)) {
+    max_characters = characters_read_by(file.graphs[model.graph]);
+    return;
+  }
   if (model.task() != Task::Unknown) inputs = IdInputs::find(model);
   if (inputs) {
     tokens = model.manifest.tokenizer.empty() ? mediapipe_token_source(file, model, *inputs)
@@ -84,8 +111,16 @@ Feed Preprocessor::Parts::feed_of(std::vector<Encoding> encodings, size_t unpool
 }
 
 Feed Preprocessor::Parts::feed_of_text(std::string_view prompt, const std::string& text) const {
-  const std::string whole = std::string(prompt) + text;
-  if (!tokens) return feed_string(model, whole);
+  std::string rewritten;
+  std::string_view whole = text;
+  if (!prompt.empty()) whole = rewritten = std::string(prompt) + text;
+  if (model.manifest.composes_text && !tokenize::is_surely_nfc(whole))
+    whole = rewritten = tokenize::to_nfc(whole);
+  if (!tokens) {
+    Feed feed = feed_string(model, whole);
+    feed.truncated = whole.size() > max_characters && utf8::count_code_points(whole) > max_characters;
+    return feed;
+  }
 
   size_t unpooled_tokens = 0;
   if (!model.manifest.pool_prompt && !prompt.empty()) {
@@ -97,10 +132,11 @@ Feed Preprocessor::Parts::feed_of_text(std::string_view prompt, const std::strin
   return feed_of({tokens->single(whole)}, unpooled_tokens);
 }
 
-std::vector<Feed> Preprocessor::Parts::feeds_of_windows(std::vector<Encoding> windows, size_t overlap) const {
+std::vector<Feed> Preprocessor::Parts::feeds_of_windows(TextWindows windows) const {
   std::vector<Feed> feeds;
-  feeds.reserve(windows.size());
-  for (Encoding& window : windows) feeds.emplace_back(feed_of({std::move(window)})).window_overlap = overlap;
+  feeds.reserve(windows.encodings.size());
+  for (Encoding& window : windows.encodings)
+    feeds.emplace_back(feed_of({std::exchange(window, {})})).window_overlap = windows.overlap;
   return feeds;
 }
 
@@ -121,7 +157,11 @@ std::vector<Feed> Preprocessor::Parts::feeds_of_choices(const Example& example) 
 
 std::vector<Feed> Preprocessor::Parts::feeds_of_texts(const Example& example) const {
   const std::string_view prompt = prompt_text(model.manifest, example.prompt);
-  if (!example.pair) return {feed_of_text(prompt, example.text)};
+  if (!example.pair) {
+    std::vector<Feed> feeds;  // a list in braces would copy the text
+    feeds.push_back(feed_of_text(prompt, example.text));
+    return feeds;
+  }
   if (model.task() == Task::FeatureExtraction) {
     return {feed_of_text(prompt, example.text), feed_of_text(prompt, *example.pair)};
   }
@@ -133,6 +173,7 @@ Preprocessor::Preprocessor(const ModelFile& file, const ModelOptions& options) {
   parts->model = describe(file, options.signature);
   if (options.mediapipe_tokenizer || has_string_inputs(parts->model))
     forget_what_apps_lack(parts->model.manifest);
+  if (options.mediapipe_tokenizer) parts->model.manifest.composes_text = false;
   parts->find_way_in(file, options.mediapipe_tokenizer);
   parts_ = std::move(parts);
 }
@@ -155,8 +196,7 @@ std::vector<Feed> Preprocessor::feeds(const Example& example) const {
   if (model.takes_pictures()) return {feed_image(model, example.image)};
   switch (model.task()) {
     case Task::TokenClassification:
-      return parts_->feeds_of_windows(parts_->tokens->windows(example.text),
-                                      parts_->tokens->window_overlap());
+      return parts_->feeds_of_windows(parts_->tokens->windows(example.text, kTaggingWindow));
     case Task::MultipleChoice:
       return parts_->feeds_of_choices(example);
     case Task::FillMask:
@@ -164,7 +204,7 @@ std::vector<Feed> Preprocessor::feeds(const Example& example) const {
     case Task::QuestionAnswering:
       if (!example.pair) fail(ErrorCode::BadInput, "a question needs a context to find its answer in");
       return parts_->feeds_of_windows(
-          parts_->tokens->question(trim_white_space(example.text), *example.pair));
+          {parts_->tokens->question(trim_white_space(example.text), *example.pair)});
     default:
       return parts_->feeds_of_texts(example);
   }

@@ -6,12 +6,16 @@
 
 #include "device/base/error.h"
 #include "device/tasks/decode/decoder.h"
+#include "device/tasks/text_spans.h"
 
 namespace textlite {
 namespace {
 
 /// Enough to keep the matrix kernels full, and few enough that the feeds take little memory.
 constexpr size_t kExamplesAtOnce = 128;
+
+/// A line of up to this many bytes, some 70 English words, is tagged in one piece.
+constexpr size_t kShortTextBytes = 400;
 
 /// One run of the graph. A fixed batch carries a feed in each row.
 struct PlannedRun {
@@ -63,6 +67,18 @@ std::vector<TensorView> row_of_batch(TensorViews outputs, size_t row, int32_t ba
   return views;
 }
 
+/// Adds the tags of a sentence that starts at `offset` to those of its text.
+void append_tags(Prediction&& sentence, uint32_t offset, Prediction& whole) {
+  const auto append = [offset](auto& items, auto& all) {
+    for (auto& item : items) {
+      item.span = {item.span.begin + offset, item.span.end + offset};
+      all.push_back(std::move(item));
+    }
+  };
+  append(sentence.entities, whole.entities);
+  append(sentence.tokens, whole.tokens);
+}
+
 /// Throws the exception that is being handled; an Error gains the example's place.
 [[noreturn]] void rethrow_for(const Example& example) {
   if (!example.place.empty()) in_context(example.place, [] { throw; });
@@ -89,10 +105,61 @@ std::vector<Prediction> Session::predict_all(std::span<const Example> examples,
 
 void Session::predict_each(std::span<const Example> examples, const PredictOptions& options, Receiver receive,
                            Poll poll) {
+  if (model_.task() == Task::TokenClassification && !options.raw)
+    return tag_by_sentence(examples, options, receive, poll);
   for (size_t first = 0; first < examples.size(); first += kExamplesAtOnce) {
     predict_group(
         examples.subspan(first, std::min(kExamplesAtOnce, examples.size() - first)), options,
         [&](size_t index, Prediction&& prediction) { receive(first + index, std::move(prediction)); }, poll);
+  }
+}
+
+// Taggers are trained on single sentences, and miss many entities in a window full of them.
+void Session::tag_by_sentence(std::span<const Example> examples, const PredictOptions& options,
+                              Receiver receive, Poll poll) {
+  struct Origin {
+    size_t example;
+    uint32_t offset;
+    bool is_last;
+  };
+  std::vector<Example> sentences;
+  std::vector<Origin> origins;
+  Prediction whole;
+  const auto gather = [&](size_t index, Prediction&& prediction) {
+    const Origin& origin = origins[index];
+    if (origin.offset == 0) {
+      whole = std::move(prediction);
+    } else {
+      append_tags(std::move(prediction), origin.offset, whole);
+    }
+    if (origin.is_last) receive(origin.example, std::exchange(whole, {}));
+  };
+  const auto add = [&](Example sentence, Origin origin) {
+    sentences.push_back(std::move(sentence));
+    origins.push_back(origin);
+    if (sentences.size() < kExamplesAtOnce && !(origin.is_last && origin.example + 1 == examples.size()))
+      return;
+    predict_group(sentences, options, gather, poll);
+    sentences.clear();
+    origins.clear();
+  };
+
+  for (size_t index = 0; index < examples.size(); ++index) {
+    const Example& example = examples[index];
+    const std::string_view text = example.text;
+    const bool is_long = text.size() > kShortTextBytes;
+    // What the preprocessor refuses must reach it whole.
+    const bool is_plain_text = text.size() <= kMaxTextBytes && !example.pair && example.tensors.empty();
+    if (!is_plain_text || next_sentence(text, 0, is_long) == text.size()) {
+      add(example, {index, 0, true});
+      continue;
+    }
+    for (uint32_t begin = 0, end = 0; begin < text.size(); begin = end) {
+      end = static_cast<uint32_t>(next_sentence(text, begin, is_long));
+      const TextSpan span = trim_span(text, {begin, end});
+      add({.text = std::string(text_in(text, span)), .place = example.place},
+          {index, span.begin, end == text.size()});
+    }
   }
 }
 

@@ -39,6 +39,8 @@ class Session {
                     Poll poll = {});
 
  private:
+  void tag_by_sentence(std::span<const Example> examples, const PredictOptions& options, Receiver receive,
+                       Poll poll);
   void predict_group(std::span<const Example> examples, const PredictOptions& options, Receiver receive,
                      Poll poll);
   void answer(std::span<const Example> examples, std::span<std::vector<Feed>> feeds,

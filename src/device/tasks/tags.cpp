@@ -1,37 +1,68 @@
 #include "device/tasks/tags.h"
 
-#include <cctype>
+#include <algorithm>
+#include <optional>
 
 namespace textlite {
 namespace {
 
-/// The letter before the type, in capitals, or NUL where there is none.
-char prefix_of_tag(std::string_view tag) {
-  if (tag.size() < 3 || (tag[1] != '-' && tag[1] != '_')) return '\0';
-  const auto letter = static_cast<char>(std::toupper(static_cast<unsigned char>(tag[0])));
-  return std::string_view("BIESLU").find(letter) == std::string_view::npos ? '\0' : letter;
+bool is_outside(std::string_view label) { return label == "O" || label == "o"; }
+
+std::optional<Tag> tag_with_letter(char letter, std::string_view type) {
+  const auto is_among = [&](std::string_view letters) {
+    return letters.find(letter) != std::string_view::npos;
+  };
+  if (!is_among("BIMELSUWbimelsuw")) return std::nullopt;
+  return Tag{type, is_among("BSUWbsuw"), is_among("ELSUWelsuw")};
 }
+
+bool parts_letter_from_type(char c) { return c == '-' || c == '_'; }
+
+std::optional<Tag> prefixed_tag(std::string_view label) {
+  if (label.size() < 3 || !parts_letter_from_type(label[1])) return std::nullopt;
+  return tag_with_letter(label[0], label.substr(2));
+}
+
+std::optional<Tag> suffixed_tag(std::string_view label) {
+  if (label.size() < 3 || !parts_letter_from_type(label[label.size() - 2])) return std::nullopt;
+  return tag_with_letter(label.back(), label.substr(0, label.size() - 2));
+}
+
+std::optional<Tag> untyped_tag(std::string_view label) {
+  return label.size() == 1 ? tag_with_letter(label[0], "ENTITY") : std::nullopt;
+}
+
+std::optional<Tag> plain_tag(std::string_view label) { return Tag{label}; }
 
 }  // namespace
 
-std::string_view type_of_tag(std::string_view tag) {
-  if (tag == "O" || tag == "o") return {};
-  return prefix_of_tag(tag) == '\0' ? tag : tag.substr(2);
+std::vector<Tag> parse_tags(std::span<const std::string> labels) {
+  // Some label sets list the tokenizer's own tokens too, such as "[CLS]" and "<pad>".
+  const auto tag_count = std::ranges::count_if(labels, [](const std::string& label) {
+    return !is_outside(label) && !label.starts_with('[') && !label.starts_with('<');
+  });
+  auto* parse = plain_tag;
+  for (auto* scheme : {untyped_tag, suffixed_tag, prefixed_tag}) {
+    const auto fits = [&](const std::string& label) { return scheme(label).has_value(); };
+    if (2 * std::ranges::count_if(labels, fits) > tag_count) parse = scheme;
+  }
+  std::vector<Tag> tags;
+  tags.reserve(labels.size());
+  for (const std::string& label : labels)
+    tags.push_back(is_outside(label) ? Tag{} : parse(label).value_or(Tag{label}));
+  return tags;
 }
 
-std::vector<TagGroup> group_tags(std::span<const std::string_view> tags) {
+std::vector<TagGroup> group_tags(std::span<const Tag> tags) {
   std::vector<TagGroup> groups;
-  bool is_open = false;
   for (size_t index = 0; index < tags.size(); ++index) {
-    const std::string_view type = type_of_tag(tags[index]);
-    const char prefix = prefix_of_tag(tags[index]);
-    const bool stands_alone = prefix == 'S' || prefix == 'U';
-    if (is_open && groups.back().type == type && prefix != 'B' && !stands_alone) {
+    const Tag& tag = tags[index];
+    if (tag.type.empty()) continue;
+    if (index > 0 && tags[index - 1].type == tag.type && !tags[index - 1].ends && !tag.begins) {
       groups.back().end = index + 1;
-    } else if (!type.empty()) {
-      groups.push_back({type, index, index + 1});
+    } else {
+      groups.push_back({tag.type, index, index + 1});
     }
-    is_open = !type.empty() && !stands_alone && prefix != 'E' && prefix != 'L';
   }
   return groups;
 }

@@ -1,10 +1,24 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 namespace textlite {
+
+/// What a label such as "B-PER" says of a word.
+struct Tag {
+  /// Empty outside any entity.
+  std::string_view type;
+  bool begins = false;
+  bool ends = false;
+};
+
+/// Reads BIO, BIOES, BILOU, BMES and BMEWO tags, with the letter first ("B-PER"), last ("PER-B") or alone.
+/// Most labels of the set must agree on its place, so that "E_MAIL" among plain types stays one. The types
+/// point into `labels`.
+std::vector<Tag> parse_tags(std::span<const std::string> labels);
 
 /// A run of words that make one entity, end exclusive.
 struct TagGroup {
@@ -13,11 +27,7 @@ struct TagGroup {
   size_t end = 0;
 };
 
-/// "PER" of "B-PER". A tag with no prefix is its own type; "O" has none.
-std::string_view type_of_tag(std::string_view tag);
-
-/// Reads the schemes BIO, BIOES and BILOU, leniently: "I-PER" may begin an entity. Neighbours with the same
-/// tag and no prefix make one group. The types point into `tags`.
-std::vector<TagGroup> group_tags(std::span<const std::string_view> tags);
+/// Lenient, as CoNLL's scorer is: "I-PER" may begin an entity.
+std::vector<TagGroup> group_tags(std::span<const Tag> tags);
 
 }  // namespace textlite

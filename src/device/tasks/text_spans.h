@@ -18,4 +18,12 @@ TextSpan trim_span(std::string_view text, TextSpan span);
 
 std::string_view trim_white_space(std::string_view text);
 
+/// "\r\n" is one.
+size_t count_line_breaks(std::string_view text);
+
+/// Where the sentence after the one at `begin` starts, or the text's size. A line is a sentence too, unless
+/// the next goes on in lower case. In doubt, two sentences stay one. Without `within_lines`, only line breaks
+/// part them.
+size_t next_sentence(std::string_view text, size_t begin, bool within_lines);
+
 }  // namespace textlite

@@ -42,13 +42,11 @@ class ExactTokens final : public TokenSource {
     return windows;
   }
 
-  std::vector<Encoding> windows(std::string_view text) const override {
-    std::vector<Encoding> windows = tokenizer_.encode_windows(text, max_length_, window_overlap());
-    for (Encoding& window : windows) window.truncated = false;
-    return windows;
+  TextWindows windows(std::string_view text, size_t longest) const override {
+    const size_t length = std::min(longest, max_length_);
+    const size_t overlap = std::min(kWindowOverlap, room_in(length, false) / 2);
+    return {tokenizer_.encode_windows(text, length, overlap), overlap};
   }
-
-  size_t window_overlap() const override { return std::min(kWindowOverlap, room_in(max_length_, false) / 2); }
 
   const Tokenizer* exact() const override { return &tokenizer_; }
 
@@ -101,7 +99,7 @@ class AppTokens final : public TokenSource {
     return {std::move(window)};
   }
 
-  std::vector<Encoding> windows(std::string_view /*text*/) const override {
+  TextWindows windows(std::string_view /*text*/, size_t /*longest*/) const override {
     fail(ErrorCode::Unsupported, "MediaPipe has no such task, so its tokenizer cannot be used for it");
   }
 

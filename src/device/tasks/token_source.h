@@ -13,6 +13,12 @@ namespace textlite {
 /// The tokens that a model without a stated limit is given at most: BERT's number of positions.
 inline constexpr size_t kUsualMaxLength = 512;
 
+struct TextWindows {
+  std::vector<Encoding> encodings;
+  /// The tokens that neighbours share.
+  size_t overlap = 0;
+};
+
 /// Tokenizes as each task needs it, within a model's length.
 class TokenSource {
  public:
@@ -23,9 +29,8 @@ class TokenSource {
   virtual Encoding pair(std::string_view first, std::string_view second) const = 0;
   /// The windows over a context, each with the question before it.
   virtual std::vector<Encoding> question(std::string_view question, std::string_view context) const = 0;
-  /// Windows that cover the text. Neighbours share `window_overlap` tokens.
-  virtual std::vector<Encoding> windows(std::string_view text) const = 0;
-  virtual size_t window_overlap() const { return 0; }
+  /// Windows of at most `longest` tokens that cover the text.
+  virtual TextWindows windows(std::string_view text, size_t longest) const = 0;
   /// Null for MediaPipe's.
   virtual const Tokenizer* exact() const = 0;
 };

@@ -15,9 +15,10 @@ namespace {
 
 class EntityScorer final : public Scorer {
  public:
-  explicit EntityScorer(const Description& model) : labels_(model.labels()), matcher_(labels_) {
-    for (const std::string& label : labels_) {
-      if (!type_of_tag(label).empty()) count_of(type_of_tag(label));
+  explicit EntityScorer(const Description& model)
+      : tags_(parse_tags(model.labels())), matcher_(model.labels()) {
+    for (const Tag& tag : tags_) {
+      if (!tag.type.empty()) count_of(tag.type);
     }
     known_types_ = counts_;
   }
@@ -28,25 +29,24 @@ class EntityScorer final : public Scorer {
   }
 
   /// A tag that the model lacks is kept: its entities are misses.
-  std::vector<std::string_view> expected_tags(const io::Row& row) const {
-    std::vector<std::string_view> tags;
+  std::vector<Tag> expected_tags(const io::Row& row) const {
+    std::vector<Tag> tags;
     for (const std::string& written : row.tags) {
       const auto index = io::parse_number(written) ? matcher_.match(written) : matcher_.find(written);
-      tags.emplace_back(index ? labels_[*index] : written);
+      tags.push_back(index ? tags_[*index] : parse_tags({&written, 1})[0]);
     }
     return tags;
   }
 
   /// Each word has its first token's tag. The row's text is its words, joined by spaces.
-  std::vector<std::string_view> predicted_tags(const io::Row& row,
-                                               const std::vector<TaggedToken>& tokens) const {
-    std::vector<std::string_view> tags;
+  std::vector<Tag> predicted_tags(const io::Row& row, const std::vector<TaggedToken>& tokens) const {
+    std::vector<Tag> tags;
     auto token = tokens.begin();
     size_t begin = 0;
     for (const std::string& word : row.words) {
       while (token != tokens.end() && token->span.end < begin) ++token;
       const bool has_token = token != tokens.end() && token->span.begin < begin + word.size();
-      tags.push_back(has_token ? std::string_view(labels_[token->label]) : "O");
+      tags.push_back(has_token ? tags_[token->label] : Tag{});
       begin += word.size() + 1;
     }
     return tags;
@@ -97,7 +97,7 @@ class EntityScorer final : public Scorer {
     return score;
   }
 
-  std::span<const std::string> labels_;
+  std::vector<Tag> tags_;
   LabelMatcher matcher_;
   /// By the type's name, case-folded.
   std::map<std::string, LabelScore> counts_;

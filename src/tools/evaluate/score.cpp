@@ -43,35 +43,45 @@ class CorrelationScorer final : public Scorer {
   std::vector<double> predicted_;
 };
 
+/// As SQuAD 2.0 scores: only the empty answer is right for a question that has none.
 class AnswerScorer final : public Scorer {
   double judge(const io::Row& row, const Prediction& prediction) override {
+    std::vector<std::string> accepted = row.answers;
+    std::erase_if(accepted, [](const std::string& answer) { return answer_words(answer).empty(); });
+    Tally& tally = accepted.empty() ? unanswerable_ : answerable_;
+    if (accepted.empty()) accepted.emplace_back();
+
     const std::string& text = prediction.answer.text;
     double best = 0;
     bool is_exact = false;
-    for (const std::string& expected : row.answers.empty() ? std::vector<std::string>(1) : row.answers) {
+    for (const std::string& expected : accepted) {
       best = std::max(best, answer_f1(text, expected));
       is_exact |= answer_words(text) == answer_words(expected);
     }
-    ++questions_;
+    ++tally.questions;
+    tally.f1 += best;
     exact_ += is_exact;
-    unanswerable_ += row.answers.empty();
     return best;
   }
 
   Score summarize(double mean_credit) const override {
-    Score score{
-        .metric = "f1", .value = mean_credit, .details = {{"exact_match", 1.0 * exact_ / questions_}}};
-    if (unanswerable_ > 0) {
-      score.warnings.push_back(fmt::format(
-          "{} of the questions have no answer; textlite always gives its best one, so they count as wrong",
-          unanswerable_));
+    Score score{.metric = "f1",
+                .value = mean_credit,
+                .details = {{"exact_match", exact_ / (answerable_.questions + unanswerable_.questions)}}};
+    if (answerable_.questions > 0 && unanswerable_.questions > 0) {
+      score.details.push_back({"has_answer_f1", answerable_.f1 / answerable_.questions});
+      score.details.push_back({"no_answer_f1", unanswerable_.f1 / unanswerable_.questions});
     }
     return score;
   }
 
-  int64_t questions_ = 0;
-  int64_t exact_ = 0;
-  int64_t unanswerable_ = 0;
+  struct Tally {
+    double questions = 0;
+    double f1 = 0;
+  };
+  Tally answerable_;
+  Tally unanswerable_;
+  double exact_ = 0;
 };
 
 }  // namespace

@@ -21,7 +21,7 @@ evaluate::Score evaluate_model(Session& session, const EvaluationOptions& option
     std::vector<Example> examples;
     for (const io::Row& row : rows) examples.emplace_back(evaluate::example_of(row)).prompt = options.prompt;
     session.predict_each(
-        examples, {},
+        examples, {.always_answer = options.always_answer},
         [&](size_t index, Prediction&& prediction) {
           scorer->add(rows[index], prediction);
           reporter.progress("Scoring rows", ++done, 0);

@@ -14,6 +14,7 @@ struct EvaluationOptions {
   std::string data;
   io::ReadOptions columns;
   std::optional<std::string> prompt;
+  bool always_answer = false;
 };
 
 /// Scores the session's model on a labelled data file, which it streams.

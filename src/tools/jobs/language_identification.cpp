@@ -15,9 +15,10 @@ LanguageIdentification::LanguageIdentification(const LanguageOptions& options) :
     const Bytes file = map_file(options.model);
     in_context(options.model, [&] {
       const auto model = std::make_shared<const android::LanguageIdentifier>(file);
-      rankers_.assign(threads_.threads(),
-                      [model, ranking = android::LanguageRanking(*model, languages)](
-                          std::string_view text, size_t top_k) mutable { return ranking.rank(text, top_k); });
+      rankers_.assign(threads_.threads(), [model, ranking = android::LanguageRanking(*model, languages)](
+                                              std::string_view text, size_t top_k) mutable {
+        return Prediction{.labels = ranking.rank(text, top_k)};
+      });
     });
     return;
   }
@@ -35,7 +36,7 @@ std::vector<Prediction> LanguageIdentification::identify(std::span<const io::Row
   constexpr size_t kUsualTopK = 5;
   std::vector<Prediction> predictions(rows.size());
   threads_.for_each(std::ssize(rows), [&](int64_t row, int thread) {
-    predictions[row].labels = rankers_[thread](rows[row].text, top_k.value_or(kUsualTopK));
+    predictions[row] = rankers_[thread](rows[row].text, top_k.value_or(kUsualTopK));
   });
   return predictions;
 }

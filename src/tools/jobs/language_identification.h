@@ -31,7 +31,7 @@ class LanguageIdentification {
  private:
   ThreadPool threads_;
   /// One for each thread.
-  std::vector<std::function<std::vector<ScoredLabel>(std::string_view text, size_t top_k)>> rankers_;
+  std::vector<std::function<Prediction(std::string_view text, size_t top_k)>> rankers_;
 };
 
 }  // namespace textlite::jobs

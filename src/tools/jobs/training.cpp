@@ -6,6 +6,7 @@
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "device/tasks/session.h"
+#include "device/tokenize/normal_forms.h"
 #include "tools/io/source.h"
 #include "tools/jobs/training_on_encoder.h"
 #include "tools/mediapipe/app_checks.h"
@@ -96,6 +97,9 @@ TrainResult train_model(const TrainOptions& options, Reporter& reporter) {
                      .multi_label = corpus.multi_label};
   const double read_seconds = stopwatch.seconds();
 
+  for (std::string& text : corpus.texts) {
+    if (!tokenize::is_surely_nfc(text)) text = tokenize::to_nfc(text);
+  }
   ThreadPool threads(options.threads);
   train::Trained trained = options.encoder.name.empty()
                                ? train_tables(options, corpus, threads, reporter)

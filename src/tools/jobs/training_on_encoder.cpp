@@ -1,5 +1,7 @@
 #include "tools/jobs/training_on_encoder.h"
 
+#include <algorithm>
+
 #include "device/base/error.h"
 #include "device/tasks/session.h"
 #include "tools/export/convert.h"
@@ -52,11 +54,20 @@ std::vector<float> embed_corpus(const ModelFile& encoder, const train::Corpus& c
   for (const std::string& text : corpus.texts) examples.push_back({.text = text});
   std::vector<float> embeddings;
   uint64_t cut = 0;
+  bool all_equal = true;
   Session(Model(encoder), threads).predict_each(examples, {}, [&](size_t index, Prediction&& prediction) {
     embeddings.insert(embeddings.end(), prediction.embedding.begin(), prediction.embedding.end());
+    all_equal &= std::equal(prediction.embedding.begin(), prediction.embedding.end(), embeddings.begin());
     cut += prediction.truncated;
     reporter.progress("Encoding the texts", index + 1, examples.size());
   });
+  if (all_equal) {
+    fail(ErrorCode::BadInput, "the encoder finds all the texts equal, {}",
+         cut > 0 ? "since it reads only the start of a long text; remove the opening that they share, or "
+                   "leave out --encoder"
+                 : "so there is nothing to learn; check --text-column, or give an --encoder that knows their "
+                   "language");
+  }
   if (cut > 0)
     reporter.note(fmt::format("The encoder reads only the start of a long text; {} of these were cut.", cut));
   return embeddings;
@@ -91,6 +102,8 @@ train::Trained train_on_encoder(const TrainOptions& options, const train::Corpus
   manifest.labels = corpus.names;
   manifest.score_function = corpus.multi_label ? ScoreFunction::Sigmoid : ScoreFunction::Softmax;
   manifest.scores_in_graph = true;
+  manifest.composes_text = true;
+  manifest.similarity = Similarity::Cosine;
   write_manifest(manifest, trained.model);
   mediapipe::add_support(manifest, &*exported.tokenizer, trained.model, reporter);
   return trained;

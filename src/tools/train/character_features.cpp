@@ -130,6 +130,12 @@ class CharacterTarget : public Target {
       syllabic_lead += letter >= kFirstSyllabic ? 1 : -1;
     }
     max_splits_ = static_cast<int32_t>(std::clamp(std::bit_ceil(2 * longest), kFewestSplits, kMostSplits));
+    const auto cut = std::ranges::count_if(corpus.texts, [&](const std::string& text) {
+      return text.size() + 2 > kMostSplits && utf8::count_code_points(text) + 2 > kMostSplits;
+    });
+    if (cut > 0)
+      reporter.note(fmt::format("The model reads a text's first {} characters, and {} of these have more.",
+                                kMostSplits - 2, cut));
     usual_range_ = syllabic_lead > 0 ? 1 : corpus.label_count() > 20 ? 3 : 4;
     if (without_letters * 20 > corpus.texts.size()) {
       reporter.warn(

@@ -71,13 +71,14 @@ ModelFile model_file_of(const Network& network, const Objective& objective,
   network.features->describe_input(description);
   description.labels = {{.labels = objective.corpus().names}};
   mediapipe::attach(description, model);
-  if (objective.corpus().multi_label) {  // which MediaPipe's metadata cannot say
-    write_manifest({.task = Task::TextClassification,
-                    .labels = objective.corpus().names,
-                    .score_function = ScoreFunction::Sigmoid,
-                    .scores_in_graph = true},
-                   model);
-  }
+  // What MediaPipe's metadata cannot say.
+  write_manifest(
+      {.task = Task::TextClassification,
+       .labels = objective.corpus().multi_label ? objective.corpus().names : std::vector<std::string>(),
+       .score_function = objective.corpus().multi_label ? ScoreFunction::Sigmoid : ScoreFunction::Softmax,
+       .scores_in_graph = true,
+       .composes_text = true},
+      model);
   return model;
 }
 

@@ -10,6 +10,7 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
+#include "device/tokenize/normal_forms.h"
 #include "tools/train/features.h"
 
 namespace textlite::train {
@@ -23,6 +24,7 @@ constexpr int32_t kFirstWordId = 3;
 // A pair's hash, first * kPairFactor + second, must fit 31 bits.
 constexpr int32_t kPairFactor = 20'011;
 constexpr size_t kMostWords = 100'000;
+constexpr size_t kLongestWordBytes = 256;
 constexpr size_t kShortestInput = 32;
 constexpr size_t kLongestInput = 2048;
 
@@ -55,7 +57,8 @@ std::string with_capitals(std::string_view word, size_t capitals) {
   return result;
 }
 
-/// The tokenizer keeps letter case, so the vocabulary gives all of a word's spellings one id.
+/// The tokenizer keeps letter case and Unicode form, so the vocabulary gives all of a word's spellings one
+/// id.
 struct Word {
   int64_t count = 0;
   std::set<std::string> spellings;
@@ -192,10 +195,16 @@ class WordTarget : public Target {
   void collect_words(const std::unordered_map<std::string_view, int64_t>& counts) {
     std::unordered_map<std::string, Word> by_folded;
     for (const auto& [spelling, count] : counts) {
+      if (spelling.size() > kLongestWordBytes) continue;
       Word& word = by_folded[utf8::fold_case(spelling)];
       word.count += count;
-      word.spellings.insert({std::string(spelling), with_capitals(spelling, 0), with_capitals(spelling, 1),
-                             with_capitals(spelling, SIZE_MAX)});
+      for (const std::string& cased : {std::string(spelling), with_capitals(spelling, 0),
+                                       with_capitals(spelling, 1), with_capitals(spelling, SIZE_MAX)}) {
+        word.spellings.insert(cased);
+        // MediaPipe does not compose accents. Korean is left out, since its vocabulary would triple.
+        std::string decomposed = tokenize::to_nfd(cased);
+        if (decomposed.size() < 2 * cased.size()) word.spellings.insert(std::move(decomposed));
+      }
     }
     for (auto& [folded, word] : by_folded) words_.push_back(std::move(word));
     std::ranges::sort(words_, [](const Word& left, const Word& right) {

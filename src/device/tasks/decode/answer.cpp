@@ -1,7 +1,9 @@
 // Question answering: the span of the context whose start and end logits have the highest sum, in any window.
+// There is no answer where the null span, the first token, beats it in every window, as SQuAD 2.0 has it.
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "device/tasks/decode/decoder.h"
 #include "device/tasks/text_spans.h"
@@ -13,8 +15,8 @@ constexpr size_t kMaxAnswerTokens = 30;
 
 bool is_in_context(const Encoding& window, size_t position) { return window.sequence_ids[position] == 1; }
 
-/// The softmax is over the context and the first token, with which a model says "not here".
-float share_of_window(const Encoding& window, std::vector<float> logits, size_t position) {
+/// The softmax is over the context and the null span.
+float probability_at(const Encoding& window, std::vector<float> logits, size_t position) {
   for (size_t other = 1; other < window.size(); ++other) {
     if (!is_in_context(window, other)) logits[other] = -INFINITY;
   }
@@ -30,6 +32,12 @@ class AnswerDecoder final : public Decoder {
     const Encoding& window = feed.encodings[0];
     const std::vector<float> starts = values(outputs, 0, 0, std::ssize(window.ids));
     const std::vector<float> ends = values(outputs, 1, 0, std::ssize(window.ids));
+
+    const bool has_null_span = window.size() > 0 && window.sequence_ids[0] == Encoding::kNone;
+    if (has_null_span && (!null_sum_ || starts[0] + ends[0] < *null_sum_)) {
+      null_sum_ = starts[0] + ends[0];
+      null_score_ = probability_at(window, starts, 0) * probability_at(window, ends, 0);
+    }
 
     std::optional<std::pair<size_t, size_t>> better;
     for (size_t first = 0; first < window.size(); ++first) {
@@ -48,16 +56,25 @@ class AnswerDecoder final : public Decoder {
     Answer& answer = prediction_.answer;
     answer.span = trim_span(context, {window.offsets[first].begin, window.offsets[last].end});
     answer.text = text_in(context, answer.span);
-    answer.score = share_of_window(window, starts, first) * share_of_window(window, ends, last);
+    answer.score = probability_at(window, starts, first) * probability_at(window, ends, last);
+  }
+
+  Prediction finish() override {
+    if (!request_.options.always_answer && null_sum_ && *null_sum_ > best_sum_)
+      prediction_.answer = {.score = null_score_};
+    return Decoder::finish();
   }
 
  private:
   float best_sum_ = -INFINITY;
+  /// The lowest of any window: the others may merely lack the answer.
+  std::optional<float> null_sum_;
+  float null_score_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Decoder> make_answer_decoder(const Request& request) {
+std::unique_ptr<Decoder> make_answer_decoder(const DecodeRequest& request) {
   return std::make_unique<AnswerDecoder>(request);
 }
 

@@ -43,7 +43,7 @@ std::vector<float> Decoder::token_values(TensorViews outputs, size_t token) cons
   return values(outputs, 0, static_cast<int64_t>(token) * shape[-1], shape[-1]);
 }
 
-std::unique_ptr<Decoder> make_decoder(const Request& request) {
+std::unique_ptr<Decoder> make_decoder(const DecodeRequest& request) {
   const Task task = request.options.raw ? Task::Unknown : request.preprocessor.description().task();
   if (task == Task::TextClassification || task == Task::ImageClassification)
     return make_class_decoder(request);

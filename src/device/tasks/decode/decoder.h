@@ -11,7 +11,7 @@
 namespace textlite {
 
 /// One example on its way through a model. All of it outlives the decoder.
-struct Request {
+struct DecodeRequest {
   const Preprocessor& preprocessor;
   const Example& example;
   std::span<const Feed> feeds;
@@ -21,7 +21,8 @@ struct Request {
 /// Turns the outputs of an example's runs into its prediction. There is one kind for each task.
 class Decoder {
  public:
-  explicit Decoder(const Request& request) : request_(request), model_(request.preprocessor.description()) {}
+  explicit Decoder(const DecodeRequest& request)
+      : request_(request), model_(request.preprocessor.description()) {}
   virtual ~Decoder() = default;
 
   /// Called for each of the request's feeds, in order. The outputs have a batch of one.
@@ -35,19 +36,19 @@ class Decoder {
   std::vector<float> values(TensorViews outputs, size_t head, int64_t first, int64_t count) const;
   std::vector<float> token_values(TensorViews outputs, size_t token) const;
 
-  Request request_;
+  DecodeRequest request_;
   const Description& model_;
   Prediction prediction_;
 };
 
-std::unique_ptr<Decoder> make_decoder(const Request& request);
+std::unique_ptr<Decoder> make_decoder(const DecodeRequest& request);
 
-std::unique_ptr<Decoder> make_class_decoder(const Request& request);
-std::unique_ptr<Decoder> make_choice_decoder(const Request& request);
-std::unique_ptr<Decoder> make_mask_decoder(const Request& request);
-std::unique_ptr<Decoder> make_embedding_decoder(const Request& request);
-std::unique_ptr<Decoder> make_entity_decoder(const Request& request);
-std::unique_ptr<Decoder> make_answer_decoder(const Request& request);
+std::unique_ptr<Decoder> make_class_decoder(const DecodeRequest& request);
+std::unique_ptr<Decoder> make_choice_decoder(const DecodeRequest& request);
+std::unique_ptr<Decoder> make_mask_decoder(const DecodeRequest& request);
+std::unique_ptr<Decoder> make_embedding_decoder(const DecodeRequest& request);
+std::unique_ptr<Decoder> make_entity_decoder(const DecodeRequest& request);
+std::unique_ptr<Decoder> make_answer_decoder(const DecodeRequest& request);
 
 void apply_softmax(std::span<float> logits);
 

@@ -28,6 +28,17 @@ std::vector<float> mean_of_planes(std::span<const float> values, size_t plane_si
   return means;
 }
 
+float similarity_of(Similarity kind, const std::vector<float>& left, const std::vector<float>& right) {
+  if (kind == Similarity::Cosine) return cosine(left, right);
+  if (kind == Similarity::Dot) return static_cast<float>(dot_product(left, right));
+  double sum = 0;
+  for (size_t index = 0; index < std::min(left.size(), right.size()); ++index) {
+    const double difference = std::abs(double{left[index]} - right[index]);
+    sum += kind == Similarity::Euclidean ? difference * difference : difference;
+  }
+  return static_cast<float>(kind == Similarity::Euclidean ? -std::sqrt(sum) : -sum);
+}
+
 class EmbeddingDecoder final : public Decoder {
  public:
   using Decoder::Decoder;
@@ -41,7 +52,7 @@ class EmbeddingDecoder final : public Decoder {
     if (&feed == request_.feeds.data()) {
       prediction_.embedding = std::move(embedding);
     } else {
-      prediction_.similarity = cosine(prediction_.embedding, embedding);
+      prediction_.similarity = similarity_of(model_.manifest.similarity, prediction_.embedding, embedding);
     }
   }
 
@@ -51,7 +62,7 @@ class EmbeddingDecoder final : public Decoder {
     const size_t length = outputs[model_.heads[0].output].shape[1];
     size_t end = std::max<size_t>(std::min(feed.encodings[0].size(), length), 1);
     size_t first = std::min(feed.unpooled_tokens, end - 1);
-    if (pooling == Pooling::FirstToken) std::tie(first, end) = std::pair(0, 1);
+    if (pooling == Pooling::FirstToken) end = first + 1;
     if (pooling == Pooling::LastToken) first = end - 1;
 
     std::vector<float> result;
@@ -80,7 +91,7 @@ float cosine(const std::vector<float>& left, const std::vector<float>& right) {
   return lengths == 0 ? 0 : static_cast<float>(dot_product(left, right) / lengths);
 }
 
-std::unique_ptr<Decoder> make_embedding_decoder(const Request& request) {
+std::unique_ptr<Decoder> make_embedding_decoder(const DecodeRequest& request) {
   return std::make_unique<EmbeddingDecoder>(request);
 }
 

@@ -11,6 +11,7 @@
 #include "device/tasks/tags.h"
 #include "device/tasks/text_spans.h"
 #include "device/tokenize/tokenizer.h"
+#include "device/tokenize/unicode.h"
 
 namespace textlite {
 namespace {
@@ -23,16 +24,33 @@ bool stands_apart(char32_t code) {
          (code >= 0x3040 && code <= 0x9FFF) || (code >= 0x20000 && code <= 0x3FFFF);
 }
 
+char32_t first_character(std::string_view text, TextSpan span) {
+  size_t position = span.begin;
+  return utf8::next(text, position);
+}
+
+char32_t last_character(std::string_view text, TextSpan span) {
+  size_t position = span.end;
+  return tokenize::previous(text, position);
+}
+
 /// Tokenizers that split only at spaces would make one word of "Paris,", of two lines, and of a whole Chinese
 /// sentence.
 bool is_word_boundary(std::string_view text, TextSpan word, TextSpan next) {
   const std::string_view gap = text_in(text, {word.end, next.begin});
   if (!gap.empty() && trim_white_space(gap).empty()) return true;
   if (word.begin == word.end || next.begin == next.end) return false;
-  size_t last = word.end - 1;
-  while (last > word.begin && (static_cast<uint8_t>(text[last]) & 0xC0) == 0x80) --last;
-  size_t first = next.begin;
-  return stands_apart(utf8::next(text, last)) || stands_apart(utf8::next(text, first));
+  return stands_apart(last_character(text, word)) || stands_apart(first_character(text, next));
+}
+
+/// Whether a mark between two words of one type makes one name of them. Models were trained on "O'Brien" and
+/// "Jean-Luc" as single words, so they often tag the mark as outside, and the rest as a new beginning.
+bool joins_name(std::string_view mark, std::string_view type_of_mark, std::string_view type) {
+  if (mark == "'" || mark == "\u2019") return true;
+  const bool is_hyphen = mark == "-" || mark == "\u2010" || mark == "\u2011";
+  if (type_of_mark == type) return is_hyphen || mark == "." || mark == "&";
+  const std::string folded = utf8::fold_case(type);
+  return is_hyphen && folded != "loc" && folded != "location" && folded != "gpe";  // "Paris-Berlin" is two
 }
 
 /// The positions of the text's own tokens, without the template's.
@@ -60,9 +78,14 @@ class EntityDecoder final : public Decoder {
   }
 
   Prediction finish() override {
-    std::vector<std::string_view> tags;
+    const std::vector<Tag> known = parse_tags(model_.labels());
+    std::vector<Tag> tags;
     tags.reserve(words_.size());
-    for (const TaggedToken& word : words_) tags.emplace_back(model_.labels()[word.label]);
+    for (const TaggedToken& word : words_) tags.push_back(known[word.label]);
+    for (size_t word = 1; word < words_.size(); ++word) {
+      if (count_line_breaks(gap_before(word)) > 0) tags[word].begins = true;
+      if (word + 1 < words_.size()) join_name_at(word, tags);
+    }
 
     for (const TagGroup& group : group_tags(tags)) {
       double total = 0;
@@ -78,6 +101,28 @@ class EntityDecoder final : public Decoder {
   }
 
  private:
+  std::string_view gap_before(size_t word) const {
+    const uint32_t end = words_[word].span.begin;
+    return text_in(request_.example.text, {std::min(words_[word - 1].span.end, end), end});
+  }
+
+  void join_name_at(size_t mark, std::vector<Tag>& tags) {
+    const std::string_view text = request_.example.text;
+    const std::string_view type = tags[mark - 1].type;
+    const TextSpan before = words_[mark - 1].span;
+    const TextSpan after = words_[mark + 1].span;
+    if (type.empty() || type != tags[mark + 1].type || before.begin == before.end || after.begin == after.end)
+      return;
+    if (stands_apart(last_character(text, before)) || stands_apart(first_character(text, after))) return;
+    const bool follows_initial = before.end - before.begin == 1 && text.substr(before.end).starts_with('.');
+    if (follows_initial && tags[mark].type == type) tags[mark - 1].ends = tags[mark].begins = false;
+    const std::string_view between = text_in(text, {before.end, after.begin});
+    if (!(follows_initial && between == ".") && !joins_name(between, tags[mark].type, type)) return;
+    if (tags[mark].type != type) words_[mark].score = (words_[mark - 1].score + words_[mark + 1].score) / 2;
+    tags[mark] = {type};
+    tags[mark - 1].ends = tags[mark + 1].begins = false;
+  }
+
   void add_token(const Encoding& window, size_t position, TensorViews outputs) {
     std::vector<float> scores = token_values(outputs, position);
     if (scores.size() != model_.labels().size()) {
@@ -110,7 +155,7 @@ class EntityDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> make_entity_decoder(const Request& request) {
+std::unique_ptr<Decoder> make_entity_decoder(const DecodeRequest& request) {
   return std::make_unique<EntityDecoder>(request);
 }
 

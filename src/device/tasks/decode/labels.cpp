@@ -135,15 +135,15 @@ class MaskDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> make_class_decoder(const Request& request) {
+std::unique_ptr<Decoder> make_class_decoder(const DecodeRequest& request) {
   return std::make_unique<ClassDecoder>(request);
 }
 
-std::unique_ptr<Decoder> make_choice_decoder(const Request& request) {
+std::unique_ptr<Decoder> make_choice_decoder(const DecodeRequest& request) {
   return std::make_unique<ChoiceDecoder>(request);
 }
 
-std::unique_ptr<Decoder> make_mask_decoder(const Request& request) {
+std::unique_ptr<Decoder> make_mask_decoder(const DecodeRequest& request) {
   return std::make_unique<MaskDecoder>(request);
 }
 
