@@ -118,6 +118,7 @@ def test_what_android_does_not_answer_is_no_error(text, start, end):
     assert (tap["start"], tap["end"], tap["text_length"]) == (start, end, 0)
 
 
+@pytest.mark.models
 def test_the_real_annotator_gives_the_originals_answers():
     name = "android15/textclassifier.en.model"
     model = load(shared(f"models/android/{name}"), flags=4)

@@ -13,12 +13,16 @@ import pytest
 from ai_edge_litert import schema_py_generated as published
 from support import mediapipe_tasks
 from support.checkpoints import write_checkpoint
-from support.cli import BINARY, error_of, json_lines, textlite
-from support.data import shared
+from support.cli import BINARY, ROOT, error_of, json_lines, textlite
+from support.data import FIXTURES, shared
 from support.exports import export
 from support.litert import LiteRT, operator_names, read_model, write_model
 from support.metadata import metadata_entries, packed_files, plain, read_metadata, shared_models
+from support.small_graphs import Op, SmallGraph, Tensor, constant, fed, options
 
+RELEASED = ROOT / "tests" / "compatibility" / "files"
+# A classifier with MediaPipe's metadata, and its vocabulary and labels in a zip.
+DESCRIBED = RELEASED / "described_regex.tflite"
 NEEDS_CUSTOM_OPERATORS = {"language_detector", "sentencepiece_ragged_embedder", "unknown_custom_op"}
 
 
@@ -56,9 +60,20 @@ def litert_outputs(path):
     return model.run(feeds)
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("name", shared_models())
 def test_a_real_file_survives_rewriting(name, tmp_path):
-    path = shared(f"models/tflite/{name}.tflite")
+    assert_survives_rewriting(shared(f"models/tflite/{name}.tflite"), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "path", [*sorted(FIXTURES.glob("litert_torch/*.tflite")), DESCRIBED], ids=lambda path: path.stem
+)
+def test_a_file_survives_rewriting(path, tmp_path):
+    assert_survives_rewriting(path, tmp_path)
+
+
+def assert_survives_rewriting(path, tmp_path):
     copy = rewrite(path, tmp_path)
     before, after = read_model(path), read_model(copy)
     assert plain(after.signatureDefs or []) == plain(before.signatureDefs or [])
@@ -82,7 +97,16 @@ def test_a_real_file_survives_rewriting(name, tmp_path):
 
 
 def test_tensors_that_share_a_buffer_still_do(tmp_path):
-    path = shared("models/tflite/other/constant_tensor_and_buffer_only_sharing_weight_fcs.tflite")
+    values = Tensor("float32")
+    first, second = (constant(np.eye(4, dtype="float32")) for _ in range(2))
+    layers = [(fed(np.ones((1, 4), "float32")), first, values), (values, second, Tensor("float32"))]
+    operators = [
+        Op("FULLY_CONNECTED", [x, weights, None], [y], options("FullyConnected")) for x, weights, y in layers
+    ]
+    small = SmallGraph(operators, tmp_path / "model.tflite")
+    first, second = (small.graph.tensors[operator.inputs[1]] for operator in small.graph.operators)
+    second.buffer = first.buffer
+    path = write_model(small.model, small.path)
 
     def weight_buffers(model):
         graph = model.subgraphs[0]
@@ -98,6 +122,7 @@ def versions(path):
     return {(name, model.operatorCodes[operator.opcodeIndex].version) for name, operator in operators}
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     "name",
     [
@@ -138,7 +163,7 @@ def test_versions_of_each_scheme(mode, expected, release, tmp_path):
 
 
 def test_buffers_behind_the_flatbuffer(tmp_path):
-    original = shared("models/tflite/text/comment_spam.tflite")
+    original = DESCRIBED
     model, behind, start = read_model(original), b"", 1 << 14
     for buffer in (model.buffers[tensor.buffer] for tensor in model.subgraphs[0].tensors):
         if buffer.data is not None:
@@ -168,7 +193,7 @@ def zipped(files, compression=zipfile.ZIP_STORED):
 
 
 def test_damaged_zips_are_named(tmp_path):
-    original = shared("models/tflite/text/comment_spam.tflite")
+    original = DESCRIBED
     whole, path = original.read_bytes(), tmp_path / "model.tflite"
     start = min(entry.header_offset for entry in zipfile.ZipFile(original).infolist())
     for contents, message in [
@@ -216,7 +241,7 @@ def weights_of(model):
 
 
 FAULTS = {
-    "names tensor 99": lambda model: setattr(model.subgraphs[0].operators[0], "inputs", [99]),
+    "names tensor 9999": lambda model: setattr(model.subgraphs[0].operators[0], "inputs", [9999]),
     "names tensor -1": lambda model: setattr(model.subgraphs[0], "outputs", [-1]),
     "names operator code": lambda model: setattr(model.subgraphs[0].operators[0], "opcodeIndex", 99),
     "names buffer 999": lambda model: setattr(weights_of(model), "buffer", 999),
@@ -236,7 +261,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("message", FAULTS)
 def test_inconsistent_files_are_refused(message, tmp_path):
-    model = read_model(shared("models/tflite/text/sms_keras3_dynamic_int8.tflite"))
+    model = read_model(RELEASED / "int8_dynamic.tflite")
     FAULTS[message](model)
     assert message in error_of("inspect", write_model(model, tmp_path / "model.tflite"))
 
@@ -265,7 +290,7 @@ def test_shared_offsets_cannot_make_a_small_file_huge(tmp_path):
 
 
 def test_cut_and_garbled_files_never_crash(tmp_path):
-    whole = rewrite(shared("models/tflite/text/comment_spam.tflite"), tmp_path).read_bytes()
+    whole = rewrite(DESCRIBED, tmp_path).read_bytes()
     generator, path, statuses = random.Random(1), tmp_path / "garbled.tflite", set()
     for trial in range(120):
         contents = bytearray(whole if trial % 6 else whole[: generator.randrange(len(whole))])
