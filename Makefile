@@ -3,10 +3,12 @@
 # make install      the command and the C and C++ libraries, under PREFIX
 # make deb          the same as a Debian package, in build/
 # make wheel        the Python package, in dist/
-# make test         unit tests, and the command line against LiteRT, MediaPipe and tokenizers
-# make test-models  real checkpoints beside PyTorch (slow; several gigabytes)
+# make test         every feature, on generated fixtures, against LiteRT, MediaPipe and tokenizers
+# make test-models  real models and data: it needs ../shared and the hub (slow; several gigabytes)
 # make bench        speed beside the peers; BENCH="int8 start" picks parts
-# make lint, make test-sanitized, make test-threads, make test-arm: the rest of what CI runs
+# make generated    the headers in generated/, after a change to a FlatBuffers schema
+# make lint, test-sanitized, test-threads, test-i386, test-arm: the rest of what CI runs
+# make test-armhf   32-bit Arm, under qemu
 
 JOBS ?= $(shell nproc)
 TARGET ?= textlite
@@ -16,9 +18,10 @@ UNITY ?= ON
 CONFIGURE = cmake -S . -G Ninja -DCMAKE_UNITY_BUILD=$(UNITY) -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 $(CMAKE_FLAGS)
 WITH_PYTHON = -DTEXTLITE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/.venv/bin/python
 PYTEST = .venv/bin/pytest -q -n $(JOBS) --dist loadfile
+NO_MODELS = not models and not hub
 
-.PHONY: all demo libraries install deb wheel test test-build test-models test-sanitized test-threads test-arm
-.PHONY: bench bench-small lint format clean
+.PHONY: all demo libraries install deb wheel generated test test-build test-models test-sanitized test-threads
+.PHONY: test-i386 test-armhf test-arm bench bench-small lint format clean
 
 all: build/build.ninja
 	cmake --build build -j $(JOBS) --target $(TARGET)
@@ -67,17 +70,21 @@ test-build: build/build.ninja .venv/installed
 
 test: test-build
 	ctest --test-dir build -j $(JOBS) --output-on-failure
-	$(PYTEST) -m "not models"
+	$(PYTEST) --no-real-data -m "$(NO_MODELS) and not sanitized"
 
-test-models: all .venv-torch/installed
-	.venv-torch/bin/python -m pytest -q -s -m models tests/models tests/device/tokenize
+# A file of tests runs in .venv-torch if it imports PyTorch, and otherwise in .venv.
+test-models: test-build .venv-torch/installed
+	ctest --test-dir build -C models -R real_models --output-on-failure
+	.venv/bin/pytest -q -s -m "models or hub" --pytorch=no
+	.venv-torch/bin/python -m pytest -q -s -m "models or hub" --pytorch=yes
 
 test-sanitized: .venv/installed
 	tools/install-packages tools/packages-ci.txt
 	CC=clang CXX=clang++ $(CONFIGURE) -B build-sanitized -DTEXTLITE_TESTS=ON -DTEXTLITE_SANITIZE=ON
 	cmake --build build-sanitized -j $(JOBS)
 	ctest --test-dir build-sanitized -j $(JOBS) --output-on-failure
-	TEXTLITE_BINARY=build-sanitized/textlite $(PYTEST) -m "not models and not unsanitized" --ignore tests/bindings/python
+	TEXTLITE_BINARY=build-sanitized/textlite $(PYTEST) --no-real-data -m "$(NO_MODELS) and not unsanitized" \
+	  --ignore tests/bindings/python
 
 # Eight threads on one model, under ThreadSanitizer. The encoder's calls also have workers of their own.
 # A kernel that randomizes addresses widely would put the program where the sanitizer does not expect it.
@@ -92,26 +99,54 @@ test-threads:
 	$(THREADS) tests/compatibility/files/ngrams_8_bits.tflite 100000
 	$(THREADS) tests/compatibility/files/int8_dynamic.tflite $(ENCODER_CALLS) 2
 
-build-arm/build.ninja:
-	tools/install-packages tools/packages-ci.txt
-	tools/arm-libraries build-arm/root
-	$(CONFIGURE) -B build-arm --toolchain cmake/aarch64-linux.cmake -DTEXTLITE_TOOLS=OFF -DTEXTLITE_TESTS=ON
+# Cross builds of the device library. They compile its dependencies from Debian's source packages.
+build-sources/sources.cmake:
+	tools/install-packages cmake dpkg-dev ninja-build
+	tools/debian-sources build-sources
+
+# usage: $(call cross,FOLDER,TRIPLE,MORE CMAKE FLAGS). The assertions catch an index that a narrow size_t has cut.
+define cross
+tools/install-packages g++-$(2) qemu-user
+$(CONFIGURE) -B $(1) --toolchain cmake/debian-cross.cmake -DTRIPLE=$(2) -C build-sources/sources.cmake \
+  -DTEXTLITE_TOOLS=OFF -DTEXTLITE_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -D_GLIBCXX_ASSERTIONS" $(3)
+endef
+
+# The unit tests, the C API's tests, damaged files and fuzz corpora. This machine's command makes the files.
+define test_cross
+cmake --build $(1) -j $(JOBS)
+ctest --test-dir $(1) -j $(JOBS) --output-on-failure
+TEXTLITE_DEVICE_BUILD=$(1) .venv/bin/pytest -q -n $(JOBS) -m cross tests/c_api tests/fuzz
+endef
+
+test-i386: all .venv/installed build-sources/sources.cmake
+	$(call cross,build-i386,i686-linux-gnu,-DTEXTLITE_THREADS=OFF -DTEXTLITE_MMAP=OFF)
+	$(call test_cross,build-i386)
+
+test-armhf: all .venv/installed build-sources/sources.cmake
+	$(call cross,build-armhf,arm-linux-gnueabihf)
+	$(call test_cross,build-armhf)
 
 # The newest processor runs all three sets of kernels; the older two show that the choice falls back.
-QEMU = qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=build-arm/root/usr/lib/aarch64-linux-gnu
-test-arm: build-arm/build.ninja
+QEMU = qemu-aarch64 -L /usr/aarch64-linux-gnu
+test-arm: build-sources/sources.cmake
+	$(call cross,build-arm,aarch64-linux-gnu)
 	cmake --build build-arm -j $(JOBS) --target kernels_test api_compatibility_c
 	$(QEMU) -cpu max build-arm/api_compatibility_c
 	EXPECTED_ISA=neon-i8mm $(QEMU) -cpu max build-arm/kernels_test --gtest_brief=1
 	EXPECTED_ISA=neon-dot $(QEMU) -cpu neoverse-n1 build-arm/kernels_test --gtest_brief=1 --gtest_filter='Isa.*'
 	EXPECTED_ISA=neon $(QEMU) -cpu cortex-a72 build-arm/kernels_test --gtest_brief=1 --gtest_filter='Isa.*'
 
+generated: build/build.ninja
+	cmake -B build
+	mkdir -p generated
+	cp build/generated/*_generated.h generated/
+
 lint: test-build
 	tools/install-packages tools/packages-ci.txt
 	tools/lint $(JOBS)
 
 format: .venv/installed
-	git ls-files '*.c' '*.cpp' '*.h' '*.hpp' | xargs clang-format -i
+	git ls-files '*.c' '*.cpp' '*.h' '*.hpp' ':!generated' | xargs clang-format -i
 	.venv/bin/ruff format
 
 # Several peers report usage, so they run with no network.

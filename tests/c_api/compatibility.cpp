@@ -8,9 +8,12 @@
 #include <cstdlib>
 #include <fstream>
 #include <iterator>
-#include <textlite/android.hpp>
 #include <textlite/langid.hpp>
 #include <textlite/textlite.hpp>
+
+#ifndef WITHOUT_ANDROID_MODELS
+#include <textlite/android.hpp>
+#endif
 
 #define CHECK(...) check(__VA_ARGS__, #__VA_ARGS__, __LINE__)
 
@@ -172,6 +175,7 @@ void languages() {
   CHECK(model.identify_language_many({"Guten Morgen, wie geht es dir?"}, options)[0].size() == 2);
 }
 
+#ifndef WITHOUT_ANDROID_MODELS
 void android_languages() {
   const std::vector<uint8_t> bytes = read_file(path_of("android_languages_int8.model"));
   const auto model = textlite::android::load_memory(bytes.data(), bytes.size());
@@ -209,6 +213,7 @@ void android_annotator() {
   networks.add_embedding({1, 2, 150}, sum);
   CHECK(near(sum[0], 1 - 0.0877886));
 }
+#endif
 
 }  // namespace
 
@@ -220,8 +225,10 @@ int main() try {
   spans();
   masks_choices_and_images();
   languages();
+#ifndef WITHOUT_ANDROID_MODELS
   android_languages();
   android_annotator();
+#endif
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 #include <pthread.h>
-#include <textlite/android.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -11,8 +10,12 @@
 #include <filesystem>
 #include <fstream>
 #include <functional>
-#include <textlite/android.hpp>
+#include <textlite/textlite.hpp>
 #include <thread>
+
+#ifndef WITHOUT_ANDROID_MODELS
+#include <textlite/android.hpp>
+#endif
 
 namespace {
 
@@ -122,20 +125,6 @@ TEST(NoMemory, ACallReportsItAndTheModelRecovers) {
   }
 }
 
-TEST(NoMemory, TheAnnotatorReportsIt) {
-  const std::string path = path_of("android_annotator_pruned.model");
-  starve([&] {
-    const textlite_text text = textlite_text_of(kText);
-    textlite_android_model* model = nullptr;
-    textlite_result* result = nullptr;
-    textlite_error* error = textlite_android_load(path.c_str(), nullptr, &model);
-    if (error == nullptr) error = textlite_android_annotate(model, &text, 1, nullptr, &result);
-    textlite_result_free(result);
-    textlite_android_model_free(model);
-    return error;
-  });
-}
-
 TEST(NoThreads, TheCallerDoesTheWork) {
   const std::string path = path_of("classifier.tflite");
   const float expected = textlite::load(path).classify("good")[0].score;
@@ -143,7 +132,7 @@ TEST(NoThreads, TheCallerDoesTheWork) {
   pthread_attr_t impossible;
   pthread_getattr_default_np(&usual);
   pthread_attr_init(&impossible);
-  pthread_attr_setstacksize(&impossible, size_t{1} << 60);
+  pthread_attr_setstacksize(&impossible, SIZE_MAX - (1 << 20));
   ASSERT_EQ(pthread_setattr_default_np(&impossible), 0);
   EXPECT_THROW(std::thread([] {}).join(), std::system_error);
   EXPECT_EQ(textlite::load(path, {.threads = 4}).classify_many({"bad", "good"})[1][0].score, expected);
@@ -181,6 +170,21 @@ TEST(Assets, EveryKindOfFileAnswersAlikeAtAnyOffset) {
   EXPECT_GT(files, 30);
 }
 
+#ifndef WITHOUT_ANDROID_MODELS
+TEST(NoMemory, TheAnnotatorReportsIt) {
+  const std::string path = path_of("android_annotator_pruned.model");
+  starve([&] {
+    const textlite_text text = textlite_text_of(kText);
+    textlite_android_model* model = nullptr;
+    textlite_result* result = nullptr;
+    textlite_error* error = textlite_android_load(path.c_str(), nullptr, &model);
+    if (error == nullptr) error = textlite_android_annotate(model, &text, 1, nullptr, &result);
+    textlite_result_free(result);
+    textlite_android_model_free(model);
+    return error;
+  });
+}
+
 TEST(Assets, AndroidsModelsAnswerAlikeAtAnyOffset) {
   const auto at = [](const std::string& path, int64_t offset) {
     const auto size = static_cast<int64_t>(std::filesystem::file_size(path));
@@ -195,5 +199,6 @@ TEST(Assets, AndroidsModelsAnswerAlikeAtAnyOffset) {
               at(languages, 0).identify_language(kText)[0].score);
   }
 }
+#endif
 
 }  // namespace

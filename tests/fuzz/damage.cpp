@@ -1,5 +1,6 @@
-// Cuts files short or flips their bits, feeds each to a target, and prints how many it accepted. A crash
-// ends the program, and so does an input that takes too long. usage: damage TARGET COUNT FILE...
+// Cuts files short, flips their bits or sets a field to an edge value, feeds each to a target, and prints how
+// many it accepted. A crash ends the program, and so does an input that takes too long.
+// usage: damage TARGET COUNT FILE...    With a COUNT of 0, each file is fed once, as it is.
 
 #include <sys/time.h>
 
@@ -9,6 +10,7 @@
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
 #include "harness.h"
+#include "mutator.h"
 
 namespace {
 
@@ -20,6 +22,12 @@ std::vector<uint8_t> damaged(const textlite::Bytes& file, std::mt19937& random) 
   if (random() % 5 == 0) {
     bytes.resize(random() % bytes.size());
     return bytes;
+  }
+  if (random() % 2 == 0) {
+    if (const size_t size = textlite::fuzz::mutate_in_form(bytes, bytes.size(), random()); size > 0) {
+      bytes.resize(size);
+      return bytes;
+    }
   }
   for (int flips = 1 << random() % 3; flips > 0; --flips) {
     uint8_t& byte = bytes[random() % bytes.size()];
@@ -33,13 +41,16 @@ std::vector<uint8_t> damaged(const textlite::Bytes& file, std::mt19937& random) 
 int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape): that is how a fault shows
   const auto target = textlite::fuzz::target_named(count > 3 ? arguments[1] : "");
   const std::vector<std::string> paths(arguments + 3, arguments + count);
+  const int copies = std::stoi(arguments[2]);
   int accepted = 0;
-  for (int number = 0; number < std::stoi(arguments[2]); ++number) {
+  for (int number = 0; number < (copies > 0 ? copies : std::ssize(paths)); ++number) {
     const std::string& path = paths[number % paths.size()];
     fmt::print(stderr, "{}: {}\n", number, path);
     std::mt19937 random(number);
     setitimer(ITIMER_PROF, &kTimeForOneInput, nullptr);
-    accepted += textlite::fuzz::feed(target, damaged(textlite::map_file(path), random));
+    const textlite::Bytes file = textlite::map_file(path);
+    accepted += copies > 0 ? textlite::fuzz::feed(target, damaged(file, random))
+                           : textlite::fuzz::feed(target, file.view());
   }
   fmt::print("{}\n", accepted);
 }

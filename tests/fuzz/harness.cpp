@@ -37,10 +37,10 @@ bool is_plain_name(std::string_view name) {
 }  // namespace
 
 // The linker's --wrap sends the program's calls here. Replacing the operators would blind ASan to mismatches.
-void* real_new(size_t bytes) asm("__real__Znwm");
-void* capped_new(size_t bytes) asm("__wrap__Znwm");
-void* real_new(size_t bytes, std::align_val_t alignment) asm("__real__ZnwmSt11align_val_t");
-void* capped_new(size_t bytes, std::align_val_t alignment) asm("__wrap__ZnwmSt11align_val_t");
+void* real_new(size_t bytes) asm("__real_" OPERATOR_NEW);
+void* capped_new(size_t bytes) asm("__wrap_" OPERATOR_NEW);
+void* real_new(size_t bytes, std::align_val_t alignment) asm("__real_" OPERATOR_NEW "St11align_val_t");
+void* capped_new(size_t bytes, std::align_val_t alignment) asm("__wrap_" OPERATOR_NEW "St11align_val_t");
 
 void* capped_new(size_t bytes) {
   check_allocation(bytes);
@@ -54,8 +54,16 @@ void* capped_new(size_t bytes, std::align_val_t alignment) {
 
 Target target_named(std::string_view name) {
   constexpr std::pair<std::string_view, Target> kTargets[] = {
-      {"model", use_model},   {"metadata", use_metadata}, {"tokenizer", use_tokenizer},    {"data", use_data},
-      {"pickle", use_pickle}, {"android", use_android},   {"safetensors", use_safetensors}};
+      {"model", use_model},
+      {"tokenizer", use_tokenizer},
+#ifdef WITH_TOOLS
+      {"metadata", use_metadata},
+      {"data", use_data},
+      {"pickle", use_pickle},
+      {"android", use_android},
+      {"safetensors", use_safetensors},
+#endif
+  };
   for (const auto& [known, target] : kTargets) {
     if (known == name) return target;
   }

@@ -12,11 +12,13 @@ namespace {
 
 using Random = std::minstd_rand;
 
-// The last five are the floats infinity, NaN, the largest, the smallest and -1.
-constexpr uint32_t kEdgeWords[] = {0,          1,          2,          3,          4,          7,
-                                   8,          255,        256,        65535,      65536,      1 << 24,
-                                   0x7FFFFFFF, 0x80000000, 0xFFFFFFFF, 0xFFFFFFFE, 0x7F800000, 0x7FC00000,
-                                   0x7F7FFFFF, 0x00800000, 0xBF800000};
+// Those from 2^28 wrap a 32-bit size when they are multiplied. The last five are the floats infinity, NaN,
+// the largest, the smallest and -1.
+constexpr uint32_t kEdgeWords[] = {0,          1,          2,          3,          4,
+                                   7,          8,          255,        256,        65535,
+                                   65536,      1 << 24,    1 << 28,    1 << 29,    (1 << 30) + 1,
+                                   0x7FFFFFFF, 0x80000000, 0xFFFFFFFF, 0xFFFFFFFE, 0x7F800000,
+                                   0x7FC00000, 0x7F7FFFFF, 0x00800000, 0xBF800000};
 constexpr std::string_view kEdgeValues[] = {
     "0",     "1",        "-1",          "2",          "3",
     "65536", "16777216", "2147483647",  "4294967296", "9223372036854775807",

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -29,13 +30,16 @@ def fix_addresses():
     ctypes.CDLL(None).personality(no_randomization)
 
 
-@pytest.mark.skipif(not FUZZER.exists(), reason="only `make test-sanitized` builds the fuzzers")
+@pytest.mark.sanitized
 @pytest.mark.parametrize("target", MAKERS)
 def test_fuzzer(target, tmp_path):
     seeds = write_seeds(MAKERS[target], tmp_path / "seeds", tmp_path)
     (tmp_path / "list").write_text(",".join(map(str, seeds)))
+    corpus = FUZZER.parent / "corpus" / target  # kept for the 32-bit builds
+    shutil.rmtree(corpus, ignore_errors=True)
+    corpus.mkdir(parents=True)
     process = subprocess.run(
-        [FUZZER, f"--{target}", *REPEATABLE, f"-runs={RUNS[target]}", "-seed_inputs=@list"],
+        [FUZZER, f"--{target}", *REPEATABLE, f"-runs={RUNS[target]}", "-seed_inputs=@list", corpus],
         cwd=tmp_path,
         preexec_fn=fix_addresses,
         env={**os.environ, "TMPDIR": str(tmp_path)},

@@ -5,8 +5,11 @@
 #include "device/base/mapped_file.h"
 #include "device/tokenize/mediapipe_tokenizer.h"
 #include "harness.h"
+
+#ifdef WITH_TOOLS
 #include "tools/checkpoint/tokenizer/loader.h"
 #include "tools/mediapipe/vocabulary.h"
+#endif
 
 namespace textlite::fuzz {
 namespace {
@@ -49,7 +52,9 @@ void encode_as_mediapipe(const std::string& name) {
 bool use_tokenizer(const Bytes& input) {
   if (!input.text().starts_with("\n=== ")) {
     encode_with(Tokenizer(input));
+#ifdef WITH_TOOLS
     mediapipe::mediapipe_vocabulary(parse_tokenizer(input));
+#endif
     return true;
   }
   const Files files(input);
@@ -59,12 +64,15 @@ bool use_tokenizer(const Bytes& input) {
       accepted |= succeeds([&] { encode_as_mediapipe(name); });
     }
   }
+#ifdef WITH_TOOLS
   Reporter silent;
-  const std::optional<LoadedTokenizer> loaded = load_tokenizer(Checkpoint({.name = "."}, silent));
-  if (!loaded) return accepted;
-  encode_with(Tokenizer(serialize_tokenizer(loaded->spec)));
-  mediapipe::mediapipe_vocabulary(loaded->spec);
-  return true;
+  if (const std::optional<LoadedTokenizer> loaded = load_tokenizer(Checkpoint({.name = "."}, silent))) {
+    encode_with(Tokenizer(serialize_tokenizer(loaded->spec)));
+    mediapipe::mediapipe_vocabulary(loaded->spec);
+    accepted = true;
+  }
+#endif
+  return accepted;
 }
 
 }  // namespace textlite::fuzz

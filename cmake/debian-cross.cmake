@@ -1,0 +1,19 @@
+# A toolchain file for Debian's cross compilers: -DTRIPLE=arm-linux-gnueabihf takes the package g++-arm-linux-gnueabihf.
+set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES TRIPLE)
+string(REGEX REPLACE "-.*" "" CMAKE_SYSTEM_PROCESSOR ${TRIPLE})
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_C_COMPILER ${TRIPLE}-gcc)
+set(CMAKE_CXX_COMPILER ${TRIPLE}-g++)
+
+set(CMAKE_FIND_ROOT_PATH /usr/${TRIPLE})
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
+
+if(TRIPLE STREQUAL i686-linux-gnu AND CMAKE_HOST_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(CMAKE_CROSSCOMPILING_EMULATOR /usr/${TRIPLE}/lib/ld-linux.so.2 --library-path /usr/${TRIPLE}/lib)
+else()
+  string(REPLACE i686 i386 processor ${CMAKE_SYSTEM_PROCESSOR})
+  set(CMAKE_CROSSCOMPILING_EMULATOR qemu-${processor} -L /usr/${TRIPLE})
+endif()
