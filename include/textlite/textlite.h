@@ -135,7 +135,7 @@ typedef struct textlite_load_options {
   uint32_t flags;
 } textlite_load_options;
 
-/** Maps a .tflite file. It may then be deleted or replaced by a rename, but not written to. */
+/** Maps a .tflite file. The model keeps its answers if the file is then overwritten, renamed or deleted. */
 TEXTLITE_API textlite_error* textlite_load(const char* path, const textlite_load_options* options,
                                            textlite_model** model);
 /** Copies the bytes, unless TEXTLITE_BORROW is set and they start on a multiple of 4. */

@@ -2,6 +2,7 @@
 
 #include "c_api/core/model.h"
 #include "c_api/support/arguments.h"
+#include "device/base/sizes.h"
 #include "device/tasks/text_spans.h"
 
 namespace textlite::c_api {
@@ -59,7 +60,7 @@ Image image_at(const textlite_image* images, size_t index) {
          given.height, row_bytes);
   }
   Image image{given.width, given.height,
-              std::vector<uint8_t>(size_t{Image::kChannels} * given.width * given.height)};
+              std::vector<uint8_t>(checked_size(uint64_t{Image::kChannels} * given.width * given.height))};
   const int red = given.format == TEXTLITE_BGRA ? 2 : 0;
   uint8_t* next = image.pixels.data();
   for (int64_t row = 0; row < given.height; ++row) {

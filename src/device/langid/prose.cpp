@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "device/base/utf8.h"
-#include "device/ngrams/ngram_letters.h"
+#include "device/ngrams/ngram_hash.h"
 #include "device/tokenize/normal_forms.h"
 
 namespace textlite::langid {

@@ -17,7 +17,7 @@ T load_element(const uint8_t* bytes, size_t index) {
 }
 
 int packed_value(const uint8_t* row, size_t column, int bits) {
-  const size_t byte = column * bits / 8;
+  const auto byte = static_cast<size_t>(uint64_t{column} * bits / 8);
   const int shift = column * bits % 8;
   unsigned window = row[byte];
   if (shift + bits > 8) window |= row[byte + 1] << 8;
@@ -60,7 +60,7 @@ const MatrixFormat& facts_of(MatrixType type) {
 
 bool data_fits_shape(const Matrix& matrix) {
   if (matrix.data.size() % matrix.rows != 0) return false;
-  const uint64_t row_bits = matrix.row_bytes() * 8;
+  const uint64_t row_bits = uint64_t{matrix.row_bytes()} * 8;
   const uint64_t columns = matrix.columns;
   if (matrix.type == MatrixType::Packed) return row_bits >= columns * matrix.bits;
   return row_bits == columns * facts_of(matrix.type).element_bits;
@@ -118,7 +118,7 @@ void validate(const Matrix& matrix) {
     fail(ErrorCode::Damaged, "{} bytes do not hold {} x {} {} values", matrix.data.size(), matrix.rows,
          matrix.columns, facts.name);
   }
-  if (matrix.scales.size() != static_cast<size_t>(matrix.rows) * facts.scale_bytes) {
+  if (matrix.scales.size() != static_cast<uint64_t>(matrix.rows) * facts.scale_bytes) {
     fail(ErrorCode::Damaged, "{} bytes of scales do not fit {} {} rows", matrix.scales.size(), matrix.rows,
          facts.name);
   }

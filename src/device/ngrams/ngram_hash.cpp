@@ -9,7 +9,6 @@
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "device/kernels/short_hashes.h"
-#include "device/ngrams/ngram_letters.h"
 
 namespace textlite::ngrams {
 namespace {
@@ -135,12 +134,17 @@ void NGramHash::write_ids(const NGramTokens& tokens, int32_t group, int32_t* ids
     return hash_ngrams(tokens, length, options_.seed, buckets, ids,
                        [buckets](uint64_t hash) { return static_cast<int32_t>(hash & (buckets - 1)); });
   }
+#ifdef __SIZEOF_INT128__
   // Barrett's reduction: the estimate of the quotient is at most one too low.
   const uint64_t reciprocal = ~uint64_t{0} / buckets;
   hash_ngrams(tokens, length, options_.seed, buckets, ids, [=](uint64_t hash) {
     const uint64_t rest = hash - static_cast<uint64_t>((__uint128_t{hash} * reciprocal) >> 64) * buckets;
     return static_cast<int32_t>(std::min(rest, rest - buckets));
   });
+#else
+  hash_ngrams(tokens, length, options_.seed, buckets, ids,
+              [buckets](uint64_t hash) { return static_cast<int32_t>(hash % buckets); });
+#endif
 }
 
 }  // namespace textlite::ngrams

@@ -7,6 +7,9 @@
 
 namespace textlite::ngrams {
 
+/// The lower case of a letter, or 0 for any other character, by the Unicode 6 tables of NGramHash.
+char32_t ngram_lower_letter(char32_t character);
+
 struct NGramHashOptions {
   uint64_t seed = 0;
   /// Characters in each group's n-grams, and the buckets that they hash to.

@@ -1,9 +1,9 @@
-#include "device/ngrams/ngram_letters.h"
-
 #include <utf8proc.h>
 
 #include <algorithm>
 #include <vector>
+
+#include "device/ngrams/ngram_hash.h"
 
 namespace textlite::ngrams {
 namespace {

@@ -7,7 +7,7 @@ namespace textlite::ngrams {
 PruningMask::PruningMask(std::span<const uint64_t> words, int32_t buckets, int32_t shared_row,
                          int32_t table_rows)
     : buckets_(buckets), shared_row_(shared_row) {
-  if (buckets <= 0 || words.size() * 64 < static_cast<size_t>(buckets)) {
+  if (buckets <= 0 || uint64_t{words.size()} * 64 < static_cast<uint64_t>(buckets)) {
     fail(ErrorCode::Damaged, "a pruning mask of {} bits cannot cover {} buckets", words.size() * 64, buckets);
   }
   for (int64_t first = 0; first < buckets; first += 64) {

@@ -142,7 +142,7 @@ std::array<int64_t, 2> resized_size(const Image& image, int64_t shortest_edge, i
 Image fit_image(const Image& image, const ImageSteps& steps, int32_t width, int32_t height) {
   constexpr int64_t kChannels = Image::kChannels;
   if (image.width <= 0 || image.height <= 0 ||
-      image.pixels.size() != size_t{kChannels} * image.width * image.height) {
+      image.pixels.size() != uint64_t{kChannels} * image.width * image.height) {
     fail(ErrorCode::BadInput, "the model needs a picture, with three bytes for each pixel");
   }
   const auto [resized_width, resized_height] = resized_size(image, steps.shortest_edge, width, height);

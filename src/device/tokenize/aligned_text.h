@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "device/base/sizes.h"
 #include "device/tokenize/encoding.h"
 
 namespace textlite::tokenize {
@@ -38,7 +40,9 @@ class AlignedText {
   explicit AlignedText(size_t limit) : limit_(limit) {}
 
   /// No real tokenizer makes more of an original text of this size.
-  static size_t limit_for(size_t original_size) { return 64 * original_size + 1024; }
+  static size_t limit_for(size_t original_size) {
+    return static_cast<size_t>(std::min(64 * uint64_t{original_size} + 1024, kMaxObjectBytes));
+  }
 
   AlignedView view() const { return {{bytes_.data(), size_}, origins_.data()}; }
   void clear() { size_ = 0; }

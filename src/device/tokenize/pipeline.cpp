@@ -93,7 +93,7 @@ class Pipeline::Run {
     rewritten.clear();
     step.rewrite(text, rewritten);
     rewritten_bytes_ += rewritten.view().size();
-    if (rewritten_bytes_ > AlignedText::limit_for(text_.size()) * word_buffers_.size())
+    if (rewritten_bytes_ > uint64_t{AlignedText::limit_for(text_.size())} * word_buffers_.size())
       fail_to_bound_growth();
     add_words(rewritten.view(), level + 1);
   }
@@ -113,7 +113,7 @@ class Pipeline::Run {
   AlignedText first_buffer_;
   AlignedText second_buffer_;
   std::vector<AlignedText> word_buffers_;
-  size_t rewritten_bytes_ = 0;
+  uint64_t rewritten_bytes_ = 0;
   SubwordCutter cutter_;
 };
 

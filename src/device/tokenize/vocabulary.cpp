@@ -19,7 +19,7 @@ size_t find_merge_slot(std::span<const uint32_t> slots, std::span<const int32_t>
   for (size_t probe = 0; probe < std::min(kMostProbes, slots.size()); ++probe) {
     const size_t slot = (start + probe) & (slots.size() - 1);
     if (slots[slot] == 0) return slot;
-    const size_t merge = 3 * size_t{slots[slot] - 1};
+    const uint64_t merge = 3 * uint64_t{slots[slot] - 1};
     if (merge + 2 < merges.size() && merges[merge] == left && merges[merge + 1] == right) return slot;
   }
   return kNoSlot;

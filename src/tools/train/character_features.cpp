@@ -9,7 +9,7 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "device/ngrams/ngram_letters.h"
+#include "device/ngrams/ngram_hash.h"
 #include "tools/train/features.h"
 
 namespace textlite::train {

@@ -1,11 +1,11 @@
 #include "tools/train/fit.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <new>
 
+#include "device/base/os.h"
 #include "device/kernels/elementwise.h"
 #include "device/kernels/learning.h"
 
@@ -14,16 +14,13 @@ namespace {
 
 constexpr float kHeadRate = 0.003F;
 
-/// Zeros, on huge pages where the system has them: a table is read at random.
+/// Zeros, on large pages: a table is read at random.
 std::shared_ptr<float> allocate_table(size_t count) {
-  const size_t bytes = count * sizeof(float);
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-  madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-  std::fill_n(static_cast<float*>(memory), count, 0.0F);  // read first, a page would fault twice
-  return {static_cast<float*>(memory), [bytes](float* table) { munmap(table, bytes); }};
+  const std::shared_ptr<uint8_t> memory = allocate_large_pages(count * sizeof(float));
+  if (!memory) throw std::bad_alloc();
+  std::shared_ptr<float> table(memory, reinterpret_cast<float*>(memory.get()));
+  std::fill_n(table.get(), count, 0.0F);  // read first, a page would fault twice
+  return table;
 }
 
 struct Batch {

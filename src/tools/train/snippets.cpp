@@ -7,7 +7,7 @@
 #include <span>
 
 #include "device/base/utf8.h"
-#include "device/ngrams/ngram_letters.h"
+#include "device/ngrams/ngram_hash.h"
 
 namespace textlite::train {
 namespace {
