@@ -27,7 +27,9 @@ def struct(**fields):
 
 Text = struct(data=c_char_p, length=c_size_t)
 LoadOptions = struct(size=c_size_t, signature=c_char_p, threads=c_int32, flags=c_uint32)
-Options = struct(size=c_size_t, top_k=c_int32, threshold=c_float, prompt=c_char_p, languages=c_char_p)
+Options = struct(
+    size=c_size_t, top_k=c_int32, threshold=c_float, prompt=c_char_p, languages=c_char_p, flags=c_size_t
+)
 DateOptions = struct(size=c_size_t, locales=c_char_p, time_zone=c_char_p, reference_time_ms=c_int64)
 Image = struct(
     size=c_size_t, pixels=c_void_p, width=c_int32, height=c_int32, format=c_int32, row_bytes=c_int32

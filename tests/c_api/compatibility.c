@@ -226,6 +226,16 @@ static void spans(void) {
   OK(textlite_answer(model, &question, &context, 1, NULL, &result));
   CHECK(is_span(textlite_result_span(result, 0, 0), "", "It", 5, 0.0271573));
   textlite_result_free(result);
+
+  /* In an empty context the null span has no rival. */
+  const textlite_text nothing = textlite_text_of("");
+  OK(textlite_answer(model, &question, &nothing, 1, NULL, &result));
+  CHECK(is_span(textlite_result_span(result, 0, 0), "", "", 0, 1));
+  textlite_result_free(result);
+  const textlite_options always = {.size = sizeof always, .flags = TEXTLITE_ALWAYS_ANSWER};
+  OK(textlite_answer(model, &question, &nothing, 1, &always, &result));
+  CHECK(is_span(textlite_result_span(result, 0, 0), "", "", 0, 0));
+  textlite_result_free(result);
   textlite_model_free(model);
 }
 

@@ -144,6 +144,9 @@ void spans() {
   CHECK(answer.text == "It" && answer.start == 5 && answer.end == 7 && near(answer.score, 0.0271573) &&
         !answer.truncated);
   CHECK(answerer.answer_many({"who"}, {""})[0].text.empty());
+  textlite::Options always;
+  always.always_answer = true;
+  CHECK(answerer.answer("who", "").score == 1 && answerer.answer("who", "", always).score == 0);
 }
 
 void masks_choices_and_images() {

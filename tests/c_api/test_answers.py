@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 from support import small_graphs as graphs
 from support.litert import LiteRT
+from support.scripted import scripted_model
 from support.task_oracles import close_to
 
 from c_api import binding as c
@@ -110,6 +111,23 @@ def test_hundreds_of_texts_in_one_call_keep_their_order(threads):
     assert [[labels[0]["score"], truncated] for labels, truncated in answers] == close_to(
         [[each["answer"]["labels"][0]["score"], "truncated" in each["answer"]] for each in chosen]
     )
+
+
+def test_a_question_may_have_no_answer(tmp_path):
+    model = c.load(scripted_model(tmp_path, "question-answering", {"[CLS]": [2, 2], "good": [1, 1]}, [0, 0]))
+
+    def answer(flags):
+        options = c.sized(c.Options, flags=flags)
+        (span,), _ = c.ask("answer", model, c.texts(["what"]), c.texts(["it is good"]), 1, options)[0]
+        return span["text"], span["start"], span["end"]
+
+    assert (answer(0), answer(1)) == (("", 0, 0), ("good", 6, 10))
+
+
+def test_a_text_that_is_too_long_to_identify_is_marked():
+    texts = c.texts(["Bonjour", "Bonjour " * 300])
+    answers = c.ask("identify_language", c.made_by("langid_load"), texts, 2, None, inputs=2)
+    assert [truncated for _, truncated in answers] == [False, True]
 
 
 def test_the_flag_chooses_mediapipes_tokenizer():

@@ -25,8 +25,8 @@ def exported(tmp_path):
     model.unlink(missing_ok=True)
 
 
-def assert_scores_as(original, model, data):
-    (score,) = json_lines("eval", model, shared(data))
+def assert_scores_as(original, model, data, *flags):
+    (score,) = json_lines("eval", model, shared(data), *flags)
     print(f"{score['metric']}: ours {score['value']:.5f}, the original's {original:.5f}")
     assert score["value"] == pytest.approx(original, abs=TENTH_OF_A_POINT)
 
@@ -47,9 +47,49 @@ def test_tagging_on_wikigold(exported):
         assert found == [pytest.approx(entity, abs=1e-4) for entity in entities]
 
 
+def test_a_document_is_tagged_as_well_as_its_sentences(exported):
+    """WikiGold's first 10,000 words."""
+    model, texts, starts, expected, position = exported(references.TAGGER), [], [], [], 0
+    for words, tags in references.tagged_sentences():
+        if sum(text.count(" ") + 1 for text in texts) >= 10_000:
+            break
+        texts.append(" ".join(words))
+        starts.append(position)
+        for word, tag in zip(words, tags, strict=True):
+            if tag.startswith("I"):
+                expected[-1] = (*expected[-1][:2], position + len(word))
+            elif tag != "O":
+                expected.append((tag[2:], position, position + len(word)))
+            position += len(word) + 1
+
+    def f1(texts):
+        found = {
+            (entity["label"], start + entity["start"], start + entity["end"])
+            for line, start in zip(json_lines("run", model, *texts), starts, strict=False)
+            for entity in line["entities"]
+        }
+        return 2 * len(found & set(expected)) / (len(found) + len(expected))
+
+    by_sentence, as_prose, as_lines = f1(texts), f1([" ".join(texts)]), f1(["\n".join(texts)])
+    print(f"F1 by sentence {by_sentence:.4f}, as prose {as_prose:.4f}, as lines {as_lines:.4f}")
+    assert min(as_prose, as_lines) > by_sentence - 0.01
+    (line,) = json_lines("run", model, "Dr. O'Brien met Jean-Luc Picard")
+    assert [entity["text"] for entity in line["entities"]] == ["O'Brien", "Jean-Luc Picard"]
+
+
 def test_answering_on_xquad(exported):
-    model = exported(references.ANSWERER)
-    assert_scores_as(references.answering(references.ANSWERER)["f1"], model, "data/squad/xquad.en.json")
+    model, original = exported(references.ANSWERER), references.answering(references.ANSWERER)["f1"]
+    assert_scores_as(original, model, "data/squad/xquad.en.json", "--always-answer")
+    (free,) = json_lines("eval", model, shared("data/squad/xquad.en.json"))
+    print(f"free to abstain: {free['value']:.5f}")
+    assert free["value"] >= original - 3 * TENTH_OF_A_POINT
+
+
+def test_a_squad_2_model_abstains(exported):
+    questions = ["Where did Ada live?", "Who invented the telephone?"]
+    model = exported("deepset/tinyroberta-squad2")
+    lines = json_lines("run", model, *questions, "--context", "Ada Lovelace lived in London.")
+    assert [line["answer"] for line in lines] == ["London", ""]
 
 
 @pytest.mark.parametrize("name", references.MASK_FILLERS)

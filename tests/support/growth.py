@@ -39,6 +39,11 @@ def letters(count):
     return "".join(random.Random(0).choices(LETTERS, k=count))
 
 
+def marked(count):
+    """Each second combining mark sorts before all of the others."""
+    return "a" + "\u0301\u0323" * (count // 2)
+
+
 def sentences(count):
     pool = [words(12, seed) for seed in range(100)]
     return itertools.islice(itertools.cycle(pool), count)
@@ -108,6 +113,10 @@ class Job(NamedTuple):
     usual_size: int
     unit: str
     arguments: Callable  # from a Workshop and a size
+
+    @property
+    def needs_shared(self):
+        return self.name.startswith(("annotate", "tokenize, ", "langid, Android"))
 
 
 def android_model(name):
@@ -294,6 +303,20 @@ JOBS = [
         20_000,
         "words",
         lambda s, n: ["eval", s.model("token-classification"), s.lines(tagged_words(n), "input.conll")],
+    ),
+    Job("langid: one letter", 100_000, "marks", lambda s, n: ["langid", "--input", s.lines([marked(n)])]),
+    Job("run: classify one letter", 100_000, "marks", lambda s, n: s.classify(s.lines([marked(n)]))),
+    Job(
+        "run: n-gram model, one letter",
+        100_000,
+        "marks",
+        lambda s, n: ["run", s.trained("mediapipe"), "--input", s.lines([marked(n)])],
+    ),
+    Job(
+        "run: tag one list",
+        3000,
+        "lines",
+        lambda s, n: s.run("token-classification", s.json_lines([{"text": "A\n" * n}]), "--json"),
     ),
     Job("langid: one text", 200_000, "words", lambda s, n: ["langid", "--input", s.lines([words(n)])]),
     Job(

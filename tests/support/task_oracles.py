@@ -13,6 +13,7 @@ from support.litert import run_litert
 from support.tiny_tasks import encode, litert_outputs
 
 TAGS = LABELS["token-classification"]
+TAGGING_WINDOW = 128
 
 
 def close_to(expected, tolerance=1e-4):
@@ -41,7 +42,11 @@ def expected_entities(model, text, length, overlap):
     for _, pieces in itertools.groupby(tokens, key=lambda token: token[1]):
         spans, _, scores = zip(*pieces, strict=True)
         tag = TAGS[scores[0].argmax()]
-        if tag.startswith("I") and tag[2:] == previous[2:]:
+        if (
+            tag.startswith("I")
+            and tag[2:] == previous[2:]
+            and "\n" not in text[entities[-1]["end"] : spans[0][0]]
+        ):
             entities[-1]["end"] = spans[-1][1]
             entities[-1]["score"].append(scores[0].max())
         elif tag != "O":
@@ -55,20 +60,22 @@ def expected_entities(model, text, length, overlap):
     ]
 
 
-def expected_answer(model, question, context, length):
+def expected_answer(model, question, context, length, always_answer=False):
+    """As SQuAD 2.0 is decoded: the best span of any window, against the lowest null span."""
     overlap = (length - len(encode(question, "").ids)) // 2
     first = encode(question, context, max_length=length, stride=overlap, strategy="only_second")
-    candidates = []
+    candidates, nulls = [], []
     for window in [first, *first.overflowing]:
         outputs = litert_outputs(model, window)
         inside = [position for position, sequence in enumerate(window.sequence_ids) if sequence == 1]
         starts, ends = (outputs[name][[0, *inside]] for name in ("start_logits", "end_logits"))
         chances = np.outer(softmax(starts), softmax(ends))
+        nulls.append((starts[0] + ends[0], 0, 0, chances[0, 0]))
         for begin, end in itertools.combinations_with_replacement(range(1, len(starts)), 2):
             span = window.offsets[inside[begin - 1]][0], window.offsets[inside[end - 1]][1]
             if end - begin < 30:
                 candidates.append((starts[begin] + ends[end], *span, chances[begin, end]))
-    _, start, end, score = max(candidates)
+    _, start, end, score = max(candidates if always_answer else [*candidates, min(nulls)])
     return {"answer": context[start:end], "start": start, "end": end, "score": float(score)}
 
 

@@ -27,7 +27,7 @@ SIGNATURES = {
     textlite.Model.embed: ("self text", "prompt"),
     textlite.Model.similarity: ("self text pair", "prompt"),
     textlite.Model.tag: ("self text", "threshold"),
-    textlite.Model.answer: ("self question context", ""),
+    textlite.Model.answer: ("self question context", "always_answer"),
     textlite.Model.fill_mask: ("self text", "top_k threshold"),
     textlite.Model.choose: ("self text choices", ""),
     textlite.Model.classify_image: ("self image", "top_k threshold"),
@@ -197,6 +197,9 @@ def main():
         check_record(record_of(name))
     check_old_pickle()
     assert textlite.langid("Bonjour tout le monde, comment allez-vous ?")[0].label == "fr"
+    assert textlite.langid("Bonjour " * 300).truncated
+    answerer = textlite.load(FILES / "answerer.tflite")
+    assert [answerer.answer("who", "", always_answer=always).score for always in (False, True)] == [1, 0]
     with tempfile.TemporaryDirectory() as folder:
         check_jobs(Path(folder))
     print("compatible")

@@ -77,6 +77,12 @@ def test_languages_and_top_k():
     assert textlite("langid", SENTENCES["fr"]).stdout.startswith("fr ")
 
 
+def test_a_cut_is_marked():
+    texts = ["é" * 2046, "é" * 2047]
+    assert [line.get("truncated", False) for line in json_lines("langid", *texts)] == [False, True]
+    assert "were cut" in textlite("langid", *texts).stderr
+
+
 def test_mediapipe_gives_our_scores():
     texts = list(SENTENCES.values())
     for ours, theirs in zip(rankings(texts), mediapipe_tasks.detect_language(BUILT_IN, texts), strict=True):
@@ -86,6 +92,7 @@ def test_mediapipe_gives_our_scores():
     assert BUILT_IN.stat().st_size <= 1_500_000
 
 
+@pytest.mark.models
 def test_mediapipes_own_detector_as_the_model():
     detector = shared("models/tflite/text/language_detector.tflite")
     assert languages([SENTENCES["de"], "42"], "--model", detector) == ["de", "und"]

@@ -9,7 +9,14 @@ from support.checkpoint_cases import LABELS, SENTENCES
 from support.checkpoints import pytorch_embeddings, write_sentence_model
 from support.cli import error_of, json_lines, scores_by_label, textlite
 from support.exports import export
-from support.task_oracles import best_guesses, close_to, expected_answer, expected_choices, expected_entities
+from support.task_oracles import (
+    TAGGING_WINDOW,
+    best_guesses,
+    close_to,
+    expected_answer,
+    expected_choices,
+    expected_entities,
+)
 from support.tiny_tasks import encode, litert_outputs, sentence
 from support.tiny_tasks import tiny as tiny
 
@@ -96,11 +103,11 @@ def test_prompts_and_similarity(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("flags", "length", "overlap"), [((), POSITIONS, 79), (("--sequence-length", 22), 22, 10)]
+    ("flags", "length", "overlap"), [((), TAGGING_WINDOW, 63), (("--sequence-length", 22), 22, 10)]
 )
 def test_tagging(tiny, flags, length, overlap):
     model = tiny("token-classification", *flags)
-    texts = ["", " ", sentence(1, 6), sentence(2, 14), sentence(3, 90 if flags else 40)]
+    texts = ["", " ", sentence(1, 6), sentence(2, 14), sentence(3, 90 if flags else 120)]
     expected = [{"entities": expected_entities(model, text, length, overlap)} for text in texts]
     assert len(expected[-1]["entities"]) > 5
     assert json_lines("run", model, *texts) == close_to(expected)
@@ -117,8 +124,8 @@ def test_answering(tiny, flags, length, words):
 
 def test_answering_at_the_extremes(tiny):
     model = tiny("question-answering")
-    assert json_lines("run", model, "", "--context", "") == [{"answer": "", "start": 0, "end": 0, "score": 0}]
-    (line,) = json_lines("run", model, sentence(0, 500), "--context", "film")
+    assert json_lines("run", model, "", "--context", "") == [{"answer": "", "start": 0, "end": 0, "score": 1}]
+    (line,) = json_lines("run", model, sentence(0, 500), "--context", "film", "--always-answer")
     assert line["answer"] == "film" and line["truncated"]
 
 

@@ -150,7 +150,7 @@ def test_answer_f1(tiny, tmp_path):
     (tmp_path / "dev.json").write_text(
         json.dumps({"data": [{"paragraphs": [{"context": "film", "qas": questions}]}]})
     )
-    (score,) = json_lines("eval", tiny("question-answering"), tmp_path / "dev.json")
+    (score,) = json_lines("eval", tiny("question-answering"), tmp_path / "dev.json", "--always-answer")
     assert (score["metric"], score["value"], score["exact_match"]) == (
         "f1",
         pytest.approx((1 + 2 / 3 + 0 + 1) / 4),

@@ -2,6 +2,7 @@ import random
 import re
 import signal
 import subprocess
+import unicodedata
 import zipfile
 
 import pytest
@@ -9,7 +10,7 @@ from support import mediapipe_tasks
 from support.checkpoints import write_sentence_model
 from support.cli import BINARY, ROOT, error_of, json_lines, scores_by_label, textlite
 from support.corpora import FILLER, TOPICS, sentence, tickets, write_csv
-from support.data import shared
+from support.growth import topical_rows
 from support.litert import run_litert
 
 TARGETS = ["mediapipe", "litert"]
@@ -69,8 +70,7 @@ def test_stock_runtimes_give_our_scores(tmp_path, target, quantize):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("target", TARGETS)
 def test_pruned_tables_under_a_size_run_in_mediapipe(tmp_path, target):
-    lines = shared("data/banking77/train.csv").read_text().splitlines()
-    rows = [line.rsplit(",", 1) for line in lines[1::20] if '"' not in line and "," in line]
+    rows = list(topical_rows(500, labels=50))
     model, summary = train(tmp_path, rows, "--target", target, "--quantize", "int8")
     assert summary["ngrams"]["pruned"]
     assert_same_scores(scores(model, ODD_TEXTS), mediapipe_tasks.classify(model, ODD_TEXTS))
@@ -146,6 +146,44 @@ def test_the_end_of_a_long_document_is_read(tmp_path):
     assert [next(iter(answer)) for answer in mediapipe_tasks.classify(model, texts)] == list(TOPICS)
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_cut_is_marked_and_counted(tmp_path, target):
+    """The limit is where MediaPipe's scores stop depending on the text's end."""
+    model, _ = train(tmp_path, tickets(30), "--target", target)
+    opening, ends = ("é" * 1021, "ab") if target == "mediapipe" else ("the " * 30, ["refund", "parcel"])
+    whole = [opening + end for end in ends]
+    cut = [f"{whole[0]}{' ' * (target == 'litert')}{end}" for end in ends]
+    theirs = mediapipe_tasks.classify(model, whole + cut)
+    assert theirs[0] != theirs[1] and theirs[2] == theirs[3]
+    marks = [line.get("truncated", False) for line in json_lines("run", model, *whole, *cut)]
+    assert marks == [False, False, True, True]
+    data = write_csv(tmp_path / "test.csv", [(text, "billing") for text in whole + cut])
+    assert json_lines("eval", model, data)[0]["truncated_rows"] == 2
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_decomposed_accents_read_as_composed_ones(tmp_path, target):
+    def decomposed(text):
+        return unicodedata.normalize("NFD", text)
+
+    words = {"a": ["été", "reçu", "Việt", "한국어", "がぎ", "ёж"], "b": ["ete", "recu", "Viet", "하구", "かき", "еж"]}
+    generator = random.Random(0)
+    rows = [(" ".join(generator.sample(words[label], 3)), label) for label in "ab" * 20]
+    file = train(tmp_path, rows, "--target", target)[0].read_bytes()
+    model, _ = train(tmp_path, [(decomposed(text), label) for text, label in rows], "--target", target)
+    assert model.read_bytes() == file
+
+    texts = [*words["a"], "Vie\u0302\u0323t \u212b"]
+    expected = mediapipe_tasks.classify(model, [unicodedata.normalize("NFC", text) for text in texts])
+    assert_same_scores(scores(model, texts), expected)
+    assert_same_scores(scores(model, map(decomposed, texts)), expected)
+    in_an_app = mediapipe_tasks.classify(model, [decomposed("été")])
+    shown = json_lines("run", model, decomposed("été"), "--tokenizer", "mediapipe")
+    assert_same_scores(map(scores_by_label, shown), in_an_app)
+    if target == "litert":
+        assert_same_scores(in_an_app, expected[:1])
+
+
 def test_scores_are_calibrated(tmp_path):
     generator = random.Random(0)
     other = {"billing": "login", "login": "billing"}
@@ -200,6 +238,8 @@ def test_a_head_on_an_encoder(tmp_path):
     texts = ["this film is good good", "bad movie"]
     for ours, theirs in zip(scores(model, texts), mediapipe_tasks.classify(model, texts), strict=True):
         assert ours == pytest.approx(theirs, abs=1e-3)
+    alike = write_csv(tmp_path / "alike.csv", [("the " * 200 + text, label) for text, label in rows])
+    assert "opening that they share" in error_of("train", alike, model, "--encoder", encoder)
     assert "--max-size of at least" in error_of(
         "train", tmp_path / "data.csv", model, "--encoder", encoder, "--max-size", "1kB"
     )
