@@ -31,7 +31,9 @@ def test_every_scheme_of_tags(tmp_path, tags, kind):
     assert entities(model, text) == [[(kind, "very good good film"), (kind, "movie"), (kind, "movie")]]
 
     if kind == "PER":
-        rows = zip(text.split(), ["O", "B-PER", "I-PER", "I-PER", "I-PER", "PER-B", "S-PER", "O"], strict=True)
+        rows = zip(
+            text.split(), ["O", "B-PER", "I-PER", "I-PER", "I-PER", "PER-B", "S-PER", "O"], strict=True
+        )
         (tmp_path / "test.conll").write_text("".join(f"{word} {tag}\n" for word, tag in rows))
         assert json_lines("eval", model, tmp_path / "test.conll")[0]["value"] == 1
 

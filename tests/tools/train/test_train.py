@@ -166,7 +166,10 @@ def test_decomposed_accents_read_as_composed_ones(tmp_path, target):
     def decomposed(text):
         return unicodedata.normalize("NFD", text)
 
-    words = {"a": ["été", "reçu", "Việt", "한국어", "がぎ", "ёж"], "b": ["ete", "recu", "Viet", "하구", "かき", "еж"]}
+    words = {
+        "a": ["été", "reçu", "Việt", "한국어", "がぎ", "ёж"],
+        "b": ["ete", "recu", "Viet", "하구", "かき", "еж"],
+    }
     generator = random.Random(0)
     rows = [(" ".join(generator.sample(words[label], 3)), label) for label in "ab" * 20]
     file = train(tmp_path, rows, "--target", target)[0].read_bytes()
