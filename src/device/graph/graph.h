@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,24 @@ struct Tensor {
 
   bool is_constant() const { return !data.empty(); }
 };
+
+/// A tensor's value, borrowed. Strings are in LiteRT's layout: a count, offsets, then the bytes.
+struct TensorView {
+  DType type = DType::Float32;
+  Shape shape;
+  /// Null where the value is not known, as in shape rules before a run.
+  const void* data = nullptr;
+  size_t bytes = 0;
+
+  template <typename T>
+  std::span<const T> as() const {
+    return {static_cast<const T*>(data), bytes / sizeof(T)};
+  }
+};
+
+inline TensorView view_of(const Tensor& tensor) {
+  return {tensor.type, tensor.shape, tensor.data.data(), tensor.data.size()};
+}
 
 /// The options of an operator that textlite does not know, kept so that it can be written back.
 struct ForeignOptions;

@@ -37,6 +37,16 @@ TensorId GraphEditor::emit(OpCode code, std::vector<TensorId> inputs, TensorId o
   return output;
 }
 
+std::optional<float> GraphEditor::scalar_of(TensorId id) const {
+  const Bytes& data = graph_.tensors[id].data;
+  return is_float(id) && data.size() == sizeof(float) ? std::optional(data.as<float>()[0]) : std::nullopt;
+}
+
+std::span<const int32_t> GraphEditor::integers_of(TensorId id) const {
+  const Tensor& tensor = graph_.tensors[id];
+  return tensor.type == DType::Int32 ? tensor.data.as<int32_t>() : std::span<const int32_t>();
+}
+
 TensorId GraphEditor::like(TensorId model, std::string_view suffix, DType type) {
   const Tensor& tensor = graph_.tensors[model];
   return reshaped(model, suffix, type, tensor.shape, signature_of(tensor));
@@ -71,6 +81,11 @@ TensorId GraphEditor::integers(std::string name, std::vector<int32_t> values) {
 TensorId GraphEditor::floats(std::string name, std::vector<float> values) {
   const Shape shape = {static_cast<int32_t>(values.size())};
   return constant(std::move(name), DType::Float32, shape, Bytes::own(std::move(values)));
+}
+
+void GraphEditor::set_constant(TensorId id, const Shape& shape, Bytes data) {
+  graph_.tensors[id].shape = shape;
+  graph_.tensors[id].data = std::move(data);
 }
 
 void Connections::connect(const Operator& op, int index) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -22,6 +23,15 @@ class GraphEditor {
 
   /// Valid until the next tensor is made.
   Tensor& operator[](TensorId id) { return graph_.tensors[id]; }
+  const Tensor& operator[](TensorId id) const { return graph_.tensors[id]; }
+  Graph& graph() const { return graph_; }
+
+  const Shape& shape(TensorId id) const { return graph_.tensors[id].shape; }
+  bool is_float(TensorId id) const { return graph_.tensors[id].type == DType::Float32; }
+  /// The value of a float constant with one element.
+  std::optional<float> scalar_of(TensorId id) const;
+  /// The values of an int32 constant; none for any other tensor.
+  std::span<const int32_t> integers_of(TensorId id) const;
 
   /// A new tensor with the shape of `model`, and neither data nor quantization.
   TensorId like(TensorId model, std::string_view suffix, DType type = DType::Float32);
@@ -34,6 +44,8 @@ class GraphEditor {
   TensorId constant(std::string name, DType type, const Shape& shape, Bytes data);
   TensorId integers(std::string name, std::vector<int32_t> values);
   TensorId floats(std::string name, std::vector<float> values);
+  /// Gives a tensor this value, whether it had another or was computed.
+  void set_constant(TensorId id, const Shape& shape, Bytes data);
 
  private:
   Graph& graph_;

@@ -49,119 +49,58 @@ constexpr auto kBuiltinNames = std::to_array<const char*>({
 constexpr size_t kAnyCount = SIZE_MAX;
 
 struct OperandCounts {
-  OpCode code;
   size_t least_inputs;
   size_t most_inputs;
   size_t most_outputs = 1;
 };
 
-constexpr auto kOperandCounts = std::to_array<OperandCounts>({
-    {OpCode::Add, 2, 2},
-    {OpCode::AveragePool2d, 1, 1},
-    {OpCode::Concatenation, 1, kAnyCount},
-    {OpCode::Conv2d, 2, 3},
-    {OpCode::DepthwiseConv2d, 2, 3},
-    {OpCode::Dequantize, 1, 1},
-    {OpCode::EmbeddingLookup, 2, 2},
-    {OpCode::Floor, 1, 1},
-    {OpCode::FullyConnected, 2, 3},
-    {OpCode::L2Normalization, 1, 1},
-    {OpCode::Logistic, 1, 1},
-    {OpCode::MaxPool2d, 1, 1},
-    {OpCode::Mul, 2, 2},
-    {OpCode::Relu, 1, 1},
-    {OpCode::ReluN1To1, 1, 1},
-    {OpCode::Relu6, 1, 1},
-    {OpCode::Reshape, 1, 2},
-    {OpCode::Softmax, 1, 1},
-    {OpCode::Tanh, 1, 1},
-    {OpCode::Pad, 2, 2},
-    {OpCode::Gather, 2, 2},
-    {OpCode::Transpose, 2, 2},
-    {OpCode::Mean, 2, 2},
-    {OpCode::Sub, 2, 2},
-    {OpCode::Div, 2, 2},
-    {OpCode::Squeeze, 1, 1},
-    {OpCode::StridedSlice, 4, 4},
-    {OpCode::Exp, 1, 1},
-    {OpCode::Split, 2, 2, kAnyCount},
-    {OpCode::LogSoftmax, 1, 1},
-    {OpCode::Cast, 1, 1},
-    {OpCode::Prelu, 2, 2},
-    {OpCode::Maximum, 2, 2},
-    {OpCode::ArgMax, 2, 2},
-    {OpCode::Minimum, 2, 2},
-    {OpCode::Less, 2, 2},
-    {OpCode::Neg, 1, 1},
-    {OpCode::PadV2, 2, 3},
-    {OpCode::Greater, 2, 2},
-    {OpCode::GreaterEqual, 2, 2},
-    {OpCode::LessEqual, 2, 2},
-    {OpCode::Select, 3, 3},
-    {OpCode::Slice, 3, 3},
-    {OpCode::Sin, 1, 1},
-    {OpCode::Tile, 2, 2},
-    {OpCode::ExpandDims, 2, 2},
-    {OpCode::Equal, 2, 2},
-    {OpCode::NotEqual, 2, 2},
-    {OpCode::Log, 1, 1},
-    {OpCode::Sum, 2, 2},
-    {OpCode::Sqrt, 1, 1},
-    {OpCode::Rsqrt, 1, 1},
-    {OpCode::Shape, 1, 1},
-    {OpCode::Pow, 2, 2},
-    {OpCode::ArgMin, 2, 2},
-    {OpCode::ReduceProd, 2, 2},
-    {OpCode::ReduceMax, 2, 2},
-    {OpCode::Pack, 1, kAnyCount},
-    {OpCode::LogicalOr, 2, 2},
-    {OpCode::OneHot, 4, 4},
-    {OpCode::LogicalAnd, 2, 2},
-    {OpCode::LogicalNot, 1, 1},
-    {OpCode::Unpack, 1, 1, kAnyCount},
-    {OpCode::ReduceMin, 2, 2},
-    {OpCode::FloorDiv, 2, 2},
-    {OpCode::ReduceAny, 2, 2},
-    {OpCode::Square, 1, 1},
-    {OpCode::ZerosLike, 1, 1},
-    {OpCode::Fill, 2, 2},
-    {OpCode::FloorMod, 2, 2},
-    {OpCode::Range, 3, 3},
-    {OpCode::LeakyRelu, 1, 1},
-    {OpCode::SquaredDifference, 2, 2},
-    {OpCode::Abs, 1, 1},
-    {OpCode::SplitV, 3, 3, kAnyCount},
-    {OpCode::Ceil, 1, 1},
-    {OpCode::ReverseV2, 2, 2},
-    {OpCode::AddN, 1, kAnyCount},
-    {OpCode::GatherNd, 2, 2},
-    {OpCode::Cos, 1, 1},
-    {OpCode::Where, 1, 1},
-    {OpCode::Rank, 1, 1},
-    {OpCode::Quantize, 1, 1},
-    {OpCode::Round, 1, 1},
-    {OpCode::HardSwish, 1, 1},
-    {OpCode::SelectV2, 3, 3},
-    {OpCode::BatchMatmul, 2, 2},
-    {OpCode::Cumsum, 2, 2},
-    {OpCode::BroadcastTo, 2, 2},
-    {OpCode::ReduceAll, 2, 2},
-    {OpCode::BroadcastArgs, 2, 2},
-    {OpCode::Gelu, 1, 1},
-    {OpCode::DynamicUpdateSlice, 3, 3},
-    {OpCode::Sign, 1, 1},
-});
-static_assert(std::ranges::is_sorted(kOperandCounts, {}, &OperandCounts::code));
-
-constexpr auto kKnownOpCodes = [] {
-  std::array<OpCode, kOperandCounts.size()> codes{};
-  std::ranges::transform(kOperandCounts, codes.begin(), &OperandCounts::code);
-  return codes;
-}();
-
-const OperandCounts* operand_counts_of(OpCode code) {
-  const auto* found = std::ranges::lower_bound(kOperandCounts, code, {}, &OperandCounts::code);
-  return found != kOperandCounts.end() && found->code == code ? found : nullptr;
+/// No inputs at all for an operator that is not known.
+OperandCounts operand_counts_of(OpCode code) {
+  // clang-format off
+  switch (code) {
+    case OpCode::Abs: case OpCode::AveragePool2d: case OpCode::Cast: case OpCode::Ceil: case OpCode::Cos:
+    case OpCode::Dequantize: case OpCode::Exp: case OpCode::Floor: case OpCode::Gelu: case OpCode::HardSwish:
+    case OpCode::L2Normalization: case OpCode::LeakyRelu: case OpCode::Log: case OpCode::LogSoftmax:
+    case OpCode::LogicalNot: case OpCode::Logistic: case OpCode::MaxPool2d: case OpCode::Neg:
+    case OpCode::Quantize: case OpCode::Rank: case OpCode::Relu: case OpCode::Relu6: case OpCode::ReluN1To1:
+    case OpCode::Round: case OpCode::Rsqrt: case OpCode::Shape: case OpCode::Sign: case OpCode::Sin:
+    case OpCode::Softmax: case OpCode::Sqrt: case OpCode::Square: case OpCode::Squeeze: case OpCode::Tanh:
+    case OpCode::Where: case OpCode::ZerosLike:
+      return {1, 1};
+    case OpCode::Unpack:
+      return {1, 1, kAnyCount};
+    case OpCode::Reshape:
+      return {1, 2};
+    case OpCode::AddN: case OpCode::Concatenation: case OpCode::Pack:
+      return {1, kAnyCount};
+    case OpCode::Add: case OpCode::ArgMax: case OpCode::ArgMin: case OpCode::BatchMatmul:
+    case OpCode::BroadcastArgs: case OpCode::BroadcastTo: case OpCode::Cumsum: case OpCode::Div:
+    case OpCode::EmbeddingLookup: case OpCode::Equal: case OpCode::ExpandDims: case OpCode::Fill:
+    case OpCode::FloorDiv: case OpCode::FloorMod: case OpCode::Gather: case OpCode::GatherNd:
+    case OpCode::Greater: case OpCode::GreaterEqual: case OpCode::Less: case OpCode::LessEqual:
+    case OpCode::LogicalAnd: case OpCode::LogicalOr: case OpCode::Maximum: case OpCode::Mean:
+    case OpCode::Minimum: case OpCode::Mul: case OpCode::NotEqual: case OpCode::Pad: case OpCode::Pow:
+    case OpCode::Prelu: case OpCode::ReduceAll: case OpCode::ReduceAny: case OpCode::ReduceMax:
+    case OpCode::ReduceMin: case OpCode::ReduceProd: case OpCode::ReverseV2: case OpCode::SquaredDifference:
+    case OpCode::Sub: case OpCode::Sum: case OpCode::Tile: case OpCode::Transpose:
+      return {2, 2};
+    case OpCode::Split:
+      return {2, 2, kAnyCount};
+    case OpCode::Conv2d: case OpCode::DepthwiseConv2d: case OpCode::FullyConnected: case OpCode::PadV2:
+      return {2, 3};
+    case OpCode::DynamicUpdateSlice: case OpCode::Range: case OpCode::Select: case OpCode::SelectV2:
+    case OpCode::Slice:
+      return {3, 3};
+    case OpCode::SplitV:
+      return {3, 3, kAnyCount};
+    case OpCode::OneHot: case OpCode::StridedSlice:
+      return {4, 4};
+    // With no default, the compiler names any operator that is missing here.
+    case OpCode::Custom:
+      break;
+  }
+  // clang-format on
+  return {0, 0};
 }
 
 }  // namespace
@@ -177,28 +116,34 @@ std::string operator_name(const Operator& op) {
   return name.empty() ? fmt::format("builtin operator {}", static_cast<int>(op.code)) : std::string(name);
 }
 
-std::span<const OpCode> known_op_codes() { return kKnownOpCodes; }
+std::vector<OpCode> known_op_codes() {
+  std::vector<OpCode> codes;
+  for (size_t number = 0; number < kBuiltinNames.size(); ++number) {
+    if (const auto code = static_cast<OpCode>(number); is_known(code)) codes.push_back(code);
+  }
+  return codes;
+}
 
-bool is_known(OpCode code) { return operand_counts_of(code) != nullptr; }
+bool is_known(OpCode code) { return operand_counts_of(code).most_inputs > 0; }
 
 void check_operand_counts(const Operator& op) {
-  const OperandCounts* counts = operand_counts_of(op.code);
-  if (counts == nullptr) return;
+  if (!is_known(op.code)) return;
+  const OperandCounts counts = operand_counts_of(op.code);
   const size_t inputs = op.inputs.size();
-  if (inputs < counts->least_inputs) {
-    fail(ErrorCode::Damaged, "it has {} inputs, but needs {}", inputs, counts->least_inputs);
+  if (inputs < counts.least_inputs) {
+    fail(ErrorCode::Damaged, "it has {} inputs, but needs {}", inputs, counts.least_inputs);
   }
-  if (inputs > counts->most_inputs) {
-    fail(ErrorCode::Damaged, "it has {} inputs, but takes {} at most", inputs, counts->most_inputs);
+  if (inputs > counts.most_inputs) {
+    fail(ErrorCode::Damaged, "it has {} inputs, but takes {} at most", inputs, counts.most_inputs);
   }
-  const size_t needed = counts->most_inputs == kAnyCount ? inputs : counts->least_inputs;
+  const size_t needed = counts.most_inputs == kAnyCount ? inputs : counts.least_inputs;
   for (size_t index = 0; index < needed; ++index) {
     if (op.inputs[index] == kNoTensor) fail(ErrorCode::Damaged, "input {} is missing", index);
   }
   if (op.outputs.empty() || std::ranges::count(op.outputs, kNoTensor) > 0) {
     fail(ErrorCode::Damaged, "an output is missing");
   }
-  if (op.outputs.size() > counts->most_outputs) {
+  if (op.outputs.size() > counts.most_outputs) {
     fail(ErrorCode::Damaged, "it has {} outputs, but gives one", op.outputs.size());
   }
 }

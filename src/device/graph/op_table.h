@@ -1,8 +1,8 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "device/graph/graph.h"
 
@@ -16,7 +16,7 @@ std::string_view name_of(OpCode code);
 std::string operator_name(const Operator& op);
 
 /// Every enumerator of OpCode but Custom, in ascending order.
-std::span<const OpCode> known_op_codes();
+std::vector<OpCode> known_op_codes();
 bool is_known(OpCode code);
 
 /// Throws ErrorCode::Damaged if a known operator has too few or too many inputs or outputs, or omits one that

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <bitset>
+#include <cstdint>
 #include <span>
 #include <string_view>
 
-#include "device/graph/tensor_view.h"
+#include "device/graph/graph.h"
 
 // What operands mean. Shape rules and kernels both read them through here, so that they cannot disagree.
 
@@ -52,5 +54,52 @@ struct GatherAxes {
   int batch_dims = 0;
 };
 GatherAxes resolve_gather_axes(const Shape& table, const Shape& ids, const Options& options);
+
+struct AxisRange {
+  int64_t first = 0;
+  int64_t step = 1;
+  int64_t count = 0;
+};
+
+/// The part of a tensor that a slice takes. Every position in it lies inside the tensor.
+struct SliceRanges {
+  /// One for each axis of the input.
+  std::array<AxisRange, kMaxRank> ranges;
+  Shape output;
+};
+
+SliceRanges resolve_slice(const Shape& input, const TensorView& begin, const TensorView& size);
+
+/// NumPy's indexing: bounds are clamped, and the masks of `options` stand for `:`, `...`, `None` and an
+/// index.
+SliceRanges resolve_strided_slice(const Shape& input, const TensorView& begin, const TensorView& end,
+                                  const TensorView& strides, const Options& options);
+
+/// How a convolution's or pool's window slides along one axis of an image.
+struct WindowAxis {
+  int64_t input = 0;
+  int64_t filter = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t output = 0;
+  int64_t padding_before = 0;
+
+  /// The input position that `tap` of the filter reads for an output position. It may lie in the padding.
+  int64_t position(int64_t output_position, int64_t tap) const {
+    return output_position * stride - padding_before + tap * dilation;
+  }
+
+  /// The taps that fall inside the input are those from `first_tap` up to `end_tap`. There may be none.
+  int64_t first_tap(int64_t output_position) const;
+  int64_t end_tap(int64_t output_position) const;
+};
+
+struct Window {
+  WindowAxis height;
+  WindowAxis width;
+};
+
+/// `image` is [batch, height, width, channels]. Throws if a filter size, stride or dilation is not positive.
+Window window_over(const Shape& image, int32_t filter_height, int32_t filter_width, const Options& options);
 
 }  // namespace textlite

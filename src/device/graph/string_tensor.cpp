@@ -42,7 +42,7 @@ int32_t StringTensor::word(size_t index) const {
 }
 
 size_t string_tensor_bytes(std::span<const std::string_view> strings) {
-  size_t bytes = string_header_bytes(strings.size());
+  uint64_t bytes = string_header_bytes(strings.size());
   for (const std::string_view text : strings) bytes += text.size();
   if (bytes > std::numeric_limits<int32_t>::max()) {
     fail(ErrorCode::TooLarge, "{} bytes of text do not fit a string tensor, which holds 2 GiB", bytes);

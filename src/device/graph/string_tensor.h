@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "device/graph/tensor_view.h"
+#include "device/graph/graph.h"
 
 namespace textlite {
 

@@ -1,21 +1,8 @@
 textlite_library(kernels PUBLIC textlite_graph)
 
-# Only an instruction set's own folder is compiled for it, so that one binary runs on every processor.
-function(instruction_set folder processors)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES ${processors})
-    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=off;${ARGN}")
-  else()
-    get_target_property(kept textlite_kernels SOURCES)
-    list(REMOVE_ITEM kept ${sources})
-    set_target_properties(textlite_kernels PROPERTIES SOURCES "${kept}")
-  endif()
-endfunction()
-
-set(x86 "x86_64|AMD64")
-set(arm "aarch64|arm64")
-instruction_set(avx2 ${x86} -mavx2 -mfma -mf16c)
-instruction_set(avx512 ${x86} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma -mf16c)
-instruction_set(neon ${arm})
-instruction_set(neon_dot ${arm} -march=armv8.2-a+dotprod)
-instruction_set(neon_i8mm ${arm} -march=armv8.2-a+i8mm)
+# Only an instruction set's own file is compiled for it, so that one binary runs on every processor.
+textlite_instruction_set(isa/avx2.cpp x86_64 -mavx2 -mfma -mf16c)
+textlite_instruction_set(isa/avx512.cpp x86_64 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma -mf16c)
+textlite_instruction_set(isa/neon.cpp arm64)
+textlite_instruction_set(isa/neon_dot.cpp arm64 -march=armv8.2-a+dotprod)
+textlite_instruction_set(isa/neon_i8mm.cpp arm64 -march=armv8.2-a+i8mm)

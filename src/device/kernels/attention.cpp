@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "device/kernels/elementwise.h"
-#include "device/kernels/tiling.h"
+#include "device/kernels/gemm.h"
 
 namespace textlite::kernels {
 namespace {
@@ -40,7 +40,7 @@ class Panels {
  public:
   static int64_t floats_for(int64_t rows, int64_t columns) { return rows * round_up(columns, kWidestVector); }
 
-  Panels(const FloatTiles& tiles, const MatrixView& matrix, float* storage)
+  Panels(const FloatGemmKernels& tiles, const MatrixView& matrix, float* storage)
       : tiles_(tiles), rows_(matrix.rows), columns_(matrix.columns), storage_(storage) {
     for (int64_t column = 0; column < columns_; column += tiles_.columns) {
       copy_columns(tiles_, matrix, column, width_at(column), storage_ + column * rows_, stride_at(column));
@@ -77,22 +77,28 @@ class Panels {
   }
   size_t stride_at(int64_t column) const { return round_up(width_at(column), kWidestVector); }
 
-  const FloatTiles& tiles_;
+  const FloatGemmKernels& tiles_;
   int64_t rows_;
   int64_t columns_;
   float* storage_;
 };
 
+constexpr int64_t kTokensInBand = 32;
+constexpr int64_t kFloatsInLine = kCacheLine / sizeof(float);
+
+/// One line more keeps the rows from falling into one set of the cache.
+int64_t stride_for(int64_t distances) { return round_up(distances, 2 * kFloatsInLine) + kFloatsInLine; }
+
 }  // namespace
 
-size_t attention_scratch(int64_t keys, int64_t key_size, int64_t value_size) {
+int64_t attention_scratch(int64_t keys, int64_t key_size, int64_t value_size) {
   return Panels::floats_for(key_size, keys) + Panels::floats_for(keys, value_size) +
          Panels::floats_for(kQueryBand + 1, keys);
 }
 
-void attend(const AttentionHead& head, float* scratch, Isa isa) {
-  const FloatTiles& tiles = float_tiles(isa);
-  const ElementwiseKernels& rows = elementwise(isa);
+void attend(const AttentionHead& head, float* scratch, const KernelTable& table) {
+  const FloatGemmKernels& tiles = table.float_gemm;
+  const ElementwiseKernels& rows = table.elementwise;
   const int64_t key_count = head.keys.rows;
   float* const value_storage = scratch + Panels::floats_for(head.keys.columns, key_count);
   float* const scores = value_storage + Panels::floats_for(key_count, head.values.columns);
@@ -128,6 +134,46 @@ void attend(const AttentionHead& head, float* scratch, Isa isa) {
                      .output = {.out = head.out + first * head.out_stride,
                                 .stride = static_cast<size_t>(head.out_stride)}},
                     count, &next_head);
+  });
+}
+
+int64_t relative_scores_scratch(int64_t distances, int64_t size) {
+  return (size + kTokensInBand) * stride_for(distances);
+}
+
+// A band of tokens is multiplied only by the distances that it can have. Each token's scores then start one
+// column before those of the token above, so a stride that is one short reads them as a rectangle.
+void score_distances(const RelativeScores& job, float* scratch, const KernelTable& table) {
+  const FloatGemmKernels& tiles = table.float_gemm;
+  const int64_t tokens = job.tokens.rows;
+  const auto others = static_cast<int>(job.others());
+  const size_t stride = stride_for(job.distances.rows);
+  float* const products = scratch + job.tokens.columns * stride;
+  copy_columns(tiles, job.distances.transposed(), 0, static_cast<int>(job.distances.rows), scratch, stride);
+
+  for_each_row_tile(tokens, kTokensInBand, [&](int64_t first, int count) {
+    const int64_t start_of_first = tokens - 1 - first;
+    const int64_t begin = (start_of_first - (count - 1)) / kFloatsInLine * kFloatsInLine;
+    const int64_t end = round_up(start_of_first + others, kFloatsInLine);
+    for (int64_t column = begin; column < end; column += tiles.columns) {
+      const auto columns = static_cast<int>(std::min<int64_t>(tiles.columns, end - column));
+      run_down_rows(tiles,
+                    {.left = job.tokens.data + first * job.tokens.row_stride,
+                     .left_stride = static_cast<size_t>(job.tokens.row_stride),
+                     .right = scratch + column,
+                     .right_stride = stride,
+                     .depth = static_cast<int>(job.tokens.columns),
+                     .prefetch = {reinterpret_cast<const char*>(scratch), 0},
+                     .output = {.out = products + column, .stride = stride, .columns = columns}},
+                    count);
+    }
+    const MatrixView scores{products + start_of_first, count, others, static_cast<int64_t>(stride) - 1};
+    if (job.transposes) {
+      tiles.transpose(scores.data, scores.row_stride * sizeof(float), count, others, job.out + first,
+                      tokens * sizeof(float));
+    } else {
+      copy_columns(tiles, scores, 0, others, job.out + first * others, others);
+    }
   });
 }
 

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "device/kernels/isa.h"
-#include "device/kernels/multiply.h"
+#include "device/kernels/gemm.h"
+#include "device/kernels/kernel_table.h"
 
 namespace textlite::kernels {
 
@@ -14,7 +14,8 @@ struct ScoreBias {
   float factor = 1;
 };
 
-/// One head of one text: out = softmax(scale * queries x transposed keys + biases) x values.
+/// Scaled dot-product attention, for one head of one text:
+/// out = softmax(scale * queries x transposed keys + biases) x values.
 struct AttentionHead {
   MatrixView queries;
   MatrixView keys;
@@ -28,8 +29,27 @@ struct AttentionHead {
 };
 
 /// In floats. It grows with the number of keys, not with its square.
-size_t attention_scratch(int64_t keys, int64_t key_size, int64_t value_size);
+int64_t attention_scratch(int64_t keys, int64_t key_size, int64_t value_size);
 
-void attend(const AttentionHead& head, float* scratch, Isa isa = active_isa());
+void attend(const AttentionHead& head, float* scratch, const KernelTable& table = active_kernels());
+
+/// Scores between tokens and their distances to others, as in DeBERTa's disentangled attention:
+/// out[i][j] = tokens[i] . distances[j - i + tokens.rows - 1], for each of `others` columns.
+struct RelativeScores {
+  MatrixView tokens;
+  /// tokens.rows + others - 1 rows.
+  MatrixView distances;
+  /// Writes out[j][i] instead.
+  bool transposes = false;
+  /// Row-major, with no gaps.
+  float* out = nullptr;
+
+  int64_t others() const { return distances.rows - tokens.rows + 1; }
+};
+
+/// In floats.
+int64_t relative_scores_scratch(int64_t distances, int64_t size);
+
+void score_distances(const RelativeScores& job, float* scratch, const KernelTable& table = active_kernels());
 
 }  // namespace textlite::kernels

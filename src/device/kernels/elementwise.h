@@ -3,10 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "device/kernels/isa.h"
-
 namespace textlite::kernels {
 
+/// Logistic is the sigmoid.
 enum class Unary { Abs, Neg, Square, Sqrt, Rsqrt, Exp, Tanh, Logistic, Gelu, GeluTanh };
 enum class Binary { Add, Sub, Mul, Div, Maximum, Minimum, SquaredDifference };
 
@@ -16,6 +15,19 @@ enum class Broadcast { None, Left, Right };
 /// real value = scale * (stored value - zero_point)
 struct Affine {
   float scale = 1;
+  int32_t zero_point = 0;
+};
+
+/// out = clamp((bias + left * left_factor + right * right_factor) >> shift) + zero_point, on unsigned bytes.
+struct QuantizedAdd {
+  /// 0x80 for int8, to make it unsigned and back.
+  int32_t sign_flip = 0;
+  int32_t left_factor = 0;
+  int32_t right_factor = 0;
+  int32_t bias = 0;
+  int32_t shift = 0;
+  int32_t low = 0;
+  int32_t high = 0;
   int32_t zero_point = 0;
 };
 
@@ -37,7 +49,7 @@ struct ElementwiseKernels {
   void (*widen_range)(const float* in, size_t count, float& low, float& high);
   /// out = softmax(beta * in)
   void (*softmax)(const float* in, float beta, float* out, size_t count);
-  /// For `rows` rows that stand end to end. `shift` may be null.
+  /// For `rows` rows that stand end to end. `scale` is gamma, and `shift`, which may be null, is beta.
   void (*layer_norm)(const float* in, const float* scale, const float* shift, float epsilon, float* out,
                      size_t count, size_t rows);
 
@@ -49,8 +61,11 @@ struct ElementwiseKernels {
   void (*dequantize_uint8)(const uint8_t* in, Affine affine, float* out, size_t count);
   void (*dequantize_int16)(const int16_t* in, Affine affine, float* out, size_t count);
   void (*widen_float16)(const uint16_t* in, float* out, size_t count);
+  void (*quantized_add)(const QuantizedAdd& add, const uint8_t* left, const uint8_t* right, uint8_t* out,
+                        size_t count);
 };
 
-const ElementwiseKernels& elementwise(Isa isa = active_isa());
+/// Those of `active_kernels()`.
+const ElementwiseKernels& elementwise();
 
 }  // namespace textlite::kernels

@@ -1,8 +1,9 @@
-#include "device/kernels/gelu_pieces.h"
-
+// Fits GELU's piecewise cubic. It is compiled once, for no instruction set in particular.
 #include <array>
 #include <cmath>
 #include <numbers>
+
+#include "device/kernels/vector/math.h"
 
 namespace textlite::kernels {
 namespace {

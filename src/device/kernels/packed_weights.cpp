@@ -1,4 +1,5 @@
-// The layout of panels, and packing them. packed_product.cpp multiplies by them.
+// Packing weights into panels, and the GEMM over them. Each panel stays in the cache while every row passes
+// over it, and meanwhile the microkernels prefetch the next one.
 #include "device/kernels/packed_weights.h"
 
 #include <array>
@@ -7,7 +8,7 @@
 
 #include "device/base/half.h"
 #include "device/kernels/elementwise.h"
-#include "device/kernels/tiling.h"
+#include "device/kernels/gemm.h"
 
 namespace textlite::kernels {
 namespace {
@@ -74,14 +75,21 @@ float common_unit(std::span<const uint16_t> scales) {
   return static_cast<float>(unit) * 0x1p-24F;
 }
 
+/// Spreads the fetching of `bytes` over all steps of all tiles, so that it never crowds out their own loads.
+Prefetch spread_prefetch(const uint8_t* from, size_t bytes, int64_t tiles, int64_t steps) {
+  const size_t step = divide_up(bytes, std::max<int64_t>(tiles * steps, 1));
+  return {reinterpret_cast<const char*>(from), std::min(step, kCacheLine)};
+}
+
 }  // namespace
 
-PackedWeights::PackedWeights(WeightSource source, std::shared_ptr<WeightArena> arena, Isa isa)
+PackedWeights::PackedWeights(WeightSource source, std::shared_ptr<WeightArena> arena,
+                             const KernelTable& table)
     : source_(std::move(source)),
-      isa_(isa),
-      float_tiles_(float_tiles(isa)),
-      int8_tiles_(int8_tiles(isa)),
-      panel_columns_(is_integer() ? int8_tiles_.columns : float_tiles_.columns),
+      elementwise_(table.elementwise),
+      float_gemm_(table.float_gemm),
+      int8_gemm_(table.int8_gemm),
+      panel_columns_(is_integer() ? int8_gemm_.columns : float_gemm_.columns),
       arena_(std::move(arena)) {
   const size_t row_of_floats = panel_columns_ * sizeof(float);
   layout_.weights = row_of_floats;
@@ -92,7 +100,7 @@ PackedWeights::PackedWeights(WeightSource source, std::shared_ptr<WeightArena> a
     layout_.weights = round_up(layout_.blocks + sizeof(uint16_t) * blocks() * panel_columns_, kCacheLine);
   }
   layout_.size = layout_.weights + byte_size(source_.type, int64_t{padded_depth()} * panel_columns_);
-  offset_ = arena_->reserve(layout_.size * panels());
+  offset_ = arena_->reserve(uint64_t{layout_.size} * panels());
 }
 
 int32_t PackedWeights::padded_depth() const {
@@ -142,7 +150,7 @@ void PackedWeights::pack_panel(int32_t index, uint8_t* panel, uint8_t* work) con
   if (is_integer()) return pack_integers(index, panel, reinterpret_cast<int8_t*>(work));
 
   const size_t stride = byte_size(source_.type, depth());
-  const auto transpose = source_.type == DType::Float32 ? float_tiles_.transpose : transpose_items<uint16_t>;
+  const auto transpose = source_.type == DType::Float32 ? float_gemm_.transpose : transpose_items<uint16_t>;
   const uint8_t* const values = source_.tap_factors.empty()
                                     ? source_.data.data() + (source_.skipped_columns + first) * stride
                                     : sum_taps(index, reinterpret_cast<float*>(work));
@@ -156,7 +164,7 @@ const uint8_t* PackedWeights::sum_taps(int32_t index, float* work) const {
   std::fill_n(work, int64_t{columns_in(index)} * depth(), 0.0F);
   for (int64_t column = 0; column < columns_in(index); ++column) {
     for (const float factor : source_.tap_factors) {
-      if (factor != 0) elementwise(isa_).add_scaled(tap, factor, work + column * depth(), depth());
+      if (factor != 0) elementwise_.add_scaled(tap, factor, work + column * depth(), depth());
       tap += depth();
     }
   }
@@ -184,8 +192,8 @@ void PackedWeights::pack_integers(int32_t index, uint8_t* panel, int8_t* work) c
     values = work;
   }
 
-  const int group = int8_tiles_.depth_group;
-  const auto transpose = group == 4   ? float_tiles_.transpose
+  const int group = int8_gemm_.depth_group;
+  const auto transpose = group == 4   ? float_gemm_.transpose
                          : group == 2 ? transpose_items<uint16_t>
                                       : transpose_items<uint64_t>;
   uint8_t* const weights = panel + layout_.weights;
@@ -196,7 +204,7 @@ void PackedWeights::pack_integers(int32_t index, uint8_t* panel, int8_t* work) c
   if (blocks() > 0) return pack_block_scales(index, panel, interleaved);
   std::memcpy(panel + layout_.scales, &source_.scales[int64_t{index} * panel_columns_],
               columns_in(index) * sizeof(float));
-  int8_tiles_.sum_columns(interleaved, stride / group, reinterpret_cast<int32_t*>(panel + layout_.sums));
+  int8_gemm_.sum_columns(interleaved, stride / group, reinterpret_cast<int32_t*>(panel + layout_.sums));
 }
 
 /// If a column's scales are small multiples of one unit, as our quantizer makes them, its four-bit weights
@@ -236,8 +244,8 @@ void PackedWeights::pack_block_scales(int32_t index, uint8_t* panel, const int8_
   auto* const real_sums = reinterpret_cast<float*>(panel + layout_.sums);
   std::array<int32_t, kMaxTileColumns> sums{};
   for (int32_t block = 0; block < blocks(); ++block, entries += panel_columns_) {
-    int8_tiles_.sum_columns(interleaved + int64_t{block} * source_.block_size * panel_columns_,
-                            source_.block_size / int8_tiles_.depth_group, sums.data());
+    int8_gemm_.sum_columns(interleaved + int64_t{block} * source_.block_size * panel_columns_,
+                           source_.block_size / int8_gemm_.depth_group, sums.data());
     for (int32_t column = 0; column < columns; ++column) {
       if (has_multipliers) {
         integer_sums[column] += entries[column] * sums[column];
@@ -246,6 +254,91 @@ void PackedWeights::pack_block_scales(int32_t index, uint8_t* panel, const int8_
       }
     }
   }
+}
+
+void PackedWeights::multiply(const GemmRows& rows, const Panel& panel, const TileEpilogue& output,
+                             uint8_t* scratch) const {
+  if (is_integer()) return multiply_integers(rows, panel, output, reinterpret_cast<int8_t*>(scratch));
+  multiply_floats(rows, panel, output, reinterpret_cast<float*>(scratch));
+}
+
+void PackedWeights::multiply_floats(const GemmRows& rows, const Panel& panel, const TileEpilogue& output,
+                                    float* work) const {
+  const size_t step_bytes = byte_size(source_.type, panel_columns_);
+  const int64_t blocks = divide_up(depth(), kFloatDepthBlock);
+  for (int64_t block = 0; block < blocks; ++block) {
+    const int64_t start = part_start(depth(), blocks, block);
+    const auto steps = static_cast<int>(part_start(depth(), blocks, block + 1) - start);
+    const uint8_t* const weights = panel.data + layout_.weights + start * step_bytes;
+    FloatTile tile{
+        .left = static_cast<const float*>(rows.data) + start,
+        .left_stride = rows.stride / sizeof(float),
+        .right = reinterpret_cast<const float*>(weights),
+        .right_stride = static_cast<size_t>(panel_columns_),
+        .depth = steps,
+        .prefetch = spread_prefetch(block + 1 < blocks ? weights + steps * step_bytes : panel.upcoming,
+                                    steps * step_bytes, divide_up(rows.count, float_gemm_.rows), steps),
+        .output = output};
+    if (source_.type == DType::Float16) {
+      elementwise_.widen_float16(reinterpret_cast<const uint16_t*>(weights), work,
+                                 size_t{1} * steps * panel_columns_);
+      tile.right = work;
+    }
+    if (block > 0) {
+      tile.output.bias = nullptr;
+      tile.output.addend = output.out;
+      tile.output.addend_stride = output.stride;
+    }
+    if (block + 1 < blocks) tile.output.activation = TileActivation::None;
+    run_down_rows(float_gemm_, tile, rows.count);
+  }
+}
+
+void PackedWeights::expand_nibbles(const uint8_t* panel, bool has_multipliers, int8_t* out) const {
+  static constexpr auto kOnes = [] {
+    std::array<uint16_t, 2 * kMaxTileColumns> ones{};  // a vector may be read from any column on
+    ones.fill(1);
+    return ones;
+  }();
+  const int parts = has_multipliers ? blocks() : 1;
+  int8_gemm_.expand_nibbles(
+      {.pairs = panel + layout_.weights,
+       .blocks = parts,
+       .steps_in_block = padded_depth() / int8_gemm_.depth_group / parts,
+       .multipliers =
+           has_multipliers ? reinterpret_cast<const uint16_t*>(panel + layout_.blocks) : kOnes.data()},
+      out);
+}
+
+void PackedWeights::multiply_integers(const GemmRows& rows, const Panel& panel, const TileEpilogue& output,
+                                      int8_t* work) const {
+  const uint8_t* const data = panel.data;
+  const int steps = padded_depth() / int8_gemm_.depth_group;
+  Int8Tile tile{.left_stride = rows.stride,
+                .weights = reinterpret_cast<const int8_t*>(data + layout_.weights),
+                .steps = steps,
+                .column_scales = reinterpret_cast<const float*>(data + layout_.scales),
+                .column_sums = reinterpret_cast<const int32_t*>(data + layout_.sums),
+                .block_scales = reinterpret_cast<const uint16_t*>(data + layout_.blocks),
+                .real_column_sums = reinterpret_cast<const float*>(data + layout_.sums),
+                .prefetch = spread_prefetch(panel.upcoming, layout_.size,
+                                            divide_up(rows.count, int8_gemm_.rows), steps),
+                .output = output};
+  const bool has_multipliers = blocks() > 0 && tile.column_scales[0] != 0;
+  if (!has_multipliers) tile.steps_in_block = source_.block_size / int8_gemm_.depth_group;
+  if (source_.type == DType::Int4) {
+    expand_nibbles(data, has_multipliers, work);
+    tile.weights = work;
+  }
+  for_each_row_tile(rows.count, int8_gemm_.rows, [&](int64_t first, int count) {
+    tile.left = static_cast<const char*>(rows.data) + first * rows.stride;
+    tile.row_scales = rows.scales + first;
+    tile.output.rows = count;
+    tile.output.out = output.out + first * output.stride;
+    if (output.addend) tile.output.addend = output.addend + first * output.addend_stride;
+    int8_gemm_.run(tile);
+    tile.prefetch.from += tile.prefetch.step * steps;
+  });
 }
 
 }  // namespace textlite::kernels

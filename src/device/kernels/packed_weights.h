@@ -8,7 +8,7 @@
 #include "device/base/bytes.h"
 #include "device/base/thread_pool.h"
 #include "device/graph/dtype.h"
-#include "device/kernels/tiles.h"
+#include "device/kernels/kernel_table.h"
 #include "device/kernels/weight_arena.h"
 
 namespace textlite::kernels {
@@ -40,7 +40,7 @@ struct WeightSource {
 };
 
 /// The left side of a product: floats, or for integer weights quantized rows in the tiles' RowFormat.
-struct Rows {
+struct GemmRows {
   const void* data = nullptr;
   size_t stride = 0;  // in bytes
   int64_t count = 0;
@@ -58,7 +58,8 @@ struct Panel {
 /// Weights rearranged into panels: a tile's width of columns, stored in the order that the tile reads them.
 class PackedWeights {
  public:
-  PackedWeights(WeightSource source, std::shared_ptr<WeightArena> arena, Isa isa = active_isa());
+  PackedWeights(WeightSource source, std::shared_ptr<WeightArena> arena,
+                const KernelTable& table = active_kernels());
 
   int32_t columns() const { return source_.columns; }
   int32_t depth() const { return source_.depth; }
@@ -80,7 +81,7 @@ class PackedWeights {
   Panel borrow_panel(int32_t index, uint8_t* scratch) const;
 
   /// `output` is that of the panel's first tile, but for `rows`. `scratch` may be `borrow_panel`'s.
-  void multiply(const Rows& rows, const Panel& panel, const TileOutput& output, uint8_t* scratch) const;
+  void multiply(const GemmRows& rows, const Panel& panel, const TileEpilogue& output, uint8_t* scratch) const;
 
   /// What each of these needs, on a 64-byte boundary.
   size_t scratch_bytes() const { return work_bytes() + layout_.size; }
@@ -110,14 +111,16 @@ class PackedWeights {
   void pack_block_scales(int32_t index, uint8_t* panel, const int8_t* interleaved) const;
   bool pack_as_multipliers(int32_t index, uint8_t* panel) const;
 
-  void multiply_floats(const Rows& rows, const Panel& panel, const TileOutput& output, float* work) const;
+  void multiply_floats(const GemmRows& rows, const Panel& panel, const TileEpilogue& output,
+                       float* work) const;
   void expand_nibbles(const uint8_t* panel, bool has_multipliers, int8_t* out) const;
-  void multiply_integers(const Rows& rows, const Panel& panel, const TileOutput& output, int8_t* work) const;
+  void multiply_integers(const GemmRows& rows, const Panel& panel, const TileEpilogue& output,
+                         int8_t* work) const;
 
   WeightSource source_;
-  Isa isa_;
-  const FloatTiles& float_tiles_;
-  const Int8Tiles& int8_tiles_;
+  const ElementwiseKernels& elementwise_;
+  const FloatGemmKernels& float_gemm_;
+  const Int8GemmKernels& int8_gemm_;
   int32_t panel_columns_;
   PanelLayout layout_;
   std::shared_ptr<WeightArena> arena_;

@@ -6,7 +6,7 @@
 #include "device/base/error.h"
 #include "device/base/os.h"
 #include "device/base/sizes.h"
-#include "device/kernels/tiling.h"
+#include "device/kernels/gemm.h"
 
 namespace textlite::kernels {
 namespace {

@@ -40,7 +40,7 @@ float stored_value(const Matrix& matrix, const uint8_t* row, size_t column) {
   return packed_value(row, column, matrix.bits);
 }
 
-using RowEncoding = kernels::RowSum::Encoding;
+using RowEncoding = kernels::EmbeddingBag::Encoding;
 
 struct MatrixFormat {
   std::string_view name;
@@ -128,13 +128,13 @@ void validate(const Matrix& matrix) {
 }
 
 void add_rows(const Matrix& table, std::span<const WeightedRow> rows, std::span<float> sum,
-              kernels::Isa isa) {
+              const kernels::KernelTable& isa) {
   check_sum_length(table, sum);
   for (const WeightedRow& weighted : rows) check_row(table, weighted.row);
   const size_t row_bytes = table.row_bytes();
-  const kernels::RowSumKernel kernel = kernels::row_sum_kernel(isa);
+  const auto kernel = isa.embedding_bag;
   const std::optional<RowEncoding> encoding = facts_of(table.type).encoding;
-  if (kernel != nullptr && encoding && sum.size() >= kernels::RowSum::kFewestColumns) {
+  if (kernel != nullptr && encoding && sum.size() >= kernels::EmbeddingBag::kFewestColumns) {
     return kernel({*encoding, table.data.data(), row_bytes, table.scales.data(), rows.data(), rows.size(),
                    sum.data(), sum.size()});
   }

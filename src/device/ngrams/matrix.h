@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "device/kernels/row_sum.h"
+#include "device/kernels/kernel_table.h"
 
 namespace textlite::ngrams {
 
@@ -52,7 +52,7 @@ using kernels::WeightedRow;
 /// Throws ErrorCode::BadInput for a row that the table lacks or a `sum` of another length.
 /// Every instruction set gives the same bits.
 void add_rows(const Matrix& table, std::span<const WeightedRow> rows, std::span<float> sum,
-              kernels::Isa isa = kernels::active_isa());
+              const kernels::KernelTable& isa = kernels::active_kernels());
 
 /// Adds the mean of the rows to `sum`, each term computed in double precision. Throws as `add_rows` does.
 void add_mean_of_rows(const Matrix& table, std::span<const int32_t> rows, std::span<float> sum);

@@ -8,7 +8,7 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "device/kernels/short_hashes.h"
+#include "device/kernels/kernel_table.h"
 
 namespace textlite::ngrams {
 namespace {
@@ -43,7 +43,8 @@ void hash_ngrams(const NGramTokens tokens, int32_t length, uint64_t seed, uint64
   int32_t token = 0;
   if (tokens.starts[tokens.count] == tokens.count) {  // one byte a token: the size is the same for most
     const int32_t windows = std::max(tokens.count - length + 1, 0);
-    token = kernels::hash_some_windows({tokens.bytes, windows, length, seed, buckets}, ids);
+    const auto hash_windows = kernels::active_kernels().hash_windows;
+    if (hash_windows) token = hash_windows({tokens.bytes, windows, length, seed, buckets}, ids);
     for (; token + length <= tokens.count; ++token) {
       ids[token] = reduce(murmur_hash(tokens.bytes + token, length, seed)) + 1;
     }

@@ -5,10 +5,28 @@
 #include <map>
 
 #include "device/base/error.h"
-#include "device/runtime/checks.h"
 #include "device/runtime/packed_rows.h"
 
 namespace textlite {
+namespace {
+
+void check_input(const Tensor& declared, const TensorView& value) {
+  const Shape& allowed = declared.signature ? *declared.signature : declared.shape;
+  bool fits = value.type == declared.type && value.shape.rank() == allowed.rank();
+  for (int axis = 0; fits && axis < allowed.rank(); ++axis) {
+    fits = allowed[axis] < 0 || allowed[axis] == value.shape[axis];
+  }
+  if (!fits) {
+    fail(ErrorCode::BadInput, "the input '{}' takes {} {}, but got {} {}", declared.name,
+         name_of(declared.type), allowed.to_string(), name_of(value.type), value.shape.to_string());
+  }
+  const size_t bytes = byte_size(value.type, value.shape.count());
+  if ((value.type != DType::String && value.bytes != bytes) || (value.bytes > 0 && !value.data)) {
+    fail(ErrorCode::BadInput, "the input '{}' needs {} bytes, but got {}", declared.name, bytes, value.bytes);
+  }
+}
+
+}  // namespace
 
 class Executor::State {
  public:
@@ -97,7 +115,7 @@ class Executor::State {
   void run_steps(size_t first, size_t end) {
     using Clock = std::chrono::steady_clock;
     for (size_t index = first; index < end; ++index) {
-      const Step& step = schedule_.steps[index];
+      const PlanStep& step = schedule_.steps[index];
       const auto start = times_.empty() ? Clock::time_point() : Clock::now();
       in_context(step.name, [&] { frame_.run(step.node, step.kernel.get()); });
       if (times_.empty()) continue;

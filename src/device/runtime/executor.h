@@ -7,7 +7,7 @@
 
 #include "device/base/function_ref.h"
 #include "device/base/thread_pool.h"
-#include "device/graph/tensor_view.h"
+#include "device/graph/graph.h"
 #include "device/runtime/plan.h"
 
 namespace textlite {

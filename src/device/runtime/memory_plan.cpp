@@ -1,8 +1,9 @@
+// Memory planning: tensors whose lifetimes do not overlap share a buffer.
 #include <map>
 #include <numeric>
 
 #include "device/base/error.h"
-#include "device/runtime/buffer.h"
+#include "device/runtime/frame.h"
 #include "device/runtime/schedule.h"
 
 namespace textlite {

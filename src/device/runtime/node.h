@@ -1,9 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "device/graph/graph.h"
+#include "device/graph/op_table.h"
 #include "device/kernels/elementwise.h"
 
 namespace textlite {
@@ -12,7 +13,7 @@ namespace textlite {
 enum class NodeKind {
   /// An operator as the file has it.
   Plain,
-  /// FULLY_CONNECTED or CONV_2D: the input, then weights, bias and addend for each output.
+  /// FULLY_CONNECTED or CONV_2D: the input, then weights, bias and residual for each output.
   Linear,
   /// The input, a scale and an optional shift, over the last axis.
   LayerNorm,
@@ -25,7 +26,8 @@ enum class NodeKind {
   NGramEmbedding,
 };
 
-/// A part of attention's scores: each query, or each key, times a vector for its distance to the other.
+/// A relative position term of attention's scores: each query, or each key, times a vector for its distance
+/// to the other.
 struct RelativeTerm {
   bool of_keys = false;
   float factor = 1;
@@ -52,7 +54,7 @@ struct Node : Operator {
 
   TensorId weights(size_t layer) const { return input(1 + layer * kLinearOperands); }
   TensorId bias(size_t layer) const { return input(2 + layer * kLinearOperands); }
-  TensorId addend(size_t layer) const { return input(3 + layer * kLinearOperands); }
+  TensorId residual(size_t layer) const { return input(3 + layer * kLinearOperands); }
   bool has_constant_weights(const Graph& graph) const {
     return graph.tensors[weights(0)].is_constant() &&
            (bias(0) == kNoTensor || graph.tensors[bias(0)].is_constant());
@@ -60,11 +62,17 @@ struct Node : Operator {
 
   /// Only the shape changes, so the output can share the input's memory.
   bool is_alias() const {
-    return kind == NodeKind::Plain &&
-           (code == OpCode::Reshape || code == OpCode::Squeeze || code == OpCode::ExpandDims);
+    return is_plain(OpCode::Reshape) || is_plain(OpCode::Squeeze) || is_plain(OpCode::ExpandDims);
+  }
+  bool is_plain(OpCode plain_code) const { return kind == NodeKind::Plain && code == plain_code; }
+
+  /// For messages and profiles.
+  std::string name() const {
+    if (kind == NodeKind::LayerNorm) return "fused layer norm";
+    if (kind == NodeKind::Attention) return "fused attention";
+    if (kind == NodeKind::FirstRows) return "first tokens";
+    return kind == NodeKind::NGramEmbedding ? "fused n-gram embedding" : operator_name(*this);
   }
 };
-
-std::string node_name(const Node& node);
 
 }  // namespace textlite

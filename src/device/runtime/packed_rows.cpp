@@ -118,7 +118,7 @@ void PackedRows::add(bool skip_padding) {
   ++inputs_;
 }
 
-void PackedRows::append_rows(const RowTensor& entry, Kept& packed, std::span<const Sequence> added) {
+void PackedRows::append_rows(const RowTensor& entry, Kept& packed, std::span<const PackedSequence> added) {
   const TensorView& padded = frame_.value(entry.padded);
   const Shape leading =
       leading_axes(entry.padded_axes, entry.shared_by_batch ? 1 : added[0].batch, added[0].padded_length);
@@ -134,7 +134,7 @@ void PackedRows::append_rows(const RowTensor& entry, Kept& packed, std::span<con
   const size_t row_bytes = bytes_in_row(padded, entry.padded_axes);
   const size_t bytes = byte_size(padded.type, shape.count());
   uint8_t* const rows = packed.buffer.reserve(bytes, frame_.working_bytes(), added[0].first_row * row_bytes);
-  for (const Sequence& sequence : added) {
+  for (const PackedSequence& sequence : added) {
     const int64_t from = entry.shared_by_batch ? 0 : int64_t{sequence.batch_index} * sequence.padded_length;
     std::copy_n(static_cast<const uint8_t*>(padded.data) + from * row_bytes, sequence.length * row_bytes,
                 rows + sequence.first_row * row_bytes);
@@ -147,7 +147,7 @@ void PackedRows::enter() {
   frame_.set_sequences(sequences_, *this);
 }
 
-const TensorView& PackedRows::operator()(const Sequence& sequence, TensorId id) const {
+const TensorView& PackedRows::operator()(const PackedSequence& sequence, TensorId id) const {
   const auto found = std::lower_bound(encoder_.carried.begin(), encoder_.carried.end(), id);
   if (found == encoder_.carried.end() || *found != id) return frame_.value(id);  // a constant
   return carried_[sequence.input][found - encoder_.carried.begin()].view;
@@ -162,7 +162,7 @@ void PackedRows::leave(size_t input) {
     frame_.value(encoder_.carried[i]) = carried_[input][i].view;
 }
 
-void PackedRows::unpack(const RowTensor& exit, Buffer& buffer, std::span<const Sequence> own) {
+void PackedRows::unpack(const RowTensor& exit, Buffer& buffer, std::span<const PackedSequence> own) {
   const TensorView& packed = frame_.value(exit.packed);
   const bool first_only = encoder_.first_token_only;
   const Shape leading = leading_axes(exit.packed_axes, 1, first_only ? std::ssize(sequences_) : rows_);
@@ -174,20 +174,21 @@ void PackedRows::unpack(const RowTensor& exit, Buffer& buffer, std::span<const S
       with_leading(packed.shape, exit.packed_axes, leading_axes(exit.padded_axes, own[0].batch, length));
   const size_t row_bytes = bytes_in_row(packed, exit.packed_axes);
   const size_t bytes = byte_size(packed.type, shape.count());
-  const auto rows_of = [&](const Sequence& sequence) {
+  const auto rows_of = [&](const PackedSequence& sequence) {
     const int64_t row = first_only ? &sequence - sequences_.data() : sequence.first_row;
     return static_cast<const uint8_t*>(packed.data) + row * row_bytes;
   };
 
-  const bool has_padding = !first_only && std::any_of(own.begin(), own.end(), [](const Sequence& sequence) {
-    return sequence.length != sequence.padded_length;
-  });
+  const bool has_padding =
+      !first_only && std::any_of(own.begin(), own.end(), [](const PackedSequence& sequence) {
+        return sequence.length != sequence.padded_length;
+      });
   if (!has_padding) {
     frame_.value(exit.padded) = {packed.type, shape, rows_of(own[0]), bytes};
     return;
   }
   uint8_t* const padded = buffer.reserve(bytes, frame_.working_bytes());
-  for (const Sequence& sequence : own) {
+  for (const PackedSequence& sequence : own) {
     uint8_t* const to = padded + sequence.batch_index * length * row_bytes;
     std::fill(std::copy_n(rows_of(sequence), sequence.length * row_bytes, to), to + length * row_bytes, 0);
   }

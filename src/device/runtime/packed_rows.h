@@ -24,7 +24,7 @@ class PackedRows {
   void leave(size_t input);
 
   /// A carried tensor's value for the input that a sequence comes from.
-  const TensorView& operator()(const Sequence& sequence, TensorId id) const;
+  const TensorView& operator()(const PackedSequence& sequence, TensorId id) const;
 
  private:
   struct Kept {
@@ -33,14 +33,14 @@ class PackedRows {
   };
 
   int32_t real_length(int32_t batch_index, int32_t batch, int32_t length) const;
-  void append_rows(const RowTensor& entry, Kept& packed, std::span<const Sequence> added);
-  void unpack(const RowTensor& exit, Buffer& buffer, std::span<const Sequence> own);
+  void append_rows(const RowTensor& entry, Kept& packed, std::span<const PackedSequence> added);
+  void unpack(const RowTensor& exit, Buffer& buffer, std::span<const PackedSequence> own);
 
   const Schedule& schedule_;
   const PackedEncoder& encoder_;
   Frame& frame_;
 
-  std::vector<Sequence> sequences_;
+  std::vector<PackedSequence> sequences_;
   /// Where each input's sequences end.
   std::vector<size_t> sequence_ends_;
   size_t inputs_ = 0;

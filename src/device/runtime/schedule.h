@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <vector>
 
@@ -47,11 +46,11 @@ struct PackedEncoder {
   std::vector<TensorId> carried;
 };
 
-struct Step {
+struct PlanStep {
   Node node;
   std::string name;
   /// Null for an alias.
-  std::unique_ptr<Kernel> kernel;
+  KernelPtr kernel;
 };
 
 inline constexpr int32_t kNoSlot = -1;
@@ -59,7 +58,7 @@ inline constexpr int32_t kNoSlot = -1;
 struct Schedule {
   /// The tensors, with those that fusion added, and the graph's inputs and outputs.
   Graph graph;
-  std::vector<Step> steps;
+  std::vector<PlanStep> steps;
   std::optional<PackedEncoder> encoder;
 
   /// For each tensor, the buffer that it shares with tensors that live at other times.

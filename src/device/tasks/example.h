@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "device/graph/tensor_view.h"
+#include "device/graph/graph.h"
 #include "device/tasks/image.h"
 
 namespace textlite {

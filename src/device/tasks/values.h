@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "device/graph/tensor_view.h"
+#include "device/graph/graph.h"
 #include "device/tasks/example.h"
 
 namespace textlite {

@@ -6,7 +6,7 @@
 
 #include "device/base/error.h"
 #include "device/graph/string_tensor.h"
-#include "device/kernels/isa.h"
+#include "device/kernels/kernel_table.h"
 #include "device/tasks/feeds.h"
 #include "device/tasks/session.h"
 #include "device/tasks/values.h"
@@ -100,7 +100,7 @@ BenchmarkResult benchmark(const BenchmarkOptions& options) {
     step.seconds /= static_cast<double>(result.runs);
   }
   result.peak_rss_bytes = peak_resident_bytes();
-  result.isa = kernels::name_of(kernels::active_isa());
+  result.isa = kernels::active_kernels().name;
   result.fusions = session->model().plan().fusions();
   return result;
 }

@@ -6,7 +6,7 @@
 
 #include "device/base/half.h"
 #include "device/kernels/elementwise.h"
-#include "device/kernels/multiply.h"
+#include "device/kernels/gemm.h"
 
 namespace textlite::quantize {
 namespace {
@@ -63,9 +63,8 @@ class FeedbackRounder {
     if (end == columns_) return;
     ThreadPool alone;
     const MatrixView factors{moments_.row(end) + first, columns_ - end, block_size_, columns_};
-    kernels::multiply(factors.transposed(),
-                      MatrixView::row_major(&errors_[end * rows_], columns_ - end, rows_), feedback_.data(),
-                      rows_, alone);
+    kernels::gemm(factors.transposed(), MatrixView::row_major(&errors_[end * rows_], columns_ - end, rows_),
+                  feedback_.data(), rows_, alone);
   }
 
   float target(int64_t first, int64_t column, int64_t row) const {
@@ -126,8 +125,8 @@ void InputMoments::flush(ThreadPool& threads) {
   for (int64_t first = 0; rows > 0 && first < width_; first += kMomentsPanel) {
     const int64_t end = std::min(width_, first + kMomentsPanel);
     const MatrixView panel{&pending_[first], rows, end - first, width_};
-    kernels::multiply(panel.transposed(), {pending_.data(), rows, end, width_}, &matrix_[first * width_],
-                      width_, threads, Accumulate::Yes);
+    kernels::gemm(panel.transposed(), {pending_.data(), rows, end, width_}, &matrix_[first * width_], width_,
+                  threads, Accumulate::Yes);
   }
   count_ += rows;
   pending_.clear();
@@ -155,8 +154,8 @@ void InputMoments::factor_panel(int64_t first, int64_t end, float damping, Threa
   std::vector<float> earlier((width_ - first) * size);
   if (first > 0) {
     const MatrixView top{row(first), size, first, width_};
-    kernels::multiply({row(first), width_ - first, first, width_}, top.transposed(), earlier.data(), size,
-                      threads);
+    kernels::gemm({row(first), width_ - first, first, width_}, top.transposed(), earlier.data(), size,
+                  threads);
   }
   const kernels::ElementwiseKernels& vectors = kernels::elementwise();
   for (int64_t index = first; index < width_; ++index) {

@@ -8,7 +8,7 @@
 #include "device/base/error.h"
 #include "device/base/half.h"
 #include "device/kernels/elementwise.h"
-#include "device/kernels/tiles.h"
+#include "device/kernels/gemm_microkernels.h"
 
 namespace textlite::quantize {
 namespace {

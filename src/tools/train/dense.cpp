@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "device/kernels/elementwise.h"
-#include "device/kernels/learning.h"
-#include "device/kernels/tiling.h"
+#include "device/kernels/gemm.h"
+#include "device/kernels/kernel_table.h"
 
 namespace textlite::train {
 namespace {
@@ -14,8 +14,9 @@ using kernels::Accumulate;
 using kernels::MatrixView;
 
 void multiply_here(const MatrixView& left, const MatrixView& right, float* out, Accumulate accumulate) {
-  thread_local std::vector<float> scratch(kernels::kMultiplyScratch);
-  kernels::multiply_with(kernels::float_tiles(), left, right, out, right.columns, accumulate, scratch.data());
+  thread_local std::vector<float> scratch(kernels::kGemmScratch);
+  kernels::gemm_on_one_thread(kernels::active_kernels().float_gemm, left, right, out, right.columns,
+                              accumulate, scratch.data());
 }
 
 }  // namespace
@@ -61,8 +62,8 @@ void Dense::learn(const float* in, const float* errors, int64_t rows, float rate
 }
 
 void Dense::Moments::step(std::vector<float>& values, float rate) {
-  kernels::learning().adam_step({values.data(), means.data(), squares.data(), values.size()},
-                                gradients.data(), rate);
+  kernels::active_kernels().learning.adam_step({values.data(), means.data(), squares.data(), values.size()},
+                                               gradients.data(), rate);
 }
 
 }  // namespace textlite::train

@@ -7,7 +7,7 @@
 
 #include "device/base/os.h"
 #include "device/kernels/elementwise.h"
-#include "device/kernels/learning.h"
+#include "device/kernels/kernel_table.h"
 
 namespace textlite::train {
 namespace {
@@ -108,7 +108,7 @@ class alignas(64) Channel {
     return kept;
   }
 
-  const kernels::LearningKernels& kernels_ = kernels::learning();
+  const kernels::LearningKernels& kernels_ = kernels::active_kernels().learning;
   const Usage& usage_;
   int32_t group_;
   FitSettings settings_;

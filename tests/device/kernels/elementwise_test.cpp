@@ -1,5 +1,6 @@
 #include "device/kernels/elementwise.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "device/base/half.h"
@@ -18,21 +19,21 @@ class Elementwise : public EachIsa {
   void compare(const std::vector<float>& start, float tolerance, Action action) {
     std::vector<float> actual = start;
     std::vector<float> expected = start;
-    action(elementwise(GetParam()), actual.data());
-    action(elementwise(Isa::Scalar), expected.data());
+    action(GetParam().elementwise, actual.data());
+    action(supported_kernels()[0].elementwise, expected.data());
     expect_close(actual, expected, tolerance);
   }
 
   template <typename T, typename Quantize, typename Dequantize>
   void check_quantization(Quantize quantize, Dequantize dequantize, Affine affine) {
-    const ElementwiseKernels& tested = elementwise(GetParam());
+    const ElementwiseKernels& tested = GetParam().elementwise;
     for (const size_t count : kLengths) {
       std::vector<float> in = floats(count, -40, 40);
       in[0] = count % 2 ? 2.5F * affine.scale : kInfinity;
       std::vector<T> actual(count);
       std::vector<T> expected(count);
       (tested.*quantize)(in.data(), affine, actual.data(), count);
-      (elementwise(Isa::Scalar).*quantize)(in.data(), affine, expected.data(), count);
+      (supported_kernels()[0].elementwise.*quantize)(in.data(), affine, expected.data(), count);
       ASSERT_EQ(actual, expected);
       ASSERT_EQ(actual[0], count % 2 ? 2 + affine.zero_point : std::numeric_limits<T>::max());
       compare(in, 0,
@@ -111,11 +112,26 @@ TEST_P(Elementwise, QuantizationRoundsToEvenAndSaturates) {
   check_quantization<int16_t>(&K::quantize_int16, &K::dequantize_int16, {0x1p-10F, 0});
 }
 
+TEST_P(Elementwise, QuantizedAddRoundsHalvesUpAndSaturates) {
+  // Half of each operand, as int8 with zero points of 0, clamped to [-50, 40].
+  const QuantizedAdd add{0x80, 1 << 19, 1 << 19, (1 << 19) - (128 << 20), 20, -50, 40, 128};
+  for (const size_t count : kLengths) {
+    const std::vector<uint8_t> left = integers<uint8_t>(count, 0, 255);
+    const std::vector<uint8_t> right = integers<uint8_t>(count, 0, 255);
+    std::vector<uint8_t> out(count);
+    GetParam().elementwise.quantized_add(add, left.data(), right.data(), out.data(), count);
+    for (size_t i = 0; i < count; ++i) {
+      const double mean = (static_cast<int8_t>(left[i]) + static_cast<int8_t>(right[i])) / 2.0;
+      ASSERT_EQ(static_cast<int8_t>(out[i]), std::clamp(std::ceil(mean), -50.0, 40.0));
+    }
+  }
+}
+
 TEST_P(Elementwise, EveryFloat16WidensAndNarrowsBack) {
   std::vector<uint16_t> halves(1 << 16);
   for (size_t i = 0; i < halves.size(); ++i) halves[i] = static_cast<uint16_t>(i);
   std::vector<float> wide(halves.size());
-  elementwise(GetParam()).widen_float16(halves.data(), wide.data(), halves.size());
+  GetParam().elementwise.widen_float16(halves.data(), wide.data(), halves.size());
   EXPECT_EQ(wide[0x3C00], 1);
   EXPECT_EQ(wide[0x0001], 0x1p-24F);
   for (size_t i = 0; i < halves.size(); ++i) {
@@ -126,8 +142,8 @@ TEST_P(Elementwise, EveryFloat16WidensAndNarrowsBack) {
 TEST(Isa, TheBestSupportedSetIsChosen) {
   // Emulators know which processor they imitate.
   const char* expected = std::getenv("EXPECTED_ISA");
-  EXPECT_EQ(name_of(supported_isas().back()), expected ? expected : name_of(active_isa()));
-  EXPECT_EQ(supported_isas().front(), Isa::Scalar);
+  EXPECT_STREQ(supported_kernels().back().name, expected ? expected : active_kernels().name);
+  EXPECT_STREQ(supported_kernels().front().name, "scalar");
 }
 
 INSTANTIATE_TEST_SUITE_P(Kernels, Elementwise, each_isa(), isa_test_name);

@@ -6,12 +6,14 @@
 #include <random>
 #include <vector>
 
-#include "device/kernels/isa.h"
+#include "device/kernels/kernel_table.h"
 
 namespace textlite::kernels {
 
+inline void PrintTo(const KernelTable& table, std::ostream* out) { *out << table.name; }
+
 /// A test that runs once for each instruction set that the processor has.
-class EachIsa : public testing::TestWithParam<Isa> {
+class EachIsa : public testing::TestWithParam<KernelTable> {
  protected:
   std::vector<float> floats(size_t count, float low = -2, float high = 2) {
     std::vector<float> values(count);
@@ -40,10 +42,10 @@ class EachIsa : public testing::TestWithParam<Isa> {
   std::mt19937 random_{20};
 };
 
-inline auto each_isa() { return testing::ValuesIn(supported_isas().begin(), supported_isas().end()); }
+inline auto each_isa() { return testing::ValuesIn(supported_kernels().begin(), supported_kernels().end()); }
 
-inline std::string isa_test_name(const testing::TestParamInfo<Isa>& info) {
-  std::string name(name_of(info.param));
+inline std::string isa_test_name(const testing::TestParamInfo<KernelTable>& info) {
+  std::string name(info.param.name);
   std::erase(name, '-');
   return name;
 }

@@ -54,14 +54,14 @@ TEST(Matrix, EveryInstructionSetAddsTheSameBits) {
       for (float& value : start) value = any_weight(random);
 
       std::vector<float> reference = start;
-      add_rows(matrix, rows, reference, kernels::Isa::Scalar);
+      add_rows(matrix, rows, reference, kernels::scalar_kernels());
       double last = start.back();
       for (const auto [row, weight] : rows) last += double{weight} * matrix.at(row, columns - 1);
       ASSERT_NEAR(reference.back(), last, 1e-4);
-      for (const kernels::Isa isa : kernels::supported_isas()) {
+      for (const kernels::KernelTable& isa : kernels::supported_kernels()) {
         std::vector<float> sum = start;
         add_rows(matrix, rows, sum, isa);
-        ASSERT_EQ(sum, reference) << name_of(type) << " x " << columns << " on " << name_of(isa);
+        ASSERT_EQ(sum, reference) << name_of(type) << " x " << columns << " on " << isa.name;
       }
     }
   }

@@ -4,8 +4,7 @@
 #include "device/graph/op_table.h"
 #include "device/graph/shape_rules.h"
 #include "device/graph/string_tensor.h"
-#include "device/runtime/node.h"
-#include "device/runtime/operators/registry.h"
+#include "device/runtime/layers/make_kernel.h"
 
 namespace textlite {
 namespace {
@@ -42,9 +41,7 @@ TEST(OperatorTables, EveryKnownOperatorHasANameAShapeRuleAndAKernel) {
     Operator op;
     op.code = static_cast<OpCode>(number);
     SCOPED_TRACE(operator_name(op));
-    const bool is_matrix_product =
-        op.code == OpCode::FullyConnected || op.code == OpCode::BatchMatmul || op.code == OpCode::Conv2d;
-    EXPECT_EQ(find_kernel(op) != nullptr || is_matrix_product || Node{op}.is_alias(), is_known(op.code));
+    EXPECT_EQ(has_kernel(op), is_known(op.code));
     EXPECT_EQ(sizes_some_operands(op.code) || op.code == OpCode::Where, is_known(op.code));
     EXPECT_FALSE(is_known(op.code) && name_of(op.code).empty());
   }

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "device/base/error.h"
+#include "device/graph/operands.h"
 #include "device/graph/shape_rules/rules.h"
-#include "device/graph/window.h"
 
 namespace textlite::shape_rules {
 namespace {

@@ -2,15 +2,15 @@
 
 #include <utility>
 
-#include "device/kernels/vector/tile_output.h"
+#include "device/kernels/vector/epilogue.h"
 
 namespace textlite::kernels {
 
-/// FloatTiles of up to kMaxTileRows rows and kMaxVectors vectors.
+/// FloatGemmKernels of up to kMaxTileRows rows and kMaxVectors vectors.
 template <typename V, int kMaxVectors>
-class VectorFloatTiles {
+class VectorFloatGemm {
  public:
-  static constexpr FloatTiles table() {
+  static constexpr FloatGemmKernels table() {
     return {kMaxTileRows, kMaxVectors * L::kCount, run<kMaxTileRows, kMaxVectors>,
             transpose,    exponentiate_rows,       copy_rows};
   }
@@ -39,7 +39,7 @@ class VectorFloatTiles {
   /// Each step adds one column of `left` times one row of `right` to all of the sums.
   template <int kRows, int kVectors>
   __attribute__((noinline)) static void multiply(const FloatTile& tile) {
-    if (tile.prefetch.step != 0) TileWriter<V>::template prefetch<kRows, kVectors>(tile.output);
+    if (tile.prefetch.step != 0) VectorEpilogue<V>::template prefetch<kRows, kVectors>(tile.output);
     Float sums[kRows][kVectors];
     TEXTLITE_UNROLL
     for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = Float{};
@@ -61,7 +61,7 @@ class VectorFloatTiles {
     }
     const float* const scales = tile.row_scales ? tile.row_scales : &tile.scale;
     const size_t scale_stride = tile.row_scales ? 1 : 0;
-    TileWriter<V>::write(tile.output, sums, [=](int row) { return scales[row * scale_stride]; });
+    VectorEpilogue<V>::write(tile.output, sums, [=](int row) { return scales[row * scale_stride]; });
   }
 
   template <int kRows>

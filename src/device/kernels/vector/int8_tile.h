@@ -2,17 +2,17 @@
 
 #include <utility>
 
-#include "device/kernels/vector/tile_output.h"
+#include "device/kernels/vector/epilogue.h"
 
 namespace textlite::kernels {
 
-/// Int8Tiles over an instruction set's integer product. `Product` gives the tile's size (kRows, kVectors),
-/// its layout (kDepthGroup, kRowFormat) and a class `Sums<rows>`, whose `add_step(left, stride, weights)`
-/// adds one depth group to every sum and whose `at(row, vector)` reads them.
+/// Int8GemmKernels over an instruction set's integer product. `Product` gives the tile's size (kRows,
+/// kVectors), its layout (kDepthGroup, kRowFormat) and a class `Sums<rows>`, whose `add_step(left, stride,
+/// weights)` adds one depth group to every sum and whose `at(row, vector)` reads them.
 template <typename V, typename Product>
-class VectorInt8Tiles {
+class VectorInt8Gemm {
  public:
-  static constexpr Int8Tiles table() {
+  static constexpr Int8GemmKernels table() {
     return {Product::kRows,      kColumns,    Product::kDepthGroup, Product::kRowFormat,
             run<Product::kRows>, sum_columns, convert_row,          expand_nibbles};
   }
@@ -73,8 +73,8 @@ class VectorInt8Tiles {
 
   template <int kRows>
   static TEXTLITE_INLINE void finish(const Int8Tile& tile, Float (&sums)[kRows][kVectors]) {
-    TileWriter<V>::write(tile.output, sums,
-                         [scales = tile.row_scales](int row) { return scales[row].scale; });
+    VectorEpilogue<V>::write(tile.output, sums,
+                             [scales = tile.row_scales](int row) { return scales[row].scale; });
   }
 
   /// Each block's integer sums are scaled and added to float totals, which live on the stack.

@@ -1,3 +1,5 @@
+// PackedSequence packing, or unpadding.
+//
 // Finds the encoder: the attention nodes, and the row-by-row nodes between and around them. Rewrites it to
 // run on packed rows, and works out when the padded rows, or all but the first of the last layer, can be left
 // out.
@@ -15,13 +17,13 @@ enum class Stage { Before, Encoder, After };
 
 class Packer {
  public:
-  Packer(Draft& draft, const Shape& queries)
-      : draft_(draft),
-        rows_(draft, queries[0], queries[1]),
+  Packer(FusionEditor& editor, const Shape& queries)
+      : editor_(editor),
+        rows_(editor, queries[0], queries[1]),
         tokens_(queries[1]),
-        stages_(draft.nodes.size(), Stage::Before),
-        operands_(draft.nodes.size()),
-        first_only_(draft.graph.tensors.size()) {}
+        stages_(editor.nodes.size(), Stage::Before),
+        operands_(editor.nodes.size()),
+        first_only_(editor.graph().tensors.size()) {}
 
   std::optional<PackedEncoder> pack() {
     if (!find_encoder()) return std::nullopt;
@@ -36,8 +38,8 @@ class Packer {
 
  private:
   Stage stage_of(TensorId id) {
-    const Node* node = draft_.producer(id);
-    return node ? stages_[node - draft_.nodes.data()] : Stage::Before;
+    const Node* node = editor_.producer(id);
+    return node ? stages_[node - editor_.nodes.data()] : Stage::Before;
   }
 
   bool is_row_operand(size_t node, size_t index) const {
@@ -46,7 +48,7 @@ class Packer {
 
   /// Takes the node in if it works row by row, and if what it reads whole comes from before the encoder.
   bool admit(size_t index) {
-    const Node& node = draft_.nodes[index];
+    const Node& node = editor_.nodes[index];
     std::optional<std::vector<RowOperand>> operands = rows_.row_operands(node);
     if (!operands) return false;
     operands_[index] = std::move(*operands);
@@ -63,8 +65,8 @@ class Packer {
 
   /// False if some attention needs a node that mixes tokens in another way, such as a convolution.
   bool find_encoder() {
-    for (size_t index = 0; index < draft_.nodes.size(); ++index) {
-      const Node& node = draft_.nodes[index];
+    for (size_t index = 0; index < editor_.nodes.size(); ++index) {
+      const Node& node = editor_.nodes[index];
       if (node.kind == NodeKind::Attention) {
         if (!admit(index)) return false;
       } else if (std::ranges::any_of(node.inputs,
@@ -77,23 +79,23 @@ class Packer {
 
   /// The first layer's projections, and the sums and norm of the embeddings.
   void include_leading_nodes() {
-    for (size_t index = draft_.nodes.size(); index-- > 0;) {
-      const Node& node = draft_.nodes[index];
-      if (stages_[index] != Stage::Before || node.outputs.size() != 1 || draft_.is_output(node.outputs[0]))
+    for (size_t index = editor_.nodes.size(); index-- > 0;) {
+      const Node& node = editor_.nodes[index];
+      if (stages_[index] != Stage::Before || node.outputs.size() != 1 || editor_.is_output(node.outputs[0]))
         continue;
       const TensorId output = node.outputs[0];
       const auto reads_it_as_rows = [&](int user) {
-        const std::vector<TensorId>& inputs = draft_.nodes[user].inputs;
+        const std::vector<TensorId>& inputs = editor_.nodes[user].inputs;
         const auto as_rows = std::ranges::count_if(operands_[user], [&](const RowOperand& operand) {
           return inputs[operand.index] == output && !operand.shared_by_batch;
         });
         return stages_[user] == Stage::Encoder && as_rows == std::ranges::count(inputs, output);
       };
       // A pooling mask stays outside, where its values can be seen; and a mere reshape gains nothing.
-      const bool is_wide = draft_.shape(output).rank() > 0 && draft_.shape(output)[-1] > 1;
+      const bool is_wide = editor_.shape(output).rank() > 0 && editor_.shape(output)[-1] > 1;
       const bool unfolds_batch = node.is_alias() && rows_.leading_axes(node.inputs[0]) != 2 &&
-                                 !is_linear(draft_.producer(node.inputs[0]));
-      if (is_wide && !unfolds_batch && std::ranges::all_of(draft_.consumers(output), reads_it_as_rows))
+                                 !is_linear(editor_.producer(node.inputs[0]));
+      if (is_wide && !unfolds_batch && std::ranges::all_of(editor_.consumers(output), reads_it_as_rows))
         admit(index);
     }
   }
@@ -106,10 +108,10 @@ class Packer {
 
   /// The run reads the batch size and the length from such an entry.
   bool has_whole_entry() {
-    for (size_t index = 0; index < draft_.nodes.size(); ++index) {
+    for (size_t index = 0; index < editor_.nodes.size(); ++index) {
       if (stages_[index] != Stage::Encoder) continue;
       for (const RowOperand& operand : operands_[index]) {
-        if (is_whole(operand) && stage_of(draft_.nodes[index].inputs[operand.index]) == Stage::Before)
+        if (is_whole(operand) && stage_of(editor_.nodes[index].inputs[operand.index]) == Stage::Before)
           return true;
       }
     }
@@ -120,7 +122,7 @@ class Packer {
   void find_key_mask() {
     std::map<TensorId, int> uses;
     int attentions = 0;
-    for (const Node& node : draft_.nodes) {
+    for (const Node& node : editor_.nodes) {
       if (node.kind != NodeKind::Attention) continue;
       ++attentions;
       std::set<TensorId> biases;
@@ -130,20 +132,19 @@ class Packer {
       for (const TensorId bias : biases) ++uses[bias];
     }
     for (const auto& [bias, count] : uses) {
-      const Shape& shape = draft_.shape(bias);
-      if (count < attentions || shape.rank() != 4 || shape[1] != 1 || draft_.tensor(bias).is_constant())
-        continue;
+      const Shape& shape = editor_.shape(bias);
+      if (count < attentions || shape.rank() != 4 || shape[1] != 1 || editor_[bias].is_constant()) continue;
       if (encoder_.key_mask == kNoTensor || shape[2] == 1) encoder_.key_mask = bias;
     }
   }
 
   /// The mask, if the encoder's last act on `exit` is to multiply it by a weight for each token.
   TensorId pooling_mask_of(TensorId exit) {
-    const Node* product = draft_.producer(exit, OpCode::Mul);
+    const Node* product = editor_.producer(exit, OpCode::Mul);
     for (size_t side = 0; product && side < 2; ++side) {
       const TensorId mask = product->inputs[side];
-      if (stage_of(mask) == Stage::Before && draft_.is_float(mask) && rows_.leading_axes(mask) == 2 &&
-          draft_.shape(mask).count(1, draft_.shape(mask).rank()) == tokens_) {
+      if (stage_of(mask) == Stage::Before && editor_.is_float(mask) && rows_.leading_axes(mask) == 2 &&
+          editor_.shape(mask).count(1, editor_.shape(mask).rank()) == tokens_) {
         return mask;
       }
     }
@@ -153,19 +154,19 @@ class Packer {
   void judge_exits() {
     encoder_.padding_use = encoder_.key_mask == kNoTensor ? PaddingUse::Always : PaddingUse::Never;
     encoder_.first_token_only = true;
-    for (size_t index = 0; index < draft_.nodes.size(); ++index) {
+    for (size_t index = 0; index < editor_.nodes.size(); ++index) {
       if (stages_[index] != Stage::Encoder) continue;
-      const TensorId id = draft_.nodes[index].outputs[0];
-      bool leaves = draft_.is_output(id);
+      const TensorId id = editor_.nodes[index].outputs[0];
+      bool leaves = editor_.is_output(id);
       bool read_whole = false;
-      for (const int user : draft_.consumers(id)) {
+      for (const int user : editor_.consumers(id)) {
         if (stages_[user] != Stage::After) continue;
         leaves = true;
-        read_whole |= !rows_.takes_first_token(draft_.nodes[user], id);
+        read_whole |= !rows_.takes_first_token(editor_.nodes[user], id);
       }
       if (!leaves) continue;
       exits_.insert(id);
-      if (!read_whole && !draft_.is_output(id)) continue;
+      if (!read_whole && !editor_.is_output(id)) continue;
       encoder_.first_token_only = false;
       if (const TensorId mask = pooling_mask_of(id); mask != kNoTensor) {
         encoder_.pooling_masks.push_back(mask);
@@ -178,11 +179,11 @@ class Packer {
 
   /// From the exits backwards: a tensor needs only its first rows if that is all that its readers need.
   void find_first_only_tensors() {
-    for (size_t index = draft_.nodes.size(); index-- > 0;) {
+    for (size_t index = editor_.nodes.size(); index-- > 0;) {
       if (stages_[index] != Stage::Encoder) continue;
-      const TensorId id = draft_.nodes[index].outputs[0];
-      first_only_[id] = std::ranges::all_of(draft_.consumers(id), [&](int user) {
-        const Node& reader = draft_.nodes[user];
+      const TensorId id = editor_.nodes[index].outputs[0];
+      first_only_[id] = std::ranges::all_of(editor_.consumers(id), [&](int user) {
+        const Node& reader = editor_.nodes[user];
         const bool as_key_or_value =
             reader.kind == NodeKind::Attention && (reader.inputs[1] == id || reader.inputs[2] == id);
         return stages_[user] == Stage::After || (first_only_[reader.outputs[0]] && !as_key_or_value);
@@ -194,9 +195,9 @@ class Packer {
   }
 
   TensorId add_twin(TensorId id) {
-    Tensor twin = draft_.tensor(id);
+    Tensor twin = editor_[id];
     twin.data = {};
-    return draft_.add_tensor(std::move(twin));
+    return editor_.graph().add(std::move(twin));
   }
 
   /// The packed form of a row operand, which enters here if it comes from before the encoder.
@@ -227,20 +228,17 @@ class Packer {
 
   /// A reshape's target names the batch and the length, which packing changes.
   void free_row_count(Node& reshape) {
-    const Shape shape = draft_.shape(reshape.outputs[0]);
+    const Shape shape = editor_.shape(reshape.outputs[0]);
     const int axes = rows_.leading_axes(reshape.outputs[0]);
     std::vector<int32_t> target(shape.begin(), shape.end());
     target[0] = 1;
     target[axes - 1] = -1;
-    const Shape target_shape{shape.rank()};
     reshape.code = OpCode::Reshape;
-    reshape.inputs = {reshape.inputs[0], draft_.add_tensor({.type = DType::Int32,
-                                                            .shape = target_shape,
-                                                            .data = Bytes::own(std::move(target))})};
+    reshape.inputs = {reshape.inputs[0], editor_.integers("packed shape", std::move(target))};
   }
 
   void rewrite_step(size_t index, std::vector<Node>& steps) {
-    Node node = draft_.nodes[index];
+    Node node = editor_.nodes[index];
     const TensorId output = node.outputs[0];
     node.first_query_only = node.kind == NodeKind::Attention && first_only_[output];
     for (const RowOperand& operand : operands_[index]) {
@@ -263,16 +261,15 @@ class Packer {
   void rewrite() {
     std::set<TensorId> carried;
     const auto carry = [&](TensorId id) {
-      if (id != kNoTensor && stage_of(id) == Stage::Before && !draft_.tensor(id).is_constant())
-        carried.insert(id);
+      if (id != kNoTensor && stage_of(id) == Stage::Before && !editor_[id].is_constant()) carried.insert(id);
     };
     std::vector<Node> steps;
     for (const Stage stage : {Stage::Before, Stage::Encoder, Stage::After}) {
       if (stage == Stage::Encoder) encoder_.first_step = steps.size();
       if (stage == Stage::After) encoder_.end_step = steps.size();
-      for (size_t index = 0; index < draft_.nodes.size(); ++index) {
+      for (size_t index = 0; index < editor_.nodes.size(); ++index) {
         if (stages_[index] != stage) continue;
-        const Node& node = draft_.nodes[index];
+        const Node& node = editor_.nodes[index];
         for (size_t i = 0; i < node.inputs.size(); ++i) {
           if (stage == Stage::After || (stage == Stage::Encoder && !is_row_operand(index, i)))
             carry(node.inputs[i]);
@@ -280,15 +277,15 @@ class Packer {
         stage == Stage::Encoder ? rewrite_step(index, steps) : steps.push_back(node);
       }
     }
-    for (const TensorId output : draft_.graph.outputs) carry(output);
+    for (const TensorId output : editor_.graph().outputs) carry(output);
     encoder_.carried.assign(carried.begin(), carried.end());
-    draft_.nodes = std::move(steps);
+    editor_.nodes = std::move(steps);
   }
 
   /// A mask that is scaled down much further might leave padding some weight.
   static constexpr float kLeastMaskFactor = 0.05F;
 
-  Draft& draft_;
+  FusionEditor& editor_;
   TokenRows rows_;
   int32_t tokens_;
   PackedEncoder encoder_;
@@ -307,11 +304,11 @@ class Packer {
 
 }  // namespace
 
-std::optional<PackedEncoder> pack_encoder(Draft& draft) {
-  const auto attention = std::ranges::find(draft.nodes, NodeKind::Attention, &Node::kind);
-  if (attention == draft.nodes.end()) return std::nullopt;
-  const Shape& queries = draft.shape(attention->inputs[0]);
-  return queries[0] >= 1 && queries[1] >= 2 ? Packer(draft, queries).pack() : std::nullopt;
+std::optional<PackedEncoder> pack_encoder(FusionEditor& editor) {
+  const auto attention = std::ranges::find(editor.nodes, NodeKind::Attention, &Node::kind);
+  if (attention == editor.nodes.end()) return std::nullopt;
+  const Shape& queries = editor.shape(attention->inputs[0]);
+  return queries[0] >= 1 && queries[1] >= 2 ? Packer(editor, queries).pack() : std::nullopt;
 }
 
 }  // namespace textlite

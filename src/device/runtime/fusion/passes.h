@@ -2,30 +2,31 @@
 
 #include <optional>
 
-#include "device/runtime/draft.h"
+#include "device/runtime/fusion/fusion_editor.h"
 #include "device/runtime/schedule.h"
 
-// The passes over a draft, in the order that they run. Those that fuse return how often they did.
+// The graph optimization passes, in the order that they run. Those that fuse return how often they did.
 namespace textlite {
 
 /// Gives a layer its float16 weights directly, before folding would expand them to twice the size.
-void read_float16_weights_in_place(Draft& draft);
+void read_float16_weights_in_place(FusionEditor& editor);
 
-/// Runs the operators whose inputs are all constant.
-void fold_constants(Draft& draft);
+/// Constant folding: runs the operators whose inputs are all constant.
+void fold_constants(FusionEditor& editor);
 
-int fuse_ngram_embeddings(Draft& draft);
-int fuse_layer_norms(Draft& draft);
-int fuse_attention(Draft& draft);
-void fuse_relative_terms(Draft& draft);
-int fuse_gelu(Draft& draft);
-int fuse_residuals(Draft& draft);
+int fuse_ngram_embeddings(FusionEditor& editor);
+int fuse_layer_norms(FusionEditor& editor);
+int fuse_attention(FusionEditor& editor);
+void fuse_relative_terms(FusionEditor& editor);
+/// These two move into the epilogue of the GEMM before them.
+int fuse_gelu(FusionEditor& editor);
+int fuse_residuals(FusionEditor& editor);
 
-/// Reorders the nodes into those before, in and after the encoder. The draft's look-ups end here.
-std::optional<PackedEncoder> pack_encoder(Draft& draft);
+/// Reorders the nodes into those before, in and after the encoder. The editor's look-ups end here.
+std::optional<PackedEncoder> pack_encoder(FusionEditor& editor);
 
-/// Joins layers that read one input, such as queries, keys and values. It comes last, since packing may have
-/// given the queries another input.
-int share_linear_inputs(Draft& draft, std::optional<PackedEncoder>& encoder);
+/// QKV fusion: joins layers that read one input, such as queries, keys and values. It comes last, since
+/// packing may have given the queries another input.
+int share_linear_inputs(FusionEditor& editor, std::optional<PackedEncoder>& encoder);
 
 }  // namespace textlite

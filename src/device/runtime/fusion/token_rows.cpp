@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "device/graph/slice.h"
+#include "device/graph/operands.h"
 
 namespace textlite {
 namespace {
@@ -23,13 +23,13 @@ bool maps_each_value(OpCode code) {
 }
 
 /// The ranges of a slice with constant bounds.
-std::optional<SliceRanges> constant_slice(const Draft& draft, const Node& node) {
+std::optional<SliceRanges> constant_slice(const FusionEditor& editor, const Node& node) {
   if (node.kind != NodeKind::Plain || (node.code != OpCode::Slice && node.code != OpCode::StridedSlice) ||
-      !draft.shape_is_sure(node.outputs[0])) {
+      !editor.shape_is_inferred(node.outputs[0])) {
     return std::nullopt;
   }
-  const Shape& shape = draft.shape(node.inputs[0]);
-  const auto bound = [&](size_t index) { return view_of(draft.tensor(node.inputs[index])); };
+  const Shape& shape = editor.shape(node.inputs[0]);
+  const auto bound = [&](size_t index) { return view_of(editor[node.inputs[index]]); };
   if (node.code == OpCode::Slice) return resolve_slice(shape, bound(1), bound(2));
   if (node.options.ellipsis_mask != 0 || node.options.new_axis_mask != 0) return std::nullopt;
   return resolve_strided_slice(shape, bound(1), bound(2), bound(3), node.options);
@@ -38,16 +38,16 @@ std::optional<SliceRanges> constant_slice(const Draft& draft, const Node& node) 
 }  // namespace
 
 int TokenRows::leading_axes(TensorId id) const {
-  const Tensor& tensor = draft_.tensor(id);
+  const Tensor& tensor = editor_[id];
   const Shape& shape = tensor.shape;
-  if (!draft_.shape_is_sure(id) || bits_of(tensor.type) < 8 || tensor.quantization.scales.size() > 1)
+  if (!editor_.shape_is_inferred(id) || bits_of(tensor.type) < 8 || tensor.quantization.scales.size() > 1)
     return 0;
   if (shape.rank() >= 2 && shape[0] == batch_ && shape[1] == tokens_) return 2;
   return shape.rank() >= 1 && shape[0] == int64_t{batch_} * tokens_ ? 1 : 0;
 }
 
 bool TokenRows::is_within_row(int32_t axis, TensorId id) const {
-  return (axis < 0 ? axis + draft_.shape(id).rank() : axis) >= leading_axes(id);
+  return (axis < 0 ? axis + editor_.shape(id).rank() : axis) >= leading_axes(id);
 }
 
 bool TokenRows::add_whole(const Node& node, size_t index, std::vector<RowOperand>& operands) const {
@@ -57,13 +57,13 @@ bool TokenRows::add_whole(const Node& node, size_t index, std::vector<RowOperand
 }
 
 bool TokenRows::add_broadcast(const Node& node, size_t index, std::vector<RowOperand>& operands) const {
-  const Tensor& operand = draft_.tensor(node.inputs[index]);
+  const Tensor& operand = editor_[node.inputs[index]];
   const int axes = leading_axes(node.outputs[0]);
-  const int own_axes = axes - (draft_.shape(node.outputs[0]).rank() - operand.shape.rank());
+  const int own_axes = axes - (editor_.shape(node.outputs[0]).rank() - operand.shape.rank());
   if (own_axes <= 0 || operand.shape.count(0, own_axes) == 1) return operand.is_constant();
   if (bits_of(operand.type) < 8) return false;
   if (own_axes == axes && leading_axes(node.inputs[index]) == axes) return add_whole(node, index, operands);
-  // A table with a row for each position.
+  // A table with a row for each position: position embeddings, or RoPE's cosines and sines.
   operands.push_back({index, own_axes, axes, /*shared_by_batch=*/true});
   return axes == 2 && operand.shape[own_axes - 1] == tokens_ && operand.shape.count(0, own_axes) == tokens_;
 }
@@ -78,12 +78,13 @@ bool TokenRows::works_within_rows(const Node& node) const {
   if (maps_each_value(node.code)) return true;
   if (node.code == OpCode::Softmax) return is_within_row(-1, input);
   if (node.code == OpCode::Mean || node.code == OpCode::Sum) {
-    const std::span<const int32_t> reduced = draft_.integers(node.inputs[1]);
+    const std::span<const int32_t> reduced = editor_.integers_of(node.inputs[1]);
     return reduced.size() == 1 && is_within_row(reduced[0], input);
   }
-  // The bounds must not name the length, which packing changes.
+  // A slice within rows, as in RoPE's rotation of halves. The bounds must not name the length, which packing
+  // changes.
   const int32_t leading_bits = (1 << axes) - 1;
-  const std::optional<SliceRanges> slice = constant_slice(draft_, node);
+  const std::optional<SliceRanges> slice = constant_slice(editor_, node);
   return slice && node.code == OpCode::StridedSlice &&
          (node.options.begin_mask & leading_bits) == leading_bits &&
          (node.options.end_mask & leading_bits) == leading_bits &&
@@ -101,17 +102,17 @@ std::optional<std::vector<RowOperand>> TokenRows::row_operands(const Node& node)
       fits &= add_whole(node, index, operands) && operands.back().packed_axes == 2;
     }
   } else if (node.kind == NodeKind::Linear) {
-    fits = node.code == OpCode::FullyConnected && node.has_constant_weights(draft_.graph) &&
+    fits = node.code == OpCode::FullyConnected && node.has_constant_weights(editor_.graph()) &&
            add_whole(node, 0, operands) && is_within_row(-1, node.inputs[0]) &&
            is_within_row(-1, node.outputs[0]) &&
-           (node.addend(0) == kNoTensor || add_whole(node, Node::kLinearOperands, operands));
+           (node.residual(0) == kNoTensor || add_whole(node, Node::kLinearOperands, operands));
   } else if (node.kind == NodeKind::Plain && broadcasts_elementwise(node.code)) {
     fits = add_broadcast(node, 0, operands) && add_broadcast(node, 1, operands);
-  } else if (node.kind == NodeKind::Plain && node.code == OpCode::Concatenation) {
+  } else if (node.is_plain(OpCode::Concatenation)) {
     fits = is_within_row(node.options.axis, node.outputs[0]);
     for (size_t index = 0; index < node.inputs.size(); ++index) fits &= add_whole(node, index, operands);
   } else {
-    const auto is_fixed = [&](TensorId id) { return id == kNoTensor || draft_.tensor(id).is_constant(); };
+    const auto is_fixed = [&](TensorId id) { return id == kNoTensor || editor_[id].is_constant(); };
     fits = node.inputs[0] != kNoTensor && add_whole(node, 0, operands) &&
            std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_fixed) && works_within_rows(node);
   }
@@ -121,15 +122,15 @@ std::optional<std::vector<RowOperand>> TokenRows::row_operands(const Node& node)
 bool TokenRows::takes_first_token(const Node& node, TensorId id) const {
   if (node.kind != NodeKind::Plain || node.input(0) != id || leading_axes(id) != 2) return false;
   if (node.code == OpCode::Gather) {
-    const std::span<const int32_t> ids = draft_.integers(node.inputs[1]);
+    const std::span<const int32_t> ids = editor_.integers_of(node.inputs[1]);
     return node.options.axis == 1 && node.options.batch_dims == 0 && ids.size() == 1 && ids[0] == 0;
   }
-  const std::optional<SliceRanges> slice = constant_slice(draft_, node);
+  const std::optional<SliceRanges> slice = constant_slice(editor_, node);
   if (!slice || slice->ranges[1].first != 0 || slice->ranges[1].count != 1 || slice->ranges[1].step != 1)
     return false;
   // Bounds that count from the end would pick other tokens at other lengths.
-  const std::span<const int32_t> begins = draft_.integers(node.inputs[1]);
-  const std::span<const int32_t> ends = draft_.integers(node.inputs[2]);
+  const std::span<const int32_t> begins = editor_.integers_of(node.inputs[1]);
+  const std::span<const int32_t> ends = editor_.integers_of(node.inputs[2]);
   return begins.size() > 1 && ends.size() > 1 && begins[1] == 0 && ends[1] >= 0;
 }
 

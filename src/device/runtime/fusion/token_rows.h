@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "device/runtime/draft.h"
+#include "device/runtime/fusion/fusion_editor.h"
 
 namespace textlite {
 
@@ -21,8 +21,8 @@ struct RowOperand {
 class TokenRows {
  public:
   /// `tokens` is at least 2, so that no shape can be read in two ways.
-  TokenRows(const Draft& draft, int32_t batch, int32_t tokens)
-      : draft_(draft), batch_(batch), tokens_(tokens) {}
+  TokenRows(const FusionEditor& editor, int32_t batch, int32_t tokens)
+      : editor_(editor), batch_(batch), tokens_(tokens) {}
 
   /// 2 for [batch, tokens, ...], 1 for [batch * tokens, ...], else 0.
   int leading_axes(TensorId id) const;
@@ -39,7 +39,7 @@ class TokenRows {
   bool works_within_rows(const Node& node) const;
   bool is_within_row(int32_t axis, TensorId id) const;
 
-  const Draft& draft_;
+  const FusionEditor& editor_;
   int32_t batch_;
   int32_t tokens_;
 };

@@ -4,10 +4,9 @@
 #include <array>
 
 #include "device/base/error.h"
-#include "device/kernels/tiling.h"
+#include "device/kernels/gemm.h"
+#include "device/runtime/kernel.h"
 #include "device/runtime/layers/make_kernel.h"
-#include "device/runtime/layers/relative_terms.h"
-#include "device/runtime/packed_call.h"
 
 namespace textlite {
 namespace {
@@ -49,9 +48,58 @@ kernels::MatrixView head_of(const TensorView& tensor, int64_t first_row, int64_t
   return {tensor.as<float>().data() + first_row * stride + head * size, rows, size, stride, 1};
 }
 
-class Attention final : public Kernel {
+/// A RelativeTerm's operands, for a text that was padded to T tokens.
+struct RelativeOperands {
+  RelativeTerm term;
+  /// [1, heads, 2 T, size]: a vector for each query's place less a key's, from -T on.
+  const TensorView* distances = nullptr;
+  /// [T, T]: for each query and key, the place of their product among a head's T x 2 T.
+  const TensorView* picks = nullptr;
+
+  /// Throws unless the shapes are those, and the first `keys` tokens pick just what `bias_for` computes.
+  void check(int32_t padded_length, int64_t keys, int32_t heads, int32_t size) const {
+    const int64_t width = int64_t{2} * padded_length;
+    const Shape& shape = distances->shape;
+    bool fits = picks->shape == Shape{padded_length, padded_length} && keys <= padded_length &&
+                shape.rank() == 4 && shape == Shape{1, heads, shape[2], size} && shape[2] == width;
+    for (int64_t query = 0; fits && query < keys; ++query) {
+      const int32_t* const row = picks->as<int32_t>().data() + query * padded_length;
+      for (int64_t key = 0; key < keys; ++key) {
+        fits &= row[key] == (term.of_keys ? key : query) * width + query - key + padded_length;
+      }
+    }
+    if (!fits) {
+      fail(ErrorCode::Unsupported,
+           "its scores for relative positions are laid out in an unknown way; set TEXTLITE_FUSE=0 to run it");
+    }
+  }
+
+  /// In floats.
+  static int64_t scratch_for(int64_t keys, int64_t size) {
+    return kernels::relative_scores_scratch(2 * keys, size) +
+           kernels::round_up(keys * keys, kernels::kCacheLine);
+  }
+
+  /// The bias lies in `scratch`.
+  kernels::ScoreBias bias_for(const kernels::AttentionHead& head, int64_t head_index, float* scratch) const {
+    const int64_t queries = head.queries.rows;
+    const int64_t keys = head.keys.rows;
+    const int64_t size = head.keys.columns;
+    const int64_t width = distances->shape[2];
+    const float* const no_distance = distances->as<float>().data() + (head_index * width + width / 2) * size;
+    // Along a query's row the distance falls, and along a key's it rises.
+    const kernels::MatrixView range{
+        term.of_keys ? no_distance - (keys - 1) * size : no_distance + (queries - 1) * size,
+        queries + keys - 1, size, term.of_keys ? size : -size};
+    float* const out = scratch + kernels::relative_scores_scratch(2 * keys, size);
+    kernels::score_distances({term.of_keys ? head.keys : head.queries, range, term.of_keys, out}, scratch);
+    return {out, keys, term.factor};
+  }
+};
+
+class FusedAttention final : public Kernel {
  public:
-  Attention(const Node& node, bool packed)
+  FusedAttention(const Node& node, bool packed)
       : scale_(node.scale),
         bias_factors_(node.bias_factors),
         relative_terms_(node.relative_terms),
@@ -62,18 +110,19 @@ class Attention final : public Kernel {
     const Shape& queries = call.input(0).shape;
     const Shape& keys = call.input(1).shape;
     const Shape& values = call.input(2).shape;
-    const std::span<const Sequence> sequences =
-        packed_ ? static_cast<PackedCall&>(call).sequences() : std::span<const Sequence>();
+    const std::span<const PackedSequence> sequences =
+        packed_ ? call.sequences() : std::span<const PackedSequence>();
     check_shapes(queries, keys, values, sequences);
     call.resize_output(0, {queries[0], queries[1], queries[2], values[3]});
     if (call.output_shape(0).count() == 0) return;
 
     int64_t longest = packed_ ? 0 : keys[1];
-    for (const Sequence& sequence : sequences) longest = std::max<int64_t>(longest, sequence.length);
+    for (const PackedSequence& sequence : sequences) longest = std::max<int64_t>(longest, sequence.length);
     ThreadPool& threads = call.threads();
-    const size_t scratch_size = kernels::attention_scratch(longest, keys[3], values[3]) +
-                                relative_terms_.size() * RelativeOperands::scratch_for(longest, keys[3]);
-    auto* const scratch = static_cast<float*>(call.scratch(threads.threads() * scratch_size * sizeof(float)));
+    const int64_t scratch_size =
+        kernels::attention_scratch(longest, keys[3], values[3]) +
+        std::ssize(relative_terms_) * RelativeOperands::scratch_for(longest, keys[3]);
+    auto* const scratch = scratch_for<float>(call, threads.threads() * scratch_size);
 
     // Heads go to threads as the columns of the layers before and after do, and so stay in their caches.
     const int64_t heads = queries[2];
@@ -95,7 +144,7 @@ class Attention final : public Kernel {
 
  private:
   void check_shapes(const Shape& queries, const Shape& keys, const Shape& values,
-                    std::span<const Sequence> sequences) const {
+                    std::span<const PackedSequence> sequences) const {
     bool fit = queries.rank() == 4 && keys.rank() == 4 && values.rank() == 4 && keys.count() > 0 &&
                keys == Shape{queries[0], values[1], queries[2], queries[3]} &&
                values == Shape{queries[0], keys[1], queries[2], values[3]};
@@ -109,7 +158,7 @@ class Attention final : public Kernel {
     }
   }
 
-  AttentionRows rows_of(const Call& call, const Sequence* sequence, int64_t text) const {
+  AttentionRows rows_of(const Call& call, const PackedSequence* sequence, int64_t text) const {
     const Shape& queries = call.input(0).shape;
     if (sequence == nullptr) {
       const int32_t keys = call.input(1).shape[1];
@@ -129,18 +178,18 @@ class Attention final : public Kernel {
   }
 
   /// The operand after the values by `index`, as it was computed for one text.
-  static const TensorView& score_operand(Call& call, const Sequence* sequence, size_t index) {
+  static const TensorView& score_operand(Call& call, const PackedSequence* sequence, size_t index) {
     const auto operand = static_cast<int>(Node::kFirstBias + index);
-    return sequence ? static_cast<PackedCall&>(call).input_of(*sequence, operand) : call.input(operand);
+    return sequence ? call.input_of(*sequence, operand) : call.input(operand);
   }
 
-  RelativeOperands relative_operands(Call& call, const Sequence* sequence, size_t term) const {
+  RelativeOperands relative_operands(Call& call, const PackedSequence* sequence, size_t term) const {
     const size_t first = bias_factors_.size() + 2 * term;
     return {relative_terms_[term], &score_operand(call, sequence, first),
             &score_operand(call, sequence, first + 1)};
   }
 
-  void check_relative_terms(Call& call, const Sequence* sequence, int64_t text) const {
+  void check_relative_terms(Call& call, const PackedSequence* sequence, int64_t text) const {
     const AttentionRows rows = rows_of(call, sequence, text);
     if (rows.scores[2] != rows.scores[3]) fail(ErrorCode::BadInput, "it needs as many queries as keys");
     for (size_t term = 0; term < relative_terms_.size(); ++term) {
@@ -149,7 +198,7 @@ class Attention final : public Kernel {
     }
   }
 
-  void attend(Call& call, const Sequence* sequence, int64_t text, int64_t head, float* scratch) const {
+  void attend(Call& call, const PackedSequence* sequence, int64_t text, int64_t head, float* scratch) const {
     const AttentionRows rows = rows_of(call, sequence, text);
     std::array<kernels::ScoreBias, Node::kMaxBiases> biases;
     size_t bias_count = 0;
@@ -167,7 +216,6 @@ class Attention final : public Kernel {
                                .keys = head_of(call.input(1), rows.first_key, rows.keys, head),
                                .values = head_of(call.input(2), rows.first_key, rows.keys, head),
                                .scale = scale_,
-
                                .out = call.out<float>() + rows.first_query * out_stride + head * size,
                                .out_stride = out_stride,
                                .is_last = head + 1 == rows.scores[1]};
@@ -188,8 +236,8 @@ class Attention final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_attention(const Node& node, bool packed) {
-  return std::make_unique<Attention>(node, packed);
+KernelPtr make_attention(const Node& node, bool packed) {
+  return std::make_unique<FusedAttention>(node, packed);
 }
 
 }  // namespace textlite

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "device/base/error.h"
-#include "device/kernels/tiling.h"
+#include "device/kernels/gemm.h"
 #include "device/runtime/layers/linear.h"
 #include "device/runtime/layers/make_kernel.h"
 
@@ -27,9 +27,10 @@ int64_t matrix_size(const Shape& shape) { return shape.count(shape.rank() - 2, s
 class FloatBatchMatmul final : public Kernel {
  public:
   FloatBatchMatmul(const Graph& graph, const Node& node)
-      : sides_{Side{NumberFormat::of(graph.tensors[node.inputs[0]]), node.options.transpose_left},
-               Side{NumberFormat::of(graph.tensors[node.inputs[1]]), node.options.transpose_right}},
-        output_format_(NumberFormat::of(graph.tensors[node.outputs[0]])) {}
+      : sides_{Side{NumberFormat::of_activation(graph.tensors[node.inputs[0]]), node.options.transpose_left},
+               Side{NumberFormat::of_activation(graph.tensors[node.inputs[1]]),
+                    node.options.transpose_right}},
+        output_format_(NumberFormat::of_activation(graph.tensors[node.outputs[0]])) {}
 
   void run(Call& call) const override {
     const Shape& shape = call.output_shape(0);
@@ -37,20 +38,20 @@ class FloatBatchMatmul final : public Kernel {
     const int64_t size = matrix_size(shape);
     const int64_t left_room = room_for(sides_[0].format, call.input(0).shape);
     const int64_t right_room = room_for(sides_[1].format, call.input(1).shape);
-    const int64_t room = kernels::kMultiplyScratch + left_room + right_room + room_for(output_format_, shape);
+    const int64_t room = kernels::kGemmScratch + left_room + right_room + room_for(output_format_, shape);
     ThreadPool& threads = call.threads();
-    auto* const scratch = static_cast<float*>(call.scratch(threads.threads() * room * sizeof(float)));
+    auto* const scratch = scratch_for<float>(call, threads.threads() * room);
 
     const auto multiply = [&](int64_t index, int thread) {
       float* const own = scratch + thread * room;
-      float* const decoded = own + kernels::kMultiplyScratch;
+      float* const decoded = own + kernels::kGemmScratch;
       void* const stored = call.out<uint8_t>() + index * size * output_format_.size();
       float* const out =
           output_format_.is_float() ? static_cast<float*>(stored) : decoded + left_room + right_room;
-      kernels::multiply_with(tiles_, matrix(call, 0, index, decoded),
-                             matrix(call, 1, index, decoded + left_room), out, shape[-1],
-                             kernels::Accumulate::No, own);
-      if (!output_format_.is_float()) output_format_.encode(out, stored, size);
+      kernels::gemm_on_one_thread(tiles_, matrix(call, 0, index, decoded),
+                                  matrix(call, 1, index, decoded + left_room), out, shape[-1],
+                                  kernels::Accumulate::No, own);
+      if (!output_format_.is_float()) output_format_.store(out, stored, 0, size);
     };
     if (shape.count() * call.input(0).shape[-1] >= kernels::kWorkWorthSharing) {
       return threads.for_each(matrix_count(shape), multiply);
@@ -73,13 +74,13 @@ class FloatBatchMatmul final : public Kernel {
     const Shape& shape = call.input(operand).shape;
     const int64_t start = broadcast_matrix(shape, call.output_shape(0), index) * matrix_size(shape);
     const void* const stored = call.in<uint8_t>(operand) + start * side.format.size();
-    if (!side.format.is_float()) side.format.decode(stored, decoded, matrix_size(shape));
+    if (!side.format.is_float()) side.format.load_into(stored, 0, matrix_size(shape), decoded);
     const auto view = kernels::MatrixView::row_major(
         side.format.is_float() ? static_cast<const float*>(stored) : decoded, shape[-2], shape[-1]);
     return side.transposed ? view.transposed() : view;
   }
 
-  const kernels::FloatTiles& tiles_ = kernels::float_tiles();
+  const kernels::FloatGemmKernels& tiles_ = kernels::active_kernels().float_gemm;
   Side sides_[2];
   NumberFormat output_format_;
 };
@@ -87,7 +88,7 @@ class FloatBatchMatmul final : public Kernel {
 /// Float rows times constant int8 matrices: dynamic quantization, as in FULLY_CONNECTED.
 class DynamicBatchMatmul final : public Kernel {
  public:
-  DynamicBatchMatmul(const Tensor& right, const Options& options, WeightStore& store)
+  DynamicBatchMatmul(const Tensor& right, const Options& options, WeightCache& store)
       : transpose_left_(options.transpose_left) {
     if (!right.is_constant() || right.shape.rank() < 2) {
       fail(ErrorCode::Unsupported, "with a float left side, the int8 '{}' must be constant", right.name);
@@ -152,7 +153,7 @@ class DynamicBatchMatmul final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_batch_matmul(const Graph& graph, const Node& node, WeightStore& weights) {
+KernelPtr make_batch_matmul(const Graph& graph, const Node& node, WeightCache& weights) {
   const Tensor& right = graph.tensors[node.inputs[1]];
   if (graph.tensors[node.inputs[0]].type == DType::Float32 && right.type == DType::Int8 &&
       graph.tensors[node.outputs[0]].type == DType::Float32) {

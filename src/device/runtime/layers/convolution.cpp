@@ -1,12 +1,11 @@
-// CONV_2D as a matrix product: each output pixel's window is gathered into a row.
+// CONV_2D as a GEMM, by im2col: each output pixel's window is gathered into a row.
 #include <cstring>
 
 #include "device/base/error.h"
-#include "device/graph/window.h"
-#include "device/kernels/tiling.h"
+#include "device/graph/operands.h"
+#include "device/kernels/gemm.h"
 #include "device/runtime/layers/linear.h"
 #include "device/runtime/layers/make_kernel.h"
-#include "device/runtime/layers/requantization.h"
 
 namespace textlite {
 namespace {
@@ -45,12 +44,12 @@ struct WindowSource {
 
 class Convolution final : public Kernel {
  public:
-  Convolution(const Graph& graph, const Node& node, WeightStore& store)
+  Convolution(const Graph& graph, const Node& node, WeightCache& store)
       : op_(single_layer_operator(node)),
-        input_format_(NumberFormat::of(graph.tensors[node.inputs[0]])),
-        output_format_(NumberFormat::of(graph.tensors[node.outputs[0]])),
-        finish_(LinearFinish::of(node)),
-        has_addend_(node.addend(0) != kNoTensor),
+        input_format_(NumberFormat::of_activation(graph.tensors[node.inputs[0]])),
+        output_format_(NumberFormat::of_activation(graph.tensors[node.outputs[0]])),
+        activation_(LinearActivation::of(node)),
+        has_residual_(node.residual(0) != kNoTensor),
         multipliers_(requantization_of(graph, node, 0)) {
     const Shape& image = graph.tensors[node.inputs[0]].shape;
     const Shape& filter = graph.tensors[node.weights(0)].shape;
@@ -72,7 +71,7 @@ class Convolution final : public Kernel {
     const TensorView& images = call.input(0);
     const Shape& filter = call.input(1).shape;
     call.resize_output(
-        0, linear_output_shape(op_, images, call.input(1), has_addend_ ? &call.input(3) : nullptr));
+        0, linear_output_shape(op_, images, call.input(1), has_residual_ ? &call.input(3) : nullptr));
     if (images.shape[3] != filter[3] * std::ssize(groups_)) {
       fail(ErrorCode::BadInput, "it takes {} channels, but got {}", filter[3] * groups_.size(),
            images.shape[3]);
@@ -103,9 +102,8 @@ class Convolution final : public Kernel {
     const uint8_t* pixels = call.in<uint8_t>(0) + image * values * input_format_.size();
     if (quantizes) {  // LiteRT gives the whole image one scale
       const auto* const real = reinterpret_cast<const float*>(pixels);
-      input.format.affine =
-          kernels::dynamic_quantization(kernels::elementwise(), real, values, kernels::RowRange::Asymmetric);
-      input.format.encode(real, scratch, values);
+      input.format.affine = dynamic_quantization(kernels::elementwise(), real, values, RowRange::Asymmetric);
+      input.format.store(real, scratch, 0, values);
       pixels = scratch;
     }
 
@@ -118,24 +116,24 @@ class Convolution final : public Kernel {
       const int64_t start = image * input.rows * columns + group * groups_[group]->columns();
       output.weights = groups_[group].get();
       output.data = call.out<uint8_t>() + start * output_format_.size();
-      output.addend = has_addend_ ? call.in<float>(3) + start : nullptr;
+      output.residual = has_residual_ ? call.in<float>(3) + start : nullptr;
       if (!multipliers_.empty()) output.multipliers = &multipliers_[start % columns];
-      run_linear(input, {&output, 1}, finish_, call.threads(), scratch + image_bytes);
+      run_linear(input, {&output, 1}, activation_, call.threads(), scratch + image_bytes);
     }
   }
 
   Operator op_;
   NumberFormat input_format_;
   NumberFormat output_format_;
-  LinearFinish finish_;
-  bool has_addend_;
+  LinearActivation activation_;
+  bool has_residual_;
   std::vector<float> multipliers_;
   std::vector<SharedWeights> groups_;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_convolution(const Graph& graph, const Node& node, WeightStore& weights) {
+KernelPtr make_convolution(const Graph& graph, const Node& node, WeightCache& weights) {
   return std::make_unique<Convolution>(graph, node, weights);
 }
 

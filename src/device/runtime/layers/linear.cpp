@@ -3,11 +3,10 @@
 #include <array>
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "device/base/error.h"
 #include "device/graph/shape_rules.h"
-#include "device/runtime/layers/share_rows.h"
+#include "device/kernels/gemm.h"
 
 namespace textlite {
 namespace {
@@ -19,7 +18,7 @@ using kernels::round_up;
 
 /// Rows are prepared and multiplied in bands of at most this many, which bounds the scratch memory.
 constexpr int64_t kBandRows = 288;
-/// With this many rows, a thread's arithmetic hides its reading of the weights.
+/// With this many rows a thread is compute-bound: its arithmetic hides its reading of the weights.
 constexpr int64_t kRowsWorthAllWeights = 32;
 
 /// Where the parts of the scratch memory lie.
@@ -28,19 +27,19 @@ struct LinearLayout {
   /// An int16 row is multiplied as two int8 rows: its high bytes, and its low bytes.
   int halves = 1;
   bool prepares_rows = false;
-  size_t row_stride = 0;
-  size_t row_scales = 0;
+  uint64_t row_stride = 0;
+  uint64_t row_scales = 0;
   /// Each thread has a gathered row, a row of int8, a panel's sums, and the weights' own scratch.
-  size_t threads = 0;
-  size_t thread_bytes = 0;
-  size_t int8_row = 0;
-  size_t sums = 0;
-  size_t weight_scratch = 0;
+  uint64_t threads = 0;
+  uint64_t thread_bytes = 0;
+  uint64_t int8_row = 0;
+  uint64_t sums = 0;
+  uint64_t weight_scratch = 0;
 
   LinearLayout(const LinearInput& input, std::span<const LinearOutput> outputs) {
     const kernels::PackedWeights& first = *outputs[0].weights;
-    const size_t depth = round_up(first.depth(), kCacheLine);
-    const bool wide_rows = kernels::int8_tiles().row_format == kernels::RowFormat::Signed16;
+    const uint64_t depth = round_up(first.depth(), kCacheLine);
+    const bool wide_rows = kernels::active_kernels().int8_gemm.row_format == kernels::RowFormat::Signed16;
     band_rows = std::min(input.rows, kBandRows);
     halves = input.format.type == DType::Int16 ? 2 : 1;
     prepares_rows = first.is_integer() || !input.data || !input.format.is_float();
@@ -58,23 +57,23 @@ struct LinearLayout {
   }
 };
 
-/// None where the finish needs a pass of its own.
-kernels::TileActivation activation_in_tiles(const LinearFinish& finish) {
-  if (finish.function == kernels::Unary::Gelu) return kernels::TileActivation::Gelu;
-  const bool is_relu = finish.clamps && finish.low == 0 && std::isinf(finish.high);
+/// None where the activation needs a pass of its own.
+kernels::TileActivation activation_in_tiles(const LinearActivation& activation) {
+  if (activation.function == kernels::Unary::Gelu) return kernels::TileActivation::Gelu;
+  const bool is_relu = activation.clamps && activation.low == 0 && std::isinf(activation.high);
   return is_relu ? kernels::TileActivation::Relu : kernels::TileActivation::None;
 }
 
 class LinearRun {
  public:
-  LinearRun(const LinearInput& input, std::span<const LinearOutput> outputs, const LinearFinish& finish,
-            ThreadPool& threads, void* scratch)
+  LinearRun(const LinearInput& input, std::span<const LinearOutput> outputs,
+            const LinearActivation& activation, ThreadPool& threads, void* scratch)
       : input_(input),
         outputs_(outputs),
-        finish_(finish),
+        activation_(activation),
         depth_(outputs[0].weights->depth()),
         layout_(input, outputs),
-        tile_activation_(layout_.halves == 1 && !outputs[0].multipliers ? activation_in_tiles(finish)
+        tile_activation_(layout_.halves == 1 && !outputs[0].multipliers ? activation_in_tiles(activation)
                                                                         : kernels::TileActivation::None),
         scratch_(static_cast<uint8_t*>(scratch)),
         borrows_panels_(outputs[0].weights->is_first_use()) {
@@ -104,7 +103,7 @@ class LinearRun {
       });
     }
     if (layout_.prepares_rows) {
-      share_rows(threads, rows, depth_, [&](int64_t start, int64_t count, int thread) {
+      kernels::share_rows(threads, rows, depth_, [&](int64_t start, int64_t count, int thread) {
         prepare({first, start, count}, thread);
       });
     }
@@ -156,7 +155,7 @@ class LinearRun {
   }
 
   kernels::Affine quantization_of(const float* real) const {
-    return kernels::dynamic_quantization(rows_, real, depth_, input_.range);
+    return dynamic_quantization(rows_, real, depth_, input_.range);
   }
 
   void quantize_row(const float* real, kernels::Affine affine, int64_t place, int thread) const {
@@ -180,7 +179,7 @@ class LinearRun {
     if (!integer && format.is_float()) return input_.gather(row, prepared(0, place));
     if (!input_.data) input_.gather(row, own(thread));
     const void* const stored = input_.data ? stored_row(row) : own(thread);
-    if (!integer) return format.decode(stored, reinterpret_cast<float*>(prepared(0, place)), depth_);
+    if (!integer) return format.load_into(stored, 0, depth_, reinterpret_cast<float*>(prepared(0, place)));
 
     auto* const bytes = reinterpret_cast<int8_t*>(own(thread) + layout_.int8_row);
     if (format.type == DType::Int8) {
@@ -224,64 +223,65 @@ class LinearRun {
     const kernels::Panel packed =
         borrows_panels_ ? weights.borrow_panel(panel, scratch) : weights.packed_panel(panel);
     const bool in_place = output.format.is_float();
-    kernels::TileOutput sums{.out = in_place ? static_cast<float*>(output.data) + start
-                                             : reinterpret_cast<float*>(own(thread) + layout_.sums),
-                             .stride = in_place ? output.stride : kernels::kMaxTileColumns,
-                             .columns = weights.columns_in(panel),
-                             .bias = packed.bias(),
-                             .addend = output.addend ? output.addend + start : nullptr,
-                             .addend_stride = output.stride,
-                             .activation = tile_activation_};
+    kernels::TileEpilogue sums{.out = in_place ? static_cast<float*>(output.data) + start
+                                               : reinterpret_cast<float*>(own(thread) + layout_.sums),
+                               .stride = in_place ? output.stride : kernels::kMaxTileColumns,
+                               .columns = weights.columns_in(panel),
+                               .bias = packed.bias(),
+                               .addend = output.residual ? output.residual + start : nullptr,
+                               .addend_stride = output.stride,
+                               .activation = tile_activation_};
     for (int half = 0; half < layout_.halves; ++half) {
-      const kernels::Rows left =
-          layout_.prepares_rows ? kernels::Rows{prepared(half, rows.offset), layout_.row_stride, rows.count,
-                                                row_scale(half, rows.offset)}
-                                : kernels::Rows{stored_row(first_row), depth_ * sizeof(float), rows.count};
+      const kernels::GemmRows left =
+          layout_.prepares_rows
+              ? kernels::GemmRows{prepared(half, rows.offset), static_cast<size_t>(layout_.row_stride),
+                                  rows.count, row_scale(half, rows.offset)}
+              : kernels::GemmRows{stored_row(first_row), static_cast<size_t>(depth_) * sizeof(float),
+                                  rows.count};
       weights.multiply(left, packed, sums, scratch);
       sums.bias = nullptr;
       sums.addend = sums.out;
       sums.addend_stride = sums.stride;
     }
 
-    const bool is_finished =
-        tile_activation_ != kernels::TileActivation::None || (!finish_.function && !finish_.clamps);
-    if (in_place && is_finished) return;
+    const bool is_activated =
+        tile_activation_ != kernels::TileActivation::None || (!activation_.function && !activation_.clamps);
+    if (in_place && is_activated) return;
     if (output.multipliers) return requantize(sums, rows.count, output, start);
     for (int64_t row = 0; row < rows.count; ++row) {
       float* const values = sums.out + row * sums.stride;
-      if (!is_finished && finish_.function) rows_.unary(*finish_.function, values, values, sums.columns);
-      if (!is_finished && finish_.clamps)
-        rows_.clamp(values, finish_.low, finish_.high, values, sums.columns);
-      if (in_place) continue;
-      const size_t offset = (start + row * output.stride) * output.format.size();
-      output.format.encode(values, static_cast<uint8_t*>(output.data) + offset, sums.columns);
+      if (!is_activated && activation_.function)
+        rows_.unary(*activation_.function, values, values, sums.columns);
+      if (!is_activated && activation_.clamps)
+        rows_.clamp(values, activation_.low, activation_.high, values, sums.columns);
+      if (!in_place) output.format.store(values, output.data, start + row * output.stride, sums.columns);
     }
   }
 
   /// `start` is the place of the first sum in the output.
-  void requantize(const kernels::TileOutput& sums, int64_t rows, const LinearOutput& output,
+  void requantize(const kernels::TileEpilogue& sums, int64_t rows, const LinearOutput& output,
                   int64_t start) const {
     const auto [scale, zero_point] = output.format.affine;
     const NumberFormat steps{output.format.type, {1, zero_point}};
-    const float low = finish_.low / scale;
-    const float high = finish_.high / scale;
+    const float low = activation_.low / scale;
+    const float high = activation_.high / scale;
     // A calibrated output's range usually ends where its activation does.
     const auto lowest = static_cast<float>((steps.type == DType::Int8 ? -128 : 0) - zero_point);
-    const bool clamps = finish_.clamps && (low > lowest || high < lowest + 255);
+    const bool clamps = activation_.clamps && (low > lowest || high < lowest + 255);
     const float* const multipliers = output.multipliers + start % output.stride;
     for (int64_t row = 0; row < rows; ++row) {
       float* const values = sums.out + row * sums.stride;
       rows_.binary(kernels::Binary::Mul, kernels::Broadcast::None, values, multipliers, values, sums.columns);
       if (clamps) rows_.clamp(values, low, high, values, sums.columns);
-      steps.encode(values, static_cast<uint8_t*>(output.data) + start + row * output.stride, sums.columns);
+      steps.store(values, output.data, start + row * output.stride, sums.columns);
     }
   }
 
   const kernels::ElementwiseKernels& rows_ = kernels::elementwise();
-  const kernels::Int8Tiles& tiles_ = kernels::int8_tiles();
+  const kernels::Int8GemmKernels& tiles_ = kernels::active_kernels().int8_gemm;
   const LinearInput& input_;
   std::span<const LinearOutput> outputs_;
-  const LinearFinish& finish_;
+  const LinearActivation& activation_;
   int64_t depth_;
   LinearLayout layout_;
   kernels::TileActivation tile_activation_;
@@ -289,33 +289,47 @@ class LinearRun {
   bool borrows_panels_;
 };
 
-}  // namespace
-
-LinearFinish LinearFinish::of(const Node& node) {
-  switch (node.options.activation) {
-    case Activation::None:
-      return {node.function};
-    case Activation::Tanh:
-      return {kernels::Unary::Tanh};
-    case Activation::Relu:
-      return {{}, true, 0, std::numeric_limits<float>::infinity()};
-    case Activation::Relu6:
-      return {{}, true, 0, 6};
-    case Activation::ReluN1To1:
-      return {{}, true, -1, 1};
-    default:
-      fail(ErrorCode::Unsupported, "it has an unknown fused activation");
-  }
+bool has_whole_sums(const Graph& graph, const Node& node, size_t layer) {
+  const Tensor& weights = graph.tensors[node.weights(layer)];
+  const size_t scales = weights.quantization.scales.size();
+  return bits_of(graph.tensors[node.inputs[0]].type) == 8 &&
+         bits_of(graph.tensors[node.outputs[layer]].type) == 8 && weights.is_constant() &&
+         weights.shape.rank() > 0 && weights.quantization.block_size == 0 &&
+         (scales == 1 || scales == weights.shape[0]) && node.residual(layer) == kNoTensor &&
+         (node.bias(layer) == kNoTensor || graph.tensors[node.bias(layer)].type == DType::Int32);
 }
 
-size_t linear_scratch_bytes(const LinearInput& input, std::span<const LinearOutput> outputs, int threads) {
+}  // namespace
+
+LinearActivation LinearActivation::of(const Node& node) {
+  if (node.options.activation == Activation::Tanh) return {kernels::Unary::Tanh};
+  if (node.options.activation == Activation::None) return {node.function};
+  const auto [low, high] = operators::clamp_range_of(node.options.activation);
+  return {{}, true, low, high};
+}
+
+kernels::Affine dynamic_quantization(const kernels::ElementwiseKernels& simd, const float* values,
+                                     size_t count, RowRange range) {
+  // The range holds zero, so that zero is exact.
+  float low = 0;
+  float high = 0;
+  simd.widen_range(values, count, low, high);
+  const float scale = range == RowRange::Symmetric ? std::max(-low, high) / 127 : (high - low) / 255;
+  if (!std::isnormal(scale)) return {std::isinf(scale) ? scale : 1, 0};
+  if (range == RowRange::Symmetric) return {scale, 0};
+  constexpr float kDropsFraction = 0x1.8p23F;  // adding it rounds, without a call to the C library
+  const float zero_point = std::clamp(-128 - low / scale, -128.0F, 127.0F);
+  return {scale, static_cast<int32_t>((zero_point + kDropsFraction) - kDropsFraction)};
+}
+
+uint64_t linear_scratch_bytes(const LinearInput& input, std::span<const LinearOutput> outputs, int threads) {
   const LinearLayout layout(input, outputs);
   return layout.threads + threads * layout.thread_bytes;
 }
 
-void run_linear(const LinearInput& input, std::span<const LinearOutput> outputs, const LinearFinish& finish,
-                ThreadPool& threads, void* scratch) {
-  const LinearRun run(input, outputs, finish, threads, scratch);
+void run_linear(const LinearInput& input, std::span<const LinearOutput> outputs,
+                const LinearActivation& activation, ThreadPool& threads, void* scratch) {
+  const LinearRun run(input, outputs, activation, threads, scratch);
   const int64_t bands = divide_up(input.rows, kBandRows);
   for (int64_t band = 0; band < bands; ++band) {
     const int64_t first = part_start(input.rows, bands, band);
@@ -323,26 +337,42 @@ void run_linear(const LinearInput& input, std::span<const LinearOutput> outputs,
   }
 }
 
+std::vector<float> requantization_of(const Graph& graph, const Node& node, size_t layer) {
+  if (node.function || node.options.activation == Activation::Tanh) return {};
+  for (size_t each = 0; each < node.outputs.size(); ++each) {
+    if (!has_whole_sums(graph, node, each)) return {};
+  }
+  const Tensor& weights = graph.tensors[node.weights(layer)];
+  std::vector<float> multipliers = weights.quantization.scales;
+  multipliers.resize(weights.shape[0], weights.quantization.scale());
+  for (float& multiplier : multipliers) {
+    multiplier = graph.tensors[node.inputs[0]].quantization.scale() * multiplier /
+                 graph.tensors[node.outputs[layer]].quantization.scale();
+  }
+  return multipliers;
+}
+
 Operator single_layer_operator(const Node& node) {
   return {node.code, {node.inputs[0], node.weights(0), kNoTensor}, {node.outputs[0]}, node.options};
 }
 
-bool adds_without_repeating(const Shape& sum, const Shape& addend) {
-  const int shared = std::min(sum.rank(), addend.rank());
-  return sum.count() == addend.count() && std::equal(sum.end() - shared, sum.end(), addend.end() - shared);
+bool adds_without_repeating(const Shape& sum, const Shape& residual) {
+  const int shared = std::min(sum.rank(), residual.rank());
+  return sum.count() == residual.count() &&
+         std::equal(sum.end() - shared, sum.end(), residual.end() - shared);
 }
 
 Shape linear_output_shape(const Operator& op, const TensorView& input, const TensorView& weights,
-                          const TensorView* addend) {
+                          const TensorView* residual) {
   const std::array<const TensorView*, 3> operands{&input, &weights, nullptr};
   Shape shape;
   infer_shapes(op, operands, {&shape, 1});
-  if (addend && !adds_without_repeating(shape, addend->shape)) {
+  if (residual && !adds_without_repeating(shape, residual->shape)) {
     fail(ErrorCode::BadInput,
          "its result {} does not fit the {} that is added to it; check the inputs' shapes", shape.to_string(),
-         addend->shape.to_string());
+         residual->shape.to_string());
   }
-  return addend && addend->shape.rank() > shape.rank() ? addend->shape : shape;
+  return residual && residual->shape.rank() > shape.rank() ? residual->shape : shape;
 }
 
 }  // namespace textlite

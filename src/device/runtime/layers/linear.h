@@ -4,13 +4,22 @@
 #include <span>
 
 #include "device/base/function_ref.h"
-#include "device/graph/tensor_view.h"
-#include "device/kernels/dynamic_quantization.h"
-#include "device/runtime/layers/number_format.h"
-#include "device/runtime/layers/weight_store.h"
+#include "device/graph/graph.h"
+#include "device/runtime/layers/weight_cache.h"
 #include "device/runtime/node.h"
+#include "device/runtime/operators/number_format.h"
+
+// The GEMM of a linear layer, with its quantization and its epilogue, shared between threads.
 
 namespace textlite {
+
+using operators::NumberFormat;
+
+enum class RowRange { Asymmetric, Symmetric };
+
+/// The int8 quantization that LiteRT gives these values under dynamic quantization.
+kernels::Affine dynamic_quantization(const kernels::ElementwiseKernels& simd, const float* values,
+                                     size_t count, RowRange range);
 
 /// The rows that a layer multiplies, each as long as the weights are deep.
 struct LinearInput {
@@ -20,49 +29,57 @@ struct LinearInput {
   const void* data = nullptr;
   FunctionRef<void(int64_t row, void* to)> gather;
   /// How integer weights quantize float rows.
-  kernels::RowRange range = kernels::RowRange::Asymmetric;
+  RowRange range = RowRange::Asymmetric;
 };
 
 struct LinearOutput {
   const kernels::PackedWeights* weights = nullptr;
   NumberFormat format;
   void* data = nullptr;
-  /// In elements, for `addend` too.
+  /// In elements, for `residual` too.
   size_t stride = 0;
-  const float* addend = nullptr;
-  /// One for each column, where the input and the weights are unscaled: see requantization.h.
+  const float* residual = nullptr;
+  /// One for each column, where the input and the weights are unscaled: see `requantization_of`.
   const float* multipliers = nullptr;
 };
 
 /// What follows the sum: a function, or a clamp.
-struct LinearFinish {
+struct LinearActivation {
   std::optional<kernels::Unary> function;
   bool clamps = false;
   float low = 0;
   float high = 0;
 
-  static LinearFinish of(const Node& node);
+  static LinearActivation of(const Node& node);
 };
 
 /// The most layers that may share one input.
 inline constexpr size_t kMaxSharedLayers = 4;
 
-/// output = finish(input x weights + bias + addend), for each output. Their weights are equally deep, and all
-/// integer or all float. The input is quantized once for all of them.
-void run_linear(const LinearInput& input, std::span<const LinearOutput> outputs, const LinearFinish& finish,
-                ThreadPool& threads, void* scratch);
+/// output = activation(input x weights + bias + residual), for each output. Their weights are equally deep,
+/// and all integer or all float. The input is quantized once for all of them.
+void run_linear(const LinearInput& input, std::span<const LinearOutput> outputs,
+                const LinearActivation& activation, ThreadPool& threads, void* scratch);
 
 /// The `scratch` that `run_linear` needs.
-size_t linear_scratch_bytes(const LinearInput& input, std::span<const LinearOutput> outputs, int threads);
+uint64_t linear_scratch_bytes(const LinearInput& input, std::span<const LinearOutput> outputs, int threads);
+
+/// A layer from 8 bits to 8 bits keeps its sums as whole numbers, and scales them once. That rounds exactly
+/// as XNNPACK does on x86; going through real values would flip a few ties, and a deep network magnifies
+/// each.
+///
+/// For each column of one of a Linear node's layers, from its sum to steps of the output. Empty, for all of
+/// the node's layers, unless it is of that kind.
+std::vector<float> requantization_of(const Graph& graph, const Node& node, size_t layer);
 
 /// The operator of one of a Linear node's layers, without its bias, for `linear_output_shape`.
 Operator single_layer_operator(const Node& node);
 
 /// Whether the shapes differ at most in leading axes of size 1.
-bool adds_without_repeating(const Shape& sum, const Shape& addend);
+bool adds_without_repeating(const Shape& sum, const Shape& residual);
 
-/// The shape of a Linear node's output, by its operator's shape rule. Throws if the addend does not fit.
+/// The shape of a Linear node's output, by its operator's shape rule. Throws if the residual does not fit.
 Shape linear_output_shape(const Operator& op, const TensorView& input, const TensorView& weights,
-                          const TensorView* addend);
+                          const TensorView* residual);
 
 }  // namespace textlite

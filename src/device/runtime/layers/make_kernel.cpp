@@ -1,18 +1,91 @@
 #include "device/runtime/layers/make_kernel.h"
 
+#include <algorithm>
+
 #include "device/base/error.h"
-#include "device/runtime/operators/factories.h"
-#include "device/runtime/operators/registry.h"
+#include "device/graph/graph_editor.h"
+#include "device/kernels/gemm.h"
+#include "device/runtime/operators/factory.h"
 
 namespace textlite {
+namespace {
 
-std::unique_ptr<Kernel> make_constant_layer(const Graph& graph, const Node& node, WeightStore& weights) {
+KernelPtr make_constant_layer(const Graph& graph, const Node& node, WeightCache& weights) {
   if (node.code != OpCode::Conv2d) return make_fully_connected(graph, node, weights);
   return suits_winograd(graph, node) ? make_winograd(graph, node, weights)
                                      : make_convolution(graph, node, weights);
 }
 
-std::unique_ptr<Kernel> make_kernel(const Graph& graph, const Node& node, bool packed, WeightStore& weights) {
+/// A layer whose weights or bias another operator computes. They are packed anew on every run, so this is the
+/// one kernel that allocates; constant folding removes the usual case, a constant's DEQUANTIZE, beforehand.
+KernelPtr make_computed_layer(const Graph& graph, Node node) {
+  Graph operands;
+  for (std::vector<TensorId>* ids : {&node.inputs, &node.outputs}) {
+    for (TensorId& id : *ids) {
+      if (id == kNoTensor) continue;
+      Tensor tensor = graph.tensors[id];
+      TensorId& block_scales = tensor.quantization.block_scales;
+      if (block_scales != kNoTensor) block_scales = operands.add(graph.tensors.at(block_scales));
+      id = operands.add(std::move(tensor));
+    }
+  }
+  return kernel_from([node = std::move(node), operands = std::move(operands)](Call& call) {
+    Graph known = operands;
+    for (int index = 0; index < Node::kLinearOperands; ++index) {
+      if (node.inputs[index] == kNoTensor) continue;
+      const TensorView& value = call.input(index);
+      GraphEditor(known).set_constant(node.inputs[index], value.shape, Bytes(value.as<uint8_t>(), nullptr));
+    }
+    WeightCache weights;
+    make_constant_layer(known, node, weights)->run(call);
+  });
+}
+
+KernelPtr make_layer_norm(const Node& node) {
+  return kernel_from([layer_norm = kernels::elementwise().layer_norm, epsilon = node.epsilon,
+                      has_shift = node.input(2) != kNoTensor](Call& call) {
+    const Shape& shape = call.input(0).shape;
+    const int64_t width = call.input(1).shape.count();
+    if (shape.rank() == 0 || shape[-1] != width) {
+      fail(ErrorCode::Damaged, "the input {} does not fit a scale of {} values", shape.to_string(), width);
+    }
+    call.resize_output(0, shape);
+    const float* const in = call.in<float>(0);
+    const float* const scale = call.in<float>(1);
+    const float* const shift = has_shift ? call.in<float>(2) : nullptr;
+    float* const out = call.out<float>();
+    kernels::share_rows(call.threads(), shape.count() / width, width, [&](int64_t first, int64_t rows, int) {
+      layer_norm(in + first * width, scale, shift, epsilon, out + first * width, width, rows);
+    });
+  });
+}
+
+KernelPtr make_first_rows(const Node& node) {
+  return kernel_from([row_axis = node.options.axis](Call& call) {
+    const std::span<const PackedSequence> sequences = call.sequences();
+    const int64_t rows = sequences.back().first_row + sequences.back().length;
+    Shape shape = call.input(0).shape;
+    if (shape.rank() <= row_axis || shape.count(0, row_axis + 1) != rows) {
+      fail(ErrorCode::Damaged, "the input {} has no row for each token", shape.to_string());
+    }
+    shape[row_axis] = static_cast<int32_t>(sequences.size());
+    call.resize_output(0, shape);
+    const size_t row_bytes = call.input(0).bytes / rows;
+    auto* out = call.out<uint8_t>();
+    for (const PackedSequence& sequence : sequences) {
+      out = std::copy_n(call.in<uint8_t>(0) + sequence.first_row * row_bytes, row_bytes, out);
+    }
+  });
+}
+
+}  // namespace
+
+bool has_kernel(const Operator& op) {
+  return op.code == OpCode::FullyConnected || op.code == OpCode::Conv2d || op.code == OpCode::BatchMatmul ||
+         Node{op}.is_alias() || operators::find_factory(op) != nullptr;
+}
+
+KernelPtr make_kernel(const Graph& graph, const Node& node, bool packed, WeightCache& weights) {
   switch (node.kind) {
     case NodeKind::Linear:
       return node.has_constant_weights(graph) ? make_constant_layer(graph, node, weights)
@@ -29,7 +102,7 @@ std::unique_ptr<Kernel> make_kernel(const Graph& graph, const Node& node, bool p
       break;
   }
   if (node.code == OpCode::BatchMatmul) return make_batch_matmul(graph, node, weights);
-  if (!node.is_alias()) return find_kernel(node)(graph, node);
+  if (!node.is_alias()) return operators::find_factory(node)(graph, node);
 
   const DType from = graph.tensors[node.inputs[0]].type;
   const DType to = graph.tensors[node.outputs[0]].type;

@@ -13,8 +13,8 @@
 #include <array>
 
 #include "device/base/error.h"
-#include "device/graph/window.h"
-#include "device/kernels/tiling.h"
+#include "device/graph/operands.h"
+#include "device/kernels/gemm.h"
 #include "device/runtime/layers/linear.h"
 #include "device/runtime/layers/make_kernel.h"
 
@@ -79,10 +79,10 @@ struct PatchBand {
 
 class WinogradConvolution final : public Kernel {
  public:
-  WinogradConvolution(const Graph& graph, const Node& node, WeightStore& store)
+  WinogradConvolution(const Graph& graph, const Node& node, WeightCache& store)
       : op_(single_layer_operator(node)),
-        finish_(LinearFinish::of(node)),
-        has_addend_(node.addend(0) != kNoTensor) {
+        activation_(LinearActivation::of(node)),
+        has_residual_(node.residual(0) != kNoTensor) {
     for (int down = 0; down < kPoints; ++down) {
       for (int across = 0; across < kPoints; ++across) {
         // This point is added once to each of the four outputs.
@@ -101,7 +101,7 @@ class WinogradConvolution final : public Kernel {
   void run(Call& call) const override {
     const Shape& images = call.input(0).shape;
     call.resize_output(
-        0, linear_output_shape(op_, call.input(0), call.input(1), has_addend_ ? &call.input(3) : nullptr));
+        0, linear_output_shape(op_, call.input(0), call.input(1), has_residual_ ? &call.input(3) : nullptr));
     const kernels::PackedWeights& weights = *weights_[0][0];
     if (images[3] != weights.depth()) {
       fail(ErrorCode::BadInput, "it takes {} channels, but got {}", weights.depth(), images[3]);
@@ -129,9 +129,9 @@ class WinogradConvolution final : public Kernel {
   void* lay_out(Call& call, PatchBand& band) const {
     const int64_t lines_size = (band.rows + 1) * band.line_size();
     const int64_t floats = lines_size + band.point_size() * kPoints * kPoints;
-    const size_t bytes = kernels::round_up(floats * int64_t{sizeof(float)}, kernels::kCacheLine);
+    const int64_t bytes = kernels::round_up(floats * int64_t{sizeof(float)}, kernels::kCacheLine);
     const LinearOutput output{.weights = weights_[0][0].get()};
-    const size_t linear_bytes =
+    const uint64_t linear_bytes =
         linear_scratch_bytes({.rows = band.patches()}, {&output, 1}, call.threads().threads());
     auto* const scratch = static_cast<uint8_t*>(call.scratch(bytes + linear_bytes));
     band.zeros = reinterpret_cast<float*>(scratch);
@@ -187,15 +187,15 @@ class WinogradConvolution final : public Kernel {
         const int64_t patch = (y / 2 - band.first_row) * band.patches_across() + x / 2;
         std::copy_n(band.point(y % 2, x % 2) + patch * band.columns, band.columns, line + x * band.columns);
       }
-      if (has_addend_) join_rows(Binary::Add, line, call.in<float>(3) + start, line, size);
-      if (finish_.function) rows.unary(*finish_.function, line, line, size);
-      if (finish_.clamps) rows.clamp(line, finish_.low, finish_.high, line, size);
+      if (has_residual_) join_rows(Binary::Add, line, call.in<float>(3) + start, line, size);
+      if (activation_.function) rows.unary(*activation_.function, line, line, size);
+      if (activation_.clamps) rows.clamp(line, activation_.low, activation_.high, line, size);
     }
   }
 
   Operator op_;
-  LinearFinish finish_;
-  bool has_addend_;
+  LinearActivation activation_;
+  bool has_residual_;
   std::array<std::array<SharedWeights, kPoints>, kPoints> weights_;
 };
 
@@ -216,7 +216,7 @@ bool suits_winograd(const Graph& graph, const Node& node) {
          options.stride_width == 1 && options.dilation_height == 1 && options.dilation_width == 1;
 }
 
-std::unique_ptr<Kernel> make_winograd(const Graph& graph, const Node& node, WeightStore& weights) {
+KernelPtr make_winograd(const Graph& graph, const Node& node, WeightCache& weights) {
   return std::make_unique<WinogradConvolution>(graph, node, weights);
 }
 

@@ -1,28 +1,28 @@
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "device/runtime/operators/arithmetic.h"
-#include "device/runtime/operators/copy.h"
-#include "device/runtime/operators/factories.h"
-#include "device/runtime/operators/fixed_point_sum.h"
-#include "device/runtime/operators/storage.h"
+#include "device/runtime/operators/factory.h"
+#include "device/runtime/operators/loops.h"
+#include "device/runtime/operators/number_format.h"
 
 namespace textlite::operators {
 namespace {
 
 struct BinarySetup {
   OpCode code;
-  Storage left;
-  Storage right;
-  Storage out;
-  Bounds bounds;
+  NumberFormat left;
+  NumberFormat right;
+  NumberFormat out;
+  ClampRange bounds;
 };
 
-void clamp_row(float* values, Bounds bounds, size_t count) {
+void clamp_row(float* values, ClampRange bounds, size_t count) {
   kernels::elementwise().clamp(values, bounds.low, bounds.high, values, count);
 }
 
-void clamp_row(int64_t* values, Bounds bounds, size_t count) {
+void clamp_row(int64_t* values, ClampRange bounds, size_t count) {
   const int64_t low = truncate_to_integer(bounds.low);
   const int64_t high = truncate_to_integer(bounds.high);
   for (int64_t& value : std::span(values, count)) value = std::clamp(value, low, high);
@@ -87,27 +87,80 @@ void run_binary(const BinarySetup& setup, Call& call) {
   });
 }
 
+/// `count` values from `values`, or, for a step of 0, the first of them that many times.
+const uint8_t* byte_row(const uint8_t* values, int64_t step, int64_t count, uint8_t* buffer) {
+  if (step != 0) return values;
+  std::fill_n(buffer, count, *values);
+  return buffer;
+}
+
+void run_quantized_add(const kernels::QuantizedAdd& sum, Call& call) {
+  const Shape& shape = call.output_shape(0);
+  const Loops loops(shape, {&shape, &call.input(0).shape, &call.input(1).shape});
+  const Offsets& steps = loops.steps();
+  const auto* left = call.in<uint8_t>(0);
+  const auto* right = call.in<uint8_t>(1);
+  auto* out = call.out<uint8_t>();
+  const auto sum_row = kernels::elementwise().quantized_add;
+  loops.for_each_run(call.threads(), kChunk, [&](const Offsets& at, int64_t count) {
+    uint8_t buffers[2][kChunk];
+    sum_row(sum, byte_row(left + at[1], steps[1], count, buffers[0]),
+            byte_row(right + at[2], steps[2], count, buffers[1]), out + at[0], count);
+  });
+}
+
+/// An 8-bit ADD or SUB that rounds exactly as XNNPACK does. A residual network is full of these, and there
+/// one tie that falls the other way changes the answer by several steps. Null for any other operator or type,
+/// and for scales that XNNPACK refuses.
+KernelPtr quantized_add_kernel(const BinarySetup& setup) {
+  const auto& [code, left, right, out, bounds] = setup;
+  if ((code != OpCode::Add && code != OpCode::Sub) || !is_quantized(left.type) || bits_of(left.type) != 8 ||
+      out.type != left.type) {
+    return nullptr;
+  }
+  const float left_ratio = left.affine.scale / out.affine.scale;
+  const float right_ratio = right.affine.scale / out.affine.scale;
+  if (!(std::min(left_ratio, right_ratio) >= 0x1p-10F && std::max(left_ratio, right_ratio) < 256))
+    return nullptr;
+
+  kernels::QuantizedAdd sum{.sign_flip = out.type == DType::Int8 ? 0x80 : 0};
+  const auto zero_of = [&](const NumberFormat& storage) { return storage.affine.zero_point + sum.sign_flip; };
+  // The larger factor has 21 bits.
+  sum.shift = 20 - std::ilogb(std::max(left_ratio, right_ratio));
+  sum.left_factor = static_cast<int32_t>(std::rint(std::ldexp(left_ratio, sum.shift)));
+  sum.right_factor = static_cast<int32_t>(
+      std::rint(std::ldexp(code == OpCode::Add ? right_ratio : -right_ratio, sum.shift)));
+  sum.bias = (1 << (sum.shift - 1)) - sum.left_factor * zero_of(left) - sum.right_factor * zero_of(right);
+  sum.zero_point = zero_of(out);
+  const auto in_steps = [&](float bound) {
+    return static_cast<int32_t>(
+        std::clamp<float>(std::round(bound / setup.out.affine.scale), -sum.zero_point, 255 - sum.zero_point));
+  };
+  sum.low = in_steps(bounds.low);
+  sum.high = in_steps(bounds.high);
+  return kernel_from([sum](Call& call) { run_quantized_add(sum, call); });
+}
+
 template <typename T>
 KernelPtr binary_kernel(const BinarySetup& setup) {
   T probe{};
   combine(setup.code, kernels::Broadcast::None, &probe, &probe, &probe, 0);
-  return make_kernel([setup](Call& call) { run_binary<T>(setup, call); });
+  return kernel_from([setup](Call& call) { run_binary<T>(setup, call); });
 }
 
 KernelPtr binary_kernel(const Graph& graph, const Operator& op) {
   const Tensor& left = input_of(graph, op, 0);
   const Tensor& right = input_of(graph, op, 1);
   require_same_type(left, right);
-  const BinarySetup setup{op.code, Storage(left), Storage(right), Storage(output_of(graph, op)),
-                          bounds_of(op.options.activation)};
-  if (KernelPtr sum = make_fixed_point_sum(op.code, setup.left, setup.right, setup.out, setup.bounds))
-    return sum;
+  const BinarySetup setup{op.code, NumberFormat(left), NumberFormat(right),
+                          NumberFormat(output_of(graph, op)), clamp_range_of(op.options.activation)};
+  if (KernelPtr sum = quantized_add_kernel(setup)) return sum;
   return is_real(left.type) ? binary_kernel<float>(setup) : binary_kernel<int64_t>(setup);
 }
 
 template <typename T>
-KernelPtr add_n_kernel(Storage storage, int inputs) {
-  return make_kernel([=](Call& call) {
+KernelPtr add_n_kernel(NumberFormat storage, int inputs) {
+  return kernel_from([=](Call& call) {
     void* const out = call.output_data(0);
     Loops(call.output_shape(0).count()).for_each_run(kChunk, [&](const Offsets& at, int64_t count) {
       T total[kChunk] = {};
@@ -165,15 +218,15 @@ KernelPtr make_add_n(const Graph& graph, const Operator& op) {
   require_type(out, {DType::Float32, DType::Int32, DType::Int64});
   for (const TensorId input : op.inputs) require_same_type(graph.tensors[input], out);
   const auto inputs = static_cast<int>(op.inputs.size());
-  return is_real(out.type) ? add_n_kernel<float>(Storage(out), inputs)
-                           : add_n_kernel<int64_t>(Storage(out), inputs);
+  return is_real(out.type) ? add_n_kernel<float>(NumberFormat(out), inputs)
+                           : add_n_kernel<int64_t>(NumberFormat(out), inputs);
 }
 
 KernelPtr make_select(const Graph& graph, const Operator& op) {
   require_type(input_of(graph, op, 0), {DType::Bool});
   require_same_type(input_of(graph, op, 1), input_of(graph, op, 2));
   const size_t size = copied_element_size(graph, op, input_of(graph, op, 1));
-  return make_kernel([size, broadcasts = op.code == OpCode::SelectV2](Call& call) {
+  return kernel_from([size, broadcasts = op.code == OpCode::SelectV2](Call& call) {
     const Shape& condition = call.input(0).shape;
     run_select(call, broadcasts ? condition : aligned_with_first_axis(condition, call.output_shape(0).rank()),
                size);

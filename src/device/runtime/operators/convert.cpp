@@ -1,27 +1,22 @@
 #include <algorithm>
 
-#include "device/runtime/operators/factories.h"
+#include "device/runtime/operators/factory.h"
 #include "device/runtime/operators/loops.h"
-#include "device/runtime/operators/scale_table.h"
-#include "device/runtime/operators/storage.h"
+#include "device/runtime/operators/number_format.h"
 
 namespace textlite::operators {
 namespace {
 
-struct Conversion {
-  Storage from;
-  Storage to;
-};
-using ConvertChunk = void (*)(const Conversion&, const void* in, void* out, int64_t first, size_t count);
+using ConvertChunk = void (*)(const FormatChange&, const void* in, void* out, int64_t first, size_t count);
 
 template <typename T>
-void convert_through(const Conversion& conversion, const void* in, void* out, int64_t first, size_t count) {
+void convert_through(const FormatChange& conversion, const void* in, void* out, int64_t first, size_t count) {
   alignas(64) T buffer[kChunk];
   const T* values = conversion.from.load(in, first, count, conversion.to.destination(out, first, buffer));
   conversion.to.store(values, out, first, count);
 }
 
-void convert_truncating(const Conversion& conversion, const void* in, void* out, int64_t first,
+void convert_truncating(const FormatChange& conversion, const void* in, void* out, int64_t first,
                         size_t count) {
   float buffer[kChunk];
   int64_t integers[kChunk];
@@ -30,8 +25,8 @@ void convert_truncating(const Conversion& conversion, const void* in, void* out,
   conversion.to.store(integers, out, first, count);
 }
 
-KernelPtr conversion_kernel(const Conversion& conversion, ConvertChunk convert) {
-  return make_kernel([=](Call& call) {
+KernelPtr conversion_kernel(const FormatChange& conversion, ConvertChunk convert) {
+  return kernel_from([=](Call& call) {
     const void* in = call.input(0).data;
     void* out = call.output_data(0);
     Loops(call.output_shape(0).count())
@@ -43,19 +38,19 @@ KernelPtr conversion_kernel(const Conversion& conversion, ConvertChunk convert) 
 bool is_floating(DType type) { return is_real(type) && !is_quantized(type); }
 
 /// CAST converts the stored values, and ignores scales.
-Storage raw_storage(const Tensor& tensor) {
+NumberFormat raw_format(const Tensor& tensor) {
   if (!is_real(tensor.type) && !is_integer(tensor.type)) refuse_type(tensor);
-  return Storage(tensor.type);
+  return NumberFormat(tensor.type);
 }
 
 }  // namespace
 
 KernelPtr make_cast(const Graph& graph, const Operator& op) {
-  const Conversion conversion{raw_storage(input_of(graph, op, 0)), raw_storage(output_of(graph, op))};
-  const DType to = conversion.to.type();
+  const FormatChange conversion{raw_format(input_of(graph, op, 0)), raw_format(output_of(graph, op))};
+  const DType to = conversion.to.type;
   if (is_floating(to) || to == DType::Bool) return conversion_kernel(conversion, convert_through<float>);
-  return conversion_kernel(
-      conversion, is_floating(conversion.from.type()) ? convert_truncating : convert_through<int64_t>);
+  return conversion_kernel(conversion,
+                           is_floating(conversion.from.type) ? convert_truncating : convert_through<int64_t>);
 }
 
 KernelPtr make_quantize(const Graph& graph, const Operator& op) {
@@ -64,9 +59,10 @@ KernelPtr make_quantize(const Graph& graph, const Operator& op) {
   if (!is_real(in.type)) refuse_type(in);
   if (!is_quantized(out.type)) refuse_type(out);
   ScaleTable scales(graph, out);
-  if (scales.size() == 1) return conversion_kernel({Storage(in), Storage(out)}, convert_through<float>);
+  if (scales.size() == 1)
+    return conversion_kernel({NumberFormat(in), NumberFormat(out)}, convert_through<float>);
   require_type(in, {DType::Float32});
-  return make_kernel([scales = std::move(scales), type = out.type](Call& call) {
+  return kernel_from([scales = std::move(scales), type = out.type](Call& call) {
     scales.quantize(call.input(0), type, call.output_data(0));
   });
 }
@@ -75,8 +71,9 @@ KernelPtr make_dequantize(const Graph& graph, const Operator& op) {
   const Tensor& in = input_of(graph, op, 0);
   const Tensor& out = output_of(graph, op);
   require_type(out, {DType::Float32});
-  if (is_floating(in.type)) return conversion_kernel({Storage(in), Storage(out)}, convert_through<float>);
-  return make_kernel([scales = ScaleTable(graph, in)](Call& call) {
+  if (is_floating(in.type))
+    return conversion_kernel({NumberFormat(in), NumberFormat(out)}, convert_through<float>);
+  return kernel_from([scales = ScaleTable(graph, in)](Call& call) {
     const TensorView& stored = call.input(0);
     auto* reals = call.out<float>();
     Loops(stored.shape.count())

@@ -47,12 +47,10 @@ size_t copied_element_size(const Graph& graph, const Operator& op, const Tensor&
   return bits / 8;
 }
 
-bool Bounds::clamps() const { return std::isfinite(low) || std::isfinite(high); }
-
-Bounds bounds_of(Activation activation) {
+ClampRange clamp_range_of(Activation activation) {
   switch (activation) {
     case Activation::None:
-      return {-INFINITY, INFINITY};
+      return {};
     case Activation::Relu:
       return {0, INFINITY};
     case Activation::ReluN1To1:

@@ -1,30 +1,13 @@
 #pragma once
 
+#include <cmath>
 #include <initializer_list>
-#include <memory>
-#include <utility>
 
 #include "device/runtime/kernel.h"
 
-// What every kernel factory needs: a way to wrap its closure, and checks of its operands.
+// The kernel factories of this folder, and the checks of operands that they share.
 
 namespace textlite::operators {
-
-using KernelPtr = std::unique_ptr<Kernel>;
-
-/// `run` is called as `run(Call&)`, and holds by value whatever the factory prepared.
-template <typename Run>
-KernelPtr make_kernel(Run run) {
-  class Closure final : public Kernel {
-   public:
-    explicit Closure(Run body) : body_(std::move(body)) {}
-    void run(Call& call) const override { body_(call); }
-
-   private:
-    Run body_;
-  };
-  return std::make_unique<Closure>(std::move(run));
-}
 
 /// These throw if the operand is missing.
 const Tensor& input_of(const Graph& graph, const Operator& op, size_t index);
@@ -41,17 +24,43 @@ void require_same_type(const Tensor& first, const Tensor& second);
 size_t copied_element_size(const Graph& graph, const Operator& op, const Tensor& source);
 
 /// A fused activation, as the range that it clamps to.
-struct Bounds {
-  float low;
-  float high;
+struct ClampRange {
+  float low = -INFINITY;
+  float high = INFINITY;
 
-  bool clamps() const;
+  bool clamps() const { return std::isfinite(low) || std::isfinite(high); }
 };
-Bounds bounds_of(Activation activation);
+ClampRange clamp_range_of(Activation activation);
 
-template <typename T>
-T* scratch_for(Call& call, size_t count) {
-  return static_cast<T*>(call.scratch(count * sizeof(T)));
-}
+/// Checks the types, quantization and options, and throws where the kernel cannot run them. It expects that
+/// `check_operand_counts` accepted the operator. The kernel copies what it needs, so it may outlive both.
+using Factory = KernelPtr(const Graph& graph, const Operator& op);
+
+/// The factory for a builtin operator, or for a custom one by its name. Null if there is none, or if the
+/// operator runs on GEMM or changes only a shape: see layers/make_kernel.h.
+Factory* find_factory(const Operator& op);
+
+// unary.cpp
+Factory make_unary;
+// binary.cpp
+Factory make_binary, make_comparison, make_add_n, make_select;
+// reduce.cpp
+Factory make_reduce, make_arg_extreme, make_cumsum;
+// normalize.cpp
+Factory make_normalization;
+// convert.cpp
+Factory make_cast, make_quantize, make_dequantize;
+// layout.cpp
+Factory make_rearrangement, make_pad, make_update_slice;
+// join.cpp
+Factory make_join, make_split;
+// gather.cpp
+Factory make_gather, make_gather_nd, make_embedding_lookup;
+// generate.cpp
+Factory make_shape, make_broadcast_args, make_fill, make_zeros_like, make_range, make_one_hot, make_where;
+// sliding.cpp
+Factory make_depthwise_convolution, make_pool;
+// custom/
+Factory make_ngram_hash, make_ngram_embedding, make_kmeans_lookup, make_sentencepiece, make_ragged_to_dense;
 
 }  // namespace textlite::operators

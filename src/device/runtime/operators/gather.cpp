@@ -4,10 +4,9 @@
 #include "device/base/error.h"
 #include "device/graph/operands.h"
 #include "device/graph/string_tensor.h"
-#include "device/runtime/operators/copy.h"
-#include "device/runtime/operators/factories.h"
-#include "device/runtime/operators/scale_table.h"
-#include "device/runtime/operators/storage.h"
+#include "device/runtime/operators/factory.h"
+#include "device/runtime/operators/loops.h"
+#include "device/runtime/operators/number_format.h"
 
 namespace textlite::operators {
 namespace {
@@ -27,7 +26,7 @@ std::span<const int32_t> checked_ids(Call& call, const TensorView& ids, int64_t 
   auto* const narrow = scratch_for<int32_t>(call, count);
   Loops(count).for_each_run(kChunk, [&](const Offsets& at, int64_t length) {
     int64_t buffer[kChunk];
-    const int64_t* wide = Storage(ids.type).load(ids.data, at[0], length, buffer);
+    const int64_t* wide = NumberFormat(ids.type).load(ids.data, at[0], length, buffer);
     for (int64_t index = 0; index < length; ++index) {
       check_id(wide[index], rows);
       narrow[at[0] + index] = static_cast<int32_t>(wide[index]);
@@ -126,7 +125,7 @@ void look_up_stored(Call& call) {
 /// `read_row(table, first, count, out)` turns a part of the table into floats.
 template <typename ReadRow>
 KernelPtr widening_lookup(ReadRow read_row) {
-  return make_kernel([read_row = std::move(read_row)](Call& call) {
+  return kernel_from([read_row = std::move(read_row)](Call& call) {
     const TensorView& table = call.input(1);
     const int64_t width = table.shape.count(1, table.shape.rank());
     auto* out = call.out<float>();
@@ -143,16 +142,16 @@ KernelPtr make_gather(const Graph& graph, const Operator& op) {
   const Tensor& table = input_of(graph, op, 0);
   if (table.type == DType::String) {
     require_same_type(table, output_of(graph, op));
-    return make_kernel(gather_strings);
+    return kernel_from(gather_strings);
   }
   require_gatherable(table, input_of(graph, op, 1), output_of(graph, op));
-  return make_kernel([options = op.options](Call& call) { run_gather(call, options); });
+  return kernel_from([options = op.options](Call& call) { run_gather(call, options); });
 }
 
 KernelPtr make_gather_nd(const Graph& graph, const Operator& op) {
   require_type(input_of(graph, op, 1), {DType::Int32, DType::Int64});
   require_gatherable(input_of(graph, op, 0), input_of(graph, op, 1), output_of(graph, op));
-  return make_kernel(run_gather_nd);
+  return kernel_from(run_gather_nd);
 }
 
 KernelPtr make_embedding_lookup(const Graph& graph, const Operator& op) {
@@ -162,11 +161,11 @@ KernelPtr make_embedding_lookup(const Graph& graph, const Operator& op) {
   require_type(ids, {DType::Int32, DType::Int64});
   if (out.type != DType::Float32 || table.type == DType::Float32) {
     require_gatherable(table, ids, out);
-    return make_kernel(look_up_stored);
+    return kernel_from(look_up_stored);
   }
   if (table.type == DType::Float16) {
     return widening_lookup([](const TensorView& rows, int64_t first, int64_t count, float* reals) {
-      Storage(rows.type).load_into(rows.data, first, count, reals);
+      NumberFormat(rows.type).load_into(rows.data, first, count, reals);
     });
   }
   // Old converters wrote signed weights into uint8 tensors.

@@ -2,21 +2,21 @@
 #include <cstring>
 
 #include "device/graph/operands.h"
-#include "device/runtime/operators/copy.h"
-#include "device/runtime/operators/factories.h"
-#include "device/runtime/operators/storage.h"
+#include "device/runtime/operators/factory.h"
+#include "device/runtime/operators/loops.h"
+#include "device/runtime/operators/number_format.h"
 
 // Operators that make shapes, positions and constant fields.
 
 namespace textlite::operators {
 namespace {
 
-Storage index_output(const Graph& graph, const Operator& op) {
+NumberFormat index_output(const Graph& graph, const Operator& op) {
   require_type(output_of(graph, op), {DType::Int32, DType::Int64});
-  return Storage(output_of(graph, op));
+  return NumberFormat(output_of(graph, op));
 }
 
-void store_dimensions(Call& call, const Storage& output, const Shape& shape) {
+void store_dimensions(Call& call, const NumberFormat& output, const Shape& shape) {
   std::array<int64_t, kMaxRank> dimensions{};
   std::ranges::copy(shape, dimensions.begin());
   output.store(dimensions.data(), call.output_data(0), 0, shape.rank());
@@ -51,7 +51,7 @@ void run_one_hot(Call& call, int32_t listed_axis, int64_t size) {
 void run_where(Call& call) {
   const TensorView& condition = call.input(0);
   const Shape& shape = condition.shape;
-  const std::span values(Storage(condition.type).load_all<float>(call, condition), shape.count());
+  const std::span values(NumberFormat(condition.type).load_all<float>(call, condition), shape.count());
   const auto matches = static_cast<int32_t>(values.size() - std::ranges::count(values, 0.0F));
   call.resize_output(0, {matches, shape.rank()});
   const auto strides = strides_of(shape);
@@ -65,28 +65,28 @@ void run_where(Call& call) {
 }  // namespace
 
 KernelPtr make_shape(const Graph& graph, const Operator& op) {
-  return make_kernel([output = index_output(graph, op), wants_rank = op.code == OpCode::Rank](Call& call) {
+  return kernel_from([output = index_output(graph, op), wants_rank = op.code == OpCode::Rank](Call& call) {
     const Shape& shape = call.input(0).shape;
     store_dimensions(call, output, wants_rank ? Shape{shape.rank()} : shape);
   });
 }
 
 KernelPtr make_broadcast_args(const Graph& graph, const Operator& op) {
-  return make_kernel([output = index_output(graph, op)](Call& call) {
+  return kernel_from([output = index_output(graph, op)](Call& call) {
     const auto shape = [&](int index) { return IndexList(call.input(index), "a shape").to_shape(); };
     store_dimensions(call, output, broadcast_shapes(shape(0), shape(1)));
   });
 }
 
 KernelPtr make_fill(const Graph& graph, const Operator& op) {
-  return make_kernel([size = copied_element_size(graph, op, input_of(graph, op, 1))](Call& call) {
+  return kernel_from([size = copied_element_size(graph, op, input_of(graph, op, 1))](Call& call) {
     fill_elements(call.output_data(0), call.input(1).data, call.output_shape(0).count(), size);
   });
 }
 
 KernelPtr make_zeros_like(const Graph& graph, const Operator& op) {
   require_type(output_of(graph, op), {DType::Float32, DType::Int32, DType::Int64, DType::Bool});
-  return make_kernel([size = copied_element_size(graph, op, input_of(graph, op, 0))](Call& call) {
+  return kernel_from([size = copied_element_size(graph, op, input_of(graph, op, 0))](Call& call) {
     std::fill_n(call.out<std::byte>(), call.output_shape(0).count() * size, std::byte{0});
   });
 }
@@ -96,11 +96,11 @@ KernelPtr make_range(const Graph& graph, const Operator& op) {
   require_same_type(input_of(graph, op, 0), out);
   switch (out.type) {
     case DType::Float32:
-      return make_kernel(run_range<float>);
+      return kernel_from(run_range<float>);
     case DType::Int32:
-      return make_kernel(run_range<uint32_t>);
+      return kernel_from(run_range<uint32_t>);
     case DType::Int64:
-      return make_kernel(run_range<uint64_t>);
+      return kernel_from(run_range<uint64_t>);
     default:
       refuse_type(out);
   }
@@ -110,14 +110,14 @@ KernelPtr make_one_hot(const Graph& graph, const Operator& op) {
   require_type(input_of(graph, op, 0), {DType::Int32, DType::Int64});
   require_same_type(input_of(graph, op, 2), input_of(graph, op, 3));
   const size_t size = copied_element_size(graph, op, input_of(graph, op, 2));
-  return make_kernel([size, axis = op.options.axis](Call& call) { run_one_hot(call, axis, size); });
+  return kernel_from([size, axis = op.options.axis](Call& call) { run_one_hot(call, axis, size); });
 }
 
 KernelPtr make_where(const Graph& graph, const Operator& op) {
   const Tensor& condition = input_of(graph, op, 0);
   if (!is_real(condition.type) && !is_integer(condition.type)) refuse_type(condition);
   require_type(output_of(graph, op), {DType::Int64});
-  return make_kernel(run_where);
+  return kernel_from(run_where);
 }
 
 }  // namespace textlite::operators

@@ -3,9 +3,9 @@
 
 #include "device/base/error.h"
 #include "device/graph/operands.h"
-#include "device/runtime/operators/copy.h"
-#include "device/runtime/operators/factories.h"
-#include "device/runtime/operators/storage.h"
+#include "device/runtime/operators/factory.h"
+#include "device/runtime/operators/loops.h"
+#include "device/runtime/operators/number_format.h"
 
 // CONCATENATION and PACK, and their inverses. Seen as a matrix that is cut before the axis, the whole tensor
 // is its parts side by side.
@@ -13,18 +13,13 @@
 namespace textlite::operators {
 namespace {
 
-struct Rescaling {
-  Storage from;
-  Storage to;
-};
-
 /// Old converters give each input of a CONCATENATION a scale of its own.
-std::optional<Rescaling> rescaling_between(const Tensor& part, const Tensor& whole) {
+std::optional<FormatChange> rescaling_between(const Tensor& part, const Tensor& whole) {
   const Quantization& from = part.quantization;
   const Quantization& to = whole.quantization;
   if (!is_quantized(whole.type) || !from.present() || !to.present()) return std::nullopt;
   if (from.scales == to.scales && from.zero_point() == to.zero_point()) return std::nullopt;
-  return Rescaling{Storage(part), Storage(whole)};
+  return FormatChange{NumberFormat(part), NumberFormat(whole)};
 }
 
 Loops block_loops(int64_t rows, int64_t columns, const Offsets& row_strides) {
@@ -34,7 +29,7 @@ Loops block_loops(int64_t rows, int64_t columns, const Offsets& row_strides) {
   return loops;
 }
 
-void copy_rescaled(const Rescaling& rescaling, const Loops& loops, void* out, int64_t out_start,
+void copy_rescaled(const FormatChange& rescaling, const Loops& loops, void* out, int64_t out_start,
                    const void* in) {
   const bool is_contiguous = loops.steps()[0] == 1;
   loops.for_each_run(is_contiguous ? kChunk : 1, [&](const Offsets& at, int64_t count) {
@@ -49,12 +44,12 @@ KernelPtr make_join(const Graph& graph, const Operator& op) {
   if (op.options.activation != Activation::None)
     fail(ErrorCode::Unsupported, "a fused activation is not supported");
   const Tensor& out = output_of(graph, op);
-  std::vector<std::optional<Rescaling>> rescalings;
+  std::vector<std::optional<FormatChange>> rescalings;
   for (const TensorId input : op.inputs) {
     require_same_type(graph.tensors[input], out);
     rescalings.push_back(rescaling_between(graph.tensors[input], out));
   }
-  return make_kernel([rescalings = std::move(rescalings), size = copied_element_size(graph, op, out),
+  return kernel_from([rescalings = std::move(rescalings), size = copied_element_size(graph, op, out),
                       axis = op.options.axis](Call& call) {
     const Shape& whole = call.output_shape(0);
     if (whole.count() == 0) return;
@@ -77,7 +72,7 @@ KernelPtr make_join(const Graph& graph, const Operator& op) {
 KernelPtr make_split(const Graph& graph, const Operator& op) {
   const int source = op.code == OpCode::Split ? 1 : 0;
   const size_t size = copied_element_size(graph, op, input_of(graph, op, source));
-  return make_kernel([source, size, code = op.code, fixed_axis = op.options.axis,
+  return kernel_from([source, size, code = op.code, fixed_axis = op.options.axis,
                       parts = std::ssize(op.outputs)](Call& call) {
     const TensorView& whole = call.input(source);
     if (whole.shape.count() == 0) return;

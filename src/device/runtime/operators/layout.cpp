@@ -1,10 +1,9 @@
 #include <algorithm>
 
 #include "device/graph/operands.h"
-#include "device/graph/slice.h"
-#include "device/runtime/operators/copy.h"
-#include "device/runtime/operators/factories.h"
-#include "device/runtime/operators/storage.h"
+#include "device/runtime/operators/factory.h"
+#include "device/runtime/operators/loops.h"
+#include "device/runtime/operators/number_format.h"
 
 // Operators that rearrange one tensor. Each describes its copy as loops over the output and the input.
 
@@ -16,16 +15,7 @@ struct Rearrangement {
   CopyStart start;
 };
 
-KernelPtr rearranging_kernel(const Graph& graph, const Operator& op,
-                             Rearrangement (*describe)(const Call&, const Options&)) {
-  const size_t size = copied_element_size(graph, op, input_of(graph, op, 0));
-  return make_kernel([size, describe, options = op.options](Call& call) {
-    const auto [loops, start] = describe(call, options);
-    copy_elements(loops, call.output_data(0), call.input(0).data, size, call.threads(), start);
-  });
-}
-
-Rearrangement transposed(const Call& call, const Options& /*options*/) {
+Rearrangement transposed(const Call& call) {
   const Shape& output = call.output_shape(0);
   const IndexList permutation(call.input(1), "the permutation");
   const auto in_strides = strides_of(call.input(0).shape);
@@ -51,18 +41,7 @@ Rearrangement taking(const Shape& input, const std::array<AxisRange, kMaxRank>& 
   return copy;
 }
 
-Rearrangement sliced(const Call& call, const Options& /*options*/) {
-  const Shape& input = call.input(0).shape;
-  return taking(input, resolve_slice(input, call.input(1), call.input(2)).ranges);
-}
-
-Rearrangement sliced_with_strides(const Call& call, const Options& options) {
-  const Shape& input = call.input(0).shape;
-  return taking(input,
-                resolve_strided_slice(input, call.input(1), call.input(2), call.input(3), options).ranges);
-}
-
-Rearrangement reversed(const Call& call, const Options& /*options*/) {
+Rearrangement reversed(const Call& call) {
   const Shape& input = call.input(0).shape;
   const AxisSet axes = resolve_axes(call.input(1), input.rank());
   std::array<AxisRange, kMaxRank> ranges;
@@ -72,7 +51,7 @@ Rearrangement reversed(const Call& call, const Options& /*options*/) {
   return taking(input, ranges);
 }
 
-Rearrangement tiled(const Call& call, const Options& /*options*/) {
+Rearrangement tiled(const Call& call) {
   const Shape& input = call.input(0).shape;
   const IndexList multiples(call.input(1), "the list of multiples");
   const auto in_strides = strides_of(input);
@@ -85,9 +64,23 @@ Rearrangement tiled(const Call& call, const Options& /*options*/) {
   return copy;
 }
 
-Rearrangement broadcast_out(const Call& call, const Options& /*options*/) {
-  const Shape& output = call.output_shape(0);
-  return {Loops(output, {&output, &call.input(0).shape}), {}};
+Rearrangement rearrangement_of(OpCode code, const Call& call, const Options& options) {
+  const Shape& input = call.input(0).shape;
+  switch (code) {
+    case OpCode::Transpose:
+      return transposed(call);
+    case OpCode::Slice:
+      return taking(input, resolve_slice(input, call.input(1), call.input(2)).ranges);
+    case OpCode::StridedSlice:
+      return taking(
+          input, resolve_strided_slice(input, call.input(1), call.input(2), call.input(3), options).ranges);
+    case OpCode::ReverseV2:
+      return reversed(call);
+    case OpCode::Tile:
+      return tiled(call);
+    default:  // BROADCAST_TO
+      return {Loops(call.output_shape(0), {&call.output_shape(0), &input}), {}};
+  }
 }
 
 /// Copies `part` into the output, with its first corner at the position that `corner` gives for each axis.
@@ -105,22 +98,12 @@ void paste_into_output(Call& call, const TensorView& part, FunctionRef<int64_t(i
 
 }  // namespace
 
-KernelPtr make_transpose(const Graph& graph, const Operator& op) {
-  return rearranging_kernel(graph, op, transposed);
-}
-
-KernelPtr make_slice(const Graph& graph, const Operator& op) {
-  return rearranging_kernel(graph, op, op.code == OpCode::Slice ? sliced : sliced_with_strides);
-}
-
-KernelPtr make_reverse(const Graph& graph, const Operator& op) {
-  return rearranging_kernel(graph, op, reversed);
-}
-
-KernelPtr make_tile(const Graph& graph, const Operator& op) { return rearranging_kernel(graph, op, tiled); }
-
-KernelPtr make_broadcast_to(const Graph& graph, const Operator& op) {
-  return rearranging_kernel(graph, op, broadcast_out);
+KernelPtr make_rearrangement(const Graph& graph, const Operator& op) {
+  const size_t size = copied_element_size(graph, op, input_of(graph, op, 0));
+  return kernel_from([size, code = op.code, options = op.options](Call& call) {
+    const auto [loops, start] = rearrangement_of(code, call, options);
+    copy_elements(loops, call.output_data(0), call.input(0).data, size, call.threads(), start);
+  });
 }
 
 KernelPtr make_pad(const Graph& graph, const Operator& op) {
@@ -130,7 +113,7 @@ KernelPtr make_pad(const Graph& graph, const Operator& op) {
   if (has_filler) require_same_type(input_of(graph, op, 2), out);
   // A real 0 is stored as the zero point, whose low bytes come first.
   const int64_t zero = is_quantized(out.type) ? out.quantization.zero_point() : 0;
-  return make_kernel([=](Call& call) {
+  return kernel_from([=](Call& call) {
     fill_elements(call.output_data(0), has_filler ? call.input(2).data : &zero, call.output_shape(0).count(),
                   size);
     const IndexList amounts(call.input(1), "the padding");
@@ -141,7 +124,7 @@ KernelPtr make_pad(const Graph& graph, const Operator& op) {
 
 KernelPtr make_update_slice(const Graph& graph, const Operator& op) {
   require_same_type(input_of(graph, op, 0), input_of(graph, op, 1));
-  return make_kernel([size = copied_element_size(graph, op, input_of(graph, op, 0))](Call& call) {
+  return kernel_from([size = copied_element_size(graph, op, input_of(graph, op, 0))](Call& call) {
     std::copy_n(call.in<std::byte>(0), call.output_shape(0).count() * size, call.out<std::byte>());
     const TensorView& update = call.input(1);
     const IndexList starts(call.input(2), "the start");

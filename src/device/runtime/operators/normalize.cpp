@@ -2,11 +2,11 @@
 #include <cmath>
 
 #include "device/runtime/operators/arithmetic.h"
-#include "device/runtime/operators/factories.h"
+#include "device/runtime/operators/factory.h"
 #include "device/runtime/operators/loops.h"
-#include "device/runtime/operators/storage.h"
+#include "device/runtime/operators/number_format.h"
 
-// Operators that rescale each row of the last axis.
+// Softmax, log-softmax and L2 normalization, over the last axis.
 
 namespace textlite::operators {
 namespace {
@@ -39,13 +39,18 @@ void l2_normalize_row(const RowTask& row) {
   combine(OpCode::Div, kernels::Broadcast::Right, row.in, &norm, row.out, row.width);
 }
 
-KernelPtr row_kernel(const Graph& graph, const Operator& op, void (*normalize)(const RowTask&)) {
+}  // namespace
+
+KernelPtr make_normalization(const Graph& graph, const Operator& op) {
+  auto* const normalize = op.code == OpCode::Softmax      ? softmax_row
+                          : op.code == OpCode::LogSoftmax ? log_softmax_row
+                                                          : l2_normalize_row;
   const Tensor& in_tensor = input_of(graph, op, 0);
   const Tensor& out_tensor = output_of(graph, op);
   if (!is_real(in_tensor.type)) refuse_type(in_tensor);
   if (!is_quantized(in_tensor.type) || !is_quantized(out_tensor.type))
     require_same_type(in_tensor, out_tensor);
-  return make_kernel([normalize, input = Storage(in_tensor), output = Storage(out_tensor),
+  return kernel_from([normalize, input = NumberFormat(in_tensor), output = NumberFormat(out_tensor),
                       beta = op.options.beta](Call& call) {
     const TensorView& in = call.input(0);
     const int64_t count = in.shape.count();
@@ -64,18 +69,6 @@ KernelPtr row_kernel(const Graph& graph, const Operator& op, void (*normalize)(c
       }
     });
   });
-}
-
-}  // namespace
-
-KernelPtr make_softmax(const Graph& graph, const Operator& op) { return row_kernel(graph, op, softmax_row); }
-
-KernelPtr make_log_softmax(const Graph& graph, const Operator& op) {
-  return row_kernel(graph, op, log_softmax_row);
-}
-
-KernelPtr make_l2_normalization(const Graph& graph, const Operator& op) {
-  return row_kernel(graph, op, l2_normalize_row);
 }
 
 }  // namespace textlite::operators

@@ -1,12 +1,13 @@
+// Reductions along axes, argmax and argmin, and the cumulative sum.
 #include <algorithm>
 #include <cmath>
 
 #include "device/base/error.h"
 #include "device/graph/operands.h"
 #include "device/runtime/operators/arithmetic.h"
-#include "device/runtime/operators/factories.h"
+#include "device/runtime/operators/factory.h"
 #include "device/runtime/operators/loops.h"
-#include "device/runtime/operators/storage.h"
+#include "device/runtime/operators/number_format.h"
 
 namespace textlite::operators {
 namespace {
@@ -39,8 +40,8 @@ struct ReduceSetup {
   OpCode step;
   T identity;
   bool averages;
-  Storage input;
-  Storage output;
+  NumberFormat input;
+  NumberFormat output;
 };
 
 /// Folds the row in half until one value is left. `row` may be `buffer`.
@@ -86,16 +87,16 @@ void run_reduce(const ReduceSetup<T>& setup, Call& call) {
 
 template <typename T>
 KernelPtr reduce_kernel(const ReduceSetup<T>& setup) {
-  return make_kernel([setup](Call& call) { run_reduce(setup, call); });
+  return kernel_from([setup](Call& call) { run_reduce(setup, call); });
 }
 
 /// A tensor seen as [outer, length, inner] around one axis. A line runs along that axis.
-struct Lines {
+struct AxisLines {
   int64_t outer;
   int64_t length;
   int64_t inner;
 
-  Lines(const Shape& shape, const TensorView& axis_operand) {
+  AxisLines(const Shape& shape, const TensorView& axis_operand) {
     const int axis = resolve_axis(axis_operand, shape.rank());
     outer = shape.count(0, axis);
     length = shape[axis];
@@ -106,9 +107,9 @@ struct Lines {
 };
 
 template <typename T>
-KernelPtr arg_extreme_kernel(Storage input, Storage output, bool wants_largest) {
-  return make_kernel([=](Call& call) {
-    const Lines lines(call.input(0).shape, call.input(1));
+KernelPtr arg_extreme_kernel(NumberFormat input, NumberFormat output, bool wants_largest) {
+  return kernel_from([=](Call& call) {
+    const AxisLines lines(call.input(0).shape, call.input(1));
     if (lines.length == 0) fail(ErrorCode::BadInput, "an empty axis has no largest or smallest value");
     const T* values = input.load_all<T>(call, call.input(0));
     for (int64_t line = 0; line < lines.count(); ++line) {
@@ -127,8 +128,8 @@ KernelPtr arg_extreme_kernel(Storage input, Storage output, bool wants_largest) 
 /// Integers are summed as unsigned, which wraps.
 template <typename T>
 KernelPtr cumsum_kernel(bool exclusive, bool reverse) {
-  return make_kernel([=](Call& call) {
-    const Lines lines(call.input(0).shape, call.input(1));
+  return kernel_from([=](Call& call) {
+    const AxisLines lines(call.input(0).shape, call.input(1));
     const T* in = call.in<T>(0);
     T* out = call.out<T>();
     for (int64_t line = 0; lines.length > 0 && line < lines.count(); ++line) {
@@ -152,19 +153,20 @@ KernelPtr make_reduce(const Graph& graph, const Operator& op) {
   if (op.code == OpCode::ReduceAny || op.code == OpCode::ReduceAll) require_type(in, {DType::Bool});
   const auto [step, identity] = reduction_of(op.code);
   const bool averages = op.code == OpCode::Mean;
-  if (is_real(in.type)) return reduce_kernel<float>({step, identity, averages, Storage(in), Storage(out)});
+  if (is_real(in.type))
+    return reduce_kernel<float>({step, identity, averages, NumberFormat(in), NumberFormat(out)});
   int64_t start = truncate_to_integer(identity);
   if (in.type == DType::Int32) start = std::clamp<int64_t>(start, INT32_MIN, INT32_MAX);
-  return reduce_kernel<int64_t>({step, start, averages, Storage(in), Storage(out)});
+  return reduce_kernel<int64_t>({step, start, averages, NumberFormat(in), NumberFormat(out)});
 }
 
 KernelPtr make_arg_extreme(const Graph& graph, const Operator& op) {
-  const Storage input(input_of(graph, op, 0));
+  const NumberFormat input(input_of(graph, op, 0));
   require_type(output_of(graph, op), {DType::Int32, DType::Int64});
-  const Storage output(output_of(graph, op));
+  const NumberFormat output(output_of(graph, op));
   const bool wants_largest = op.code == OpCode::ArgMax;
-  return is_real(input.type()) ? arg_extreme_kernel<float>(input, output, wants_largest)
-                               : arg_extreme_kernel<int64_t>(input, output, wants_largest);
+  return is_real(input.type) ? arg_extreme_kernel<float>(input, output, wants_largest)
+                             : arg_extreme_kernel<int64_t>(input, output, wants_largest);
 }
 
 KernelPtr make_cumsum(const Graph& graph, const Operator& op) {

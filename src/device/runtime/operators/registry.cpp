@@ -1,12 +1,10 @@
-#include "device/runtime/operators/registry.h"
+// Which factory makes the kernel of each operator.
+#include "device/runtime/operators/factory.h"
 
-#include "device/runtime/operators/factories.h"
-
-namespace textlite {
-namespace operators {
+namespace textlite::operators {
 namespace {
 
-KernelFactory builtin_factory(OpCode code) {
+Factory* builtin_factory(OpCode code) {
   // clang-format off
   switch (code) {
     case OpCode::Abs: case OpCode::Ceil: case OpCode::Cos: case OpCode::Exp: case OpCode::Floor:
@@ -25,21 +23,18 @@ KernelFactory builtin_factory(OpCode code) {
     case OpCode::Mean: case OpCode::ReduceAll: case OpCode::ReduceAny: case OpCode::ReduceMax:
     case OpCode::ReduceMin: case OpCode::ReduceProd: case OpCode::Sum:
       return make_reduce;
+    case OpCode::L2Normalization: case OpCode::LogSoftmax: case OpCode::Softmax:
+      return make_normalization;
+    case OpCode::BroadcastTo: case OpCode::ReverseV2: case OpCode::Slice: case OpCode::StridedSlice:
+    case OpCode::Tile: case OpCode::Transpose:
+      return make_rearrangement;
     case OpCode::AddN:                                             return make_add_n;
     case OpCode::Select: case OpCode::SelectV2:                    return make_select;
     case OpCode::ArgMax: case OpCode::ArgMin:                      return make_arg_extreme;
     case OpCode::Cumsum:                                           return make_cumsum;
-    case OpCode::Softmax:                                          return make_softmax;
-    case OpCode::LogSoftmax:                                       return make_log_softmax;
-    case OpCode::L2Normalization:                                  return make_l2_normalization;
     case OpCode::Cast:                                             return make_cast;
     case OpCode::Quantize:                                         return make_quantize;
     case OpCode::Dequantize:                                       return make_dequantize;
-    case OpCode::Transpose:                                        return make_transpose;
-    case OpCode::Slice: case OpCode::StridedSlice:                 return make_slice;
-    case OpCode::ReverseV2:                                        return make_reverse;
-    case OpCode::Tile:                                             return make_tile;
-    case OpCode::BroadcastTo:                                      return make_broadcast_to;
     case OpCode::Pad: case OpCode::PadV2:                          return make_pad;
     case OpCode::DynamicUpdateSlice:                               return make_update_slice;
     case OpCode::Concatenation: case OpCode::Pack:                 return make_join;
@@ -66,7 +61,7 @@ KernelFactory builtin_factory(OpCode code) {
   return nullptr;
 }
 
-KernelFactory custom_factory(std::string_view name) {
+Factory* custom_factory(std::string_view name) {
   if (name == "NGramHash") return make_ngram_hash;
   if (name == "KmeansEmbeddingLookup") return make_kmeans_lookup;
   if (name == "TFSentencepieceTokenizeOp") return make_sentencepiece;
@@ -75,11 +70,9 @@ KernelFactory custom_factory(std::string_view name) {
 }
 
 }  // namespace
-}  // namespace operators
 
-KernelFactory find_kernel(const Operator& op) {
-  return op.code == OpCode::Custom ? operators::custom_factory(op.custom_name)
-                                   : operators::builtin_factory(op.code);
+Factory* find_factory(const Operator& op) {
+  return op.code == OpCode::Custom ? custom_factory(op.custom_name) : builtin_factory(op.code);
 }
 
-}  // namespace textlite
+}  // namespace textlite::operators

@@ -3,11 +3,10 @@
 #include <vector>
 
 #include "device/base/error.h"
-#include "device/graph/window.h"
+#include "device/graph/operands.h"
 #include "device/runtime/operators/arithmetic.h"
-#include "device/runtime/operators/factories.h"
-#include "device/runtime/operators/scale_table.h"
-#include "device/runtime/operators/storage.h"
+#include "device/runtime/operators/factory.h"
+#include "device/runtime/operators/number_format.h"
 
 // Depthwise convolutions and pools: a window slides over an image, and each channel stays on its own.
 //
@@ -42,13 +41,13 @@ struct Patch {
 
 /// How results, in steps of the output's scale, become the output.
 struct SlidingOutput {
-  Storage storage;
-  Bounds bounds;
+  NumberFormat storage;
+  ClampRange bounds;
 
   SlidingOutput(const Tensor& tensor, Activation activation)
-      : storage(tensor), bounds(bounds_of(activation)) {
-    const kernels::Affine affine = storage.affine();
-    storage = Storage(tensor.type, {1, affine.zero_point});
+      : storage(tensor), bounds(clamp_range_of(activation)) {
+    const kernels::Affine affine = storage.affine;
+    storage = NumberFormat(tensor.type, {1, affine.zero_point});
     bounds = {std::round(bounds.low / affine.scale), std::round(bounds.high / affine.scale)};
   }
 };
@@ -75,8 +74,8 @@ void slide(Call& call, const Window& window, const float* image, int64_t batch, 
   });
 }
 
-Storage without_scale(const Tensor& tensor) {
-  return Storage(tensor.type, {1, Storage(tensor).affine().zero_point});
+NumberFormat without_scale(const Tensor& tensor) {
+  return NumberFormat(tensor.type, {1, NumberFormat(tensor).affine.zero_point});
 }
 
 /// Rounds an image to 256 levels, as LiteRT does before it meets int8 weights. Returns the size of a step.
@@ -111,8 +110,8 @@ class DepthwiseConvolution final : public Kernel {
   void run_image(Call& call, int64_t batch) const;
 
   Options options_;
-  Storage input_;
-  Storage filter_{DType::Float32};
+  NumberFormat input_;
+  NumberFormat filter_{DType::Float32};
   SlidingOutput output_;
   bool has_bias_;
   /// Float input with quantized weights. Its bias is real, where a static one is in the units of the sums.
@@ -144,9 +143,9 @@ void DepthwiseConvolution::read_weight_scales(const Graph& graph, const Operator
     fail(ErrorCode::Unsupported, "the quantized filter '{}' must be a constant with its scales along axis 3",
          filter.name);
   }
-  filter_ = Storage(filter.type, {1, scales.affine(0).zero_point});
-  const float input_scale = Storage(input_of(graph, op, 0)).affine().scale;
-  const float output_scale = Storage(output_of(graph, op)).affine().scale;
+  filter_ = NumberFormat(filter.type, {1, scales.affine(0).zero_point});
+  const float input_scale = NumberFormat(input_of(graph, op, 0)).affine.scale;
+  const float output_scale = NumberFormat(output_of(graph, op)).affine.scale;
   for (int32_t channel = 0; channel < filter.shape[3]; ++channel) {
     multipliers_.push_back(input_scale * scales.affine(channel).scale / output_scale);
   }
@@ -172,7 +171,7 @@ void DepthwiseConvolution::run_image(Call& call, int64_t batch) const {
   float* const row_buffers = image_buffer + image_size * repeats;
 
   std::fill_n(bias, channels, 0.0F);
-  if (has_bias_) Storage(call.input(2).type).load_into(call.input(2).data, 0, channels, bias);
+  if (has_bias_) NumberFormat(call.input(2).type).load_into(call.input(2).data, 0, channels, bias);
   const float* const weights = filter_.load(filter.data, 0, filter_size, filter_buffer);
   const float* image = input_.load(in.data, batch * image_size, image_size, image_buffer);
   const float input_step = is_dynamic_ ? round_to_int8_steps(image, image_buffer, image_size) : 1;
@@ -215,12 +214,12 @@ float pool_patch(const Patch& patch, kernels::Binary op, float* result) {
   return static_cast<float>(pixels);
 }
 
-void average_patch(const Patch& patch, const Storage& input, float* result) {
+void average_patch(const Patch& patch, const NumberFormat& input, float* result) {
   const float pixels = pool_patch(patch, kernels::Binary::Add, result);
   combine(OpCode::Div, kernels::Broadcast::Right, result, &pixels, result, patch.channels);
-  if (!is_quantized(input.type())) return;
+  if (!is_quantized(input.type)) return;
   // Ties are common here, and LiteRT rounds them away from the stored value 0.
-  const auto zero_point = static_cast<float>(input.affine().zero_point);
+  const auto zero_point = static_cast<float>(input.affine.zero_point);
   for (float& value : std::span(result, patch.channels)) value = std::round(value + zero_point) - zero_point;
 }
 
@@ -237,7 +236,7 @@ KernelPtr make_pool(const Graph& graph, const Operator& op) {
   require_same_type(in_tensor, out_tensor);
   // A pool does not rescale: its input is read with the output's zero point.
   const SlidingOutput output(out_tensor, op.options.activation);
-  return make_kernel([output, options = op.options, averages = op.code == OpCode::AveragePool2d](Call& call) {
+  return kernel_from([output, options = op.options, averages = op.code == OpCode::AveragePool2d](Call& call) {
     if (call.output_shape(0).count() == 0) return;
     const TensorView& in = call.input(0);
     const Window window = window_over(in.shape, options.filter_height, options.filter_width, options);

@@ -4,9 +4,9 @@
 
 #include "device/base/error.h"
 #include "device/runtime/operators/arithmetic.h"
-#include "device/runtime/operators/factories.h"
+#include "device/runtime/operators/factory.h"
 #include "device/runtime/operators/loops.h"
-#include "device/runtime/operators/storage.h"
+#include "device/runtime/operators/number_format.h"
 
 namespace textlite::operators {
 namespace {
@@ -16,8 +16,8 @@ struct UnarySetup {
   OpCode code;
   float alpha;
   bool approximate;
-  Storage input;
-  Storage output;
+  NumberFormat input;
+  NumberFormat output;
 
   void apply(const float* in, float* out, size_t count) const;
   void apply(const int64_t* in, int64_t* out, size_t count) const;
@@ -80,7 +80,7 @@ void UnarySetup::apply(const float* in, float* out, size_t count) const {
     case OpCode::Sign:
       return each([](float x) { return static_cast<float>((x > 0) - (x < 0)); });
     default:
-      fail(ErrorCode::Unsupported, "{} operands are not supported", name_of(input.type()));
+      fail(ErrorCode::Unsupported, "{} operands are not supported", name_of(input.type));
   }
 }
 
@@ -98,7 +98,7 @@ void UnarySetup::apply(const int64_t* in, int64_t* out, size_t count) const {
     case OpCode::LogicalNot:
       return each([](int64_t x) { return x == 0; });
     default:
-      fail(ErrorCode::Unsupported, "{} operands are not supported", name_of(input.type()));
+      fail(ErrorCode::Unsupported, "{} operands are not supported", name_of(input.type));
   }
 }
 
@@ -106,7 +106,7 @@ template <typename T>
 KernelPtr computing_kernel(const UnarySetup& setup) {
   T probe{};
   setup.apply(&probe, &probe, 0);
-  return make_kernel([setup](Call& call) {
+  return kernel_from([setup](Call& call) {
     const void* in = call.input(0).data;
     void* out = call.output_data(0);
     Loops(call.output_shape(0).count())
@@ -121,7 +121,7 @@ KernelPtr table_kernel(const UnarySetup& setup) {
   std::iota(every_byte.begin(), every_byte.end(), uint8_t{0});
   std::array<uint8_t, 256> table{};
   setup.run_chunk<float>(every_byte.data(), table.data(), 0, table.size());
-  return make_kernel([table](Call& call) {
+  return kernel_from([table](Call& call) {
     const auto* in = call.in<uint8_t>(0);
     auto* out = call.out<uint8_t>();
     const auto look_up = [&](const Offsets& at, int64_t count) {
@@ -138,7 +138,8 @@ KernelPtr make_unary(const Graph& graph, const Operator& op) {
   const Tensor& in = input_of(graph, op, 0);
   const Tensor& out = output_of(graph, op);
   require_same_type(in, out);
-  const UnarySetup setup{op.code, op.options.alpha, op.options.approximate, Storage(in), Storage(out)};
+  const UnarySetup setup{op.code, op.options.alpha, op.options.approximate, NumberFormat(in),
+                         NumberFormat(out)};
   if (is_integer(in.type)) return computing_kernel<int64_t>(setup);
   return bits_of(in.type) == 8 ? table_kernel(setup) : computing_kernel<float>(setup);
 }

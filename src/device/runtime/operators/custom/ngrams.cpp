@@ -5,7 +5,7 @@
 #include "device/ngrams/codebook.h"
 #include "device/ngrams/ngram_hash.h"
 #include "device/runtime/operators/custom/custom_options.h"
-#include "device/runtime/operators/factories.h"
+#include "device/runtime/operators/factory.h"
 
 // The two operators of MediaPipe's language detector, alone and fused.
 
@@ -59,7 +59,7 @@ std::string_view only_text(const Call& call) {
 KernelPtr make_ngram_hash(const Graph& graph, const Operator& op) {
   require_type(input_of(graph, op, 0), {DType::String});
   require_type(only_output_of(graph, op), {DType::Int32});
-  return make_kernel([hash = ngrams::NGramHash(read_ngram_options(op))](Call& call) {
+  return kernel_from([hash = ngrams::NGramHash(read_ngram_options(op))](Call& call) {
     const std::string_view text = only_text(call);
     const ngrams::NGramTokens tokens = hash.split(text, call.scratch(hash.scratch_bytes(text)));
     call.resize_output(0, {1, hash.groups(), tokens.count});
@@ -75,7 +75,7 @@ KernelPtr make_kmeans_lookup(const Graph& graph, const Operator& op) {
   const BorrowedTable borrowed = borrow_table(graph, op, 1);
   Shape output{1};
   output.push_back(borrowed.table.columns());
-  return make_kernel([borrowed, output](Call& call) {
+  return kernel_from([borrowed, output](Call& call) {
     const Shape& ids = call.input(0).shape;
     if (ids.rank() != 2 || ids[0] != 1) {
       fail(ErrorCode::Damaged, "the ids must be one row, but have the shape {}", ids.to_string());
@@ -107,9 +107,9 @@ KernelPtr make_ngram_embedding(const Graph& graph, const Operator& op) {
   }
   Shape output{1};
   output.push_back(columns);
-  return make_kernel([hash, groups, output](Call& call) {
+  return kernel_from([hash, groups, output](Call& call) {
     const std::string_view text = only_text(call);
-    const size_t most_ids = hash.max_tokens(text);
+    const uint64_t most_ids = hash.max_tokens(text);
     auto* ids = static_cast<int32_t*>(call.scratch(most_ids * sizeof(int32_t) + hash.scratch_bytes(text)));
     const ngrams::NGramTokens tokens = hash.split(text, ids + most_ids);
     const std::span rows(ids, tokens.count);

@@ -3,9 +3,9 @@
 
 #include "device/base/error.h"
 #include "device/graph/operands.h"
-#include "device/runtime/operators/copy.h"
 #include "device/runtime/operators/custom/custom_options.h"
-#include "device/runtime/operators/factories.h"
+#include "device/runtime/operators/factory.h"
+#include "device/runtime/operators/loops.h"
 
 // RaggedTensorToTensor pads or cuts nested lists of values to a dense tensor.
 

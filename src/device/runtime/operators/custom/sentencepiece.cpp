@@ -3,7 +3,7 @@
 #include "device/base/error.h"
 #include "device/base/flat_table.h"
 #include "device/graph/string_tensor.h"
-#include "device/runtime/operators/factories.h"
+#include "device/runtime/operators/factory.h"
 #include "device/tokenize/trie.h"
 
 // TFSentencepieceTokenizeOp: a unigram tokenizer whose model is a flatbuffer in its first input. It differs
@@ -179,7 +179,7 @@ KernelPtr make_sentencepiece(const Graph& graph, const Operator& op) {
   if (op.outputs.size() != 2) fail(ErrorCode::Damaged, "it has {} outputs, but gives two", op.outputs.size());
   for (const int output : {0, 1}) require_type(output_of(graph, op, output), {DType::Int32});
 
-  return make_kernel([encoder = PieceEncoder(config.data)](Call& call) {
+  return kernel_from([encoder = PieceEncoder(config.data)](Call& call) {
     const StringTensor texts(call.input(1));
     std::vector<int32_t> ids;
     std::vector<int32_t> row_splits{0};

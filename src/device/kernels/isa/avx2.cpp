@@ -1,0 +1,119 @@
+// x86-64 with AVX2, FMA and F16C.
+#if defined(__x86_64__)
+
+#include <immintrin.h>
+
+#include "device/kernels/kernel_table.h"
+#include "device/kernels/vector/elementwise.h"
+#include "device/kernels/vector/float_tile.h"
+#include "device/kernels/vector/int8_tile.h"
+#include "device/kernels/vector/ngram_kernels.h"
+
+namespace textlite::kernels {
+namespace {
+
+struct Avx2 {
+  using Float = float __attribute__((vector_size(32)));
+  using Int = int32_t __attribute__((vector_size(32)));
+  using Unsigned = uint32_t __attribute__((vector_size(32)));
+  using Shorts = uint16_t __attribute__((vector_size(32)));
+  using Bytes = uint8_t __attribute__((vector_size(32)));
+  static constexpr Int kLaneIndexes = {0, 1, 2, 3, 4, 5, 6, 7};
+
+  static TEXTLITE_INLINE Float multiply_add(Float a, Float b, Float c) { return _mm256_fmadd_ps(a, b, c); }
+  /// These give `b` where either is NaN.
+  static TEXTLITE_INLINE Float min(Float a, Float b) { return _mm256_min_ps(a, b); }
+  static TEXTLITE_INLINE Float max(Float a, Float b) { return _mm256_max_ps(a, b); }
+  static TEXTLITE_INLINE Float sqrt(Float x) { return _mm256_sqrt_ps(x); }
+  static TEXTLITE_INLINE Int round(Float x) { return reinterpret_cast<Int>(_mm256_cvtps_epi32(x)); }
+
+  static TEXTLITE_INLINE float sum(Float x) {
+    x += __builtin_shufflevector(x, x, 4, 5, 6, 7, 0, 1, 2, 3);
+    x += __builtin_shufflevector(x, x, 2, 3, 0, 1, 6, 7, 4, 5);
+    return x[0] + x[1];
+  }
+  static TEXTLITE_INLINE float largest(Float x) {
+    x = max(x, __builtin_shufflevector(x, x, 4, 5, 6, 7, 0, 1, 2, 3));
+    x = max(x, __builtin_shufflevector(x, x, 2, 3, 0, 1, 6, 7, 4, 5));
+    return x[0] > x[1] ? x[0] : x[1];
+  }
+
+  static TEXTLITE_INLINE Float load_partial(const float* from, int count, Float fill) {
+    const Int wanted = kLaneIndexes < count;
+    const Float loaded = _mm256_maskload_ps(from, reinterpret_cast<__m256i>(wanted));
+    return wanted ? loaded : fill;
+  }
+  static TEXTLITE_INLINE void store_partial(float* to, Float x, int count) {
+    _mm256_maskstore_ps(to, reinterpret_cast<__m256i>(kLaneIndexes < count), x);
+  }
+
+  static TEXTLITE_INLINE Int load_wide(const int8_t* from) {
+    return reinterpret_cast<Int>(_mm256_cvtepi8_epi32(_mm_loadu_si64(from)));
+  }
+  static TEXTLITE_INLINE Int load_wide(const uint8_t* from) {
+    return reinterpret_cast<Int>(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+  }
+  static TEXTLITE_INLINE Int load_wide(const int16_t* from) {
+    return reinterpret_cast<Int>(
+        _mm256_cvtepi16_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+  }
+  static TEXTLITE_INLINE Int load_wide_pairs(const uint8_t* from) {
+    return reinterpret_cast<Int>(_mm256_cvtepu16_epi32(Lanes<Avx2>::load<__m128i>(from)));
+  }
+  static TEXTLITE_INLINE Float load_float16(const uint16_t* from) {
+    return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+  }
+
+  /// The values are in the destination's range.
+  static TEXTLITE_INLINE void store_narrow(int16_t* to, Int x) {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to), to_int16(x));
+  }
+  static TEXTLITE_INLINE void store_narrow(int8_t* to, Int x) {
+    _mm_storeu_si64(to, _mm_packs_epi16(to_int16(x), _mm_setzero_si128()));
+  }
+  static TEXTLITE_INLINE void store_narrow(uint8_t* to, Int x) {
+    _mm_storeu_si64(to, _mm_packus_epi16(to_int16(x), _mm_setzero_si128()));
+  }
+
+ private:
+  static TEXTLITE_INLINE __m128i to_int16(Int x) {
+    const auto whole = reinterpret_cast<__m256i>(x);
+    return _mm_packs_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1));
+  }
+};
+
+/// AVX2's byte product saturates, so both sides are widened to 16 bits, where pairs add up exactly.
+struct WideningProduct {
+  using Int = Avx2::Int;
+  static constexpr int kRows = 6;
+  static constexpr int kVectors = 2;
+  static constexpr int kDepthGroup = 2;
+  static constexpr RowFormat kRowFormat = RowFormat::Signed16;
+  template <int kSomeRows>
+  using Sums = DotSums<Avx2, WideningProduct, kSomeRows>;
+
+  static TEXTLITE_INLINE __m256i load_left(const char* from) {
+    return _mm256_set1_epi32(Lanes<Avx2>::load<int32_t>(from));
+  }
+  static TEXTLITE_INLINE __m256i load_weights(const int8_t* from) {
+    return _mm256_cvtepi8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+  }
+  static TEXTLITE_INLINE Int dot(Int sums, __m256i left, __m256i weights) {
+    return sums + reinterpret_cast<Int>(_mm256_madd_epi16(left, weights));
+  }
+};
+
+}  // namespace
+
+KernelTable avx2_kernels() {
+  return {.name = "avx2",
+          .elementwise = VectorElementwise<Avx2>::table(),
+          .float_gemm = VectorFloatGemm<Avx2, 2>::table(),
+          .int8_gemm = VectorInt8Gemm<Avx2, WideningProduct>::table(),
+          .learning = VectorLearning<Avx2>::table(),
+          .embedding_bag = VectorEmbeddingBag<Avx2>::run};
+}
+
+}  // namespace textlite::kernels
+
+#endif

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <arm_neon.h>
+
+#include "device/kernels/vector/lanes.h"
+
+namespace textlite::kernels {
+
+/// `Extension` only makes the type distinct, so that code compiled for one extension never serves another.
+template <typename Extension>
+struct Neon {
+  using Float = float32x4_t;
+  using Int = int32x4_t;
+  using Unsigned = uint32x4_t;
+  using Shorts = uint16x8_t;
+  using Bytes = uint8x16_t;
+  static constexpr Int kLaneIndexes = {0, 1, 2, 3};
+
+  static TEXTLITE_INLINE Float multiply_add(Float a, Float b, Float c) { return vfmaq_f32(c, a, b); }
+  /// These give `b` where either is NaN.
+  static TEXTLITE_INLINE Float min(Float a, Float b) { return vbslq_f32(vcltq_f32(a, b), a, b); }
+  static TEXTLITE_INLINE Float max(Float a, Float b) { return vbslq_f32(vcgtq_f32(a, b), a, b); }
+  static TEXTLITE_INLINE Float sqrt(Float x) { return vsqrtq_f32(x); }
+  static TEXTLITE_INLINE Int round(Float x) { return vcvtnq_s32_f32(x); }
+  static TEXTLITE_INLINE float sum(Float x) { return vaddvq_f32(x); }
+  static TEXTLITE_INLINE float largest(Float x) { return vmaxvq_f32(x); }
+
+  static TEXTLITE_INLINE Float load_partial(const float* from, int count, Float fill) {
+    __builtin_memcpy(&fill, from, count * sizeof(float));
+    return fill;
+  }
+  static TEXTLITE_INLINE void store_partial(float* to, Float x, int count) {
+    __builtin_memcpy(to, &x, count * sizeof(float));
+  }
+
+  /// Four bytes, repeated.
+  static TEXTLITE_INLINE int8x16_t load_group(const void* from) {
+    int32_t group = 0;
+    __builtin_memcpy(&group, from, sizeof group);
+    return vreinterpretq_s8_s32(vdupq_n_s32(group));
+  }
+  static TEXTLITE_INLINE Int load_wide(const int8_t* from) {
+    return vmovl_high_s16(vmovl_high_s8(load_group(from)));
+  }
+  static TEXTLITE_INLINE Int load_wide(const uint8_t* from) {
+    return vreinterpretq_s32_u32(vmovl_high_u16(vmovl_high_u8(vreinterpretq_u8_s8(load_group(from)))));
+  }
+  static TEXTLITE_INLINE Int load_wide(const int16_t* from) { return vmovl_s16(vld1_s16(from)); }
+  static TEXTLITE_INLINE Int load_wide_pairs(const uint8_t* from) {
+    return vreinterpretq_s32_u32(vmovl_u16(vreinterpret_u16_u8(vld1_u8(from))));
+  }
+  static TEXTLITE_INLINE Float load_float16(const uint16_t* from) {
+    return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
+  }
+
+  /// The values are in T's range.
+  template <typename T>
+  static TEXTLITE_INLINE void store_narrow(T* to, Int x) {
+    const int16x4_t halves = vmovn_s32(x);
+    if constexpr (sizeof(T) == 1) {
+      const int8x8_t bytes = vmovn_s16(vcombine_s16(halves, halves));
+      __builtin_memcpy(to, &bytes, 4);
+    } else {
+      vst1_s16(to, halves);
+    }
+  }
+};
+
+}  // namespace textlite::kernels

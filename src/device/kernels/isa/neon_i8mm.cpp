@@ -1,0 +1,70 @@
+// 64-bit Arm with the int8 matrix multiplication extension.
+#if defined(__aarch64__)
+
+#include "device/kernels/isa/neon.h"
+#include "device/kernels/kernel_table.h"
+#include "device/kernels/vector/int8_tile.h"
+
+namespace textlite::kernels {
+namespace {
+
+using I8mmNeon = Neon<struct I8mmExtension>;
+
+/// SMMLA multiplies two rows by two columns, eight deep. A register holds that 2 x 2 square, row by row.
+struct SmmlaProduct {
+  static constexpr int kRows = 6;
+  static constexpr int kVectors = 4;
+  static constexpr int kDepthGroup = 8;
+  static constexpr RowFormat kRowFormat = RowFormat::Signed8;
+
+  template <int kSomeRows>
+  struct Sums {
+    static constexpr int kRowPairs = (kSomeRows + 1) / 2;
+    static constexpr int kColumnPairs = 2 * kVectors;
+    int32x4_t squares[kRowPairs][kColumnPairs];
+
+    TEXTLITE_INLINE Sums() {
+      TEXTLITE_UNROLL
+      for (int i = 0; i < kRowPairs * kColumnPairs; ++i)
+        squares[i / kColumnPairs][i % kColumnPairs] = int32x4_t{};
+    }
+
+    TEXTLITE_INLINE void add_step(const char* left, size_t stride, const int8_t* weights) {
+      int8x16_t rows[kRowPairs];
+      TEXTLITE_UNROLL
+      for (int pair = 0; pair < kRowPairs; ++pair) {
+        const auto* upper = reinterpret_cast<const int8_t*>(left + 2 * pair * stride);
+        const int8_t* lower = 2 * pair + 1 < kSomeRows ? upper + stride : upper;
+        rows[pair] = vcombine_s8(vld1_s8(upper), vld1_s8(lower));
+      }
+      TEXTLITE_UNROLL
+      for (int columns = 0; columns < kColumnPairs; ++columns) {
+        const int8x16_t two_columns = vld1q_s8(weights + columns * 2 * kDepthGroup);
+        TEXTLITE_UNROLL
+        for (int pair = 0; pair < kRowPairs; ++pair) {
+          squares[pair][columns] = vmmlaq_s32(squares[pair][columns], rows[pair], two_columns);
+        }
+      }
+    }
+
+    TEXTLITE_INLINE int32x4_t at(int row, int vector) const {
+      const int32x4_t first = squares[row / 2][2 * vector];
+      const int32x4_t second = squares[row / 2][2 * vector + 1];
+      return row % 2 == 0 ? vcombine_s32(vget_low_s32(first), vget_low_s32(second))
+                          : vcombine_s32(vget_high_s32(first), vget_high_s32(second));
+    }
+  };
+};
+
+}  // namespace
+
+KernelTable neon_i8mm_kernels() {
+  KernelTable table = neon_kernels();
+  table.name = "neon-i8mm";
+  table.int8_gemm = VectorInt8Gemm<I8mmNeon, SmmlaProduct>::table();
+  return table;
+}
+
+}  // namespace textlite::kernels
+
+#endif
