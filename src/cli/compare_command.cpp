@@ -14,9 +14,10 @@ void print_comparison_summary(std::span<const jobs::ComparedModel> models) {
   Table table(header);
   for (const jobs::ComparedModel& model : models) {
     const quantize::AccuracyLoss& loss = model.loss;
-    std::vector<std::string> cells = {
-        model.path, readable_size(model.bytes), fmt::format("{:.2f} ms", model.median_milliseconds),
-        fmt::format("{:.2f}%", 100 * loss.agreement.value), std::to_string(loss.changed.size())};
+    std::vector<std::string> cells = {model.path, readable_size(model.bytes),
+                                      fmt::format("{:.2f} ms", model.median_milliseconds),
+                                      fmt::format("{:.2f}%", 100 * loss.agreement.value),
+                                      fmt::format("{} of {}", loss.changed.size(), loss.rows)};
     if (loss.score) {
       cells.insert(cells.end(),
                    {fmt::format("{:.2f}", 100 * loss.score->value), fmt::format("{:.2f}", loss.drop())});

@@ -45,7 +45,8 @@ void add_quantize_flags(Flags& flags, quantize::QuantizationOptions& options) {
                     "With int8 and int8x16, the type of float inputs");
   add_boundary_flag(flags, "--outputs-type", options.outputs_type, "The same for outputs");
   add("--data", options.data, "Rows to measure the result on, and for auto to search on").value_name("FILE");
-  add("--max-drop", options.max_drop, "The most that may be lost against float, in points out of 100")
+  add("--max-drop", options.max_drop,
+      "The points out of 100 that may be lost against float; 100 also accepts an unchecked file")
       .value_name("POINTS");
   add("--trim-vocabulary", options.trim_vocabulary, "Keep only the tokens that these texts need")
       .value_name("FILE");

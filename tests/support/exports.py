@@ -8,9 +8,16 @@ from support.cli import json_lines, textlite
 from support.small_graphs import tensor_line
 
 
+def accepting_any_loss(flags):
+    """Random weights leave many answers nearly tied, so a test of something else must not be refused."""
+    is_lossy = "--quantize" in flags or "--trim-vocabulary" in flags
+    has_budget = "--max-drop" in flags or "auto" in flags
+    return [*flags, "--max-drop", 100] if is_lossy and not has_budget else flags
+
+
 def export(checkpoint, output, *flags):
     """The .tflite file that the export wrote."""
-    textlite("export", "-m", checkpoint, "--threads", 1, *flags, output)
+    textlite("export", "-m", checkpoint, "--threads", 1, *accepting_any_loss(flags), output)
     return output if output.suffix == ".tflite" else output / "model.tflite"
 
 

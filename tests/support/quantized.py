@@ -7,7 +7,9 @@ from ai_edge_litert import schema_py_generated as schema
 
 from support.checkpoints import WORDS, generator
 from support.cli import json_lines
-from support.litert import operator_names, read_model
+from support.exports import accepting_any_loss
+from support.litert import operator_names, read_model, write_model
+from support.small_graphs import Op, SmallGraph, Tensor, constant, fed, options
 
 TYPE_NAMES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
 
@@ -24,7 +26,7 @@ SCHEMES = {
 
 def quantize(source, output, *flags):
     """What `quantize --json` printed."""
-    return json_lines("quantize", source, output, "--threads", 1, *flags)[0]
+    return json_lines("quantize", source, output, "--threads", 1, *accepting_any_loss(flags))[0]
 
 
 def sentences(count, seed="calibration"):
@@ -61,3 +63,26 @@ def operands(path, graph=0):
 
 def float_arithmetic(path):
     return {name for name, types in operands(path) if "float32" in types} - {"QUANTIZE", "DEQUANTIZE"}
+
+
+def lookup_graph(path, table):
+    ids = fed(np.arange(len(table), dtype="int32"))
+    lookup = Op("GATHER", [constant(table.astype("float32")), ids], [Tensor("float32")], options("Gather"))
+    graph = SmallGraph([lookup], path)
+    graph.graph.tensors[graph.graph.outputs[0]].shape = table.shape
+    return write_model(graph.model, path)
+
+
+def dense_graph(path, after=(), weights=None):
+    """FULLY_CONNECTED, and then each of `after`: a name, its options and any more inputs."""
+    random = generator("dense")
+    weights = random.standard_normal((32, 32)) / 6 if weights is None else weights
+    value = Tensor("float32")
+    inputs = [fed(np.ones((1, 32), "float32")), constant(weights.astype("float32")), None]
+    operators = [Op("FULLY_CONNECTED", inputs, [value], options("FullyConnected"))]
+    for name, settings, *more in after:
+        operators.append(Op(name, [value, *more], [value := Tensor("float32")], settings))
+    graph = SmallGraph(operators, path)
+    for tensor in graph.graph.tensors:
+        tensor.shape = tensor.shape if tensor.buffer else [1, 32]
+    return write_model(graph.model, path)

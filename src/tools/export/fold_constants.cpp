@@ -58,7 +58,7 @@ Graph fold_constants(Graph graph) {
     }
   }
   graph.operators = std::move(kept);
-  return without_unused(std::move(graph));
+  return pruned(std::move(graph));
 }
 
 }  // namespace textlite::exporter

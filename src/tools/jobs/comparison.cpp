@@ -18,6 +18,12 @@ std::string label_of(const io::Row& row) {
   return io::join(row.answers.empty() ? row.labels : row.answers, ", ");
 }
 
+std::string raw_labels_of(const Prediction& prediction) {
+  std::vector<std::string> labels;
+  for (const ScoredLabel& label : prediction.more[0].labels) labels.push_back(label.label);
+  return labels.empty() ? "none" : io::join(labels, ", ");
+}
+
 std::vector<ChangedRow> describe_changes(const Description& model, const quantize::InputSet& inputs,
                                          const quantize::AccuracyLoss& loss,
                                          const quantize::ModelAnswers& reference,
@@ -32,6 +38,9 @@ std::vector<ChangedRow> describe_changes(const Description& model, const quantiz
     if (before.outputs.empty() && (model.task() != Task::FeatureExtraction || before.similarity)) {
       change.before = evaluate::summary_of(model, row.text, before);
       change.after = evaluate::summary_of(model, row.text, after);
+    } else if (!before.outputs.empty() && !before.more.empty() && !after.more.empty()) {
+      change.before = raw_labels_of(before);
+      change.after = raw_labels_of(after);
     } else {
       change.after = fmt::format("cosine {:.3f}", evaluate::agreement_of(model, before, after));
     }
@@ -46,6 +55,15 @@ void require_comparable(const Model& reference, const Model& other, const Compar
   if (first.task() != second.task()) {
     fail(ErrorCode::BadInput, "{} is for {}, but {} is for {}; compare models of one task", options.models[0],
          name_of(first.task()), path, name_of(second.task()));
+  }
+  const auto width_of = [](const Description& model) {
+    const Shape& shape = model.outputs[model.heads[0].output].tensor.shape;
+    return shape.rank() == 0 ? 1 : shape[-1];
+  };
+  if (first.task() == Task::FeatureExtraction && width_of(first) != width_of(second)) {
+    fail(ErrorCode::BadInput,
+         "{} gives vectors of {} values and {} of {}, which have no cosine; score each with `textlite eval`",
+         options.models[0], width_of(first), path, width_of(second));
   }
   if (first.labels() != second.labels()) {
     fail(ErrorCode::BadInput, "{} and {} have different labels; score each with `textlite eval`",

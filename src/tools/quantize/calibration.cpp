@@ -59,7 +59,7 @@ std::map<std::pair<TensorId, unsigned>, size_t> fingerprints(Executor& executor,
 
 /// The axes of each tensor that count tokens. Their size does not tell, since a model may be as wide as it is
 /// long. So the ids under the padding are changed: cropping the right axes hides that change.
-std::map<TensorId, AxisSet> find_token_axes(Executor& executor, const Calibration& calibration) {
+std::map<TensorId, AxisSet> find_token_axes(Executor& executor, const CalibrationSet& calibration) {
   std::map<TensorId, AxisSet> token_axes;
   for (const Sample& sample : calibration.samples) {
     const TokenCount count = count_tokens(calibration, sample);
@@ -93,7 +93,7 @@ std::vector<bool> depends_on_weights(const Graph& graph) {
   return depends;
 }
 
-void observe_masked_token(Executor& executor, const Graph& graph, const Calibration& calibration,
+void observe_masked_token(Executor& executor, const Graph& graph, const CalibrationSet& calibration,
                           Observer observe) {
   Sample sample = calibration.samples.front();
   TensorValue& mask = sample[*calibration.mask_input];
@@ -107,7 +107,7 @@ void observe_masked_token(Executor& executor, const Graph& graph, const Calibrat
 
 }  // namespace
 
-TokenCount count_tokens(const Calibration& calibration, const Sample& sample) {
+TokenCount count_tokens(const CalibrationSet& calibration, const Sample& sample) {
   if (!calibration.mask_input || sample[*calibration.mask_input].shape.rank() == 0) return {};
   const TensorView mask = sample[*calibration.mask_input].view();
   const std::vector<float> values = real_values(mask, {});
@@ -118,7 +118,7 @@ TokenCount count_tokens(const Calibration& calibration, const Sample& sample) {
   return count;
 }
 
-void observe_samples(const Graph& graph, const Calibration& calibration, ThreadPool& threads,
+void observe_samples(const Graph& graph, const CalibrationSet& calibration, ThreadPool& threads,
                      Reporter& reporter, Observer observe) {
   if (calibration.samples.empty()) return;
   const auto plan = in_context("calibration has to run the model, unlike fp16 and int8-dynamic",

@@ -14,7 +14,7 @@ namespace textlite::quantize {
 using Sample = std::vector<TensorValue>;
 
 /// Typical inputs of one graph.
-struct Calibration {
+struct CalibrationSet {
   std::vector<Sample> samples;
   /// Which inputs are the token ids and the attention mask. With both, padding is ignored.
   std::optional<size_t> ids_input;
@@ -35,7 +35,7 @@ using Observer = FunctionRef<void(TensorId, const ObservedRows&)>;
 /// Runs the samples through a float graph, and shows each float input and computed tensor. Tensors that are
 /// made from the mask alone are always shown with some padding, even if no sample has any.
 /// Throws, naming the operator, if the graph cannot run.
-void observe_samples(const Graph& graph, const Calibration& calibration, ThreadPool& threads,
+void observe_samples(const Graph& graph, const CalibrationSet& calibration, ThreadPool& threads,
                      Reporter& reporter, Observer observe);
 
 /// The stored length of a sample, and how much of it holds tokens. Both are 0 without a mask.
@@ -45,6 +45,6 @@ struct TokenCount {
 
   bool is_padded() const { return tokens > 0 && tokens < length; }
 };
-TokenCount count_tokens(const Calibration& calibration, const Sample& sample);
+TokenCount count_tokens(const CalibrationSet& calibration, const Sample& sample);
 
 }  // namespace textlite::quantize

@@ -106,10 +106,10 @@ class FeedbackRounder {
   std::vector<float> units_;
 };
 
-bool takes_feedback(const Layer& layer) {
+bool takes_feedback(const WeightedLayer& layer) {
   return !layer.is_minor && layer.weights.columns <= kWidestMoments &&
          std::all_of(layer.users.begin(), layer.users.end(),
-                     [](const Layer::User& user) { return user.use.role == Role::Linear; });
+                     [](const WeightedLayer::User& user) { return user.use.role == Role::Linear; });
 }
 
 }  // namespace
@@ -170,8 +170,8 @@ void InputMoments::factor_panel(int64_t first, int64_t end, float damping, Threa
 }
 
 std::vector<std::shared_ptr<InputMoments>> measure_moments(const ModelFile& model,
-                                                           std::span<const Layer> layers,
-                                                           std::span<const Calibration> calibration,
+                                                           std::span<const WeightedLayer> layers,
+                                                           std::span<const CalibrationSet> calibration,
                                                            ThreadPool& threads, Reporter& reporter) {
   // Layers that read the same tensors, as query, key and value do, share their moments.
   using Place = std::pair<size_t, TensorId>;
@@ -180,7 +180,7 @@ std::vector<std::shared_ptr<InputMoments>> measure_moments(const ModelFile& mode
   std::vector<std::shared_ptr<InputMoments>> moments(layers.size());
   for (size_t index = 0; index < layers.size() && !calibration.empty(); ++index) {
     std::vector<Place> places;
-    for (const Layer::User& user : layers[index].users) {
+    for (const WeightedLayer::User& user : layers[index].users) {
       if (calibration[user.graph].samples.empty()) continue;
       places.emplace_back(user.graph, model.graphs[user.graph].operators[user.op].inputs[0]);
     }

@@ -38,8 +38,8 @@ class InputMoments {
 /// Factored moments for each layer that is only ever FULLY_CONNECTED, and null for the others.
 /// `calibration` has an entry for each graph, or none at all.
 std::vector<std::shared_ptr<InputMoments>> measure_moments(const ModelFile& model,
-                                                           std::span<const Layer> layers,
-                                                           std::span<const Calibration> calibration,
+                                                           std::span<const WeightedLayer> layers,
+                                                           std::span<const CalibrationSet> calibration,
                                                            ThreadPool& threads, Reporter& reporter);
 
 /// As `round_to_int4` with blocks, but so that the outputs change least rather than the weights.

@@ -1,8 +1,8 @@
 #include "tools/quantize/input_set.h"
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
+#include <numeric>
 #include <random>
 
 #include "device/base/error.h"
@@ -10,18 +10,17 @@
 #include "device/tasks/values.h"
 #include "tools/evaluate/examples.h"
 #include "tools/evaluate/tensor_lines.h"
+#include "tools/quantize/layers.h"
 
 namespace textlite::quantize {
 namespace {
 
-constexpr size_t kFewestCalibrationRows = 4;
-constexpr size_t kFewCalibrationRows = 32;
 /// A long text gives many windows. Two of them say enough about it.
 constexpr size_t kFeedsOfRow = 2;
 constexpr size_t kRowsInLongText = 48;
 constexpr size_t kLongestTensorOpening = 512;
-constexpr int kMadeUpSamples = 2;
-constexpr int kBuiltInChoices = 2;
+constexpr int kMadeUpSamples = 8;
+constexpr size_t kQuestionBytes = 24;
 
 /// A question, and a text that answers it.
 constexpr std::pair<const char*, const char*> kBuiltInTexts[] = {
@@ -35,29 +34,46 @@ constexpr std::pair<const char*, const char*> kBuiltInTexts[] = {
     {"What is dull?", "This book is dull, confused and far too long."},
 };
 
-/// Keeps an even draw of what it is offered, in a random order.
+/// Reservoir sampling: keeps an even draw of what it is offered, in a random order.
 template <typename T>
-class Draw {
+class Reservoir {
  public:
-  explicit Draw(size_t size) : size_(size) {}
+  /// With a `size` of 0 it keeps everything, in order.
+  Reservoir(size_t size, size_t spare) : kept_{size}, spare_{spare} {}
 
   void offer(T item) {
-    const size_t place = size_ == 0 ? offered_ : random_() % (offered_ + 1);
-    ++offered_;
-    if (size_ == 0 || kept.size() < size_) {
-      kept.push_back(std::move(item));
-      std::swap(kept[place], kept.back());
-    } else if (place < size_) {
-      kept[place] = std::move(item);
-    }
+    if (kept_.size == 0) return kept_.items.push_back(std::move(item));
+    if (kept_.exchange(item)) spare_.exchange(item);
   }
 
-  std::vector<T> kept;
+  /// The draw, and then the spare items.
+  std::vector<T> take() {
+    std::ranges::move(spare_.items, std::back_inserter(kept_.items));
+    return std::move(kept_.items);
+  }
 
  private:
-  size_t size_;
-  size_t offered_ = 0;
-  std::mt19937_64 random_;
+  struct Slots {
+    size_t size;
+    size_t offered = 0;
+    std::mt19937_64 random;
+    std::vector<T> items;
+
+    /// Returns whether `item` then holds one that has no slot.
+    bool exchange(T& item) {
+      const size_t place = random() % ++offered;
+      if (items.size() < size) {
+        items.push_back(std::move(item));
+        std::swap(items[place], items.back());
+        return false;
+      }
+      if (place < size) std::swap(items[place], item);
+      return true;
+    }
+  };
+
+  Slots kept_;
+  Slots spare_;
 };
 
 bool takes_only_tensors(const Preprocessor& model) { return !model.why_only_tensors().empty(); }
@@ -82,18 +98,17 @@ std::vector<Description> describe_each_graph(const ModelFile& file) {
   return signatures;
 }
 
-/// The inputs of each signature.
-std::vector<InputSet> read_tensor_inputs(std::span<const Description> signatures,
-                                         const InputRequest& request) {
-  std::vector<Draw<Example>> draws(signatures.size(), Draw<Example>(request.draw));
+std::vector<InputSet> read_tensor_inputs(const ModelFile& file, const InputRequest& request) {
+  const std::vector<Description> signatures = describe_each_graph(file);
+  std::vector<Reservoir<Example>> draws(signatures.size(), {request.draw, request.spare});
   evaluate::read_tensor_lines(request.path, signatures, [&](size_t signature, Example&& example) {
     draws[signature].offer(std::move(example));
     return true;
   });
-  std::vector<InputSet> all;
-  for (Draw<Example>& draw : draws) {
-    InputSet& inputs = all.emplace_back(InputSet{request.path});
-    for (Example& example : draw.kept) {
+  std::vector<InputSet> all(file.graphs.size(), InputSet{request.path});
+  for (size_t index = 0; index < signatures.size(); ++index) {
+    InputSet& inputs = all[signatures[index].graph];
+    for (Example& example : draws[index].take()) {
       inputs.rows.push_back({.place = example.place});
       inputs.tensors.push_back(std::move(example.tensors));
     }
@@ -101,27 +116,37 @@ std::vector<InputSet> read_tensor_inputs(std::span<const Description> signatures
   return all;
 }
 
-/// Floats are spread from 0 to 1. Integers are 1, which is safe both as an id and as a mask.
-std::optional<Sample> made_up_sample(const Description& model, std::mt19937_64& random) {
+/// Ids are spread over their table, and floats from 0 to 1. Other integers are 1, which is safe as a mask.
+std::optional<Sample> made_up_sample(const Graph& graph, std::mt19937_64& random) {
   Sample sample;
-  for (const Port& port : model.inputs) {
-    if (port.tensor.type == DType::String) return std::nullopt;
-    std::vector<double> values(port.tensor.shape.count(), 1);
-    if (port.tensor.type == DType::Float32) {
-      for (double& value : values) value = static_cast<double>(random() % 256) / 255;
+  for (const TensorId id : graph.inputs) {
+    const Tensor& input = graph.tensors[id];
+    if (input.type == DType::String) return std::nullopt;
+    int32_t table_rows = INT32_MAX;
+    for (const size_t index : lookups_of(graph, id)) {
+      const Operator& op = graph.operators[index];
+      table_rows = std::min(table_rows, graph.tensors[op.inputs[weight_use(graph, op)->input]].shape[0]);
     }
-    sample.push_back(tensor_of(values, port.tensor.shape, {.type = port.tensor.type}));
+    std::vector<double> values(input.shape.count(), 1);
+    for (double& value : values) {
+      if (table_rows < INT32_MAX) {
+        value = static_cast<double>(random() % std::max(table_rows, 1));
+      } else if (input.type == DType::Float32) {
+        value = static_cast<double>(random() % 256) / 255;
+      }
+    }
+    sample.push_back(tensor_of(values, input.shape, {.type = input.type}));
   }
   return sample;
 }
 
-Calibration empty_calibration(const Description& model) {
+CalibrationSet empty_calibration(const Description& model) {
   return {.ids_input = find_port(model.inputs, {metadata::kIdsName, "input_ids", "input_word_ids"}),
           .mask_input = find_port(model.inputs, {metadata::kMaskName, "attention_mask", "input_mask"})};
 }
 
 /// Sums over tokens, and positions, have their widest range in a text that fills the model.
-void add_long_text(const Preprocessor& model, const InputSet& inputs, Calibration& calibration) {
+void add_long_text(const Preprocessor& model, const InputSet& inputs, CalibrationSet& calibration) {
   const Task task = model.description().task();
   if (!calibration.mask_input || (task != Task::FeatureExtraction && task != Task::TextClassification))
     return;
@@ -151,27 +176,15 @@ std::vector<Sample> resized_batches(std::vector<Sample> samples, const Graph& gr
   return samples;
 }
 
-void check_calibration_size(size_t rows, const InputRequest& request, Reporter& reporter) {
-  if (rows < std::min(kFewestCalibrationRows, request.draw)) {
-    fail(ErrorCode::BadInput, "the calibration set {} {}; give about 200 typical inputs", request.path,
-         rows == 0 ? "is empty" : fmt::format("has too few rows (only {})", rows));
-  }
-  if (rows < kFewCalibrationRows) {
-    reporter.warn(
-        fmt::format("calibrating on only {} rows of {}; so few may cost accuracy, and about 200 are best",
-                    rows, request.path));
-  }
-}
-
 InputSet read_row_inputs(const Description& model, const InputRequest& request, Reporter& reporter) {
   io::Reader reader(request.path, evaluate::needs_of(model, request.labels), request.columns);
-  Draw<io::Row> draw(request.draw);
+  Reservoir<io::Row> draw(request.draw, request.spare);
   for (io::Row row; reader.next(row);) {
     const bool is_blank = row.image_path.empty() && row.text.find_first_not_of(" \t") == std::string::npos;
     if (!is_blank || row.is_labelled) draw.offer(row);
   }
   if (reader.skipped_rows() > 0) reporter.warn(reader.skipped_message());
-  return {request.path, std::move(draw.kept)};
+  return {request.path, draw.take()};
 }
 
 /// A column that is not called "label" is found only where labels are required. So the file is read again as
@@ -192,12 +205,29 @@ InputSet with_guessed_labels(const Description& model, InputSet inputs, InputReq
 
 }  // namespace
 
+InputSet InputSet::subset(std::span<const size_t> indexes) const {
+  InputSet result{.source = source, .has_guessed_labels = has_guessed_labels};
+  for (const size_t index : indexes) {
+    result.rows.push_back(rows[index]);
+    if (!tensors.empty()) result.tensors.push_back(tensors[index]);
+  }
+  return result;
+}
+
 InputSet InputSet::part(size_t first, size_t count) const {
-  const auto cut = [&](const auto& all) {
-    return std::vector(all.begin() + std::min(first, all.size()),
-                       all.begin() + std::min(first + count, all.size()));
-  };
-  return {source, cut(rows), cut(tensors), has_guessed_labels};
+  std::vector<size_t> indexes(std::min(count, size() - std::min(first, size())));
+  std::iota(indexes.begin(), indexes.end(), first);
+  return subset(indexes);
+}
+
+size_t InputSet::hash_of(size_t index) const {
+  const io::Row& row = rows[index];
+  std::string all = row.text + '\0' + row.pair.value_or("") + '\0' + row.image_path;
+  for (const std::string& choice : row.choices) all.append(1, '\0').append(choice);
+  if (!tensors.empty()) {
+    for (const TensorValue& value : tensors[index]) all.append(value.bytes.begin(), value.bytes.end());
+  }
+  return std::hash<std::string>()(all);
 }
 
 Example InputSet::example(const Description& model, size_t index) const {
@@ -212,44 +242,66 @@ bool InputSet::can_score(const Description& model) const {
   });
 }
 
-InputSet read_input_set(const ModelFile& file, const InputRequest& request, Reporter& reporter) {
+std::vector<InputSet> read_inputs_by_graph(const ModelFile& file, const InputRequest& request,
+                                           Reporter& reporter) {
   const Preprocessor model(file);
-  InputSet inputs = holds_tensors(model, request.path)
-                        ? read_tensor_inputs(describe_each_graph(file), request)[0]
-                        : read_row_inputs(model.description(), request, reporter);
-  if (inputs.size() == 0)
-    fail(ErrorCode::BadInput, "{} has no rows; give a file of typical inputs", request.path);
-  if (request.labels == io::Need::No) return inputs;
-  return with_guessed_labels(model.description(), std::move(inputs), request);
+  if (holds_tensors(model, request.path)) return read_tensor_inputs(file, request);
+  std::vector<InputSet> all(file.graphs.size());
+  all[model.description().graph] = read_row_inputs(model.description(), request, reporter);
+  return all;
 }
 
-InputSet built_in_inputs(const Preprocessor& model) {
+InputSet read_input_set(const ModelFile& file, const InputRequest& request, Reporter& reporter) {
+  const Description model = describe(file);
+  InputSet inputs = std::move(read_inputs_by_graph(file, request, reporter)[model.graph]);
+  if (inputs.size() == 0)
+    fail(ErrorCode::BadInput, "{} has no rows; give a file of typical inputs", request.path);
+  return with_guessed_labels(model, std::move(inputs), request);
+}
+
+InputSet inputs_from_texts(const Description& model, std::string source, std::vector<io::Row> rows) {
+  for (size_t index = 0; index < rows.size(); ++index) {
+    io::Row& row = rows[index];
+    if (model.task() == Task::QuestionAnswering && !row.pair) {
+      row.pair = row.text;
+      const size_t end = row.text.rfind(' ', kQuestionBytes);
+      row.text = (end == std::string::npos ? "What" : row.text.substr(0, end)) + '?';
+    } else if (model.task() == Task::MultipleChoice) {
+      const io::Row& next = rows[(index + 1) % rows.size()];
+      row.choices = {row.pair.value_or(row.text), next.pair.value_or(next.text)};
+    }
+  }
+  if (!model.takes_pairs()) {
+    for (io::Row& row : rows) row.pair.reset();
+  }
+  return {std::move(source), std::move(rows)};
+}
+
+InputSet built_in_inputs(const ModelFile& file) {
+  const Preprocessor model(file);
   const Description& description = model.description();
   InputSet inputs{"built-in inputs"};
   if (takes_only_tensors(model) || description.takes_pictures()) {
     std::mt19937_64 random;
     for (int count = 0; count < kMadeUpSamples; ++count) {
-      std::optional<Sample> sample = made_up_sample(description, random);
+      std::optional<Sample> sample = made_up_sample(file.graphs[description.graph], random);
       if (!sample) break;
       inputs.rows.push_back({.place = inputs.source});
       inputs.tensors.push_back(*std::move(sample));
     }
     return inputs;
   }
+  const bool asks =
+      description.task() == Task::QuestionAnswering || description.task() == Task::MultipleChoice;
   for (const auto& [question, text] : kBuiltInTexts) {
-    io::Row& row = inputs.rows.emplace_back(io::Row{.place = inputs.source, .text = text});
-    if (description.task() == Task::QuestionAnswering) row.text = question, row.pair = text;
-    if (description.task() != Task::MultipleChoice) continue;
-    row.text = question;
-    for (int choice = 0; choice < kBuiltInChoices; ++choice) {
-      row.choices.emplace_back(kBuiltInTexts[(inputs.size() - 1 + choice) % std::size(kBuiltInTexts)].second);
-    }
+    io::Row& row = inputs.rows.emplace_back(io::Row{.place = inputs.source, .text = asks ? question : text});
+    if (asks) row.pair = text;
   }
-  return inputs;
+  return inputs_from_texts(description, inputs.source, std::move(inputs.rows));
 }
 
-Calibration calibration_of(const Preprocessor& model, const InputSet& inputs) {
-  Calibration calibration = empty_calibration(model.description());
+CalibrationSet calibration_of(const Preprocessor& model, const InputSet& inputs) {
+  CalibrationSet calibration = empty_calibration(model.description());
   calibration.samples = inputs.tensors;
   for (size_t row = 0; inputs.tensors.empty() && row < inputs.size(); ++row) {
     std::vector<Feed> feeds = model.feeds(inputs.example(model.description(), row));
@@ -259,26 +311,17 @@ Calibration calibration_of(const Preprocessor& model, const InputSet& inputs) {
   return calibration;
 }
 
-std::vector<Calibration> read_calibration(const ModelFile& file, const InputRequest& request,
-                                          Reporter& reporter) {
-  const Preprocessor model(file);
-  std::vector<Calibration> calibration(file.graphs.size());
-  if (holds_tensors(model, request.path)) {
-    const std::vector<Description> signatures = describe_each_graph(file);
-    std::vector<InputSet> inputs = read_tensor_inputs(signatures, request);
-    for (size_t index = 0; index < signatures.size(); ++index) {
-      calibration[signatures[index].graph] = empty_calibration(signatures[index]);
-      calibration[signatures[index].graph].samples = std::move(inputs[index].tensors);
-    }
-    const auto fuller = [](const InputSet& left, const InputSet& right) {
-      return left.size() < right.size();
-    };
-    check_calibration_size(std::max_element(inputs.begin(), inputs.end(), fuller)->size(), request, reporter);
-  } else {
-    const InputSet inputs = read_row_inputs(model.description(), request, reporter);
-    check_calibration_size(inputs.size(), request, reporter);
-    calibration[model.description().graph] = calibration_of(model, inputs);
-    add_long_text(model, inputs, calibration[model.description().graph]);
+std::vector<CalibrationSet> calibration_by_graph(const ModelFile& file, std::span<const InputSet> inputs) {
+  std::vector<CalibrationSet> calibration(inputs.size());
+  if (inputs.empty()) return calibration;
+  for (const Description& signature : describe_each_graph(file)) {
+    const InputSet& rows = inputs[signature.graph];
+    CalibrationSet& samples = calibration[signature.graph] = empty_calibration(signature);
+    samples.samples = rows.tensors;
+    if (!rows.tensors.empty() || rows.size() == 0) continue;
+    const Preprocessor model(file);
+    samples = calibration_of(model, rows);
+    add_long_text(model, rows, samples);
   }
   for (size_t graph = 0; graph < calibration.size(); ++graph) {
     for (size_t donor = 0; donor < calibration.size() && calibration[graph].samples.empty(); ++donor) {

@@ -6,7 +6,7 @@
 #include "device/graph/op_table.h"
 #include "device/runtime/executor.h"
 #include "device/tasks/values.h"
-#include "tools/quantize/integer/balance.h"
+#include "tools/quantize/integer/equalization.h"
 #include "tools/quantize/layers.h"
 
 namespace textlite::quantize {
@@ -75,7 +75,7 @@ bool holds_real_values(const Tensor& tensor) {
 
 /// The real values of the tensors with the given names. Of those with a row for each token, only the tokens'.
 std::map<std::string, NamedValues> named_values(Executor& executor, const Graph& graph,
-                                                const Calibration& inputs, size_t sample,
+                                                const CalibrationSet& inputs, size_t sample,
                                                 const std::map<std::string, ErrorSum>& names) {
   const TokenCount count = count_tokens(inputs, inputs.samples[sample]);
   std::map<std::string, NamedValues> values;
@@ -94,8 +94,8 @@ std::map<std::string, NamedValues> named_values(Executor& executor, const Graph&
 
 }  // namespace
 
-std::vector<LayerError> measure_layer_errors(const Graph& reference, const Calibration& reference_inputs,
-                                             const Graph& other, const Calibration& other_inputs,
+std::vector<LayerError> measure_layer_errors(const Graph& reference, const CalibrationSet& reference_inputs,
+                                             const Graph& other, const CalibrationSet& other_inputs,
                                              ThreadPool& threads) {
   const Plan reference_plan(reference, {.fuse = false});
   const Plan other_plan(other, {.fuse = false});

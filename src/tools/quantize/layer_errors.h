@@ -21,8 +21,8 @@ struct LayerError {
 
 /// Runs two versions of a graph on the same inputs, and compares each matrix product, convolution and lookup,
 /// in the order that they run. Tensors are matched by name; one with no match is left out. So is padding.
-std::vector<LayerError> measure_layer_errors(const Graph& reference, const Calibration& reference_inputs,
-                                             const Graph& other, const Calibration& other_inputs,
+std::vector<LayerError> measure_layer_errors(const Graph& reference, const CalibrationSet& reference_inputs,
+                                             const Graph& other, const CalibrationSet& other_inputs,
                                              ThreadPool& threads);
 
 }  // namespace textlite::quantize

@@ -1,9 +1,11 @@
 #include "tools/quantize/layers.h"
 
+#include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
-#include "tools/quantize/graph_editor.h"
+#include "device/graph/graph_editor.h"
 
 namespace textlite::quantize {
 namespace {
@@ -27,10 +29,10 @@ bool gathers_whole_rows(const Graph& graph, const Operator& op) {
   return ids.rank() > 0 && ids[-1] == 1 && std::count(ids.begin(), ids.end(), -1) <= 1;
 }
 
-void mark_minor_layers(std::vector<Layer>& layers) {
+void mark_minor_layers(std::vector<WeightedLayer>& layers) {
   int64_t total = 0;
   std::map<int64_t, int64_t> total_by_size;
-  for (const Layer& layer : layers) {
+  for (const WeightedLayer& layer : layers) {
     total += layer.weights.count();
     total_by_size[layer.weights.count()] += layer.weights.count();
   }
@@ -40,7 +42,7 @@ void mark_minor_layers(std::vector<Layer>& layers) {
     allowance -= sum;
     if (size < kMinorLayerSize && allowance >= 0) largest_minor = size;
   }
-  for (Layer& layer : layers) {
+  for (WeightedLayer& layer : layers) {
     layer.share = static_cast<double>(layer.weights.count()) / static_cast<double>(total);
     layer.is_minor = layer.weights.count() <= largest_minor;
   }
@@ -81,12 +83,28 @@ std::optional<WeightUse> weight_use(const Graph& graph, const Operator& op) {
   }
 }
 
-bool Layer::has_role(Role role) const {
+std::vector<size_t> lookups_of(const Graph& graph, TensorId ids) {
+  std::set<TensorId> holds_ids = {ids};
+  std::vector<size_t> lookups;
+  for (size_t index = 0; index < graph.operators.size(); ++index) {
+    const Operator& op = graph.operators[index];
+    if (std::ranges::none_of(op.inputs, [&](TensorId id) { return holds_ids.contains(id); })) continue;
+    const std::optional<WeightUse> use = weight_use(graph, op);
+    if (use && use->role == Role::Table) {
+      lookups.push_back(index);
+    } else if (op.code == OpCode::Reshape || op.code == OpCode::StridedSlice || op.code == OpCode::Cast) {
+      holds_ids.insert(op.outputs[0]);
+    }
+  }
+  return lookups;
+}
+
+bool WeightedLayer::has_role(Role role) const {
   return std::any_of(users.begin(), users.end(), [&](const User& user) { return user.use.role == role; });
 }
 
-std::vector<Layer> find_layers(const ModelFile& model) {
-  std::vector<Layer> layers;
+std::vector<WeightedLayer> find_layers(const ModelFile& model) {
+  std::vector<WeightedLayer> layers;
   std::map<std::tuple<const void*, int64_t, int64_t, bool>, size_t> positions;
   for (size_t graph_index = 0; graph_index < model.graphs.size(); ++graph_index) {
     const Graph& graph = model.graphs[graph_index];
@@ -106,7 +124,7 @@ std::vector<Layer> find_layers(const ModelFile& model) {
   return layers;
 }
 
-void respell_as_linear(Graph& graph, bool convolutions_too) {
+void rewrite_as_fully_connected(Graph& graph, bool convolutions_too) {
   GraphEditor editor(graph);
   std::map<std::pair<TensorId, bool>, TensorId> matrices;
   for (Operator& op : graph.operators) {

@@ -26,8 +26,11 @@ struct WeightUse {
 /// Nothing unless the operator has constant float weights that can be quantized.
 std::optional<WeightUse> weight_use(const Graph& graph, const Operator& op);
 
+/// The lookups whose ids are this tensor, but for changes of shape and type, as indexes of operators.
+std::vector<size_t> lookups_of(const Graph& graph, TensorId ids);
+
 /// One matrix of weights, with every operator that shares it.
-struct Layer {
+struct WeightedLayer {
   struct User {
     size_t graph;
     size_t op;
@@ -45,10 +48,10 @@ struct Layer {
   bool has_role(Role role) const;
 };
 
-std::vector<Layer> find_layers(const ModelFile& model);
+std::vector<WeightedLayer> find_layers(const ModelFile& model);
 
-/// Respells as FULLY_CONNECTED each BATCH_MATMUL by a constant matrix, and on request each 1x1 convolution.
+/// Rewrites as FULLY_CONNECTED each BATCH_MATMUL by a constant matrix, and on request each 1x1 convolution.
 /// It alone has per-channel scales in every scheme, and int4 in blocks.
-void respell_as_linear(Graph& graph, bool convolutions_too);
+void rewrite_as_fully_connected(Graph& graph, bool convolutions_too);
 
 }  // namespace textlite::quantize

@@ -15,4 +15,8 @@ Mode parse_mode(std::string_view name);
 /// Whether activations are integers too, with ranges from calibration.
 inline bool is_static(Mode mode) { return mode == Mode::Int8 || mode == Mode::Int8x16; }
 
+inline bool uses_calibration(Mode mode) {
+  return is_static(mode) || mode == Mode::Int4 || mode == Mode::Auto;
+}
+
 }  // namespace textlite::quantize

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@ namespace textlite::quantize {
 inline constexpr io::Choice<DType> kBoundaryTypes[] = {
     {"float32", DType::Float32}, {"int8", DType::Int8}, {"uint8", DType::UInt8}, {"int16", DType::Int16}};
 
+/// A `max_drop` that accepts any result, and also a model that cannot be checked.
+inline constexpr double kAnyLoss = 100;
+
 /// The flags that `export` and `quantize` share.
 struct QuantizationOptions {
   Mode mode = Mode::None;
@@ -28,6 +32,7 @@ struct QuantizationOptions {
   int calibration_samples = 200;
   /// Rows to measure the result on, and for Mode::Auto to search on.
   std::string data;
+  /// The points that may be lost. Without it, the agreement with float must be 90%.
   std::optional<double> max_drop;
   /// The corpus whose tokens are kept.
   std::string trim_vocabulary;
@@ -52,6 +57,9 @@ struct Finding {
   std::string text;
 };
 
+/// "3 GELU, 2 SOFTMAX"
+Finding finding_of_counts(std::string key, std::string label, const std::map<std::string, int>& counts);
+
 /// Adds a field for each to the open object.
 void add_findings(io::JsonWriter& json, const std::vector<Finding>& findings);
 
@@ -63,7 +71,7 @@ struct Quantized {
 };
 
 /// Trims, calibrates, searches and quantizes as the options ask; then measures the agreement with float, and
-/// throws ErrorCode::CheckFailed if the model is ruined. `model` should already carry its tokenizer and task.
+/// throws ErrorCode::CheckFailed if it is too low. `model` should already carry its tokenizer and task.
 /// With nothing asked for, it comes back as it is.
 Quantized apply_quantization(const ModelFile& model, const QuantizationOptions& options, Reporter& reporter);
 

@@ -2,46 +2,29 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "device/base/error.h"
 #include "device/tasks/values.h"
-#include "tools/evaluate/examples.h"
 
 namespace textlite::quantize {
 namespace {
 
-constexpr size_t kCheckedRows = 2000;
-constexpr size_t kCheckedCalibrationRows = 32;
-constexpr size_t kRowsForOutputError = 16;
+/// Fewer rows than this give no percentage, unless the user chose them.
+constexpr size_t kRowsForPercentage = 100;
+constexpr size_t kRowsForOutputError = 8;
+/// An answer that changes while the outputs move by less than this share was a near tie.
+constexpr double kNearTieError = 0.15;
 
-// Answers alone cannot tell ruin from a model whose scores are nearly tied, so the outputs must be far off
-// too.
-constexpr double kDoubtfulAgreement = 0.9;
-constexpr double kRuinedAgreement = 0.75;
-constexpr double kRuinedOutputError = 0.7;
-constexpr double kCollapsedOutputError = 0.35;
-constexpr size_t kFewestRowsToCollapse = 8;
-
-InputSet inputs_to_check_on(const ModelFile& file, const Preprocessor& model,
-                            const QuantizationOptions& options, Reporter& reporter) {
-  if (!options.data.empty()) {
-    return read_input_set(file, {options.data, options.columns, io::Need::IfPresent, kCheckedRows}, reporter);
-  }
-  // The built-in sentences are English, which a trimmed vocabulary may no longer know.
-  const bool takes_plain_text =
-      evaluate::needs_of(model.description(), io::Need::No).input == io::Input::Text;
-  const bool uses_corpus = options.calibration_dataset.empty() && takes_plain_text;
-  const std::string& path = uses_corpus ? options.trim_vocabulary : options.calibration_dataset;
-  // A pipe cannot be read a second time.
-  if (path.empty() || path == "-" || std::filesystem::is_fifo(path)) return built_in_inputs(model);
-  Reporter silent;  // calibration has already warned about this file
-  return read_input_set(file, {path, options.columns, io::Need::No, kCheckedCalibrationRows}, silent);
+/// Only one model is loaded at a time, which halves the peak of memory.
+template <typename Action>
+auto with_session(const ModelFile& file, int threads, Action action) {
+  Session session{Model(file), threads};
+  return action(session);
 }
 
-std::vector<float> outputs_of(Session& session, const InputSet& inputs) {
+std::vector<float> raw_outputs(Session& session, const InputSet& inputs) {
   std::vector<float> all;
-  for (size_t row = 0; row < std::min(inputs.size(), kRowsForOutputError); ++row) {
+  for (size_t row = 0; row < inputs.size(); ++row) {
     const Prediction raw =
         session.predict(example_for(session.model().description(), inputs, row), {.raw = true});
     for (const TensorValue& output : raw.outputs.at(0)) {
@@ -53,47 +36,50 @@ std::vector<float> outputs_of(Session& session, const InputSet& inputs) {
   return all;
 }
 
-/// The length of the difference, as a share of the reference's.
-double output_error(const std::vector<float>& reference, const std::vector<float>& other) {
-  if (reference.size() != other.size()) return 0;  // a trimmed decoder
-  // An int8 softmax counts in steps of 1/256, which flattens small probabilities without being ruin.
-  const bool are_probabilities =
-      std::all_of(reference.begin(), reference.end(), [](float value) { return value >= 0 && value <= 1; });
-  const double allowance = are_probabilities ? 1.0 / 256 : 0;
+bool are_near_ties(const ModelFile& original, const ModelFile& quantized, const InputSet& changed,
+                   int threads) {
+  const auto outputs = [&](Session& session) { return raw_outputs(session, changed); };
+  const std::vector<float> expected = with_session(original, threads, outputs);
+  const std::vector<float> found = with_session(quantized, threads, outputs);
+  if (expected.size() != found.size()) return false;  // the vocabulary was trimmed
   double noise = 0;
   double signal = 0;
-  for (size_t index = 0; index < reference.size(); ++index) {
-    noise += std::pow(std::max(std::abs(other[index] - reference[index]) - allowance, 0.0), 2);
-    signal += std::pow(reference[index], 2);
+  for (size_t index = 0; index < expected.size(); ++index) {
+    noise += std::pow(found[index] - expected[index], 2);
+    signal += std::pow(expected[index], 2);
   }
-  return std::isfinite(noise) ? std::sqrt(noise / std::max(signal, 1e-30)) : INFINITY;
-}
-
-bool gives_one_answer(const Description& model, const ModelAnswers& trial) {
-  const std::vector<Prediction>& answers = trial.predictions;
-  return answers.size() >= kFewestRowsToCollapse &&
-         std::all_of(answers.begin(), answers.end(), [&](const Prediction& answer) {
-           return evaluate::agreement_of(model, answers[0], answer) > 0.999;
-         });
+  return noise <= kNearTieError * kNearTieError * signal;
 }
 
 std::string cure_for(const QuantizationOptions& options) {
+  if (!options.trim_vocabulary.empty()) return "trim to a larger corpus";
   if (options.fixes_shapes())
     return "calibrate on typical inputs, add --fallback-to-float, or use int8-dynamic";
   if (is_static(options.mode)) return "calibrate on typical inputs, or use int8-dynamic";
-  if (!options.trim_vocabulary.empty()) return "trim to a larger corpus, or use a wider mode";
-  return options.mode == Mode::Int4 ? "give --calibration-dataset, or use auto or int8-dynamic"
-                                    : "use fp16, or keep the float model";
+  if (options.mode == Mode::Int4) return "give --calibration-dataset, or use auto or int8-dynamic";
+  return options.mode == Mode::Fp16 ? "keep the float model" : "use fp16";
 }
 
-/// Only one model is loaded at a time, which halves the peak of memory.
-template <typename Action>
-auto with_session(const ModelFile& file, int threads, Action action) {
-  Session session{Model(file), threads};
-  return action(session);
+[[noreturn]] void refuse_loss(const AccuracyLoss& loss, std::string_view measured,
+                              const QuantizationOptions& options) {
+  const double disagreement = 100 * (1 - loss.agreement.value);
+  double needed = std::max(loss.drop(), disagreement > kUsualDisagreement ? disagreement : 0);
+  needed = needed < kAnyLoss ? std::ceil(10 * needed - 1e-6) / 10 : kAnyLoss;
+  fail(ErrorCode::CheckFailed,
+       "the result differs too much from the float model, so nothing was written: {}; {}, {}or accept the "
+       "loss with --max-drop {}",
+       measured, cure_for(options), options.data.empty() ? "measure on your own rows with --data FILE, " : "",
+       needed);
 }
 
 }  // namespace
+
+bool is_acceptable(const AccuracyLoss& loss, std::optional<double> max_drop) {
+  constexpr double kRounding = 1e-9;
+  if (max_drop >= kAnyLoss) return true;
+  return 100 * (1 - loss.agreement.value) <= std::max(kUsualDisagreement, max_drop.value_or(0)) + kRounding &&
+         loss.drop() <= max_drop.value_or(kAnyLoss) + kRounding;
+}
 
 Finding finding_of(const AccuracyLoss& loss, std::string key, std::string label, std::string_view rows) {
   io::JsonWriter json;
@@ -102,41 +88,48 @@ Finding finding_of(const AccuracyLoss& loss, std::string key, std::string label,
   return {std::move(key), json.text(), std::move(label), fmt::format("{}, on {}", loss.text(), rows)};
 }
 
-std::optional<Finding> check_quantized(const ModelFile& original, const ModelFile& quantized,
-                                       const QuantizationOptions& options, Reporter& reporter) {
-  const Preprocessor preprocessor(original);
-  const Description& model = preprocessor.description();
-  const InputSet inputs = inputs_to_check_on(original, preprocessor, options, reporter);
-  const auto try_out = [&](Session& session) { return answer_all(session, inputs, reporter); };
+Finding check_quantized(const ModelFile& original, const ModelFile& quantized,
+                        const QuantizationOptions& options, const InputSet& held_out, Reporter& reporter) {
+  const bool is_smoke_test = held_out.size() == 0;
+  const InputSet inputs = is_smoke_test ? built_in_inputs(original) : held_out;
+  const auto answers = [&](Session& session) { return answer_all(session, inputs, reporter); };
   ModelAnswers reference;
   try {
-    if (inputs.size() == 0) fail(ErrorCode::BadInput, "no input can be made up for it; give --data");
-    reference = with_session(original, options.threads, try_out);
+    if (inputs.size() == 0) fail(ErrorCode::BadInput, "no input can be made up for it");
+    reference = with_session(original, options.threads, answers);
   } catch (const Error& error) {
     if (!options.data.empty()) throw;
-    reporter.warn(fmt::format("the result was not compared with the float model: {}", error.what()));
-    return std::nullopt;
+    if (options.max_drop >= kAnyLoss)
+      return {"checked", "false", "check", fmt::format("none: {}", error.what())};
+    fail(ErrorCode::CheckFailed,
+         "the result cannot be compared with the float model, so nothing was written: {}; give rows that it "
+         "takes with --data FILE, or write it unchecked with --max-drop 100",
+         error.what());
   }
-  const ModelAnswers trial = with_session(quantized, options.threads, try_out);
-  const AccuracyLoss loss = measure_loss(model, reference, trial);
-
-  if (!(loss.agreement.value >= kDoubtfulAgreement)) {
-    const auto outputs = [&](Session& session) { return outputs_of(session, inputs); };
-    const std::vector<float> expected = with_session(original, options.threads, outputs);
-    const double error = output_error(expected, with_session(quantized, options.threads, outputs));
-    const bool collapsed = gives_one_answer(model, trial) && error > kCollapsedOutputError;
-    if (collapsed || (!(loss.agreement.value >= kRuinedAgreement) && error > kRuinedOutputError)) {
-      fail(ErrorCode::CheckFailed, "{} ruins this model{}: its agreement with float is {}; {}",
-           name_of(options.mode), collapsed ? ", which now gives one answer for everything" : "", loss.text(),
-           cure_for(options));
-    }
-    reporter.warn(fmt::format("the agreement with float is low, {}; {}", loss.text(), cure_for(options)));
+  const AccuracyLoss loss =
+      measure_loss(describe(original), reference, with_session(quantized, options.threads, answers));
+  Finding finding = finding_of(loss, "agreement", "agreement with float", inputs.source);
+  const bool is_small = options.data.empty() && loss.rows < kRowsForPercentage;
+  if (is_small) {
+    finding.text =
+        loss.agreement.measure == evaluate::kCosineMeasure
+            ? fmt::format("mean cosine {:.3f} on {} {}", loss.agreement.value, loss.rows, inputs.source)
+            : fmt::format("{} of {} {} changed their answer", loss.changed.size(), loss.rows, inputs.source);
   }
-  if (options.max_drop && loss.drop() > *options.max_drop) {
-    fail(ErrorCode::CheckFailed, "{} loses {:.2f} points, more than --max-drop {}: agreement {}; {}",
-         name_of(options.mode), loss.drop(), *options.max_drop, loss.text(), cure_for(options));
+  if (!is_acceptable(loss, options.max_drop)) {
+    // In so few rows, one tie that rounding tips would count as a loss of over ten points.
+    const InputSet changed =
+        inputs.subset(std::span(loss.changed).first(std::min(loss.changed.size(), kRowsForOutputError)));
+    if (!is_small || !are_near_ties(original, quantized, changed, options.threads))
+      refuse_loss(loss, finding.text, options);
+    finding.text += ", in near ties";
   }
-  return finding_of(loss, "agreement", "agreement with float", inputs.source);
+  if (is_small) finding.text += "; --data FILE measures the loss";
+  if (!is_smoke_test) return finding;
+  io::JsonWriter json;
+  json.begin_object().field("rows", loss.rows).field("changed", loss.changed.size());
+  return {"smoke_test", json.field("measure", loss.agreement.measure).end_object().text(), "smoke test",
+          finding.text};
 }
 
 }  // namespace textlite::quantize

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "device/base/error.h"
+#include "device/graph/graph_editor.h"
 #include "device/tasks/description.h"
 #include "tools/mediapipe/vocabulary.h"
-#include "tools/quantize/graph_editor.h"
 #include "tools/quantize/layers.h"
 #include "tools/quantize/trim_tokenizer.h"
 
@@ -20,19 +20,12 @@ class RowTrimmer {
 
   /// Returns whether there was one.
   bool trim_tables_of(TensorId ids) {
-    std::set<TensorId> holds_ids = {ids};
-    bool found = false;
-    for (Operator& op : graph_.operators) {
-      if (std::ranges::none_of(op.inputs, [&](TensorId id) { return holds_ids.contains(id); })) continue;
-      const std::optional<WeightUse> use = weight_use(graph_, op);
-      if (use && use->role == Role::Table) {
-        trim_rows(op.inputs[use->input]);
-        found = true;
-      } else if (op.code == OpCode::Reshape || op.code == OpCode::StridedSlice || op.code == OpCode::Cast) {
-        holds_ids.insert(op.outputs[0]);
-      }
+    const std::vector<size_t> lookups = lookups_of(graph_, ids);
+    for (const size_t index : lookups) {
+      Operator& op = graph_.operators[index];
+      trim_rows(op.inputs[weight_use(graph_, op)->input]);
     }
-    return found;
+    return !lookups.empty();
   }
 
   /// `scores` has one for each token. It comes from one FULLY_CONNECTED, or from the sum of several.
@@ -61,7 +54,8 @@ class RowTrimmer {
   /// Points `id` at a new constant. Tied weights stay tied.
   void trim_rows(TensorId& id) {
     Tensor tensor = graph_.tensors[id];
-    if (!is_float_constant(tensor) || tensor.shape.rank() == 0 || tensor.shape[0] <= kept_.back()) {
+    if (!is_float_constant(tensor) || tensor.shape.rank() == 0 ||
+        tensor.shape[0] <= std::ranges::max(kept_)) {
       fail(ErrorCode::Damaged, "{} has no row for each of the tokenizer's tokens; export the model again",
            tensor.name);
     }
@@ -97,7 +91,8 @@ void replace_mediapipe_vocabulary(const Description& description, const Tokenize
 
 }  // namespace
 
-TrimmedModel trim_vocabulary(const ModelFile& model, std::vector<std::string> corpus) {
+TrimmedModel trim_vocabulary(const ModelFile& model, std::vector<std::string> corpus,
+                             std::span<const std::string> held_out) {
   const Description description = describe(model);
   Manifest manifest = description.manifest;
   const std::optional<size_t> ids = find_port(description.inputs, {"input_ids"});
@@ -107,9 +102,9 @@ TrimmedModel trim_vocabulary(const ModelFile& model, std::vector<std::string> co
   }
   for (const Prompt& prompt : manifest.prompts) corpus.push_back(prompt.text);
   const TokenizerSpec whole = parse_tokenizer(manifest.tokenizer);
-  const TrimmedTokenizer trimmed = trim_tokenizer(whole, corpus);
+  const TrimmedTokenizer trimmed = trim_tokenizer(whole, corpus, held_out);
 
-  TrimmedModel result{model, whole.tokens.size(), trimmed.old_ids.size()};
+  TrimmedModel result{model, serialize_tokenizer(trimmed.spec), whole.tokens.size(), trimmed.old_ids.size()};
   Graph& graph = result.model.graphs[description.graph];
   RowTrimmer trimmer(graph, trimmed.old_ids);
   if (!trimmer.trim_tables_of(graph.inputs[*ids]))
@@ -119,10 +114,16 @@ TrimmedModel trim_vocabulary(const ModelFile& model, std::vector<std::string> co
 
   const auto pad = std::find(trimmed.old_ids.begin(), trimmed.old_ids.end(), manifest.pad_id);
   manifest.pad_id = pad == trimmed.old_ids.end() ? 0 : static_cast<int32_t>(pad - trimmed.old_ids.begin());
-  manifest.tokenizer = serialize_tokenizer(trimmed.spec);
+  manifest.tokenizer = serialize_tokenizer(trimmed.without_held_out);
   write_manifest(manifest, result.model);
   replace_mediapipe_vocabulary(description, trimmed.spec, result.model);
   return result;
+}
+
+void TrimmedModel::finish(ModelFile& file) const {
+  Manifest manifest = describe(file).manifest;
+  manifest.tokenizer = tokenizer;
+  write_manifest(manifest, file);
 }
 
 }  // namespace textlite::quantize

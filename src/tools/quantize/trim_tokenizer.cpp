@@ -1,6 +1,7 @@
 #include "tools/quantize/trim_tokenizer.h"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 #include <unordered_map>
 #include <unordered_set>
@@ -104,7 +105,14 @@ class TokenChoice {
     }
   }
 
-  const std::vector<bool>& kept() const { return kept_; }
+  /// Ascending.
+  std::vector<int32_t> kept() const {
+    std::vector<int32_t> symbols;
+    for (int32_t symbol = 0; symbol < std::ssize(kept_); ++symbol) {
+      if (kept_[symbol]) symbols.push_back(symbol);
+    }
+    return symbols;
+  }
 
  private:
   std::vector<int32_t> by_likelihood() const {
@@ -166,36 +174,46 @@ void renumber_tokens(TokenizerSpec& spec, const std::vector<int32_t>& new_ids) {
   for (int32_t& id : spec.reserved_ids) renumber(id);
   for (int32_t& id : spec.atomic_ids) renumber(id);
   std::erase(spec.atomic_ids, -1);
+  std::ranges::sort(spec.atomic_ids);
 }
 
-}  // namespace
-
-TrimmedTokenizer trim_tokenizer(const TokenizerSpec& spec, std::span<const std::string> corpus) {
-  TokenChoice choice(spec);
-  choice.keep_tokens_of(corpus);
-  choice.keep_special_tokens();
-  choice.keep_characters();
-  choice.keep_lookalikes();
-
-  TrimmedTokenizer trimmed{spec};
-  TokenizerSpec& result = trimmed.spec;
+/// The tokenizer of these symbols, in this order. Tokens must come before hidden symbols.
+TokenizerSpec with_symbols(const TokenizerSpec& spec, std::span<const int32_t> symbols) {
+  TokenizerSpec result = spec;
   result.tokens.clear();
   result.hidden_symbols.clear();
   result.scores.clear();
-  std::vector<int32_t> new_ids(choice.kept().size(), -1);
-  for (int32_t symbol = 0; symbol < new_ids.size(); ++symbol) {
-    if (!choice.kept()[symbol]) continue;
+  std::vector<int32_t> new_ids(spec.tokens.size() + spec.hidden_symbols.size(), -1);
+  for (const int32_t symbol : symbols) {
     new_ids[symbol] = result.tokens.size() + result.hidden_symbols.size();
     if (symbol < spec.scores.size()) result.scores.push_back(spec.scores[symbol]);
     if (symbol < spec.tokens.size()) {
       result.tokens.push_back(spec.tokens[symbol]);
-      trimmed.old_ids.push_back(symbol);
     } else {
       result.hidden_symbols.push_back(spec.hidden_symbols[symbol - spec.tokens.size()]);
     }
   }
   renumber_tokens(result, new_ids);
-  return trimmed;
+  return result;
+}
+
+}  // namespace
+
+TrimmedTokenizer trim_tokenizer(const TokenizerSpec& spec, std::span<const std::string> corpus,
+                                std::span<const std::string> held_out) {
+  TokenChoice choice(spec);
+  choice.keep_tokens_of(corpus);
+  choice.keep_special_tokens();
+  choice.keep_characters();
+  choice.keep_lookalikes();
+  const std::vector<int32_t> first = choice.kept();
+
+  choice.keep_tokens_of(held_out);
+  std::vector<int32_t> symbols = first;
+  std::ranges::set_difference(choice.kept(), first, std::back_inserter(symbols));
+  const auto hidden = std::stable_partition(symbols.begin(), symbols.end(),
+                                            [&](int32_t symbol) { return symbol < std::ssize(spec.tokens); });
+  return {with_symbols(spec, symbols), with_symbols(spec, first), std::vector(symbols.begin(), hidden)};
 }
 
 }  // namespace textlite

@@ -9,6 +9,7 @@
 namespace textlite::quantize {
 namespace {
 
+constexpr double kSmallTableShare = 0.02;
 constexpr int32_t kInt4Block = 32;
 constexpr int32_t kWideInt4Block = 128;
 /// What a row's own scale adds to a file: a float, and an int64 zero point.
@@ -53,10 +54,29 @@ class WeightRewriter {
       // XNNPACK always quantizes inputs this way. The flag makes the builtin kernel agree with it.
       op.options.asymmetric_quantize_inputs = use.role == Role::Linear;
     }
+    if (rounded.block_size > 0) return emit_with_separate_activation(std::move(op));
     editor_.emit(std::move(op));
   }
 
  private:
+  /// Without XNNPACK, LiteRT's kernel for weights in blocks leaves out the fused activation.
+  void emit_with_separate_activation(Operator op) {
+    static constexpr std::pair<Activation, OpCode> kOperators[] = {{Activation::Relu, OpCode::Relu},
+                                                                   {Activation::ReluN1To1, OpCode::ReluN1To1},
+                                                                   {Activation::Relu6, OpCode::Relu6},
+                                                                   {Activation::Tanh, OpCode::Tanh}};
+    for (const auto& [activation, code] : kOperators) {
+      if (op.options.activation != activation) continue;
+      const TensorId output = op.outputs[0];
+      const TensorId sums = op.outputs[0] = editor_.like(output, "before_activation");
+      op.options.activation = Activation::None;
+      editor_.emit(std::move(op));
+      editor_.emit(code, {sums}, output);
+      return;
+    }
+    editor_.emit(std::move(op));
+  }
+
   /// A float16 table is gathered first, since expanding it would hold all of it in memory.
   void rewrite_lookup(const Operator& op, TensorId table) {
     const TensorId output = op.outputs[0];
@@ -110,18 +130,19 @@ void emit_flat_lookup(GraphEditor& editor, OpCode code, TensorId ids, TensorId t
 }
 
 /// The block size that LiteRT's kernels accept for this layer; 0 where a row must be one block.
-int32_t int4_block_size(const Layer& layer, Format format) {
+int32_t int4_block_size(const WeightedLayer& layer, Format format) {
   int32_t size = format == Format::Int4Wide ? kWideInt4Block : kInt4Block;
   while (size >= kInt4Block && layer.weights.columns % size != 0) size /= 2;
   return size >= kInt4Block ? size : 0;
 }
 
 /// Where a word table's rows are short, their scales take so much room that a finer format is no larger.
-std::optional<RoundedWeights> round_short_rows(const Layer& layer, bool in_int4, ThreadPool& threads) {
+std::optional<RoundedWeights> round_short_rows(const WeightedLayer& layer, bool in_int4,
+                                               ThreadPool& threads) {
   constexpr int64_t kFewestWords = 1024;
   const WeightMatrix& table = layer.weights;
   const int64_t row_bytes = (in_int4 ? table.columns / 2 : table.columns) + kRowScaleBytes;
-  const auto looks_up = [](const Layer::User& user) { return user.use.role == Role::Table; };
+  const auto looks_up = [](const WeightedLayer::User& user) { return user.use.role == Role::Table; };
   if (table.rows < kFewestWords || !std::ranges::all_of(layer.users, looks_up)) return std::nullopt;
   if (2 * table.columns <= row_bytes) return round_to_float16(table, threads);
   if (!in_int4 || table.columns > row_bytes) return std::nullopt;
@@ -134,31 +155,41 @@ std::optional<RoundedWeights> round_short_rows(const Layer& layer, bool in_int4,
   return coarser_rows >= table.rows / 2 ? std::move(whole) : std::move(by_row);
 }
 
+Format format_for(const WeightedLayer& layer, Mode mode) {
+  if (layer.is_minor) return Format::Float32;
+  if (mode == Mode::Fp16) return Format::Float16;
+  // Every token passes through a table of positions, which is small and has large outliers.
+  const bool is_small_table = layer.has_role(Role::Table) && layer.share < kSmallTableShare;
+  return mode == Mode::Int4 && !is_small_table ? Format::Int4 : Format::Int8;
+}
+
 }  // namespace
 
-RoundedWeights round_layer(const Layer& layer, Format format, const InputMoments* moments,
+RoundedWeights round_layer(const WeightedLayer& layer, Format format, const InputMoments* moments,
                            ThreadPool& threads) {
   return in_context("weight " + layer.name, [&]() -> RoundedWeights {
     if (format == Format::Float32) return {};
     if (format == Format::Float16) return round_to_float16(layer.weights, threads);
     if (layer.has_role(Role::Expanded)) return round_columns_to_int8(layer.weights, threads);
-    const bool in_int4 =
-        format != Format::Int8 && !layer.has_role(Role::Convolution) && layer.weights.columns % 2 == 0;
+    const int32_t block_size = int4_block_size(layer, format);
+    // Without XNNPACK, FULLY_CONNECTED computes int4 wrongly where each row has a scale of its own.
+    const bool has_int4_kernel =
+        layer.has_role(Role::Linear) ? block_size > 0 : layer.weights.columns % 2 == 0;
+    const bool in_int4 = format != Format::Int8 && !layer.has_role(Role::Convolution) && has_int4_kernel;
     if (std::optional<RoundedWeights> finer = round_short_rows(layer, in_int4, threads))
       return *std::move(finer);
     if (!in_int4) return round_to_int8(layer.weights, threads);
-    const int32_t block_size = int4_block_size(layer, format);
     if (moments == nullptr || block_size == 0) return round_to_int4(layer.weights, block_size, threads);
     return round_with_feedback(layer.weights, *moments, block_size, threads);
   });
 }
 
-ModelFile with_rounded_weights(const ModelFile& model, std::span<const Layer> layers,
+ModelFile with_rounded_weights(const ModelFile& model, std::span<const WeightedLayer> layers,
                                std::span<const RoundedWeights> rounded) {
   std::map<std::pair<size_t, size_t>, std::pair<WeightUse, const RoundedWeights*>> changes;
   for (size_t index = 0; index < layers.size(); ++index) {
     if (rounded[index].type == DType::Float32) continue;
-    for (const Layer::User& user : layers[index].users) {
+    for (const WeightedLayer::User& user : layers[index].users) {
       changes[{user.graph, user.op}] = {user.use, &rounded[index]};
     }
   }
@@ -178,6 +209,22 @@ ModelFile with_rounded_weights(const ModelFile& model, std::span<const Layer> la
   }
   drop_unused_tensors(result);
   return result;
+}
+
+ModelFile quantize_weights(ModelFile model, Mode mode, std::span<const CalibrationSet> calibration,
+                           ThreadPool& threads, Reporter& reporter) {
+  for (Graph& graph : model.graphs) rewrite_as_fully_connected(graph, mode == Mode::Int4);
+  const std::vector<WeightedLayer> layers = find_layers(model);
+  if (layers.empty()) reporter.warn("the model has no weights to quantize, so it stays as it is");
+  std::vector<std::shared_ptr<InputMoments>> moments(layers.size());
+  if (mode == Mode::Int4) moments = measure_moments(model, layers, calibration, threads, reporter);
+  std::vector<RoundedWeights> rounded;
+  for (const WeightedLayer& layer : layers) {
+    const std::shared_ptr<InputMoments> inputs = std::move(moments[rounded.size()]);
+    rounded.push_back(round_layer(layer, format_for(layer, mode), inputs.get(), threads));
+    reporter.progress("rounding weights", rounded.size(), layers.size());
+  }
+  return with_rounded_weights(model, layers, rounded);
 }
 
 TensorId add_rounded_weights(GraphEditor& editor, TensorId original, const RoundedWeights& rounded,

@@ -1,29 +1,19 @@
 #include "tools/write/graph_builder.h"
 
-#include <algorithm>
-
 #include "device/base/error.h"
 #include "device/graph/op_table.h"
 #include "device/graph/shape_rules.h"
 
 namespace textlite {
-namespace {
 
-std::vector<bool> tensors_in_use(const Graph& graph) {
-  std::vector<bool> used(graph.tensors.size());
-  for (TensorId id : graph.outputs) used[id] = true;
-  for (auto op = graph.operators.rbegin(); op != graph.operators.rend(); ++op) {
-    if (std::ranges::none_of(op->outputs, [&](TensorId id) { return used[id]; })) continue;
-    for (TensorId id : op->outputs) used[id] = true;
-    for (TensorId id : op->inputs) {
-      if (id != kNoTensor) used[id] = true;
-    }
+void set_shape(Tensor& tensor, const Shape& stored, const Shape& resized) {
+  tensor.shape = stored;
+  if (resized == stored) return;
+  tensor.signature = stored;
+  for (int axis = 0; axis < stored.rank(); ++axis) {
+    if (resized[axis] != stored[axis]) (*tensor.signature)[axis] = -1;
   }
-  for (TensorId id : graph.inputs) used[id] = true;
-  return used;
 }
-
-}  // namespace
 
 GraphBuilder::Scope::Scope(GraphBuilder& builder, std::string_view name)
     : builder_(builder), outer_size_(builder.scope_.size()) {
@@ -31,12 +21,7 @@ GraphBuilder::Scope::Scope(GraphBuilder& builder, std::string_view name)
 }
 
 TensorId GraphBuilder::record(Tensor tensor, const Shape& resized_shape) {
-  if (resized_shape != tensor.shape) {
-    tensor.signature = tensor.shape;
-    for (int axis = 0; axis < tensor.shape.rank(); ++axis) {
-      if (resized_shape[axis] != tensor.shape[axis]) (*tensor.signature)[axis] = -1;
-    }
-  }
+  set_shape(tensor, tensor.shape, resized_shape);
   resized_shapes_.push_back(resized_shape);
   return graph_.add(std::move(tensor));
 }
@@ -167,28 +152,7 @@ TensorId GraphBuilder::fully_connected(TensorId value, TensorId weights, TensorI
 
 Graph GraphBuilder::finish() && {
   graph_.name = "main";
-  return without_unused(std::move(graph_));
-}
-
-Graph without_unused(Graph graph) {
-  const std::vector<bool> used = tensors_in_use(graph);
-  Graph kept{.name = graph.name, .inputs = graph.inputs, .outputs = graph.outputs};
-  std::vector<TensorId> new_ids(used.size());
-  for (size_t id = 0; id < used.size(); ++id) {
-    if (used[id]) new_ids[id] = kept.add(std::move(graph.tensors[id]));
-  }
-  const auto renumber = [&](std::vector<TensorId>& ids) {
-    for (TensorId& id : ids) id = id == kNoTensor ? id : new_ids[id];
-  };
-  for (Operator& op : graph.operators) {
-    if (!used[op.outputs[0]]) continue;
-    renumber(op.inputs);
-    renumber(op.outputs);
-    kept.operators.push_back(std::move(op));
-  }
-  renumber(kept.inputs);
-  renumber(kept.outputs);
-  return kept;
+  return pruned(std::move(graph_));
 }
 
 ModelFile model_of(Graph graph, std::string signature_key) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "device/graph/model_file.h"
+#include "device/graph/graph_editor.h"
 
 namespace textlite {
 
@@ -80,8 +80,8 @@ class GraphBuilder {
   std::map<std::vector<int32_t>, TensorId> integer_lists_;
 };
 
-/// Drops the operators and tensors that no output needs. The inputs stay.
-Graph without_unused(Graph graph);
+/// Gives the tensor its stored shape, and a signature with -1 wherever the `resized` one differs.
+void set_shape(Tensor& tensor, const Shape& stored, const Shape& resized);
 
 /// A model of one graph, with a signature that names its inputs and outputs as the graph does.
 ModelFile model_of(Graph graph, std::string signature_key = "serving_default");

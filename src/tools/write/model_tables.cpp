@@ -2,6 +2,7 @@
 
 #include <tflite_model_generated.h>
 
+#include <algorithm>
 #include <map>
 
 #include "tools/write/operator_versions.h"
@@ -152,6 +153,10 @@ class ModelLayout {
     const auto tensors = list(graph.tensors, [&](const Tensor& tensor) { return write_tensor(tensor); });
     const auto operators =
         list(graph.operators, [&](const Operator& op) { return write_operator(op, graph); });
+    // LiteRT resolves every listed operator, used or not. That guards a file whose only blocks are a table's.
+    if (std::ranges::any_of(graph.tensors,
+                            [](const Tensor& each) { return each.quantization.block_size > 0; }))
+      kind_index({.code = OpCode::FullyConnected}, kBlockwiseVersion);
     const auto inputs = builder_.CreateVector(graph.inputs);
     const auto outputs = builder_.CreateVector(graph.outputs);
     return wire::CreateGraph(builder_, tensors, inputs, outputs, operators, text(graph.name));

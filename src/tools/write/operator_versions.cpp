@@ -152,7 +152,8 @@ int version_by_weights(const Operator& op, const Tensor& input, const Tensor& we
                        version_if(op.inputs.size() == 2, 6),
                        version_if(dynamic && options.asymmetric_quantize_inputs, 9),
                        version_if(typed_bias, 11), version_if(by_channel, 12),
-                       version_if(input.type == kI16 && weights.type == kI4, 13)});
+                       version_if(input.type == kI16 && weights.type == kI4, 13),
+                       version_if(weights.quantization.block_size > 0, kBlockwiseVersion)});
     case OpCode::Conv2d:
       return std::max({version_if(by_channel, 5), version_if(input.shape[3] > weights.shape[3], 6),
                        version_if(typed_bias, 8)});

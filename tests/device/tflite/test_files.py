@@ -146,7 +146,7 @@ def test_versions_are_the_converters(name, tmp_path):
         ("int8-dynamic", {("FULLY_CONNECTED", 12), ("EMBEDDING_LOOKUP", 4)}, "2.18.0"),
         ("int8x16", {("FULLY_CONNECTED", 11), ("SOFTMAX", 3), ("BATCH_MATMUL", 3)}, "2.22.0"),
         ("int8", {("QUANTIZE", 2), ("GATHER", 2), ("FULLY_CONNECTED", 5)}, "2.22.0"),
-        ("int4", {("FULLY_CONNECTED", 12), ("EMBEDDING_LOOKUP", 4)}, "2.21.0"),
+        ("int4", {("FULLY_CONNECTED", 14), ("EMBEDDING_LOOKUP", 4)}, "2.21.0"),
     ],
 )
 def test_versions_of_each_scheme(mode, expected, release, tmp_path):

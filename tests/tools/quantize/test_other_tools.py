@@ -1,17 +1,21 @@
 """`quantize` on files that other tools wrote."""
 
+import copy
+
 import numpy as np
 import pytest
-from ai_edge_litert.schema_py_generated import QuantizationParametersT
+from ai_edge_litert.schema_py_generated import QuantizationParametersT, SignatureDefT, TensorMapT
 from support import mediapipe_tasks
 from support.checkpoints import generator
-from support.cli import error_of, textlite
+from support.cli import ROOT, error_of, textlite
 from support.corpora import tickets, write_csv
 from support.data import shared
 from support.litert import LiteRT, operator_names, read_model, run_litert, write_model
 from support.quantized import (
     SCHEMES,
+    dense_graph,
     float_arithmetic,
+    lookup_graph,
     operands,
     quantize,
     relative_error,
@@ -77,6 +81,7 @@ def outline(path):
     }
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("name", FILES)
 def test_every_float_file_in_every_mode(tmp_path, name):
     source = shared(f"models/tflite/{name}.tflite")
@@ -100,6 +105,7 @@ def test_every_float_file_in_every_mode(tmp_path, name):
         assert relative_error(expected, actual) < {"fp16": 0.02, "int4": 0.6}.get(scheme, 0.3), scheme
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_mediapipe_still_finds_its_metadata_and_packed_files(tmp_path, texts, output, scheme):
     source, text = shared("models/tflite/text/avgword_regex_classifier.tflite"), "what a very good film"
@@ -108,6 +114,7 @@ def test_mediapipe_still_finds_its_metadata_and_packed_files(tmp_path, texts, ou
     assert mediapipe_tasks.classify(output, [text])[0] == pytest.approx(expected, abs=0.05)
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("scheme", ["fp16", "int8-dynamic", "int4", "int8-fallback"])
 def test_custom_operators_still_run_on_mediapipe(tmp_path, output, scheme):
     texts = write_texts(tmp_path / "short.txt", ["a", "b", "c", "d"])  # the model takes nothing longer
@@ -117,6 +124,7 @@ def test_custom_operators_still_run_on_mediapipe(tmp_path, output, scheme):
     assert relative_error(expected, mediapipe_tasks.embed(output, [text])[0]) < 0.3  # ids enter as values
 
 
+@pytest.mark.models
 def test_each_signature_is_calibrated_on_the_lines_that_fit_it(tmp_path, output):
     source = shared("models/tflite/other/weight_sharing_fcs.tflite")
     (name,) = LiteRT(source).inputs
@@ -134,6 +142,7 @@ def test_each_signature_is_calibrated_on_the_lines_that_fit_it(tmp_path, output)
     assert scales == pytest.approx([1 / 255, 2 / 255], rel=0.02)
 
 
+@pytest.mark.models
 def test_a_recorded_range_that_calibration_refutes_is_dropped(tmp_path, output):
     source = shared("models/tflite/other/mobilenet_v1_025_toco_float.tflite")  # says 0 to 255
     rows = [{"input": generator(row).randint(-1, 2, (1, 224, 224, 3))} for row in range(4)]
@@ -142,6 +151,7 @@ def test_a_recorded_range_that_calibration_refutes_is_dropped(tmp_path, output):
     assert LiteRT(output).inputs["input"]["quantization"][0] == pytest.approx(2 / 255)
 
 
+@pytest.mark.models
 def test_a_free_batch_survives(output):
     source = shared("models/tflite/text/avgword_embedder.tflite")
     quantize(source, output, "--quantize", "int8-dynamic")
@@ -151,6 +161,7 @@ def test_a_free_batch_survives(output):
     assert actual.shape == (3, 16) and relative_error(expected, actual) < 0.02
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     "name", ["other/resnet8_int8", "text/language_detector", "text/spam_toco_uint8_hybrid"]
 )
@@ -166,14 +177,6 @@ def test_a_trained_ngram_model_is_refused(tmp_path, output, target):
     textlite("train", write_csv(tmp_path / "tickets.csv", tickets(2)), source, "--target", target)
     assert "--max-size" in error_of("quantize", source, output, "--quantize", "int4")
     assert not output.exists()
-
-
-def lookup_graph(path, table):
-    ids = fed(np.arange(len(table), dtype="int32"))
-    lookup = Op("GATHER", [constant(table.astype("float32")), ids], [Tensor("float32")], options("Gather"))
-    graph = SmallGraph([lookup], path)
-    graph.graph.tensors[graph.graph.outputs[0]].shape = table.shape
-    return write_model(graph.model, path)
 
 
 @pytest.mark.parametrize(
@@ -195,31 +198,11 @@ def test_a_table_of_short_rows_gets_the_finest_format_of_its_size(
     assert relative_error(table[1:], found[1:]) < error
 
 
-def dense_graph(path, after=(), weights=None):
-    """FULLY_CONNECTED, and then each of `after`: a name, its options and any more inputs."""
-    random = generator("dense")
-    weights = random.standard_normal((32, 32)) / 6 if weights is None else weights
-    value = Tensor("float32")
-    inputs = [fed(np.ones((1, 32), "float32")), constant(weights.astype("float32")), None]
-    operators = [Op("FULLY_CONNECTED", inputs, [value], options("FullyConnected"))]
-    for name, settings, *more in after:
-        operators.append(Op(name, [value, *more], [value := Tensor("float32")], settings))
-    graph = SmallGraph(operators, path)
-    for tensor in graph.graph.tensors:
-        tensor.shape = tensor.shape if tensor.buffer else [1, 32]
-    return write_model(graph.model, path)
-
-
-@pytest.fixture
-def vectors(tmp_path):
-    rows = [{"in0": generator(index).uniform(size=(1, 32))} for index in range(40)]
-    return write_json_lines(tmp_path / "vectors.jsonl", rows)
-
-
 def test_an_unknown_operator_passes_through_but_cannot_be_calibrated(tmp_path, vectors, output):
     source = dense_graph(tmp_path / "in.tflite", [("ELU", None), ("MyOperator", b"its options")])
-    result = textlite("quantize", source, output, "--quantize", "int8-dynamic")
-    assert "not compared" in result.stderr
+    assert "--max-drop 100" in error_of("quantize", source, output, "--quantize", "int8-dynamic")
+    assert not output.exists()
+    assert quantize(source, output, "--quantize", "int8-dynamic", "--max-drop", 100)["checked"] is False
     model = read_model(output)
     assert operator_names(model) == ["FULLY_CONNECTED", "ELU", "MyOperator"]
     assert bytes(model.subgraphs[0].operators[2].customOptions) == b"its options"
@@ -289,4 +272,111 @@ def test_a_ruined_model_is_not_written(tmp_path, vectors, output):
     calibration = write_json_lines(tmp_path / "untypical.jsonl", untypical)
     flags = ["--quantize", "int8", "--calibration-dataset", calibration, "--data", vectors]
     message = error_of("quantize", source, output, *flags)
-    assert "ruins" in message and "one answer for everything" in message and not output.exists()
+    assert "differs too much" in message and not output.exists()
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_missing_shapes_are_inferred(tmp_path, output, scheme):
+    weights = ((7 * np.arange(64)[:, None] + 3 * np.arange(64)) % 11 - 5).astype("float32") / 50
+    feeds, middle = {"in0": np.ones((1, 64), "float32")}, Tensor("float32")
+    operators = [
+        Op("TANH", [fed(feeds["in0"])], [middle]),
+        Op(
+            "FULLY_CONNECTED",
+            [middle, constant(weights), None],
+            [Tensor("float32")],
+            options("FullyConnected"),
+        ),
+    ]
+    source = SmallGraph(operators, tmp_path / "in.tflite").path
+    rows = write_json_lines(tmp_path / "in.jsonl", [{"in0": feeds["in0"] * n / 39} for n in range(40)] * 2)
+    quantize(source, output, *SCHEMES[scheme], "--calibration-dataset", rows)
+    expected = np.tanh(1) * weights.sum(axis=1)
+    assert expected[:4] == pytest.approx([-0.0457, 0.0762, 0.0305, -0.0152], abs=1e-4)
+    found = run_litert(output, feeds)["out0"][0]
+    assert found == pytest.approx(expected, abs=0.3 if scheme == "int4" else 0.03)
+
+
+def test_inferred_shapes_keep_a_free_length(tmp_path, output):
+    table, rows = generator("table").standard_normal((50, 64)).astype("float32"), Tensor("float32")
+    operators = [
+        Op("GATHER", [constant(table), fed(np.zeros((1, 4), "int32"))], [rows], options("Gather")),
+        Op("TANH", [rows], [Tensor("float32")]),
+    ]
+    graph = SmallGraph(operators, tmp_path / "in.tflite")
+    graph.graph.tensors[graph.graph.inputs[0]].shapeSignature = [1, -1]
+    quantize(write_model(graph.model, graph.path), output, "--quantize", "int8-dynamic")
+    found = run_litert(output, {"in0": np.arange(12)[None]})["out0"]
+    np.testing.assert_allclose(found, np.tanh(table[None, :12]), atol=0.02)
+
+
+@pytest.mark.parametrize("width", [32, 50, 256])
+@pytest.mark.parametrize("xnnpack", [True, False])
+def test_int4_is_right_on_both_of_literts_kernels(tmp_path, output, width, xnnpack):
+    """The builtin one drops the activation of weights in blocks, and misreads a scale for each row."""
+    weights = generator("int4").standard_normal((64, width)) * np.linspace(0.2, 2, 64)[:, None]
+    values = generator("values").standard_normal((3, width)).astype("float32")
+    inputs = [fed(values), constant(weights.astype("float32")), None]
+    relu = options("FullyConnected", fusedActivationFunction=1)
+    source = SmallGraph([Op("FULLY_CONNECTED", inputs, [Tensor("float32")], relu)], tmp_path / "in.tflite")
+    quantize(source.path, output, "--quantize", "int4")
+    found = run_litert(output, {"in0": values}, xnnpack)["out0"]
+    assert relative_error(np.maximum(values @ weights.T, 0), found) < 0.15
+
+
+def test_a_table_in_blocks_names_the_version_that_old_releases_refuse(tmp_path, output):
+    table = generator("table").standard_normal((50, 64))
+    quantize(lookup_graph(tmp_path / "in.tflite", table), output, "--quantize", "int4")
+    assert (9, 14) in {(code.builtinCode, code.version) for code in read_model(output).operatorCodes}
+    assert relative_error(table, run_litert(output, {"in0": np.arange(50)})["out0"]) < 0.15
+
+
+def with_two_signatures(path):
+    """The second takes a batch of two, and shares the first one's weights."""
+    model = read_model(dense_graph(path))
+    model.subgraphs.append(copy.deepcopy(model.subgraphs[0]))
+    model.signatureDefs = []
+    for index, graph in enumerate(model.subgraphs):
+        signature = SignatureDefT()
+        signature.signatureKey, signature.subgraphIndex = f"batch{index + 1}", index
+        signature.inputs, signature.outputs = [TensorMapT()], [TensorMapT()]
+        for port, tensor in zip(
+            signature.inputs + signature.outputs, [*graph.inputs, *graph.outputs], strict=True
+        ):
+            port.name, port.tensorIndex = graph.tensors[tensor].name, tensor
+            graph.tensors[tensor].shape = [index + 1, 32]
+        model.signatureDefs.append(signature)
+    return write_model(model, path)
+
+
+@pytest.mark.parametrize("batches, ranges", [((1, 2), [1, 2]), ((1,), [1, 1])])
+def test_signatures_survive_and_take_the_lines_that_fit_or_borrow(tmp_path, output, batches, ranges):
+    source = with_two_signatures(tmp_path / "in.tflite")
+    rows = [
+        {"in0": batch * generator(row).uniform(size=(batch, 32))} for batch in batches for row in range(40)
+    ]
+    flags = ["--quantize", "int8", "--calibration-dataset", write_json_lines(tmp_path / "in.jsonl", rows)]
+    quantize(source, output, *flags)
+    assert outline(output) == outline(source)
+    quantize(source, output, *flags, "--inputs-type", "int8")
+    scales = [g.tensors[g.inputs[0]].quantization.scale[0] for g in read_model(output).subgraphs]
+    assert 255 * np.array(scales) == pytest.approx(ranges, rel=0.02)
+
+
+def test_a_recorded_range_far_from_the_calibrated_one_is_dropped(tmp_path, vectors, output):
+    model = read_model(dense_graph(tmp_path / "in.tflite"))
+    recorded = model.subgraphs[0].tensors[model.subgraphs[0].inputs[0]].quantization = (
+        QuantizationParametersT()
+    )
+    recorded.min, recorded.max = [0], [255]
+    flags = ["--quantize", "int8", "--inputs-type", "int8", "--calibration-dataset", vectors]
+    quantize(write_model(model, tmp_path / "in.tflite"), output, *flags)
+    assert LiteRT(output).inputs["in0"]["quantization"][0] == pytest.approx(1 / 255, rel=0.02)
+
+
+def test_metadata_survives_and_a_second_quantizing_is_refused(tmp_path, output):
+    source = ROOT / "tests" / "compatibility" / "files" / "described_regex.tflite"
+    quantize(source, output, "--quantize", "int8-dynamic")
+    assert outline(output) == outline(source)
+    again = tmp_path / "again.tflite"
+    assert "already quantized" in error_of("quantize", output, again, "--quantize", "int4")

@@ -1,17 +1,11 @@
 import numpy as np
 import pytest
 from support import mediapipe_tasks
-from support.checkpoints import write_checkpoint, write_sentence_model
+from support.checkpoints import write_checkpoint
 from support.cli import error_of, json_lines, textlite
 from support.exports import export
 from support.litert import LiteRT
 from support.quantized import operands, quantize, sentences, write_json_lines, write_texts
-
-
-@pytest.fixture(scope="module")
-def embedder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("embedder")
-    return export(write_sentence_model(folder / "checkpoint"), folder / "float.tflite")
 
 
 def search(model, output, data, budget):

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tools/quantize/graph_editor.h"
+#include "device/graph/graph_editor.h"
 
 namespace textlite::quantize {
 namespace {
@@ -11,20 +11,20 @@ namespace {
 constexpr float kLeastMask = 9999;
 constexpr float kL2Epsilon = 1e-12F;
 
-class Respeller {
+class OperatorLowering {
  public:
-  explicit Respeller(Graph& graph) : editor_(graph) {}
+  explicit OperatorLowering(Graph& graph) : editor_(graph) {}
 
   std::vector<TensorId> run() {
     for (Operator& op : editor_.take_operators()) {
       const bool is_float = op.outputs.size() == 1 && editor_[op.outputs[0]].type == DType::Float32;
-      if (!is_float || !respell(op)) editor_.emit(std::move(op));
+      if (!is_float || !lower(op)) editor_.emit(std::move(op));
     }
     return divisors_;
   }
 
  private:
-  bool respell(const Operator& op) {
+  bool lower(const Operator& op) {
     const TensorId x = op.input(0);
     const TensorId result = op.outputs[0];
     switch (op.code) {
@@ -116,13 +116,14 @@ bool may_carry_mask(OpCode code) {
   return std::find(std::begin(kCarriers), std::end(kCarriers), code) != std::end(kCarriers);
 }
 
-bool tame_constant(Tensor& tensor) {
+bool clamp_mask_constant(Tensor& tensor) {
   const std::span<const float> values = tensor.data.as<float>();
   const auto is_mask = [](float value) { return std::abs(value) >= kLeastMask; };
   if (std::none_of(values.begin(), values.end(), is_mask)) return false;
-  std::vector<float> tamed;
-  for (const float value : values) tamed.push_back(is_mask(value) ? std::copysign(kTamedMask, value) : value);
-  tensor.data = Bytes::own(std::move(tamed));
+  std::vector<float> clamped;
+  for (const float value : values)
+    clamped.push_back(is_mask(value) ? std::copysign(kClampedMask, value) : value);
+  tensor.data = Bytes::own(std::move(clamped));
   return true;
 }
 
@@ -137,8 +138,8 @@ struct NormMatch {
 
 std::optional<NormMatch> match_norm(const Graph& graph, const Connections& links, const Operator& root) {
   const auto sole_producer = [&](TensorId id, std::initializer_list<OpCode> codes) {
-    const int index = links.producer[id];
-    const bool fits = index >= 0 && links.consumers[id].size() == 1 && !links.is_output[id] &&
+    const int index = links.producer(id);
+    const bool fits = index >= 0 && links.reads(id) == 1 && !links.is_output(id) &&
                       std::find(codes.begin(), codes.end(), graph.operators[index].code) != codes.end() &&
                       graph.operators[index].options.activation == Activation::None;
     return fits ? index : -1;
@@ -186,9 +187,9 @@ void emit_conditioned_norm(GraphEditor& editor, const NormMatch& norm, const Ope
 
 }  // namespace
 
-std::vector<TensorId> respell_for_integers(Graph& graph) { return Respeller(graph).run(); }
+std::vector<TensorId> lower_for_integers(Graph& graph) { return OperatorLowering(graph).run(); }
 
-std::set<TensorId> tame_masks(Graph& graph) {
+std::set<TensorId> clamp_masks(Graph& graph) {
   std::vector<bool> feeds_softmax(graph.tensors.size());
   for (auto op = graph.operators.rbegin(); op != graph.operators.rend(); ++op) {
     if (op->code != OpCode::Softmax && !(may_carry_mask(op->code) && feeds_softmax[op->outputs[0]])) continue;
@@ -198,7 +199,7 @@ std::set<TensorId> tame_masks(Graph& graph) {
   }
   std::set<TensorId> masked;
   for (TensorId id = 0; id < graph.tensors.size(); ++id) {
-    if (feeds_softmax[id] && is_float_constant(graph.tensors[id]) && tame_constant(graph.tensors[id]))
+    if (feeds_softmax[id] && is_float_constant(graph.tensors[id]) && clamp_mask_constant(graph.tensors[id]))
       masked.insert(id);
   }
   for (const Operator& op : graph.operators) {

@@ -1,8 +1,8 @@
 #include "tools/quantize/integer/ranges.h"
 
 #include "device/base/error.h"
+#include "device/graph/graph_editor.h"
 #include "device/graph/op_table.h"
-#include "tools/quantize/graph_editor.h"
 #include "tools/quantize/integer/rules.h"
 
 namespace textlite::quantize {
@@ -52,7 +52,7 @@ kernels::Affine affine_for(Range range, DType type) {
 }
 
 Ranges::Ranges(const Graph& graph, std::span<const DType> types, const std::set<TensorId>& masked,
-               const Calibration& calibration, ThreadPool& threads, Reporter& reporter)
+               const CalibrationSet& calibration, ThreadPool& threads, Reporter& reporter)
     : statistics_(graph.tensors.size()), uses_(graph.tensors.size()) {
   request(graph, types);
   gather_statistics(graph, calibration, statistics_, threads, reporter);
@@ -99,7 +99,7 @@ void Ranges::take_recorded(const Graph& graph) {
 void Ranges::find_floors(const Graph& graph, const std::set<TensorId>& masked) {
   const Connections links(graph);
   const auto set_floor = [&](TensorId id, float floor, bool reaches) {
-    if (links.consumers[id].size() != 1 || links.is_output[id]) return;
+    if (links.reads(id) != 1 || links.is_output(id)) return;
     uses_[id].floor = floor;
     uses_[id].reaches_floor = reaches;
   };

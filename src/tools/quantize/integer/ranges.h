@@ -13,9 +13,9 @@ kernels::Affine affine_for(Range range, DType type);
 /// Calibrates a graph, and decides which values each tensor must be able to hold.
 class Ranges {
  public:
-  /// `types` are those of the operators, and `masked` is what `tame_masks` gave.
+  /// `types` are those of the operators, and `masked` is what `clamp_masks` gave.
   Ranges(const Graph& graph, std::span<const DType> types, const std::set<TensorId>& masked,
-         const Calibration& calibration, ThreadPool& threads, Reporter& reporter);
+         const CalibrationSet& calibration, ThreadPool& threads, Reporter& reporter);
 
   /// Throws if neither calibration nor the file gave the tensor a range.
   kernels::Affine affine(TensorId id, DType type) const;

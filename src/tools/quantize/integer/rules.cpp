@@ -76,7 +76,7 @@ constexpr Rule kRules[] = {
     sensitive(in_int8(OpCode::Equal, Scaling::Same)),
     sensitive(in_int8(OpCode::NotEqual, Scaling::Same)),
 
-    // Integer-only files respell these with the operators above: see lowering.h.
+    // Integer-only files rewrite these with the operators above: see lowering.h.
     in_float(OpCode::Neg),
     in_float(OpCode::Square),
     in_float(OpCode::SquaredDifference),

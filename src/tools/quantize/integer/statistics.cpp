@@ -98,8 +98,8 @@ Range Histogram::best_int8_range(Range range) const {
   return best;
 }
 
-void gather_statistics(const Graph& graph, const Calibration& calibration, std::span<Statistics> statistics,
-                       ThreadPool& threads, Reporter& reporter) {
+void gather_statistics(const Graph& graph, const CalibrationSet& calibration,
+                       std::span<Statistics> statistics, ThreadPool& threads, Reporter& reporter) {
   const kernels::ElementwiseKernels& vectors = kernels::elementwise();
   observe_samples(graph, calibration, threads, reporter, [&](TensorId id, const ObservedRows& rows) {
     Statistics& seen = statistics[id];

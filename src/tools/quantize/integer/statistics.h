@@ -55,7 +55,7 @@ struct Statistics {
 };
 
 /// Fills in an entry for each tensor. Throws if a value is NaN or infinite.
-void gather_statistics(const Graph& graph, const Calibration& calibration, std::span<Statistics> statistics,
-                       ThreadPool& threads, Reporter& reporter);
+void gather_statistics(const Graph& graph, const CalibrationSet& calibration,
+                       std::span<Statistics> statistics, ThreadPool& threads, Reporter& reporter);
 
 }  // namespace textlite::quantize

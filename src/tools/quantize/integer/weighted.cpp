@@ -91,8 +91,8 @@ RoundedWeights SharedWeights::round(const Tensor& weights, bool by_column,
   return fits ? usual : round_with(least_scales);
 }
 
-void quantize_weights_and_bias(GraphEditor& editor, Operator& op, const Storage& input, const Ranges& ranges,
-                               SharedWeights& shared) {
+void quantize_weights_and_bias(GraphEditor& editor, Operator& op, const TensorStorage& input,
+                               const Ranges& ranges, SharedWeights& shared) {
   const Tensor weights = editor[op.inputs[1]];
   const bool is_depthwise = op.code == OpCode::DepthwiseConv2d;
   const int axis = is_depthwise ? weights.shape.rank() - 1 : 0;

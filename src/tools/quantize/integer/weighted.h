@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "tools/quantize/integer/versions.h"
+#include "tools/quantize/integer/tensor_forms.h"
 #include "tools/quantize/rounding.h"
 
 namespace textlite::quantize {
@@ -23,7 +23,7 @@ class SharedWeights {
 
 /// Gives FULLY_CONNECTED or a convolution its int8 weights and integer bias. The bias also takes back the
 /// mean error that rounding the weights causes. `op` still has its float operands.
-void quantize_weights_and_bias(GraphEditor& editor, Operator& op, const Storage& input, const Ranges& ranges,
-                               SharedWeights& shared);
+void quantize_weights_and_bias(GraphEditor& editor, Operator& op, const TensorStorage& input,
+                               const Ranges& ranges, SharedWeights& shared);
 
 }  // namespace textlite::quantize

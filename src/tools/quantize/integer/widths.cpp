@@ -1,8 +1,8 @@
 #include "tools/quantize/integer/widths.h"
 
 #include "device/base/error.h"
+#include "device/graph/graph_editor.h"
 #include "device/graph/op_table.h"
-#include "tools/quantize/graph_editor.h"
 #include "tools/quantize/integer/rules.h"
 #include "tools/quantize/layers.h"
 
@@ -90,7 +90,7 @@ class TypeChooser {
 Widths Widths::of(const Graph& graph, DType narrow, bool fallback_to_float) {
   Widths widths{.narrow = narrow, .is_encoder = has_attention_or_norms(graph)};
   widths.wide = fallback_to_float ? DType::Float32 : widths.is_encoder ? DType::Int16 : narrow;
-  for (const Layer& layer : find_layers({.graphs = {graph}})) {
+  for (const WeightedLayer& layer : find_layers({.graphs = {graph}})) {
     if (layer.is_minor) widths.minor_weights.insert(layer.weights.data.data());
   }
   return widths;

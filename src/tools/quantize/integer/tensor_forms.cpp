@@ -1,16 +1,16 @@
-#include "tools/quantize/integer/versions.h"
+#include "tools/quantize/integer/tensor_forms.h"
 
 #include "device/base/error.h"
 #include "tools/quantize/rounding.h"
 
 namespace textlite::quantize {
 
-void Versions::define(TensorId id, TensorId stored, const Storage& storage) {
+void TensorForms::define(TensorId id, TensorId stored, const TensorStorage& storage) {
   set_storage(stored, storage);
-  forms_[id] = {stored};
+  forms_of_[id] = {stored};
 }
 
-Range Versions::range_of(TensorId id) const {
+Range TensorForms::range_of(TensorId id) const {
   if (!editor_[id].is_constant()) return ranges_.seen(id);
   const std::span<const float> values = editor_[id].data.as<float>();
   Range range;
@@ -18,20 +18,20 @@ Range Versions::range_of(TensorId id) const {
   return range;
 }
 
-Storage Versions::natural(TensorId id, DType type) const {
+TensorStorage TensorForms::natural(TensorId id, DType type) const {
   if (type == DType::Float32) return {};
   return {type, editor_[id].is_constant() ? affine_for(range_of(id), type) : ranges_.affine(id, type)};
 }
 
-Storage Versions::nearest(TensorId id, DType type) const {
-  const auto forms = forms_.find(id);
-  if (editor_[id].is_constant() || forms == forms_.end()) return natural(id, type);
-  const Storage first = storage_of(forms->second.front());
+TensorStorage TensorForms::nearest(TensorId id, DType type) const {
+  const auto forms = forms_of_.find(id);
+  if (editor_[id].is_constant() || forms == forms_of_.end()) return natural(id, type);
+  const TensorStorage first = storage_of(forms->second.front());
   return first.type == type ? first : natural(id, type);
 }
 
-TensorId Versions::as(TensorId id, const Storage& storage) {
-  std::vector<TensorId>& forms = forms_[id];
+TensorId TensorForms::as(TensorId id, const TensorStorage& storage) {
+  std::vector<TensorId>& forms = forms_of_[id];
   if (forms.empty()) forms = {id};
   for (const TensorId form : forms) {
     if (storage_of(form) == storage) return form;
@@ -42,8 +42,8 @@ TensorId Versions::as(TensorId id, const Storage& storage) {
   return forms.emplace_back(converted);
 }
 
-void Versions::convert(TensorId source, TensorId target, const Storage& storage) {
-  const Storage from = storage_of(source);
+void TensorForms::convert(TensorId source, TensorId target, const TensorStorage& storage) {
+  const TensorStorage from = storage_of(source);
   // LiteRT converts uint8 only to and from int8 and float.
   if (std::minmax(from.type, storage.type) == std::minmax(DType::UInt8, DType::Int16)) {
     const kernels::Affine bytes = from.type == DType::UInt8 ? from.affine : storage.affine;
@@ -55,20 +55,20 @@ void Versions::convert(TensorId source, TensorId target, const Storage& storage)
   editor_.emit(storage.type == DType::Float32 ? OpCode::Dequantize : OpCode::Quantize, {source}, target);
 }
 
-void Versions::set_storage(TensorId stored, const Storage& storage) {
+void TensorForms::set_storage(TensorId stored, const TensorStorage& storage) {
   editor_[stored].type = storage.type;
   if (storage.type == DType::Float32) return;
   editor_[stored].quantization = {.scales = {storage.affine.scale},
                                   .zero_points = {storage.affine.zero_point}};
 }
 
-Storage Versions::storage_of(TensorId stored) const {
+TensorStorage TensorForms::storage_of(TensorId stored) const {
   const Tensor& tensor = editor_[stored];
   if (tensor.type == DType::Float32) return {};
   return {tensor.type, {tensor.quantization.scale(), tensor.quantization.zero_point()}};
 }
 
-TensorId Versions::quantized_constant(TensorId id, const Storage& storage) {
+TensorId TensorForms::quantized_constant(TensorId id, const TensorStorage& storage) {
   const Tensor original = editor_[id];
   const std::span<const float> values = original.data.as<float>();
   in_context("constant " + original.name, [&] { require_finite(values); });
