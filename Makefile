@@ -50,7 +50,9 @@ deb: libraries
 .venv/installed: tools/requirements-test.txt
 .venv-torch/installed: tools/requirements-torch.txt
 .venv-bench/installed: tools/requirements-bench.txt
-.venv/installed .venv-torch/installed .venv-bench/installed:
+OLD_LITERT = .venv-litert-1.4/installed .venv-litert-2.0/installed
+$(OLD_LITERT): .venv-litert-%/installed: tools/requirements-litert-%.txt
+.venv/installed .venv-torch/installed .venv-bench/installed $(OLD_LITERT):
 	tools/install-packages tools/packages-test.txt
 	test -x $(@D)/bin/python || python3 -m venv $(@D)
 	test -x $(@D)/bin/pip || $(@D)/bin/python -m ensurepip
@@ -73,7 +75,7 @@ test: test-build
 	$(PYTEST) --no-real-data -m "$(NO_MODELS) and not sanitized"
 
 # A file of tests runs in .venv-torch if it imports PyTorch, and otherwise in .venv.
-test-models: test-build .venv-torch/installed
+test-models: test-build .venv-torch/installed $(OLD_LITERT)
 	ctest --test-dir build -C models -R real_models --output-on-failure
 	.venv/bin/pytest -q -s -m "models or hub" --pytorch=no
 	.venv-torch/bin/python -m pytest -q -s -m "models or hub" --pytorch=yes
