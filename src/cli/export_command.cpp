@@ -3,6 +3,7 @@
 #include "cli/quantize_flags.h"
 #include "device/base/error.h"
 #include "tools/jobs/export.h"
+#include "tools/mediapipe/support.h"
 
 namespace textlite::cli {
 namespace {
@@ -38,6 +39,7 @@ void print_export_table(const jobs::ExportResult& result) {
   table.add({"difference", fmt::format("at most {:.2g} from the float graph, in outputs up to {:.3g}",
                                        result.difference.largest, result.difference.largest_value)});
   add_findings(table, result.findings);
+  table.add({"runs on", result.runs_on.summary});
   table.print("  ");
 }
 
@@ -61,6 +63,8 @@ class ExportCommand final : public Command {
         .value_name("FOLDER");
     flags.add("--atol", options_.tolerance, "Fail if the outputs differ from the float graph's by more")
         .value_name("X");
+    flags.add_choice("--target", options_.targets_mediapipe, mediapipe::kTargets,
+                     "mediapipe packs its metadata even where its answers will differ, and measures them");
     flags.add_json(json_);
     flags.add_threads(options_.quantization.threads);
     declare_shapes(flags);

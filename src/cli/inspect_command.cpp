@@ -56,7 +56,12 @@ void print_model_summary(const inspect::Inspection& inspection) {
 void print_runtime_verdicts(const inspect::Inspection& inspection) {
   Table table;
   for (const auto& [key, title, verdict] : inspection.runtimes) {
-    table.add({std::string(title), verdict.runs ? "yes" : "no", verdict.reason});
+    table.add({std::string(title),
+               !verdict.runs                ? "no"
+               : verdict.difference.empty() ? "yes"
+                                            : "differs",
+               verdict.reason});
+    if (!verdict.difference.empty()) table.add({"", "", "because " + verdict.difference});
     for (const std::string& note : verdict.notes) table.add({"", "", "note: " + note});
     if (!verdict.cure.empty()) table.add({"", "", "cure: " + verdict.cure});
   }

@@ -48,7 +48,8 @@ class MetadataCommand final : public Command {
   void declare_inputs() {
     heading_ = "Inputs";
     add("--regex", options_.regex, "PATTERN", "Split one input's text at this RE2 pattern of delimiters");
-    add("--vocab", options_.vocabulary, "FILE", "With --regex: lines of `token id`");
+    add("--vocab", options_.vocabulary, "FILE",
+        "A Keras word index in JSON; or, with --regex, lines of `token id`");
     add("--bert-vocab", options_.bert_vocabulary, "FILE",
         "A WordPiece vocabulary, one token a line, for three inputs");
     add("--sentencepiece", options_.sentencepiece, "FILE", "A SentencePiece model, for three inputs");
@@ -65,7 +66,7 @@ class MetadataCommand final : public Command {
   void declare_outputs(Flags& flags) {
     heading_ = "Outputs";
     add("--labels", label_arguments_, "[LOCALE=]FILE",
-        "One label a line. Repeat it, with locales, for translations");
+        "One label a line, or JSON. Repeat it, with locales, for translations");
     add("--score-calibration", options_.calibration, "FILE",
         "For each class, a line of scale,slope,offset[,min_score]");
     flags
@@ -106,24 +107,28 @@ class MetadataCommand final : public Command {
     }
   }
 
-  void show(const ModelFile& model, Reporter& reporter) const {
+  /// `runs_on` is empty where nothing was written.
+  void show(const ModelFile& model, const std::string& runs_on, Reporter& reporter) const {
     if (!folder_.empty()) {
       for (const std::string& path : mediapipe::extract_metadata(model, folder_))
         reporter.note("Wrote " + path);
     }
+    // The JSON is MediaPipe's own form, which has no place for more.
+    if (json_ && !runs_on.empty()) reporter.note("It runs on " + runs_on);
     if (json_) return print_line(mediapipe::metadata_json_line(model));
     Table table;
     for (auto& [title, text] : mediapipe::summarize_metadata(model)) table.add({title, text});
+    if (!runs_on.empty()) table.add({"Runs on", runs_on});
     table.print();
   }
 
   void run(Reporter& reporter) override {
     check_usage();
     for (const std::string& text : label_arguments_) options_.labels.push_back(parse_label_source(text));
-    const ModelFile model = options_.output.empty()
-                                ? read_tflite_file(options_.input)
+    const jobs::DescribedModel result =
+        options_.output.empty() ? jobs::DescribedModel{read_tflite_file(options_.input)}
                                 : jobs::write_metadata(map_model_file(options_.input), options_, reporter);
-    in_context(options_.input, [&] { show(model, reporter); });
+    in_context(options_.input, [&] { show(result.model, result.runs_on.summary, reporter); });
   }
 
   Flags* flags_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include "cli/quantize_flags.h"
 #include "tools/jobs/quantize_file.h"
+#include "tools/mediapipe/support.h"
 
 namespace textlite::cli {
 namespace {
@@ -11,6 +12,8 @@ class QuantizeCommand final : public Command {
     flags.add("IN", options_.input, "A float .tflite file, from any tool, or one of Android's text models")
         .required();
     flags.add("OUT", options_.output, "The file to write").required();
+    flags.add_choice("--target", options_.targets_mediapipe, mediapipe::kTargets,
+                     "mediapipe packs its metadata even where its answers will differ, and measures them");
     flags.add_json(json_);
     flags.add_threads(options_.quantization.threads);
     add_quantize_flags(flags, options_.quantization);
@@ -35,6 +38,7 @@ class QuantizeCommand final : public Command {
     table.add(
         {"size", fmt::format("{}, from {}", readable_size(result.bytes), readable_size(result.input_bytes))});
     add_findings(table, result.findings);
+    if (result.runs_on) table.add({"runs on", result.runs_on->summary});
     table.print();
   }
 

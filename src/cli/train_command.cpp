@@ -20,11 +20,7 @@ std::span<const T> at_most(size_t count, const std::vector<T>& values) {
 std::string as_percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 std::string where_it_runs(const jobs::TrainResult& result) {
-  if (result.runs_on_litert)
-    return result.runs_on_mediapipe ? "textlite, stock MediaPipe and stock LiteRT"
-                                    : "textlite and stock LiteRT, but not MediaPipe";
-  return result.runs_on_mediapipe ? "textlite and stock MediaPipe; for stock LiteRT, give --target litert"
-                                  : "textlite alone";
+  return result.runs_on.summary + (result.runs_on.litert ? "" : "; for stock LiteRT, give --target litert");
 }
 
 std::string ngrams_in_words(const jobs::NGramSummary& ngrams) {

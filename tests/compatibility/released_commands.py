@@ -23,6 +23,12 @@ EXPORT = {
         "architecture": "bert",
         "input_shape": [1, -1],
         "max_difference": Real,
+        "runs_on": {"litert": True, "mediapipe": True},
+        "oldest_litert": str,
+        "runs_on_summary": str,
+    },
+    "export -m bert --target mediapipe out.tflite": {
+        "mediapipe_agreement": {"measure": str, "value": Real, "rows": int, "data": str}
     },
     "export --model owner/bert --task feature-extraction --atol 0.001 --revision main "
     "--cache-dir cache out.tflite": {"task": "feature-extraction"},
@@ -64,6 +70,7 @@ QUANTIZE = {
             "int8x16": f"{INTEGERS} --inputs-type int16 --outputs-type int16",
         }.items()
     },
+    "quantize float.tflite out.tflite --quantize fp16 --target mediapipe": {"runs_on": {"mediapipe": True}},
     f"quantize float.tflite out.tflite --quantize int8 {INTEGERS}": {"int16_operators": int},
     f"quantize float.tflite out.tflite --quantize auto --data odd.csv {ODD_PAIRS} --max-drop 50": {
         "agreement": SCORED,

@@ -10,6 +10,7 @@
 #include "tools/jobs/quantize_file.h"
 #include "tools/jobs/training.h"
 #include "tools/mediapipe/metadata_view.h"
+#include "tools/mediapipe/support.h"
 #include "tools/write/tflite_writer.h"
 
 namespace textlite::python {
@@ -57,6 +58,7 @@ nb::str export_job(const nb::dict& values) {
   keywords.read("height", request.height);
   keywords.read("num_channels", request.channels);
   keywords.read("atol", options.tolerance);
+  keywords.read_choice("target", options.targets_mediapipe, mediapipe::kTargets);
   return json_of_job([&](Reporter& reporter) { return to_json(jobs::export_model(options, reporter)); });
 }
 
@@ -66,6 +68,7 @@ nb::str quantize_job(const nb::dict& values) {
                                     quantization_options(keywords), !keywords["quantize"].is_none()};
   keywords.read("bits", options.bits);
   keywords.read("prune", options.prune);
+  keywords.read_choice("target", options.targets_mediapipe, mediapipe::kTargets);
   return json_of_job([&](Reporter& reporter) { return to_json(jobs::quantize_file(options, reporter)); });
 }
 
@@ -161,16 +164,22 @@ nb::tuple metadata_job(const nb::dict& values, bool rewrites) {
   read_metadata_general(keywords, options);
 
   Bytes file;
+  io::JsonWriter report;
+  report.begin_object();
   const nb::str json = json_of_job([&](Reporter& reporter) {
     file = source.read();
-    if (rewrites) file = tflite_bytes(jobs::write_metadata(file, options, reporter));
+    if (rewrites) {
+      const jobs::DescribedModel described = jobs::write_metadata(file, options, reporter);
+      file = tflite_bytes(described.model);
+      described.runs_on.add_to(report);
+    }
     return in_context(source.name, [&] {
       const ModelFile model = read_tflite(file);
       if (!folder.empty()) mediapipe::extract_metadata(model, folder);
       return mediapipe::metadata_json_line(model);
     });
   });
-  return nb::make_tuple(nb::bytes(file.data(), file.size()), json);
+  return nb::make_tuple(nb::bytes(file.data(), file.size()), json, to_str(report.end_object().text()));
 }
 
 }  // namespace

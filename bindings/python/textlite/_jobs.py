@@ -40,6 +40,7 @@ def export(
     height: int | None = None,
     num_channels: int | None = None,
     atol: float | None = None,
+    target: Literal["mediapipe"] | None = None,
     quantize: str | None = None,
     calibration_dataset: AnyPath | None = None,
     num_calibration_samples: int | None = None,
@@ -80,6 +81,7 @@ def quantize(
     trim_vocabulary: AnyPath | None = None,
     bits: int | None = None,
     prune: float | None = None,
+    target: Literal["mediapipe"] | None = None,
     text_column: str | int | None = None,
     pair_column: str | int | None = None,
     label_column: str | int | None = None,
@@ -223,4 +225,5 @@ def metadata(
     """
     keywords = dict(locals())
     rewrites = any(value is not None for key, value in keywords.items() if key not in ("model", "extract"))
-    return Metadata(*_core.metadata({**keywords, "labels": _labels_by_locale(labels)}, rewrites))
+    file, text, report = _core.metadata({**keywords, "labels": _labels_by_locale(labels)}, rewrites)
+    return Metadata(file, text, json.loads(report))

@@ -112,6 +112,11 @@ class WrittenModel:
     report: dict[str, Any] = field(repr=False)
     """Everything that the command prints with --json."""
 
+    @property
+    def runs_on(self) -> dict[str, bool]:
+        """For "litert" and "mediapipe". The report has "oldest_litert", and the reasons in "runs_on_summary"."""
+        return dict(self.report.get("runs_on", {}))
+
 
 @dataclass(frozen=True, slots=True)
 class Evaluation:
@@ -156,3 +161,5 @@ class Metadata:
     """The whole .tflite file."""
     json: str
     """Its metadata in MediaPipe's JSON form."""
+    report: dict[str, Any] = field(default_factory=dict, repr=False)
+    """Where a changed model runs: "runs_on", "oldest_litert" and "runs_on_summary"."""

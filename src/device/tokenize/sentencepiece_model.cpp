@@ -191,7 +191,8 @@ std::string serialize_sentencepiece(const SentencePieceModel& model) {
   WireWriter file;
   for (const auto& piece : model.pieces) {
     WireWriter fields;
-    fields.text(kPieceText, piece.text).real(kPieceScore, piece.score);
+    fields.text(kPieceText, piece.text);
+    if (piece.score != 0) fields.real(kPieceScore, piece.score);
     if (piece.type != PieceType::Normal) fields.number(kPieceType, static_cast<int>(piece.type));
     file.text(kPieceField, fields.message());
   }

@@ -1,7 +1,10 @@
 #include "tools/export/text_graph.h"
 
+#include <algorithm>
+
 #include "tools/export/encoder.h"
 #include "tools/export/heads.h"
+#include "tools/mediapipe/vocabulary.h"
 
 namespace textlite::exporter {
 namespace {
@@ -9,15 +12,30 @@ namespace {
 /// What PyTorch subtracts from the logits of a question's own tokens.
 constexpr float kQuestionPenalty = 1e6F;
 
-/// The graph's inputs, as they are declared.
 struct TextInputs {
   TensorId ids;
   TensorId mask;
   TensorId types = kNoTensor;
 };
 
-TextInputs declare_inputs(GraphBuilder& graph, const TextGraphSpec& spec) {
-  const InputShape& sizes = spec.shape;
+/// The token that ends a text, and an int32 that is 1 where a cut text is to get it back. Both are [B, 1].
+struct ClosingToken {
+  TensorId id;
+  TensorId is_wanted;
+};
+
+/// Whether the graph may get its ids from MediaPipe, which neither cuts a text nor adds a prompt.
+bool may_serve_mediapipe(const TextGraphSpec& spec) {
+  const Task task = spec.manifest.task;
+  return spec.layout == Layout::File &&
+         (task == Task::TextClassification || task == Task::FeatureExtraction) && spec.tokenizer != nullptr &&
+         mediapipe::why_inexpressible(*spec.tokenizer).empty();
+}
+
+TextInputs declare_inputs(GraphBuilder& graph, const TextGraphSpec& spec, int32_t prompt_length) {
+  InputShape sizes = spec.shape;
+  // The builder finds the free axes by varying the stored length, which must then not reach the cut.
+  if (sizes.cut_at) sizes.length = std::min(sizes.length, *sizes.cut_at - prompt_length);
   const Shape shape =
       sizes.choices ? Shape{sizes.batch, *sizes.choices, sizes.length} : Shape{sizes.batch, sizes.length};
   const auto input = [&](const char* name) {
@@ -31,18 +49,67 @@ TextInputs declare_inputs(GraphBuilder& graph, const TextGraphSpec& spec) {
   return inputs;
 }
 
-Tokens read_tokens(const Blocks& blocks, const TextGraphSpec& spec, const TextInputs& inputs) {
+TensorId select(GraphBuilder& graph, TensorId condition, TensorId where_true, TensorId where_false) {
+  return graph.apply(OpCode::SelectV2, {condition, where_true, where_false}, {}, DType::Int32);
+}
+
+/// Lengthens the inputs by the prompt: in front for a text from MediaPipe, and as padding for any other
+/// caller, who chooses a prompt itself. `opening` is [CLS] and the prompt.
+ClosingToken add_prompt(GraphBuilder& graph, const TextGraphSpec& spec, const std::vector<int32_t>& opening,
+                        TextInputs& inputs) {
+  const auto row = [&](std::string_view name, const std::vector<int32_t>& values) {
+    return graph.constant(std::string(name), DType::Int32, {1, static_cast<int32_t>(values.size())},
+                          Bytes::own(values));
+  };
+  const TensorId marker = row(mediapipe::kMarkerIdName, {spec.tokenizer->unknown_id});
+  const TensorId is_marked =
+      graph.apply(OpCode::Equal, {graph.slice(inputs.ids, 1, 0, 1), marker}, {}, DType::Bool);
+  const TensorId padding = row("inputs/padding", std::vector<int32_t>(opening.size() - 1));
+  const auto lengthened = [&](TensorId input, TensorId start) {
+    const TensorId prompted = graph.concatenate({start, graph.slice(input, 1, 1, INT32_MAX)}, 1);
+    return select(graph, is_marked, prompted, graph.concatenate({input, padding}, 1));
+  };
+  const std::vector<int32_t> opening_mask(opening.size(), spec.manifest.pool_prompt ? 1 : kUnpooledMask);
+  inputs.ids = lengthened(inputs.ids, row(mediapipe::kPromptIdsName, opening));
+  inputs.mask = lengthened(inputs.mask, row("inputs/prompt_mask", opening_mask));
+  inputs.types = graph.concatenate({inputs.types, padding}, 1);
+  return {row(mediapipe::kClosingIdName, {spec.tokenizer->single_template.back().id}),
+          graph.cast(is_marked, DType::Int32)};
+}
+
+/// Puts the token at the last position that the model has, which only a text of the full length reaches.
+void close_cut_text(GraphBuilder& graph, const ClosingToken& closing, Tokens& tokens) {
+  const TensorId positions = graph.mul(tokens.positions, closing.is_wanted);
+  const TensorId is_last =
+      graph.apply(OpCode::Equal, {positions, graph.integer(tokens.max_length - 1)}, {}, DType::Bool);
+  tokens.ids = select(graph, is_last, closing.id, tokens.ids);
+  graph.tensor(tokens.ids).name = mediapipe::kClosedIdsName;
+}
+
+Tokens read_tokens(const Blocks& blocks, const TextGraphSpec& spec) {
   GraphBuilder& graph = blocks.graph;
-  const GraphBuilder::Scope scope(graph, "inputs");
   const InputShape& shape = spec.shape;
+  const bool serves_mediapipe = may_serve_mediapipe(spec);
+  const std::vector<int32_t> opening = serves_mediapipe && shape.batch == 1
+                                           ? mediapipe::prompt_opening(spec.manifest, *spec.tokenizer)
+                                           : std::vector<int32_t>();
+  TextInputs inputs =
+      declare_inputs(graph, spec, opening.empty() ? 0 : static_cast<int32_t>(opening.size()) - 1);
+
+  const GraphBuilder::Scope scope(graph, "inputs");
+  std::optional<ClosingToken> closing;
+  if (!opening.empty()) {
+    closing = add_prompt(graph, spec, opening, inputs);
+  } else if (serves_mediapipe && shape.cut_at) {
+    closing = {graph.slice(inputs.ids, 1, -1, INT32_MAX), graph.slice(inputs.mask, 1, -1, INT32_MAX)};
+  }
   Tokens tokens{.batch = static_cast<int32_t>(Shape{shape.batch, shape.choices.value_or(1)}.count()),
                 .max_length = shape.cut_at.value_or(shape.length),
                 .fixed_length = !shape.cut_at};
   const auto rows_of = [&](TensorId input) {
     TensorId rows = graph.cast(input, DType::Int32);
     if (shape.choices) rows = graph.reshape(rows, {tokens.batch, -1});
-    // MediaPipe never cuts a text for a model of free length.
-    return shape.cut_at ? graph.slice(rows, 1, 0, *shape.cut_at) : rows;
+    return shape.cut_at || closing ? graph.slice(rows, 1, 0, tokens.max_length) : rows;
   };
   tokens.ids = rows_of(inputs.ids);
   tokens.real = tokens.pooled = rows_of(inputs.mask);
@@ -53,6 +120,7 @@ Tokens read_tokens(const Blocks& blocks, const TextGraphSpec& spec, const TextIn
     tokens.real = blocks.where_integer(tokens.real, OpCode::Greater, 0);
   }
   add_positions(blocks, tokens);
+  if (closing) close_cut_text(graph, *closing, tokens);
   return tokens;
 }
 
@@ -111,7 +179,7 @@ void output_head(const Blocks& blocks, const TextGraphSpec& spec, const Tokens& 
 Graph build_text_graph(const TextGraphSpec& spec, WeightStore& weights) {
   GraphBuilder graph;
   const Blocks blocks(graph, weights);
-  Tokens tokens = read_tokens(blocks, spec, declare_inputs(graph, spec));
+  Tokens tokens = read_tokens(blocks, spec);
   if (spec.head != nullptr && spec.head->question_end_token) {
     tokens.types = after_question(blocks, tokens, *spec.head->question_end_token);
   }

@@ -24,6 +24,8 @@ struct TextGraphSpec {
   const Manifest& manifest;
   Layout layout;
   InputShape shape;
+  /// Null for a bare graph.
+  const TokenizerSpec* tokenizer;
 };
 
 /// The inputs, the encoder, the head and the outputs.

@@ -78,9 +78,11 @@ InputShape choose_shape(const EncoderSpec& encoder, const SentenceModules& modul
     shape.length = *request.sequence_length;
     return shape;
   }
-  // An app that embeds with one file gets sentence-transformers' own limit, whoever tokenizes.
+  // An app that classifies or embeds with one file gets the tokenizer's own limit, whoever tokenizes.
+  const bool cuts_texts = modules.present || manifest.task == Task::TextClassification ||
+                          manifest.task == Task::FeatureExtraction;
   const int32_t limit =
-      modules.present && request.layout == Layout::File ? manifest.max_length : encoder.max_length();
+      cuts_texts && request.layout == Layout::File ? manifest.max_length : encoder.max_length();
   shape.length =
       std::min(limit, manifest.task == Task::QuestionAnswering ? kStoredAnsweringLength : kStoredLength);
   if (!request.fix_length) shape.cut_at = limit;
@@ -163,7 +165,9 @@ Conversion convert_text_model(const Checkpoint& checkpoint, const Config& config
   const InputShape shape = choose_shape(encoder, modules, request, manifest);
   manifest.choice_count = shape.choices.value_or(0);
 
-  result.graph = build_text_graph({encoder, head, modules, manifest, request.layout, shape}, weights);
+  result.graph = build_text_graph(
+      {encoder, head, modules, manifest, request.layout, shape, tokenizer ? &tokenizer->spec : nullptr},
+      weights);
   if (tokenizer) {
     check_room_for_text(tokenizer->spec, manifest.max_length);
     if (encoder.embeddings.drops_pair_types) {

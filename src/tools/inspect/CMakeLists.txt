@@ -1,1 +1,1 @@
-textlite_library(inspect PUBLIC textlite_mediapipe)
+textlite_library(inspect PUBLIC textlite_mediapipe textlite_quantize)

@@ -3,27 +3,18 @@
 #include "device/base/error.h"
 #include "device/graph/op_table.h"
 #include "tools/io/json_writer.h"
-#include "tools/mediapipe/app_checks.h"
+#include "tools/mediapipe/app_verdicts.h"
 #include "tools/write/releases.h"
 
 namespace textlite::inspect {
 namespace {
 
-std::vector<RuntimeVerdict> judge_runtimes(const verdicts::Subject& subject) {
-  verdicts::Verdict tasks = mediapipe::on_mediapipe(subject);
-  verdicts::Verdict task_library = mediapipe::on_task_library(subject);
-  verdicts::Verdict own = on_textlite(subject);
-  // The two libraries tokenize alike, so it is said once.
-  if (own.runs && (tasks.runs || task_library.runs)) {
-    for (std::string& note : mediapipe::tokenizer_notes(subject)) {
-      (tasks.runs ? tasks : task_library).notes.push_back(std::move(note));
-    }
-  }
-  return {{"litert", "LiteRT", on_litert(subject)},
-          {"xnnpack", "XNNPACK", on_xnnpack(subject)},
-          {"mediapipe", "MediaPipe", tasks},
-          {"task_library", "Task Library", task_library},
-          {"textlite", "textlite", own}};
+std::vector<RuntimeVerdict> judge_runtimes(const verdicts::InspectedModel& model) {
+  return {{"litert", "LiteRT", on_litert(model)},
+          {"xnnpack", "XNNPACK", on_xnnpack(model)},
+          {"mediapipe", "MediaPipe", mediapipe::on_mediapipe(model)},
+          {"task_library", "Task Library", mediapipe::on_task_library(model)},
+          {"textlite", "textlite", on_textlite(model)}};
 }
 
 void write_ports(const std::vector<Port>& ports, io::JsonWriter& json) {
@@ -54,11 +45,11 @@ void write_verdicts(const std::vector<RuntimeVerdict>& runtimes, io::JsonWriter&
   for (const RuntimeVerdict& runtime : runtimes) json.field(runtime.key, runtime.verdict.runs);
   json.end_object().key("verdicts").begin_object();
   for (const auto& [key, title, verdict] : runtimes) {
-    json.key(key).begin_object().field("reason", verdict.reason).key("cure");
-    (verdict.cure.empty() ? json.null() : json.value(verdict.cure))
-        .key("notes")
-        .array(verdict.notes)
-        .end_object();
+    json.key(key).begin_object().field("reason", verdict.reason);
+    for (const auto& [name, text] : {std::pair{"cure", verdict.cure}, {"difference", verdict.difference}}) {
+      text.empty() ? json.key(name).null() : json.field(name, text);
+    }
+    json.key("notes").array(verdict.notes).end_object();
   }
   json.end_object();
 }
@@ -66,15 +57,15 @@ void write_verdicts(const std::vector<RuntimeVerdict>& runtimes, io::JsonWriter&
 }  // namespace
 
 Inspection inspect_model(const Bytes& file, const std::string& path) {
-  const auto subject = in_context(path, [&] { return verdicts::Subject::read(file, path); });
+  const auto model = in_context(path, [&] { return verdicts::InspectedModel::read(file, path); });
   Inspection inspection{.bytes = file.size(),
-                        .description = subject.description,
-                        .shares = byte_shares(subject.model, file.size()),
-                        .oldest_litert = oldest_runtime(subject.model).release.to_string(),
-                        .undelegated = verdicts::undelegated_operators(subject.graph()),
-                        .runtimes = judge_runtimes(subject)};
-  for (const Signature& signature : subject.model.signatures) inspection.signatures.push_back(signature.key);
-  for (const Graph& graph : subject.model.graphs) {
+                        .description = model.description,
+                        .shares = byte_shares(model.file, file.size()),
+                        .oldest_litert = oldest_runtime(model.file).release.to_string(),
+                        .undelegated = verdicts::undelegated_operators(model.graph()),
+                        .runtimes = judge_runtimes(model)};
+  for (const Signature& signature : model.file.signatures) inspection.signatures.push_back(signature.key);
+  for (const Graph& graph : model.file.graphs) {
     for (const Operator& op : graph.operators) ++inspection.operators[operator_name(op)];
   }
   return inspection;

@@ -70,12 +70,8 @@ FinishedExport convert_and_quantize(const ExportOptions& options, exporter::Layo
   quantize::Quantized quantized = apply_quantization(model.file, options.quantization, reporter);
   // Trimming the vocabulary changes the tokenizer, so the manifest is taken from the result.
   Manifest manifest = read_manifest(quantized.model).value_or(model.manifest);
-  if (layout == exporter::Layout::File) {
-    if (model.tokenizer && !options.quantization.trim_vocabulary.empty())
-      model.tokenizer = parse_tokenizer(manifest.tokenizer);
-    mediapipe::add_support(manifest, model.tokenizer ? &*model.tokenizer : nullptr, quantized.model,
-                           reporter);
-  } else if (!options.quantization.trim_vocabulary.empty()) {
+  mediapipe::add_support(quantized.model, options.targets_mediapipe);
+  if (layout == exporter::Layout::Folder && !options.quantization.trim_vocabulary.empty()) {
     reporter.warn(
         "the folder gets no tokenizer files, since their ids are not the trimmed model's; its tokenizer is "
         "inside model.tflite");
@@ -107,6 +103,8 @@ ExportResult write_and_check(const ExportOptions& options, FinishedExport& finis
       written, std::move(finished.quantized.reference), options.quantization.threads);
   check_difference(options, difference);
   reporter.poll();
+  const inspect::RunsOn runs_on = inspect::where_it_runs(written, path, options.targets_mediapipe,
+                                                         inspect::rows_of(options.quantization), reporter);
   const Tensor& input = written.graphs[0].tensors[written.graphs[0].inputs[0]];
   return {.path = std::move(path),
           .bytes = file.size(),
@@ -116,7 +114,8 @@ ExportResult write_and_check(const ExportOptions& options, FinishedExport& finis
           .max_length = input.signature ? finished.manifest.max_length
                                         : std::min(finished.manifest.max_length, input.shape[-1]),
           .difference = difference,
-          .findings = finished.quantized.findings};
+          .findings = finished.quantized.findings,
+          .runs_on = runs_on};
 }
 
 ExportResult export_file(const ExportOptions& options, Reporter& reporter) {
@@ -179,6 +178,7 @@ std::string to_json(const ExportResult& result) {
   json.field("task", name_of(result.task)).field("architecture", result.architecture);
   json.key("input_shape").array(result.input_shape).field("max_difference", result.difference.largest);
   add_findings(json, result.findings);
+  result.runs_on.add_to(json);
   return json.end_object().text();
 }
 

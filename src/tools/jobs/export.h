@@ -3,6 +3,7 @@
 #include "tools/checkpoint/checkpoint.h"
 #include "tools/export/export_check.h"
 #include "tools/export/request.h"
+#include "tools/inspect/runs_on.h"
 #include "tools/quantize/quantization.h"
 
 namespace textlite::jobs {
@@ -17,6 +18,8 @@ struct ExportOptions {
   /// The largest difference that the check accepts. Absent, float32 gets 1e-4 of the outputs' size, and a
   /// quantized model is judged by its agreement with float alone.
   std::optional<double> tolerance;
+  /// Packs MediaPipe's metadata even where its answers will differ.
+  bool targets_mediapipe = false;
 };
 
 struct ExportResult {
@@ -30,6 +33,7 @@ struct ExportResult {
   int32_t max_length = 0;
   exporter::OutputDifference difference;
   std::vector<quantize::Finding> findings;
+  inspect::RunsOn runs_on;
 };
 
 /// Converts, quantizes, writes, reads back and checks. If anything fails, no output is left.

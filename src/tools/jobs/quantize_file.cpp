@@ -5,6 +5,7 @@
 #include "device/tflite/model_path.h"
 #include "device/tflite/reader.h"
 #include "tools/jobs/android_quantization.h"
+#include "tools/mediapipe/support.h"
 #include "tools/write/tflite_writer.h"
 
 namespace textlite::jobs {
@@ -21,11 +22,15 @@ QuantizedFile quantize_tflite(const QuantizeFileOptions& options, Reporter& repo
   OutputFile file(options.output);
   quantize::Quantized quantized = in_context(
       options.input, [&] { return apply_quantization(read_tflite(bytes), quantization, reporter); });
+  in_context(options.input, [&] { mediapipe::add_support(quantized.model, options.targets_mediapipe); });
   write_tflite(quantized.model, file);
-  in_context(options.output, [&] { read_tflite(file.read_back()); });
+  const ModelFile written = in_context(options.output, [&] { return read_tflite(file.read_back()); });
+  const inspect::RunsOn runs_on = inspect::where_it_runs(written, options.output, options.targets_mediapipe,
+                                                         inspect::rows_of(quantization), reporter);
   reporter.poll();
   file.commit();
-  return {options.output, quantization.mode, bytes.size(), file.size(), std::move(quantized.findings)};
+  return {options.output, quantization.mode, bytes.size(), file.size(), std::move(quantized.findings),
+          runs_on};
 }
 
 }  // namespace
@@ -42,6 +47,7 @@ std::string to_json(const QuantizedFile& result) {
   if (result.mode) json.field("quantize", name_of(*result.mode));
   json.field("bytes", result.bytes).field("input_bytes", result.input_bytes);
   add_findings(json, result.findings);
+  if (result.runs_on) result.runs_on->add_to(json);
   return json.end_object().text();
 }
 

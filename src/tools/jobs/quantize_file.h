@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tools/inspect/runs_on.h"
 #include "tools/quantize/quantization.h"
 
 namespace textlite::jobs {
@@ -15,6 +16,9 @@ struct QuantizeFileOptions {
   bool has_mode = false;
   std::optional<int32_t> bits;
   std::optional<double> prune;
+
+  /// Keeps or adds MediaPipe's metadata even where its answers will differ.
+  bool targets_mediapipe = false;
 };
 
 struct QuantizedFile {
@@ -24,6 +28,8 @@ struct QuantizedFile {
   uint64_t input_bytes = 0;
   uint64_t bytes = 0;
   std::vector<quantize::Finding> findings;
+  /// Absent for Android's models.
+  std::optional<inspect::RunsOn> runs_on;
 };
 
 /// Quantizes any float .tflite, or one of Android's models. The output appears only if it passes its checks.

@@ -11,14 +11,6 @@
 namespace textlite::jobs {
 namespace {
 
-MediaPipeTokenizer as_mediapipe_would_get_it(const TokenizerSpec& spec) {
-  using mediapipe::MediaPipeVocabulary;
-  const MediaPipeVocabulary packed = mediapipe::mediapipe_vocabulary(spec);
-  if (packed.kind == MediaPipeVocabulary::Kind::None) fail(ErrorCode::Unsupported, "{}", packed.why_none);
-  return packed.kind == MediaPipeVocabulary::Kind::WordPiece ? MediaPipeTokenizer::wordpiece(packed.file)
-                                                             : MediaPipeTokenizer::sentencepiece(packed.file);
-}
-
 ModelTokenizer tokenizer_of_checkpoint(const TokenizerOptions& options, Reporter& reporter) {
   const std::optional<LoadedTokenizer> loaded = load_tokenizer(Checkpoint({options.model}, reporter));
   if (!loaded) {
@@ -30,7 +22,7 @@ ModelTokenizer tokenizer_of_checkpoint(const TokenizerOptions& options, Reporter
   if (options.sequence_length) tokenizer.max_length = *options.sequence_length;
   in_context(options.model, [&] {
     if (options.mediapipe_tokenizer) {
-      tokenizer.mediapipe = as_mediapipe_would_get_it(loaded->spec);
+      tokenizer.mediapipe = MediaPipeTokenizer::sentencepiece(mediapipe::sentencepiece_for(loaded->spec));
     } else {
       tokenizer.exact.emplace(serialize_tokenizer(loaded->spec));
     }

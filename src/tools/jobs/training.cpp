@@ -6,10 +6,10 @@
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "device/tasks/session.h"
+#include "device/tflite/reader.h"
 #include "device/tokenize/normal_forms.h"
 #include "tools/io/source.h"
 #include "tools/jobs/training_on_encoder.h"
-#include "tools/mediapipe/app_checks.h"
 #include "tools/train/languages.h"
 #include "tools/train/search.h"
 #include "tools/train/stopwatch.h"
@@ -34,7 +34,7 @@ void check_train_options(const TrainOptions& options) {
     fail(ErrorCode::Usage, "the model would be written over {}; give one data file, and then NAME.tflite",
          options.output);
   }
-  if (options.identifies_languages && (has_encoder || options.target != TrainTarget::MediaPipe)) {
+  if (options.identifies_languages && (has_encoder || options.target == TrainTarget::LiteRt)) {
     fail(ErrorCode::Usage, "a language identifier reads character n-grams; leave out --encoder and --target");
   }
   if (!has_encoder &&
@@ -74,7 +74,7 @@ void check_trained_file(const Bytes& file, const train::Corpus& corpus, const tr
   }
 }
 
-NGramSummary ngram_summary(const train::Design& design, TrainTarget target) {
+NGramSummary ngram_summary(const train::Design& design, std::optional<TrainTarget> target) {
   return {target == TrainTarget::LiteRt ? "words" : "characters",
           design.ngrams.shortest,
           design.ngrams.longest,
@@ -116,9 +116,9 @@ TrainResult train_model(const TrainOptions& options, Reporter& reporter) {
   }
   const Bytes written = file.read_back();
   check_trained_file(written, corpus, trained.expected);
-  const verdicts::Subject subject = verdicts::Subject::read(written, options.output);
-  result.runs_on_litert = verdicts::on_litert(subject).runs;
-  result.runs_on_mediapipe = mediapipe::on_mediapipe(subject).runs;
+  result.runs_on =
+      inspect::where_it_runs(read_tflite(written), options.output, options.target == TrainTarget::MediaPipe,
+                             {options.data, options.columns, options.threads}, reporter);
   result.bytes = file.size();
   reporter.poll();
   file.commit();

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "tools/checkpoint/checkpoint.h"
+#include "tools/inspect/runs_on.h"
 #include "tools/io/option_checks.h"
 #include "tools/io/reader.h"
 #include "tools/quantize/mode.h"
@@ -24,7 +25,8 @@ struct TrainOptions {
   io::ReadOptions columns;
   std::string output;
 
-  TrainTarget target = TrainTarget::MediaPipe;
+  /// N-gram tables are for MediaPipe by default. An encoder is only where it gives the same answers there.
+  std::optional<TrainTarget> target;
   /// With a name, a head is trained on this frozen encoder, in place of n-gram tables.
   CheckpointSource encoder;
   /// The labels are languages: learn single words and other subjects too, and "und" for noise.
@@ -58,8 +60,7 @@ struct TrainResult {
   bool multi_label = false;
   train::Report validation;
   std::optional<NGramSummary> ngrams;
-  bool runs_on_litert = false;
-  bool runs_on_mediapipe = false;
+  inspect::RunsOn runs_on;
   /// Reading the data, the last fit and writing the file: all but the search.
   double fit_seconds = 0;
   double seconds = 0;

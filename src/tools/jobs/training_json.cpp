@@ -41,8 +41,7 @@ std::string to_json(const TrainResult& result) {
   json.field("label_count", result.labels).field("multi_label", result.multi_label);
   write_validation(result.validation, json.key("validation"));
   if (result.ngrams) write_ngrams(*result.ngrams, json.key("ngrams"));
-  json.key("runs_on").begin_object();
-  json.field("litert", result.runs_on_litert).field("mediapipe", result.runs_on_mediapipe).end_object();
+  result.runs_on.add_to(json);
   return json.field("fit_seconds", result.fit_seconds).field("seconds", result.seconds).end_object().text();
 }
 

@@ -16,10 +16,9 @@ namespace {
 using quantize::Mode;
 
 /// What a file gains beside the head: MediaPipe's vocabulary and metadata, and the labels.
-int64_t finished_size(ModelFile model, const exporter::ExportedModel& exported, const train::Corpus& corpus) {
+int64_t finished_size(ModelFile model, const TrainOptions& options, const train::Corpus& corpus) {
   constexpr int64_t kHeadOperatorBytes = 2048;
-  Reporter silence;
-  mediapipe::add_support(exported.manifest, &*exported.tokenizer, model, silence);
+  mediapipe::add_support(model, options.target == TrainTarget::MediaPipe);
   auto bytes = static_cast<int64_t>(tflite_size(model)) + kHeadOperatorBytes;
   for (const std::string& name : corpus.names) bytes += 2 * std::ssize(name) + 16;
   return bytes;
@@ -37,7 +36,7 @@ int64_t quantize_encoder(const TrainOptions& options, const train::Corpus& corpu
     ModelFile model =
         quantize::apply_quantization(exported.file, {.mode = mode, .threads = options.threads}, reporter)
             .model;
-    bytes = finished_size(model, exported, corpus);
+    bytes = finished_size(model, options, corpus);
     if (options.max_bytes && bytes + least_head > *options.max_bytes) continue;
     exported.file = std::move(model);
     return options.max_bytes.value_or(INT64_MAX) - bytes;
@@ -105,7 +104,7 @@ train::Trained train_on_encoder(const TrainOptions& options, const train::Corpus
   manifest.composes_text = true;
   manifest.similarity = Similarity::Cosine;
   write_manifest(manifest, trained.model);
-  mediapipe::add_support(manifest, &*exported.tokenizer, trained.model, reporter);
+  mediapipe::add_support(trained.model, options.target == TrainTarget::MediaPipe);
   return trained;
 }
 

@@ -1,5 +1,8 @@
 find_library(FLATBUFFERS_LIBRARY NAMES libflatbuffers.a flatbuffers REQUIRED)
-textlite_library(mediapipe PUBLIC textlite_io textlite_verdicts PRIVATE ${FLATBUFFERS_LIBRARY})
+find_package(nlohmann_json REQUIRED)
+textlite_library(mediapipe
+  PUBLIC textlite_io textlite_verdicts
+  PRIVATE ${FLATBUFFERS_LIBRARY} nlohmann_json::nlohmann_json)
 
 # FlatBuffers prints JSON by reading the schema at run time.
 set(schema_path ${PROJECT_SOURCE_DIR}/src/device/tflite/tflite_metadata.fbs)

@@ -4,9 +4,11 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "tools/mediapipe/app_checks.h"
+#include "device/tasks/token_source.h"
+#include "device/tokenize/tokenizer.h"
 #include "tools/mediapipe/metadata_files.h"
 #include "tools/mediapipe/metadata_writer.h"
+#include "tools/mediapipe/requirements.h"
 #include "tools/mediapipe/support.h"
 #include "tools/write/releases.h"
 
@@ -14,14 +16,13 @@ namespace textlite::mediapipe {
 namespace {
 
 void check_metadata_options(const MetadataOptions& options) {
-  const int kinds = options.regex.has_value() + !options.bert_vocabulary.empty() +
-                    !options.sentencepiece.empty() + options.mean.has_value();
-  io::require_usage(kinds <= 1, "give only one of --regex, --bert-vocab, --sentencepiece and --mean");
+  const bool has_words = options.regex || (!options.vocabulary.empty() && options.sentencepiece.empty());
+  const int kinds = has_words + !options.bert_vocabulary.empty() + !options.sentencepiece.empty() +
+                    options.mean.has_value();
+  io::require_usage(kinds <= 1, "give only one of --vocab, --bert-vocab, --sentencepiece and --mean");
   io::require_usage(!options.regex || !options.vocabulary.empty(),
-                    "--regex needs --vocab FILE, with lines of `token id`");
+                    "--regex needs --vocab FILE, with lines of `token id` or a Keras word index");
   io::require_usage(options.regex != "", R"(--regex needs a pattern of delimiters, such as "[^\w\']+")");
-  io::require_usage(options.vocabulary.empty() || options.regex || !options.sentencepiece.empty(),
-                    "--vocab goes with --regex; for a WordPiece vocabulary, use --bert-vocab");
   io::require_usage(options.mean.has_value() == options.deviation.has_value(),
                     "--mean and --std go together");
   io::require_usage(options.deviation != 0.0F, "--std cannot be 0");
@@ -45,7 +46,7 @@ void check_metadata_options(const MetadataOptions& options) {
 struct NewParts {
   std::optional<Input> input;
   std::vector<LabelFile> labels;
-  std::optional<Calibration> calibration;
+  std::optional<CalibrationFile> calibration;
 };
 
 /// A graph's task shows only once its inputs are described.
@@ -54,7 +55,7 @@ Task task_of_graph(const Input& input, ModelFile model) {
   return describe(model).task();
 }
 
-AppTask chosen_app_task(const MetadataOptions& options, const NewParts& parts, const Subject& old) {
+AppTask chosen_app_task(const MetadataOptions& options, const NewParts& parts, const InspectedModel& old) {
   const bool images = input_kind(old) == InputKind::Image;
   const bool has_scores = !parts.labels.empty() || parts.calibration || options.score_threshold;
   const Task classification = images ? Task::ImageClassification : Task::TextClassification;
@@ -63,17 +64,18 @@ AppTask chosen_app_task(const MetadataOptions& options, const NewParts& parts, c
          name_of(classification), name_of(*options.task));
   }
   Task task = options.task.value_or(has_scores ? classification : old.description.task());
-  if (task == Task::Unknown && parts.input) task = task_of_graph(*parts.input, old.model);
+  if (task == Task::Unknown && parts.input) task = task_of_graph(*parts.input, old.file);
   return app_task_for(task, images).value_or(AppTask::Other);
 }
 
 /// The task's usual description, before the new parts go in.
-metadata::ModelInfo fresh_info(const MetadataOptions& options, const NewParts& parts, const Subject& old) {
+metadata::ModelInfo fresh_info(const MetadataOptions& options, const NewParts& parts,
+                               const InspectedModel& old) {
   AppDescription description{.task = chosen_app_task(options, parts, old),
                              .input = PlainInputs(),
                              .score_name = old.is_own_export ? "probability" : "score"};
   if (input_kind(old) == InputKind::String) description.input = StringInput();
-  ModelFile draft = old.model;
+  ModelFile draft = old.file;
   attach(description, draft);
   metadata::ModelInfo info = metadata::read(draft).value_or(metadata::ModelInfo());
   if (old.info && !parts.input) {
@@ -128,17 +130,23 @@ void check_packed_names_differ(const metadata::ModelInfo& info) {
   }
 }
 
-/// The tokenizer's file as apps read it; empty if there is none.
-Bytes app_tokenizer_file(const metadata::GraphInfo& info, const ModelFile& model) {
-  const metadata::ProcessUnit* unit = find_tokenizer(info);
-  if (unit == nullptr) return {};
-  const auto& files = unit->sentencepiece_models.empty() ? unit->vocabularies : unit->sentencepiece_models;
-  const Bytes* file = files.empty() ? nullptr : find_entry(model.packed_files, files[0].name);
-  return file == nullptr ? Bytes() : *file;
+/// Whether the new tokenizer is the one that was packed before, or has the tokens of textlite's own.
+bool keeps_vocabulary(const InspectedModel& old, const metadata::ProcessUnit& unit, const ModelFile& model) {
+  const metadata::ProcessUnit* old_unit = find_tokenizer(old.graph_info());
+  if (old_unit != nullptr && old.damage.empty() &&
+      tokenizer_file(old.file, *old_unit).text() == tokenizer_file(model, unit).text()) {
+    return true;
+  }
+  const Tokenizer exact(old.description.manifest.tokenizer);
+  const MediaPipeTokenizer packed = packed_tokenizer(model, unit);
+  for (int32_t id = 0; id < exact.vocabulary_size(); ++id) {
+    if (!exact.is_special(id) && exact.token(id) != packed.token(id)) return false;
+  }
+  return true;
 }
 
 /// textlite's own entry must not go on saying something else.
-void update_manifest(const NewParts& parts, const Subject& old, const metadata::GraphInfo& info,
+void update_manifest(const NewParts& parts, const InspectedModel& old, const metadata::GraphInfo& info,
                      ModelFile& model, Reporter& reporter) {
   std::optional<Manifest> manifest = read_manifest(model);
   if (!manifest) return;
@@ -148,8 +156,7 @@ void update_manifest(const NewParts& parts, const Subject& old, const metadata::
     manifest->image.mean = {image->mean};
     manifest->image.deviation = {image->deviation};
   } else if (parts.input && !manifest->tokenizer.empty() &&
-             app_tokenizer_file(info, model).text() !=
-                 app_tokenizer_file(old.graph_info(), old.model).text()) {
+             !keeps_vocabulary(old, *find_tokenizer(info), model)) {
     manifest->tokenizer = {};
     reporter.note("The vocabulary changed, so textlite will now tokenize for this model as MediaPipe does.");
   }
@@ -160,10 +167,10 @@ void update_manifest(const NewParts& parts, const Subject& old, const metadata::
 
 ModelFile edit_metadata(const Bytes& file, const MetadataOptions& options, Reporter& reporter) {
   check_metadata_options(options);
-  const auto old = in_context(options.input, [&] { return Subject::read(file, options.input); });
+  const auto old = in_context(options.input, [&] { return InspectedModel::read(file, options.input); });
   if (old.graph().outputs.empty())
     fail(ErrorCode::BadInput, "{}: the model has no output to describe", options.input);
-  ModelFile model = old.model;
+  ModelFile model = old.file;
   NewParts parts{read_input_files(options, model, reporter), read_label_files(options, model),
                  read_calibration_file(options, model)};
 
@@ -190,20 +197,6 @@ ModelFile edit_metadata(const Bytes& file, const MetadataOptions& options, Repor
   });
 
   return model;
-}
-
-void warn_of_app_problems(const ModelFile& model, const std::string& path, Reporter& reporter) {
-  const auto subject = Subject::of(model, path);
-  const auto complaint = [&](std::string_view library, const Verdict& verdict) {
-    return fmt::format("{} will not load {}: {}{}{}", library, path, verdict.reason,
-                       verdict.cure.empty() ? "" : "; ", verdict.cure);
-  };
-  const Verdict mediapipe = on_mediapipe(subject);
-  if (!mediapipe.runs && subject.description.task() != Task::QuestionAnswering) {
-    reporter.warn(complaint("MediaPipe", mediapipe));
-  } else if (const Verdict task_library = on_task_library(subject); !task_library.runs) {
-    reporter.note(complaint("The Task Library", task_library));
-  }
 }
 
 }  // namespace textlite::mediapipe

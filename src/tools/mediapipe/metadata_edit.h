@@ -37,7 +37,7 @@ struct MetadataOptions {
   std::string output;
 
   /// At most one of these three kinds of tokenizer. `vocabulary` goes with the first, and may go with the
-  /// last.
+  /// last. As a Keras word index, it needs no `regex`.
   std::optional<std::string> regex;
   std::string bert_vocabulary;
   std::string sentencepiece;
@@ -77,7 +77,5 @@ struct MetadataOptions {
 /// Options that describe both the inputs and the labels replace all of the old metadata. Fewer change only
 /// their own part of it.
 ModelFile edit_metadata(const Bytes& file, const MetadataOptions& options, Reporter& reporter);
-
-void warn_of_app_problems(const ModelFile& model, const std::string& path, Reporter& reporter);
 
 }  // namespace textlite::mediapipe

@@ -7,7 +7,8 @@
 #include "device/base/mapped_file.h"
 #include "device/tokenize/mediapipe_tokenizer.h"
 #include "tools/io/lines.h"
-#include "tools/mediapipe/app_checks.h"
+#include "tools/mediapipe/keras.h"
+#include "tools/mediapipe/requirements.h"
 
 namespace textlite::mediapipe {
 namespace {
@@ -61,9 +62,9 @@ std::optional<std::string> respell_token_and_id(std::string_view line) {
   return fmt::format("{} {}\n", token, id);
 }
 
-NamedBytes read_regex_vocabulary(const std::string& path, const MetadataOptions& options) {
+NamedBytes regex_vocabulary_of(const std::vector<std::string>& lines, const std::string& path) {
   std::string text;
-  for (size_t number = 0; const std::string& line : read_text_lines(path, options)) {
+  for (size_t number = 0; const std::string& line : lines) {
     ++number;
     if (is_blank_line(line)) continue;
     const std::optional<std::string> entry = respell_token_and_id(io::trim(line));
@@ -103,8 +104,21 @@ void check_vocabulary(const MediaPipeTokenizer& tokenizer,
   }
 }
 
-RegexInput read_regex_input(const MetadataOptions& options, const ModelFile& model) {
-  RegexInput input{*options.regex, read_regex_vocabulary(options.vocabulary, options)};
+RegexInput read_regex_input(const MetadataOptions& options, const ModelFile& model, Reporter& reporter) {
+  const std::string& path = options.vocabulary;
+  const std::vector<std::string> lines = read_text_lines(path, options);
+  RegexInput input;
+  if (const std::string text = joined_lines(lines); is_json(text, path)) {
+    const Graph& graph = model.graphs[0];
+    const auto rows = graph.inputs.empty() ? std::nullopt : table_rows(graph, graph.inputs[0]);
+    input = in_context(path, [&] { return keras_input(text, rows, reporter); });
+  } else {
+    io::require_usage(options.regex.has_value(),
+                      "--vocab goes with --regex, unless it is a Keras word index in JSON; for a WordPiece "
+                      "vocabulary, use --bert-vocab");
+    input.vocabulary = regex_vocabulary_of(lines, path);
+  }
+  input.delimiter_pattern = options.regex.value_or(input.delimiter_pattern);
   const MediaPipeTokenizer tokenizer = in_context(fmt::format("--regex with {}", options.vocabulary), [&] {
     return MediaPipeTokenizer::regex(input.delimiter_pattern, input.vocabulary.bytes);
   });
@@ -129,7 +143,7 @@ size_t check_bert_names(const MetadataOptions& options, const ModelFile& model) 
   }
 }
 
-BertInput read_bert_input(const MetadataOptions& options, const ModelFile& model, Reporter& reporter) {
+BertInput read_bert_input(const MetadataOptions& options, const ModelFile& model) {
   const size_t ids = check_bert_names(options, model);
   BertInput input{.sentencepiece = !options.sentencepiece.empty(),
                   .ids_name = options.ids_name,
@@ -146,10 +160,6 @@ BertInput read_bert_input(const MetadataOptions& options, const ModelFile& model
   input.tokenizer_file = read_wordpiece_vocabulary(options.bert_vocabulary, options);
   const MediaPipeTokenizer tokenizer = MediaPipeTokenizer::wordpiece(input.tokenizer_file.bytes);
   check_vocabulary(tokenizer, {"[CLS]", "[SEP]", "[UNK]"}, options.bert_vocabulary, ids, model);
-  if (tokenizer.find("The") && tokenizer.find("the")) {
-    reporter.warn(
-        "the vocabulary is cased, but MediaPipe lowers A to Z, so the model will see \"the\" for \"The\"");
-  }
   return input;
 }
 
@@ -157,6 +167,9 @@ BertInput read_bert_input(const MetadataOptions& options, const ModelFile& model
 std::vector<std::string> read_labels(const std::string& path, const MetadataOptions& options,
                                      const ModelFile& model) {
   std::vector<std::string> labels = read_text_lines(path, options);
+  if (const std::string text = joined_lines(labels); is_json(text, path)) {
+    labels = in_context(path, [&] { return labels_in_json(text); });
+  }
   if (labels.size() != class_count(model)) std::erase_if(labels, is_blank_line);
   for (std::string& label : labels) label = std::string(io::trim(label));
   expect_one_for_each_class(labels.size(), "labels", path, model);
@@ -188,9 +201,9 @@ NamedBytes read_file_to_pack(const std::string& path) { return {packed_name_of(p
 
 std::optional<Input> read_input_files(const MetadataOptions& options, const ModelFile& model,
                                       Reporter& reporter) {
-  if (options.regex) return read_regex_input(options, model);
   if (!options.bert_vocabulary.empty() || !options.sentencepiece.empty())
-    return read_bert_input(options, model, reporter);
+    return read_bert_input(options, model);
+  if (!options.vocabulary.empty()) return read_regex_input(options, model, reporter);
   if (options.mean && options.deviation) return ImageInput{*options.mean, *options.deviation};
   return std::nullopt;
 }
@@ -211,7 +224,7 @@ std::vector<LabelFile> read_label_files(const MetadataOptions& options, const Mo
   return files;
 }
 
-std::optional<Calibration> read_calibration_file(const MetadataOptions& options, const ModelFile& model) {
+std::optional<CalibrationFile> read_calibration_file(const MetadataOptions& options, const ModelFile& model) {
   if (options.calibration.empty()) return std::nullopt;
   const size_t classes = class_count(model);
   std::vector<std::string> lines = read_text_lines(options.calibration, options, classes);
@@ -221,9 +234,9 @@ std::optional<Calibration> read_calibration_file(const MetadataOptions& options,
   text.pop_back();  // MediaPipe would count one more class after a final newline
   in_context(options.calibration, [&] { metadata::parse_sigmoids(text); });
   expect_one_for_each_class(lines.size(), "lines", options.calibration, model);
-  return Calibration{{"score_calibration.txt", Bytes::copy(text)},
-                     options.score_transform.value_or(metadata::ScoreTransform::Identity),
-                     options.default_score.value_or(0)};
+  return CalibrationFile{{"score_calibration.txt", Bytes::copy(text)},
+                         options.score_transform.value_or(metadata::ScoreTransform::Identity),
+                         options.default_score.value_or(0)};
 }
 
 }  // namespace textlite::mediapipe

@@ -15,7 +15,7 @@ std::optional<Input> read_input_files(const MetadataOptions& options, const Mode
 
 std::vector<LabelFile> read_label_files(const MetadataOptions& options, const ModelFile& model);
 
-std::optional<Calibration> read_calibration_file(const MetadataOptions& options, const ModelFile& model);
+std::optional<CalibrationFile> read_calibration_file(const MetadataOptions& options, const ModelFile& model);
 
 /// As it is, under the last part of its path.
 NamedBytes read_file_to_pack(const std::string& path);

@@ -1,20 +1,41 @@
 #pragma once
 
-#include "device/base/reporter.h"
-#include "device/graph/model_file.h"
+#include <optional>
+#include <string>
+#include <string_view>
+
 #include "device/tasks/manifest.h"
-#include "device/tokenize/spec.h"
+#include "device/tokenize/mediapipe_tokenizer.h"
+#include "tools/io/option_checks.h"
 #include "tools/mediapipe/task_metadata.h"
 
+/// Gives textlite's own files MediaPipe's metadata, where MediaPipe then gives the model's answers.
 namespace textlite::mediapipe {
+
+/// For `--target`, which asks for the metadata even where the answers will differ.
+inline constexpr io::Choice<bool> kTargets[] = {{"mediapipe", true}};
+
+inline constexpr std::string_view kCaseDifference = "it lowers A to Z, and this model is cased";
+inline constexpr std::string_view kPairDifference = "it feeds one text, and this model scores a pair";
 
 /// Nothing for a task that neither MediaPipe nor the Task Library has.
 std::optional<AppTask> app_task_for(Task task, bool takes_images);
 
-/// Adds MediaPipe's metadata to an export in the one-file layout, after any quantization. Warns where
-/// MediaPipe cannot load the model, or will tokenize differently. Does nothing for a task that MediaPipe
-/// lacks. `tokenizer` is null for images and for a bare graph.
-void add_support(const Manifest& manifest, const TokenizerSpec* tokenizer, ModelFile& model,
-                 Reporter& reporter);
+/// Whether the labels are those of a cross-encoder, of inference or of paraphrase detection.
+bool scores_pairs(const Manifest& manifest);
+
+/// Why an app with the `packed` tokenizer gives the graph other ids than the manifest's tokenizer does, to
+/// follow "because"; or empty. Texts with an unknown token are not compared.
+std::string input_difference(const ModelFile& model, const Manifest& manifest,
+                             const MediaPipeTokenizer& packed);
+
+/// Why `add_support` leaves this expressible tokenizer out; or empty.
+std::string why_withheld(const ModelFile& model, const Manifest& manifest, const TokenizerSpec& spec);
+
+/// Call it last, after quantizing and trimming. It adds the metadata, or renews the tokenizer in what is
+/// there. Where the answers would differ and MediaPipe is not the target, the model is left with no tokenizer
+/// that apps can find, so they refuse it. Other tools' files stay as they are. Throws if MediaPipe is the
+/// target and no metadata could make it take the model.
+void add_support(ModelFile& model, bool is_target);
 
 }  // namespace textlite::mediapipe

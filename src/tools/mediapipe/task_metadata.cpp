@@ -251,7 +251,7 @@ void set_labels(const std::vector<LabelFile>& labels, TensorInfo& scores, ModelF
   }
 }
 
-void set_calibration(const Calibration& calibration, TensorInfo& scores, ModelFile& model) {
+void set_calibration(const CalibrationFile& calibration, TensorInfo& scores, ModelFile& model) {
   const NamedBytes& file = calibration.file;
   const size_t lines =
       in_context(file.name, [&] { return metadata::parse_sigmoids(file.bytes.text()).size(); });

@@ -52,7 +52,7 @@ struct LabelFile {
   std::string locale;
 };
 
-struct Calibration {
+struct CalibrationFile {
   NamedBytes file;
   metadata::ScoreTransform transform = metadata::ScoreTransform::Identity;
   float default_score = 0;
@@ -64,7 +64,7 @@ struct AppDescription {
 
   // For classifiers. The first label file names the classes; the others translate it.
   std::vector<LabelFile> labels;
-  std::optional<Calibration> calibration;
+  std::optional<CalibrationFile> calibration;
   std::optional<float> score_threshold;
   /// The Task Library's BertNLClassifier looks for this name; MediaPipe takes any.
   std::string score_name = "probability";
@@ -83,7 +83,7 @@ void attach(const AppDescription& description, ModelFile& model);
 void describe_inputs(const Input& input, metadata::GraphInfo& info, ModelFile& model);
 /// A file without a locale replaces all labels. Files that all have one replace only their own locales.
 void set_labels(const std::vector<LabelFile>& labels, metadata::TensorInfo& scores, ModelFile& model);
-void set_calibration(const Calibration& calibration, metadata::TensorInfo& scores, ModelFile& model);
+void set_calibration(const CalibrationFile& calibration, metadata::TensorInfo& scores, ModelFile& model);
 void set_threshold(float threshold, metadata::TensorInfo& scores);
 
 /// How many classes the first output scores: its last axis or, where that is 1, all axes but the batch.

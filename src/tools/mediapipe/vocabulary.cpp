@@ -1,158 +1,136 @@
 #include "tools/mediapipe/vocabulary.h"
 
 #include <algorithm>
-#include <array>
 #include <unordered_set>
 
 #include "device/base/error.h"
-#include "device/tokenize/mediapipe_tokenizer.h"
+#include "device/base/utf8.h"
 #include "device/tokenize/sentencepiece_model.h"
 #include "device/tokenize/tokenizer.h"
+#include "device/tokenize/unicode.h"
+#include "tools/mediapipe/normalization_rules.h"
 
 namespace textlite::mediapipe {
 namespace {
 
+using tokenize::SentencePieceModel;
+using Piece = SentencePieceModel::Piece;
+using PieceType = SentencePieceModel::PieceType;
+
 bool has_bert_frame(const TokenizerSpec& spec) {
   const auto& items = spec.single_template;
-  return items.size() == 3 && items[1].id == TemplateItem::kFirstText && items[0].id != items[2].id;
+  return items.size() == 3 && items[0].id >= 0 && items[1].id == TemplateItem::kFirstText &&
+         items[2].id >= 0 && items[0].id != items[2].id;
 }
 
-std::string why_inexpressible(const TokenizerSpec& spec) {
-  if (spec.has_step(StepKind::SpellBytes)) {
-    return "MediaPipe has no byte-level BPE tokenizer, which this model needs for tokens like \"Ġworld\".";
+/// SentencePiece's BPE matches user-defined pieces longest first, which is WordPiece's algorithm.
+SentencePieceModel model_of_wordpiece(const TokenizerSpec& spec) {
+  const NormalizationRules rules = normalization_rules(spec);
+  SentencePieceModel model{.algorithm = SentencePieceModel::Algorithm::Bpe,
+                           .character_map = rules.character_map};
+  for (const std::string& token : spec.tokens) {
+    const std::string& prefix = spec.continuation_prefix;
+    const bool continues = token.size() > prefix.size() && token.starts_with(prefix);
+    const std::string text = continues ? token.substr(prefix.size()) : token;
+    bool is_usable = !text.empty() && text.find(tokenize::kSpaceMark) == std::string::npos;
+    for (size_t position = 0; position < text.size();) {
+      const char32_t c = utf8::next(text, position);
+      // A piece that matches the raw text bypasses the character map.
+      is_usable = is_usable && c != utf8::kReplacement && !(continues && rules.changed.contains(c));
+    }
+    const std::string_view mark = continues ? "" : tokenize::kSpaceMark;
+    model.pieces.push_back({is_usable ? std::string(mark) + text : "", 0, PieceType::UserDefined});
   }
-  if (spec.model == SubwordModel::Bpe || spec.model == SubwordModel::WholeWords) {
-    return fmt::format("MediaPipe cannot give this model the {} tokenizer that it needs.",
-                       spec.model == SubwordModel::Bpe ? "BPE" : "word-level");
-  }
-  if (spec.model == SubwordModel::WordPiece && spec.continuation_prefix != "##") {
-    return fmt::format("MediaPipe's word pieces start with \"##\", and this model's with \"{}\".",
-                       spec.continuation_prefix);
-  }
-  if (!has_bert_frame(spec)) {
-    return "MediaPipe puts [CLS] before a text and [SEP] after it, and this model expects other special "
-           "tokens.";
-  }
-  return spec.unknown_id < 0 ? "MediaPipe needs a token for unknown text, and this model has none." : "";
-}
-
-// The tokens by id, with the names that MediaPipe looks for. An id that its files cannot hold gets a
-// stand-in, so that later ids do not shift.
-std::vector<std::string> tokens_for_mediapipe(const TokenizerSpec& spec) {
-  std::vector<std::string> tokens = spec.tokens;
-  const std::array<std::pair<int32_t, std::string_view>, 3> renamed{
-      {{spec.unknown_id, "[UNK]"},
-       {spec.single_template.front().id, "[CLS]"},
-       {spec.single_template.back().id, "[SEP]"}}};
-  std::unordered_set<std::string_view> taken;
-  for (const auto& [id, name] : renamed) taken.insert(name);
-  for (size_t id = tokens.size(); id-- > 0;) {
-    const std::string_view token = spec.tokens[id];
-    const bool fits =
-        !token.empty() && token.find_first_of(std::string_view("\n\r\0", 3)) == std::string_view::npos;
-    if (!fits || !taken.insert(token).second) tokens[id] = fmt::format("[no token {}]", id);
-  }
-  for (const auto& [id, name] : renamed) tokens[id] = name;
-  return tokens;
-}
-
-std::string wordpiece_file(const TokenizerSpec& spec) {
-  std::string file;
-  for (const std::string& token : tokens_for_mediapipe(spec)) file.append(token).push_back('\n');
-  return file;
+  return model;
 }
 
 // Made from the description and not copied from the checkpoint, so that it has the model's own ids even
 // where the checkpoint's file numbers its pieces otherwise.
-std::string sentencepiece_file(const TokenizerSpec& spec) {
-  using Model = tokenize::SentencePieceModel;
-  Model model;
-  if (spec.model == SubwordModel::SentencePieceBpe) model.algorithm = Model::Algorithm::Bpe;
+SentencePieceModel model_of_sentencepiece(const TokenizerSpec& spec) {
+  SentencePieceModel model;
+  if (spec.model == SubwordModel::SentencePieceBpe) model.algorithm = SentencePieceModel::Algorithm::Bpe;
   for (const TokenizerStep& step : spec.normalizers) {
     if (step.kind == StepKind::MapGraphemes || step.kind == StepKind::MapPrefixes)
       model.character_map = step.argument;
   }
+  // ALBERT lowers and drops accents ahead of its own map.
+  if (spec.has_step(StepKind::Lowercase)) model.character_map = normalization_rules(spec).character_map;
   model.adds_prefix = spec.has_step(StepKind::Prepend) || spec.has_step(StepKind::EnsurePrefix) ||
                       spec.has_step(StepKind::EnsureFirstPrefix);
-  for (std::string& token : tokens_for_mediapipe(spec)) {
-    const size_t id = model.pieces.size();
-    const auto type = token == spec.tokens[id] ? Model::PieceType::Normal : Model::PieceType::Control;
-    model.pieces.push_back({std::move(token), static_cast<float>(spec.scores[id]), type});
+  for (size_t id = 0; id < spec.tokens.size(); ++id) {
+    model.pieces.push_back({spec.tokens[id], static_cast<float>(spec.scores[id])});
   }
-  for (const int32_t id : spec.reserved_ids) model.pieces[id].type = Model::PieceType::Control;
-  for (const int32_t id : spec.atomic_ids) model.pieces[id].type = Model::PieceType::UserDefined;
-  for (const AddedToken& added : spec.added_tokens) {
-    model.pieces[added.id].type = added.special ? Model::PieceType::Control : Model::PieceType::UserDefined;
-  }
-  const auto is_byte = [](const auto& piece) {
+  for (const int32_t id : spec.reserved_ids) model.pieces[id].type = PieceType::Control;
+  for (const int32_t id : spec.atomic_ids) model.pieces[id].type = PieceType::UserDefined;
+  const auto is_byte = [](const Piece& piece) {
     return piece.text.size() == 6 && piece.text.starts_with("<0x");
   };
-  model.byte_fallback =
-      spec.byte_fallback && std::count_if(model.pieces.begin(), model.pieces.end(), is_byte) == 256;
-  for (auto& piece : model.pieces) {
-    if (model.byte_fallback && is_byte(piece)) piece.type = Model::PieceType::Byte;
+  model.byte_fallback = spec.byte_fallback && std::ranges::count_if(model.pieces, is_byte) == 256;
+  for (Piece& piece : model.pieces) {
+    if (model.byte_fallback && is_byte(piece)) piece.type = PieceType::Byte;
   }
-  model.pieces[spec.unknown_id].type = Model::PieceType::Unknown;
-  return serialize_sentencepiece(model);
+  return model;
 }
 
-class TokenizerComparison {
- public:
-  TokenizerComparison(const TokenizerSpec& spec, MediaPipeTokenizer theirs)
-      : ours_(serialize_tokenizer(spec)), theirs_(std::move(theirs)) {}
-
-  /// Adds a sentence for the first of the texts on which the two differ, if there is one.
-  bool report(std::string_view cause, std::initializer_list<std::string_view> texts,
-              std::vector<std::string>& out) const {
-    for (const std::string_view text : texts) {
-      const Encoding exact = ours_.encode(text);
-      const Encoding seen = theirs_.encode_bert(text, std::nullopt);
-      if (exact.ids == seen.ids) continue;
-      out.push_back(
-          fmt::format("{}: for \"{}\" it gives the model{}, not{}.", cause, text, spell(seen), spell(exact)));
-      return true;
+/// Gives the special tokens the names that MediaPipe looks for. An id whose text is empty or taken gets a
+/// stand-in, so that later ids do not shift.
+void name_pieces(const TokenizerSpec& spec, bool marks_texts, std::vector<Piece>& pieces) {
+  for (const AddedToken& added : spec.added_tokens) {
+    if (added.special) pieces[added.id].text = spec.tokens[added.id];
+    pieces[added.id].type = added.special ? PieceType::Control : PieceType::UserDefined;
+  }
+  std::unordered_set<std::string_view> taken{"", "[UNK]", "[CLS]", "[SEP]"};
+  for (size_t id = pieces.size(); id-- > 0;) {
+    const std::string& text = pieces[id].text;
+    if (text.find('\0') != std::string::npos || !taken.insert(text).second) {
+      pieces[id] = {fmt::format("[no token {}]", id), 0, PieceType::Control};
     }
-    return false;
   }
-
- private:
-  std::string spell(const Encoding& encoding) const {
-    std::string text;
-    for (size_t i = 1; i + 1 < encoding.size(); ++i) text.append(" ").append(ours_.token(encoding.ids[i]));
-    return text;
-  }
-
-  Tokenizer ours_;
-  MediaPipeTokenizer theirs_;
-};
-
-std::vector<std::string> differences_from(const TokenizerSpec& spec, MediaPipeTokenizer theirs) {
-  const TokenizerComparison comparison(spec, std::move(theirs));
-  std::vector<std::string> found;
-  if (comparison.report("MediaPipe cuts words otherwise than this model's tokenizer", {"the world", "don't"},
-                        found)) {
-    return found;
-  }
-  comparison.report("MediaPipe lowers A to Z, and this model is cased", {"Paris", "The", "A"}, found);
-  comparison.report("MediaPipe keeps accents, which this model drops", {"café", "à"}, found);
-  comparison.report("MediaPipe lowers no capitals outside A to Z", {"Москва", "Øl", "Ω"}, found);
-  if (spec.has_step(StepKind::SplitChinese)) {
-    comparison.report("MediaPipe cuts Chinese into characters, not words", {"我们", "今天"}, found);
-  }
-  return found;
+  pieces[spec.single_template.front().id] = {marks_texts ? "[no CLS]" : "[CLS]", 0, PieceType::Control};
+  pieces[spec.single_template.back().id] = {"[SEP]", 0, PieceType::Control};
+  pieces[spec.unknown_id] = {"[UNK]", 0, PieceType::Unknown};
 }
 
 }  // namespace
 
-MediaPipeVocabulary mediapipe_vocabulary(const TokenizerSpec& spec) {
-  using Kind = MediaPipeVocabulary::Kind;
-  if (std::string reason = why_inexpressible(spec); !reason.empty()) return {.why_none = std::move(reason)};
-  if (spec.model == SubwordModel::WordPiece) {
-    const Bytes file = Bytes::copy(wordpiece_file(spec));
-    return {Kind::WordPiece, file, "", differences_from(spec, MediaPipeTokenizer::wordpiece(file))};
+std::string why_inexpressible(const TokenizerSpec& spec) {
+  if (spec.has_step(StepKind::SpellBytes))
+    return "it has no byte-level BPE tokenizer, which this model needs";
+  if (spec.model == SubwordModel::Bpe || spec.model == SubwordModel::WholeWords) {
+    return fmt::format("it lacks this model's kind of {} tokenizer",
+                       spec.model == SubwordModel::Bpe ? "BPE" : "word-level");
   }
-  const Bytes file = Bytes::copy(sentencepiece_file(spec));
-  return {Kind::SentencePiece, file, "", differences_from(spec, MediaPipeTokenizer::sentencepiece(file))};
+  if (spec.model == SubwordModel::WordPiece && spec.continuation_prefix.empty()) {
+    return "this model's word pieces have no prefix such as \"##\"";
+  }
+  if (!has_bert_frame(spec))
+    return "it puts [CLS] and [SEP] around a text, and this model expects other tokens";
+  return spec.unknown_id < 0 ? "it needs a token for unknown text, and this model has none" : "";
+}
+
+Bytes sentencepiece_for(const TokenizerSpec& spec, bool marks_texts) {
+  if (const std::string reason = why_inexpressible(spec); !reason.empty()) {
+    fail(ErrorCode::Unsupported, "MediaPipe cannot tokenize for this model, because {}", reason);
+  }
+  SentencePieceModel model =
+      spec.model == SubwordModel::WordPiece ? model_of_wordpiece(spec) : model_of_sentencepiece(spec);
+  name_pieces(spec, marks_texts, model.pieces);
+  return Bytes::copy(serialize_sentencepiece(model));
+}
+
+std::string_view default_prompt_of(const Manifest& manifest) {
+  const auto prompt = std::ranges::find(manifest.prompts, manifest.default_prompt, &Prompt::name);
+  return prompt == manifest.prompts.end() ? std::string_view() : prompt->text;
+}
+
+std::vector<int32_t> prompt_opening(const Manifest& manifest, const TokenizerSpec& spec) {
+  const std::string_view prompt = default_prompt_of(manifest);
+  if (prompt.empty()) return {};
+  // The space at its end belongs to the text's first piece.
+  const std::string_view words = prompt.substr(0, tokenize::skip_whitespace_back(prompt, prompt.size()));
+  std::vector<int32_t> ids = Tokenizer(serialize_tokenizer(spec)).encode(words).ids;
+  ids.pop_back();
+  return ids.size() > 1 && std::ssize(ids) + 2 <= manifest.max_length ? ids : std::vector<int32_t>();
 }
 
 }  // namespace textlite::mediapipe

@@ -92,7 +92,8 @@ std::vector<size_t> lookups_of(const Graph& graph, TensorId ids) {
     const std::optional<WeightUse> use = weight_use(graph, op);
     if (use && use->role == Role::Table) {
       lookups.push_back(index);
-    } else if (op.code == OpCode::Reshape || op.code == OpCode::StridedSlice || op.code == OpCode::Cast) {
+    } else if (op.code == OpCode::Reshape || op.code == OpCode::StridedSlice || op.code == OpCode::Cast ||
+               op.code == OpCode::Concatenation || op.code == OpCode::SelectV2) {
       holds_ids.insert(op.outputs[0]);
     }
   }

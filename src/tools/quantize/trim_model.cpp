@@ -79,14 +79,16 @@ class RowTrimmer {
   std::map<const void*, TensorId> trimmed_;
 };
 
-void replace_mediapipe_vocabulary(const Description& description, const TokenizerSpec& spec,
-                                  ModelFile& model) {
-  const metadata::ProcessUnit* unit =
-      description.app_metadata ? metadata::find_tokenizer(*description.app_metadata) : nullptr;
-  if (unit == nullptr) return;
-  const auto& files = unit->sentencepiece_models.empty() ? unit->vocabularies : unit->sentencepiece_models;
-  if (!files.empty())
-    set_entry(model.packed_files, files[0].name, mediapipe::mediapipe_vocabulary(spec).file);
+/// Such as those of a prompt that the graph adds.
+void renumber_constant_ids(std::span<const int32_t> old_ids, Graph& graph) {
+  for (Tensor& tensor : graph.tensors) {
+    if (!tensor.name.starts_with(mediapipe::kTokenIdsPrefix) || tensor.type != DType::Int32) continue;
+    std::vector<int32_t> ids;
+    for (const int32_t id : tensor.data.as<int32_t>()) {
+      ids.push_back(static_cast<int32_t>(std::ranges::lower_bound(old_ids, id) - old_ids.begin()));
+    }
+    tensor.data = Bytes::own(std::move(ids));
+  }
 }
 
 }  // namespace
@@ -110,13 +112,13 @@ TrimmedModel trim_vocabulary(const ModelFile& model, std::vector<std::string> co
   if (!trimmer.trim_tables_of(graph.inputs[*ids]))
     fail(ErrorCode::Unsupported, "the model has no word table to trim");
   if (manifest.task == Task::FillMask) trimmer.trim_decoder_of(graph.outputs[description.heads.at(0).output]);
+  renumber_constant_ids(trimmed.old_ids, graph);
   drop_unused_tensors(result.model);
 
   const auto pad = std::find(trimmed.old_ids.begin(), trimmed.old_ids.end(), manifest.pad_id);
   manifest.pad_id = pad == trimmed.old_ids.end() ? 0 : static_cast<int32_t>(pad - trimmed.old_ids.begin());
   manifest.tokenizer = serialize_tokenizer(trimmed.without_held_out);
   write_manifest(manifest, result.model);
-  replace_mediapipe_vocabulary(description, trimmed.spec, result.model);
   return result;
 }
 

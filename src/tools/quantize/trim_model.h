@@ -20,8 +20,8 @@ struct TrimmedModel {
 };
 
 /// Keeps the tokens that `trim_tokenizer` chooses for the corpus. The word table, a fill-mask model's
-/// decoder, the exact tokenizer and MediaPipe's copy of it all change together. Only for float files that
-/// textlite exported.
+/// decoder and the exact tokenizer change together; `mediapipe::add_support` then renews MediaPipe's copy.
+/// Only for float files that textlite exported.
 TrimmedModel trim_vocabulary(const ModelFile& model, std::vector<std::string> corpus,
                              std::span<const std::string> held_out);
 

@@ -11,10 +11,13 @@
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "device/tokenize/normal_forms.h"
+#include "tools/mediapipe/keras.h"
 #include "tools/train/features.h"
 
 namespace textlite::train {
 namespace {
+
+using mediapipe::with_capitals;
 
 constexpr char kDelimiters[] = R"([^\p{L}\p{M}\p{N}']+)";
 constexpr std::string_view kSpecialLines = "<PAD> 0\n<START> 1\n<UNKNOWN> 2\n";
@@ -46,15 +49,6 @@ void for_each_regex_word(std::string_view text, Visit visit) {
     start = position;
   }
   if (start < text.size()) visit(text.substr(start));
-}
-
-std::string with_capitals(std::string_view word, size_t capitals) {
-  std::string result;
-  for (size_t position = 0, index = 0; position < word.size(); ++index) {
-    const auto character = static_cast<utf8proc_int32_t>(utf8::next(word, position));
-    utf8::append(result, index < capitals ? utf8proc_toupper(character) : utf8proc_tolower(character));
-  }
-  return result;
 }
 
 /// The tokenizer keeps letter case and Unicode form, so the vocabulary gives all of a word's spellings one

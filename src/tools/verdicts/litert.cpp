@@ -39,7 +39,7 @@ Refusal refuse_custom_operator(const std::string& name) {
                     : "register that operator's kernel in the app");
 }
 
-Refusal check_is_registered(const Operator& op, const Subject& subject,
+Refusal check_is_registered(const Operator& op, const InspectedModel& model,
                             std::span<const std::string_view> added_operators) {
   if (op.code == OpCode::Custom) {
     const bool found =
@@ -50,7 +50,7 @@ Refusal check_is_registered(const Operator& op, const Subject& subject,
   // Writing a model works out the versions of known operators anew.
   return refuse(
       fmt::format("no release that textlite knows of has {} version {}", operator_name(op), op.version),
-      is_known(op.code) ? subject.metadata_command("") : "");
+      is_known(op.code) ? model.metadata_command("") : "");
 }
 
 /// LiteRT makes the same checks when it allocates the tensors at their stored shapes.
@@ -90,11 +90,13 @@ Refusal check_shapes_fit(const Graph& graph) {
   return std::nullopt;
 }
 
-/// LiteRT's own numbering began anew, after TensorFlow Lite 2.17.
-std::string_view first_package_with(Release release) {
-  constexpr std::string_view kFromRelease18[] = {"1.0", "1.2", "1.4", "2.1", "2.2", "2.3"};
-  const int index = release.numbers[0] < 2 ? 0 : release.numbers[1] - 18;
-  return kFromRelease18[std::clamp<int>(index, 0, std::size(kFromRelease18) - 1)];
+/// Releases before 2.21 ignore the blocks, so only an operator's version can keep them from loading the file.
+bool understates_blocks(const Graph& graph) {
+  const auto in_blocks = [](const Tensor& tensor) { return tensor.quantization.block_size > 0; };
+  const auto is_recent = [](const Operator& op) {
+    return first_release(op.code, op.version) >= Release{{2, 21, 0}};
+  };
+  return std::ranges::any_of(graph.tensors, in_blocks) && std::ranges::none_of(graph.operators, is_recent);
 }
 
 bool looks_up_float16_rows(const Graph& graph) {
@@ -107,31 +109,37 @@ bool looks_up_float16_rows(const Graph& graph) {
 
 }  // namespace
 
-std::span<const std::string_view> mediapipe_operators() { return kMediaPipeOperators; }
-
-Refusal check_interpreter(const Subject& subject, std::span<const std::string_view> added_operators) {
-  for (const Graph& graph : subject.model.graphs) {
-    for (const Operator& op : graph.operators) {
-      if (Refusal refusal = check_is_registered(op, subject, added_operators)) return refusal;
-    }
-  }
-  return check_shapes_fit(subject.graph());
+// LiteRT's own numbering began anew, after TensorFlow Lite 2.17.
+std::string_view first_package_with(Release release) {
+  constexpr std::string_view kFromRelease18[] = {"1.0", "1.2", "1.4", "2.1", "2.2", "2.3"};
+  const int index = release.numbers[0] < 2 ? 0 : release.numbers[1] - 18;
+  return kFromRelease18[std::clamp<int>(index, 0, std::size(kFromRelease18) - 1)];
 }
 
-Verdict on_litert(const Subject& subject) {
-  if (Refusal refusal = check_interpreter(subject, {})) return *refusal;
-  const RuntimeNeed need = oldest_runtime(subject.model);
+std::span<const std::string_view> mediapipe_operators() { return kMediaPipeOperators; }
+
+Refusal check_interpreter(const InspectedModel& model, std::span<const std::string_view> added_operators) {
+  for (const Graph& graph : model.file.graphs) {
+    for (const Operator& op : graph.operators) {
+      if (Refusal refusal = check_is_registered(op, model, added_operators)) return refusal;
+    }
+  }
+  return check_shapes_fit(model.graph());
+}
+
+Verdict on_litert(const InspectedModel& model) {
+  if (Refusal refusal = check_interpreter(model, {})) return *refusal;
+  const RuntimeNeed need = oldest_runtime(model.file);
   Verdict verdict{.runs = true,
                   .reason = fmt::format("from TensorFlow Lite {} (ai-edge-litert {})",
                                         need.release.to_string(), first_package_with(need.release))};
   if (!need.cause.empty()) verdict.reason += fmt::format(", for {}", need.cause);
-  if (std::ranges::any_of(subject.graph().tensors,
-                          [](const Tensor& each) { return each.quantization.block_size > 0; })) {
+  if (understates_blocks(model.graph())) {
     verdict.notes.emplace_back(
         "an older release may load weights in blocks and give wrong answers, with no error");
   }
-  if (looks_up_float16_rows(subject.graph())) {
-    verdict.notes.emplace_back("EMBEDDING_LOOKUP from a float16 table gives wrong values, with no error");
+  if (looks_up_float16_rows(model.graph())) {
+    verdict.difference = "EMBEDDING_LOOKUP from a float16 table gives wrong values, with no error";
   }
   return verdict;
 }

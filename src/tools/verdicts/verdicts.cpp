@@ -33,52 +33,52 @@ Description describe_despite_damage(ModelFile model) {
 
 }  // namespace
 
-Subject Subject::of(ModelFile model, std::string_view path) {
-  Subject subject{.path = shell_word(path), .model = std::move(model)};
-  subject.description = describe_despite_damage(subject.model);
-  subject.is_own_export = !subject.description.manifest.architecture.empty();
+InspectedModel InspectedModel::of(ModelFile file, std::string_view path) {
+  InspectedModel model{.path = shell_word(path), .file = std::move(file)};
+  model.description = describe_despite_damage(model.file);
+  model.is_own_export = !model.description.manifest.architecture.empty();
   try {
-    subject.info = metadata::read(subject.model);
+    model.info = metadata::read(model.file);
   } catch (const Error& error) {
-    subject.damage = error.what();
+    model.damage = error.what();
   }
-  return subject;
+  return model;
 }
 
-Subject Subject::read(const Bytes& file, std::string_view path) {
-  BareModel bare = read_tflite_without_zip(file);
+InspectedModel InspectedModel::read(const Bytes& bytes, std::string_view path) {
+  BareModel bare = read_tflite_without_zip(bytes);
   std::string zip_damage;
   try {
-    bare.model.packed_files = read_stored_zip(file);
+    bare.model.packed_files = read_stored_zip(bytes);
   } catch (const Error& error) {
     zip_damage = error.what();
   }
-  Subject subject = of(std::move(bare.model), path);
-  subject.has_buffers_behind = bare.has_buffers_behind;
-  if (!zip_damage.empty()) subject.damage = zip_damage;
-  return subject;
+  InspectedModel model = of(std::move(bare.model), path);
+  model.has_buffers_behind = bare.has_buffers_behind;
+  if (!zip_damage.empty()) model.damage = zip_damage;
+  return model;
 }
 
-const metadata::GraphInfo& Subject::graph_info() const {
+const metadata::GraphInfo& InspectedModel::graph_info() const {
   static const metadata::GraphInfo kUndescribed;
   return info ? info->graphs[0] : kUndescribed;
 }
 
-std::string Subject::metadata_command(std::string_view flags) const {
+std::string InspectedModel::metadata_command(std::string_view flags) const {
   return fmt::format("textlite metadata {0} {0}{1}{2}", path, flags.empty() ? "" : " ", flags);
 }
 
-std::string Subject::export_command(std::string_view flags) const {
+std::string InspectedModel::export_command(std::string_view flags) const {
   return fmt::format(
       "textlite export -m {}{}{} NEW.tflite",
       description.manifest.source.empty() ? "CHECKPOINT" : shell_word(description.manifest.source),
       flags.empty() ? "" : " ", flags);
 }
 
-Refusal first_refusal(const Subject& subject, std::initializer_list<Check> checks) {
+Refusal first_refusal(const InspectedModel& model, std::initializer_list<Check> checks) {
   for (const Check check : checks) {
     try {
-      if (Refusal refusal = check(subject)) return refusal;
+      if (Refusal refusal = check(model)) return refusal;
     } catch (const Error& error) {
       return refuse(error.what());
     }
@@ -86,20 +86,18 @@ Refusal first_refusal(const Subject& subject, std::initializer_list<Check> check
   return std::nullopt;
 }
 
-Verdict on_textlite(const Subject& subject) {
-  if (!subject.damage.empty()) return {.reason = subject.damage};
+Verdict on_textlite(const InspectedModel& model) {
+  if (!model.damage.empty()) return {.reason = model.damage};
   try {
-    const Model model(subject.model);
-    const std::string& why_only_tensors = model.preprocessor().why_only_tensors();
+    const Model loaded(model.file);
+    const std::string& why_only_tensors = loaded.preprocessor().why_only_tensors();
     if (!why_only_tensors.empty()) {
       return {.runs = true,
-              .reason = fmt::format("on tensors: textlite run {} --tensors FILE", subject.path),
+              .reason = fmt::format("on tensors: textlite run {} --tensors FILE", model.path),
               .notes = {why_only_tensors}};
     }
-    const bool takes_pictures = subject.graph().inputs.size() == 1 && subject.input(0).shape.rank() == 4;
-    return {
-        .runs = true,
-        .reason = fmt::format("textlite run {} {}", subject.path, takes_pictures ? "--image FILE" : "TEXT")};
+    const char* input = model.description.takes_pictures() ? "--image FILE" : "TEXT";
+    return {.runs = true, .reason = fmt::format("textlite run {} {}", model.path, input)};
   } catch (const Error& error) {
     return {.reason = error.what()};
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "device/tasks/description.h"
+#include "tools/write/releases.h"
 
 /// Whether a model runs on each runtime, judged from the file alone by that runtime's own rules.
 namespace textlite::verdicts {
@@ -17,19 +18,22 @@ struct Verdict {
   std::string reason;
   /// What to type, or to do, for a better verdict. Empty where nothing is needed, or nothing helps.
   std::string cure;
-  /// What to know although it runs.
+  /// Why its answers are not the model's, although it runs.
+  std::string difference;
+  /// What else to know although it runs.
   std::vector<std::string> notes;
 };
 
-/// A model under judgement. Parts of it may be damaged, since a runtime that ignores those still runs it.
-struct Subject {
+/// A file and what it says of itself. Parts of it may be damaged, since a runtime that ignores those still
+/// runs it.
+struct InspectedModel {
   /// `path` is what cures call the file.
-  static Subject of(ModelFile model, std::string_view path);
+  static InspectedModel of(ModelFile file, std::string_view path);
   /// Throws if not even the graphs can be read.
-  static Subject read(const Bytes& file, std::string_view path);
+  static InspectedModel read(const Bytes& bytes, std::string_view path);
 
   std::string path;
-  ModelFile model;
+  ModelFile file;
   bool has_buffers_behind = false;
   std::optional<metadata::ModelInfo> info;
   /// Why the zip or MediaPipe's metadata cannot be read, if so.
@@ -38,7 +42,7 @@ struct Subject {
   Description description;
   bool is_own_export = false;
 
-  const Graph& graph() const { return model.graphs[0]; }
+  const Graph& graph() const { return file.graphs[0]; }
   const Tensor& input(size_t position) const { return graph().tensors[graph().inputs[position]]; }
   const Tensor& output(size_t position) const { return graph().tensors[graph().outputs[position]]; }
   /// MediaPipe's description of the graph; an empty one if there is none.
@@ -49,29 +53,32 @@ struct Subject {
   std::string export_command(std::string_view flags = "") const;
 };
 
-Verdict on_litert(const Subject& subject);
-Verdict on_textlite(const Subject& subject);
+/// The first package of ai-edge-litert that has this release of TensorFlow Lite.
+std::string_view first_package_with(Release release);
+
+Verdict on_litert(const InspectedModel& model);
+Verdict on_textlite(const InspectedModel& model);
 
 /// It counts as running if the delegate takes any operator.
-Verdict on_xnnpack(const Subject& subject);
+Verdict on_xnnpack(const InspectedModel& model);
 
 /// How many of each operator XNNPACK leaves to LiteRT's builtin kernels.
 std::map<std::string, int> undelegated_operators(const Graph& graph);
 
-// For the files that judge.
+// For the files that give verdicts.
 
 /// A verdict of "no", or nothing.
 using Refusal = std::optional<Verdict>;
-using Check = Refusal (*)(const Subject&);
+using Check = Refusal (*)(const InspectedModel&);
 
 inline Refusal refuse(std::string reason, std::string cure = "") {
   return Verdict{.reason = std::move(reason), .cure = std::move(cure)};
 }
 
-Refusal first_refusal(const Subject& subject, std::initializer_list<Check> checks);
+Refusal first_refusal(const InspectedModel& model, std::initializer_list<Check> checks);
 
 /// What a LiteRT interpreter demands, given the custom operators that were added to it.
-Refusal check_interpreter(const Subject& subject, std::span<const std::string_view> added_operators);
+Refusal check_interpreter(const InspectedModel& model, std::span<const std::string_view> added_operators);
 
 /// The custom operators that MediaPipe adds.
 std::span<const std::string_view> mediapipe_operators();

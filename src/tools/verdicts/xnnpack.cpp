@@ -181,8 +181,8 @@ class Delegation {
 };
 
 /// Lookups and index arithmetic cost little on the builtin kernels. Matrix products do not.
-void advise_on_products(const Subject& subject, const Delegation& delegation, Verdict& verdict) {
-  const Graph& graph = subject.graph();
+void advise_on_products(const InspectedModel& model, const Delegation& delegation, Verdict& verdict) {
+  const Graph& graph = model.graph();
   int left = 0;
   for (size_t index = 0; index < graph.operators.size(); ++index) {
     left += multiplies_weights(graph.operators[index].code) && !delegation.is_taken(index) ? 1 : 0;
@@ -190,8 +190,8 @@ void advise_on_products(const Subject& subject, const Delegation& delegation, Ve
   if (left == 0) return;
   verdict.notes.push_back(
       fmt::format("{} matrix products or convolutions run on slower builtin kernels", left));
-  verdict.cure = subject.is_own_export ? subject.export_command("--quantize int8-dynamic")
-                                       : "textlite quantize FLOAT.tflite NEW.tflite --quantize int8-dynamic";
+  verdict.cure = model.is_own_export ? model.export_command("--quantize int8-dynamic")
+                                     : "textlite quantize FLOAT.tflite NEW.tflite --quantize int8-dynamic";
 }
 
 }  // namespace
@@ -205,19 +205,19 @@ std::map<std::string, int> undelegated_operators(const Graph& graph) {
   return counts;
 }
 
-Verdict on_xnnpack(const Subject& subject) {
-  if (const Refusal refusal = check_interpreter(subject, {})) {
+Verdict on_xnnpack(const InspectedModel& model) {
+  if (const Refusal refusal = check_interpreter(model, {})) {
     return {.reason = "LiteRT does not load the file", .cure = refusal->cure};
   }
-  const size_t total = subject.graph().operators.size();
+  const size_t total = model.graph().operators.size();
   size_t taken = total;
   std::string left;
-  for (const auto& [name, count] : undelegated_operators(subject.graph())) {
+  for (const auto& [name, count] : undelegated_operators(model.graph())) {
     taken -= count;
     left += fmt::format("{}{} {}", left.empty() ? "; not delegated: " : ", ", count, name);
   }
   Verdict verdict{.runs = taken > 0, .reason = fmt::format("takes {} of {} operators{}", taken, total, left)};
-  advise_on_products(subject, Delegation(subject.graph()), verdict);
+  advise_on_products(model, Delegation(model.graph()), verdict);
   return verdict;
 }
 

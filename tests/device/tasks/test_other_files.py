@@ -13,6 +13,7 @@ from support.cli import error_of, json_lines, scores_by_label, textlite
 from support.data import shared
 from support.exports import run_tensors
 from support.litert import LiteRT, read_model, write_model
+from support.small_graphs import bag_of_tokens
 from support.tiny_tasks import sentence
 from support.tiny_tasks import tiny as tiny
 
@@ -21,6 +22,7 @@ def real_file(name):
     return shared(f"models/tflite/{name}.tflite")
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     "name",
     [
@@ -42,6 +44,7 @@ def test_mediapipes_values(name):
             assert line["embedding"] == pytest.approx(case["embedding"], abs=1e-4, rel=1e-5)
 
 
+@pytest.mark.models
 def test_the_files_own_threshold_applies_by_default():
     model, texts = real_file("text/language_detector"), ["分久必合合久必分", "To be, or not to be"]
     lines = json_lines("run", model, *texts)
@@ -58,7 +61,7 @@ def test_the_mediapipe_tokenizer_gives_what_an_app_sees(tiny, flags):
     lines = json_lines("run", model, *texts, "--tokenizer", "mediapipe")
     for line, expected in zip(lines, mediapipe_tasks.classify(model, texts), strict=True):
         assert scores_by_label(line) == pytest.approx(expected, abs=1e-4)
-    assert lines[1] != json_lines("run", model, texts[1])[0]
+    assert lines[2] != json_lines("run", model, texts[2])[0]
     assert lines[3]["truncated"]
 
 
@@ -84,6 +87,7 @@ def test_a_bert_classifier_with_score_calibration(tiny, tmp_path):
         assert expected and "b" not in expected
 
 
+@pytest.mark.models
 def test_of_three_strings_the_response_gets_the_text(tmp_path):
     original = real_file("text/sentencepiece_ragged_embedder")
     model = read_model(original)
@@ -99,10 +103,17 @@ def test_of_three_strings_the_response_gets_the_text(tmp_path):
 
 
 def test_the_mediapipe_tokenizer_answers_questions(tiny):
-    arguments = ["run", tiny("question-answering"), "who is it", "--context", "It was Ada, in the film."]
+    arguments = [
+        "run",
+        tiny("question-answering", "--target", "mediapipe"),
+        "who is it",
+        "--context",
+        "It was Ada, in the film.",
+    ]
     assert json_lines(*arguments, "--tokenizer", "mediapipe") == json_lines(*arguments)
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(("name", "tolerance"), [("float", 1e-4), ("uint8", 3 / 256)])
 def test_an_image_classifier(tmp_path, name, tolerance):
     model = real_file(f"other/mobilenet_v1_025_toco_{name}")
@@ -120,6 +131,7 @@ def ramp(detail):
     )
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     ("name", "tolerance"),
     [
@@ -137,6 +149,7 @@ def test_tensors(name, tolerance):
         np.testing.assert_allclose(outputs[output], expected, atol=tolerance)
 
 
+@pytest.mark.models
 def test_each_signature():
     model = real_file("other/toy_transformer_two_signatures")
     peer = Interpreter(str(model))
@@ -181,8 +194,8 @@ def test_bad_tensors(tiny, ids, message):
     assert "line 1" in error and message in error
 
 
-def test_a_model_without_a_tokenizer_says_what_to_do():
-    error = error_of("run", real_file("text/movie_review_no_metadata"), "a text")
+def test_a_model_without_a_tokenizer_says_what_to_do(tmp_path):
+    error = error_of("run", bag_of_tokens(tmp_path / "bare.tflite", names=["words"], rows=9), "a text")
     assert "textlite metadata" in error and "--tensors" in error
 
 

@@ -53,7 +53,7 @@ bool use_tokenizer(const Bytes& input) {
   if (!input.text().starts_with("\n=== ")) {
     encode_with(Tokenizer(input));
 #ifdef WITH_TOOLS
-    mediapipe::mediapipe_vocabulary(parse_tokenizer(input));
+    succeeds([&] { mediapipe::sentencepiece_for(parse_tokenizer(input)); });
 #endif
     return true;
   }
@@ -68,7 +68,7 @@ bool use_tokenizer(const Bytes& input) {
   Reporter silent;
   if (const std::optional<LoadedTokenizer> loaded = load_tokenizer(Checkpoint({.name = "."}, silent))) {
     encode_with(Tokenizer(serialize_tokenizer(loaded->spec)));
-    mediapipe::mediapipe_vocabulary(loaded->spec);
+    succeeds([&] { mediapipe::sentencepiece_for(loaded->spec); });
     accepted = true;
   }
 #endif

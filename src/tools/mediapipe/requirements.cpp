@@ -1,4 +1,4 @@
-#include "tools/mediapipe/app_checks.h"
+#include "tools/mediapipe/requirements.h"
 
 #include <algorithm>
 
@@ -6,6 +6,7 @@
 #include "device/graph/op_table.h"
 #include "device/tasks/token_source.h"
 #include "device/tokenize/mediapipe_tokenizer.h"
+#include "tools/mediapipe/support.h"
 #include "tools/mediapipe/vocabulary.h"
 #include "tools/write/releases.h"
 
@@ -16,9 +17,9 @@ using metadata::UnitKind;
 
 constexpr std::string_view kRegexFlags = R"(--regex "[^\w\']+" --vocab VOCAB.txt --labels LABELS.txt)";
 
-bool all_inputs_are(const Subject& subject, DType type) {
-  return std::ranges::all_of(subject.graph().inputs,
-                             [&](TensorId id) { return subject.graph().tensors[id].type == type; });
+bool all_inputs_are(const InspectedModel& model, DType type) {
+  return std::ranges::all_of(model.graph().inputs,
+                             [&](TensorId id) { return model.graph().tensors[id].type == type; });
 }
 
 /// LiteRT's strict verifier wants each tensor to be written once, before it is read.
@@ -45,20 +46,20 @@ Refusal check_dataflow(const Graph& graph) {
   return std::nullopt;
 }
 
-Refusal check_image_input(const Subject& subject) {
-  const Tensor& input = subject.input(0);
+Refusal check_image_input(const InspectedModel& model) {
+  const Tensor& input = model.input(0);
   if (input.shape[0] != 1 || (input.shape[3] != 3 && input.shape[3] != 4)) {
     return refuse(
         fmt::format("an image input must be [1, height, width, 3], not {}", input.shape.to_string()),
-        subject.is_own_export ? subject.export_command() : "");
+        model.is_own_export ? model.export_command() : "");
   }
   if (input.type != DType::Float32 && input.type != DType::UInt8) {
     return refuse(fmt::format("an image input must be float32 or uint8, not {}", name_of(input.type)),
                   "quantize the float model again, with --inputs-type uint8 --outputs-type uint8");
   }
-  const std::string cure = subject.metadata_command("--mean MEAN --std STD --labels LABELS.txt");
+  const std::string cure = model.metadata_command("--mean MEAN --std STD --labels LABELS.txt");
   const metadata::TensorInfo info =
-      subject.graph_info().inputs.empty() ? metadata::TensorInfo() : subject.graph_info().inputs[0];
+      model.graph_info().inputs.empty() ? metadata::TensorInfo() : model.graph_info().inputs[0];
   if (info.content && info.content->kind != metadata::ContentKind::None &&
       info.content->color_space != metadata::ColorSpace::Rgb) {
     return refuse("the metadata does not describe the input as an RGB image", cure);
@@ -69,64 +70,66 @@ Refusal check_image_input(const Subject& subject) {
   return std::nullopt;
 }
 
-Refusal check_id_shapes(const Subject& subject) {
-  const std::string cure = subject.is_own_export ? subject.export_command() : "";
-  for (size_t position = 0; position < subject.graph().inputs.size(); ++position) {
-    const Shape& shape = subject.input(position).shape;
-    if (shape.rank() != 2 || shape[0] != 1 || shape != subject.input(0).shape) {
+Refusal check_id_shapes(const InspectedModel& model) {
+  const std::string cure = model.is_own_export ? model.export_command() : "";
+  for (size_t position = 0; position < model.graph().inputs.size(); ++position) {
+    const Shape& shape = model.input(position).shape;
+    if (shape.rank() != 2 || shape[0] != 1 || shape != model.input(0).shape) {
       return refuse(fmt::format("inputs must all have one shape [1, length], and '{}' is {}",
-                                subject.input(position).name, shape.to_string()),
+                                model.input(position).name, shape.to_string()),
                     cure);
     }
   }
   return std::nullopt;
 }
 
-Refusal check_regex_input(const Subject& subject) {
-  const metadata::ProcessUnit* unit = find_tokenizer(subject.graph_info());
-  if (unit == nullptr)
-    return refuse("no metadata says how to tokenize", subject.metadata_command(kRegexFlags));
-  packed_tokenizer(subject.model, *unit);
+Refusal check_regex_input(const InspectedModel& model) {
+  const metadata::ProcessUnit* unit = find_tokenizer(model.graph_info());
+  if (unit == nullptr) return refuse("no metadata says how to tokenize", model.metadata_command(kRegexFlags));
+  packed_tokenizer(model.file, *unit);
   return std::nullopt;
 }
 
-Refusal check_free_length(const Subject& subject) {
-  const std::vector<TensorId>& ids = subject.graph().inputs;
+Refusal check_free_length(const InspectedModel& model) {
+  const std::vector<TensorId>& ids = model.graph().inputs;
   const auto free =
-      std::ranges::count_if(ids, [&](TensorId id) { return has_free_length(subject.graph().tensors[id]); });
+      std::ranges::count_if(ids, [&](TensorId id) { return has_free_length(model.graph().tensors[id]); });
   if (free == 0 || free == 3) return std::nullopt;
   return refuse("some inputs have a fixed length and some do not",
                 "convert the model again with a fixed length");
 }
 
-Refusal refuse_missing_tokenizer(const Subject& subject, const std::string& cure) {
-  const Bytes& exact_tokenizer = subject.description.manifest.tokenizer;
-  if (exact_tokenizer.empty()) return refuse("no metadata says how to tokenize", cure);
-  const MediaPipeVocabulary vocabulary = mediapipe_vocabulary(parse_tokenizer(exact_tokenizer));
-  if (vocabulary.kind != MediaPipeVocabulary::Kind::None) {
-    return refuse("no metadata says how to tokenize", subject.export_command());
+Refusal refuse_missing_tokenizer(const InspectedModel& model, const std::string& cure) {
+  const Manifest& manifest = model.description.manifest;
+  if (manifest.tokenizer.empty()) return refuse("no metadata says how to tokenize", cure);
+  const TokenizerSpec spec = parse_tokenizer(manifest.tokenizer);
+  if (const std::string reason = why_inexpressible(spec); !reason.empty()) {
+    return refuse(reason, "use textlite's library, or LiteRT with a tokenizer of the app's own");
   }
-  return refuse(vocabulary.why_none, "use textlite's library, or LiteRT with a tokenizer of the app's own");
+  const std::string difference = why_withheld(model.file, manifest, spec);
+  if (difference.empty()) return refuse("no metadata says how to tokenize", model.export_command());
+  return refuse(difference, fmt::format("use textlite's library; or, to accept other answers, {}",
+                                        model.export_command("--target mediapipe")));
 }
 
-Refusal check_bert_inputs(const Subject& subject) {
-  const metadata::GraphInfo& info = subject.graph_info();
-  const std::string cure = subject.metadata_command(
+Refusal check_bert_inputs(const InspectedModel& model) {
+  const metadata::GraphInfo& info = model.graph_info();
+  const std::string cure = model.metadata_command(
       "--bert-vocab VOCAB.txt --labels LABELS.txt --ids-name NAME --mask-name NAME --segment-name NAME");
   const metadata::ProcessUnit* unit = find_tokenizer(info);
-  if (unit == nullptr) return refuse_missing_tokenizer(subject, cure);
-  packed_tokenizer(subject.model, *unit);
+  if (unit == nullptr) return refuse_missing_tokenizer(model, cure);
+  packed_tokenizer(model.file, *unit);
   for (const std::string_view name : {metadata::kIdsName, metadata::kMaskName, metadata::kSegmentIdsName}) {
     const int position = find_tensor(info.inputs, name);
     if (position < 0 || position > 2)
       return refuse(fmt::format("the metadata names no input '{}'", name), cure);
   }
-  return check_free_length(subject);
+  return check_free_length(model);
 }
 
-Refusal check_sentence_encoder_inputs(const Subject& subject) {
+Refusal check_sentence_encoder_inputs(const InspectedModel& model) {
   for (const std::string_view name : {"inp_text", "res_context", "res_text"}) {
-    if (find_tensor(subject.graph_info().inputs, name) < 0) {
+    if (find_tensor(model.graph_info().inputs, name) < 0) {
       return refuse(
           fmt::format("three string inputs must be the Universal Sentence Encoder's, and the metadata "
                       "names none '{}'",
@@ -136,16 +139,16 @@ Refusal check_sentence_encoder_inputs(const Subject& subject) {
   return std::nullopt;
 }
 
-Refusal refuse_other_inputs(const Subject& subject) {
+Refusal refuse_other_inputs(const InspectedModel& model) {
   std::string types;
-  for (const TensorId id : subject.graph().inputs) {
-    types += fmt::format("{}{}", types.empty() ? "" : ", ", name_of(subject.graph().tensors[id].type));
+  for (const TensorId id : model.graph().inputs) {
+    types += fmt::format("{}{}", types.empty() ? "" : ", ", name_of(model.graph().tensors[id].type));
   }
   return refuse(
       fmt::format("it feeds one image, or one or three inputs that are all int32 or all strings, and "
                   "this model takes {}",
                   types.empty() ? "nothing" : types),
-      subject.is_own_export ? subject.export_command() : "convert the model again with such inputs");
+      model.is_own_export ? model.export_command() : "convert the model again with such inputs");
 }
 
 bool passes_ids_on(OpCode code) {
@@ -158,100 +161,84 @@ bool passes_ids_on(OpCode code) {
 
 }  // namespace
 
-InputKind input_kind(const Subject& subject) {
-  const size_t count = subject.graph().inputs.size();
-  if (count == 1 && subject.input(0).shape.rank() == 4) return InputKind::Image;
+InputKind input_kind(const InspectedModel& model) {
+  const size_t count = model.graph().inputs.size();
+  if (count == 1 && model.input(0).shape.rank() == 4) return InputKind::Image;
   if (count != 1 && count != 3) return InputKind::Other;
-  if (all_inputs_are(subject, DType::String))
+  if (all_inputs_are(model, DType::String))
     return count == 1 ? InputKind::String : InputKind::SentenceEncoder;
-  if (all_inputs_are(subject, DType::Int32)) return count == 1 ? InputKind::Regex : InputKind::Bert;
+  if (all_inputs_are(model, DType::Int32)) return count == 1 ? InputKind::Regex : InputKind::Bert;
   return InputKind::Other;
 }
 
 bool has_free_length(const Tensor& tensor) { return tensor.signature && (*tensor.signature)[1] == -1; }
 
-Refusal check_older_runner(const Subject& subject) {
-  if (subject.has_buffers_behind) {
+Refusal check_older_runner(const InspectedModel& model) {
+  if (model.has_buffers_behind) {
     return refuse("it does not load weights that lie behind the flatbuffer",
-                  fmt::format("under 2 GiB, a rewrite moves them in: {}", subject.metadata_command("")));
+                  fmt::format("under 2 GiB, a rewrite moves them in: {}", model.metadata_command("")));
   }
-  if (input_kind(subject) == InputKind::Bert && has_free_length(subject.input(0)) &&
-      std::ranges::max(subject.graph().inputs) > 2) {
+  if (input_kind(model) == InputKind::Bert && has_free_length(model.input(0)) &&
+      std::ranges::max(model.graph().inputs) > 2) {
     return refuse("it resizes tensors 0, 1 and 2, and this model's inputs are other tensors",
                   "convert the model again with a fixed length");
   }
   return std::nullopt;
 }
 
-Refusal check_container(const Subject& subject) {
-  if (!subject.damage.empty()) return refuse(subject.damage);
-  if (subject.graph().outputs.empty()) return refuse("the graph has no output");
-  if (subject.info && Release::parse(subject.info->min_parser_version) > Release{{1, 5, 0}}) {
+Refusal check_container(const InspectedModel& model) {
+  if (!model.damage.empty()) return refuse(model.damage);
+  if (model.graph().outputs.empty()) return refuse("the graph has no output");
+  if (model.info && Release::parse(model.info->min_parser_version) > Release{{1, 5, 0}}) {
     return refuse(fmt::format("the metadata asks for parser {}, and the newest is 1.5.0",
-                              subject.info->min_parser_version),
-                  subject.metadata_command("--min-parser-version 1.0.0"));
+                              model.info->min_parser_version),
+                  model.metadata_command("--min-parser-version 1.0.0"));
   }
-  return check_dataflow(subject.graph());
+  return check_dataflow(model.graph());
 }
 
-Refusal check_inputs(const Subject& subject) {
-  switch (input_kind(subject)) {
+Refusal check_inputs(const InspectedModel& model) {
+  switch (input_kind(model)) {
     case InputKind::Image:
-      return check_image_input(subject);
+      return check_image_input(model);
     case InputKind::String:
       return std::nullopt;
     case InputKind::Regex:
       // Only MediaPipe insists on a batch axis here.
-      if (subject.input(0).shape.rank() == 1) return check_regex_input(subject);
-      return first_refusal(subject, {check_id_shapes, check_regex_input});
+      if (model.input(0).shape.rank() == 1) return check_regex_input(model);
+      return first_refusal(model, {check_id_shapes, check_regex_input});
     case InputKind::Bert:
-      return first_refusal(subject, {check_id_shapes, check_bert_inputs});
+      return first_refusal(model, {check_id_shapes, check_bert_inputs});
     case InputKind::SentenceEncoder:
-      return check_sentence_encoder_inputs(subject);
+      return check_sentence_encoder_inputs(model);
     default:
-      return refuse_other_inputs(subject);
+      return refuse_other_inputs(model);
   }
 }
 
-Refusal check_output_metadata(const Subject& subject) {
-  const std::vector<metadata::TensorInfo>& infos = subject.graph_info().outputs;
-  const std::string cure = subject.metadata_command("--labels LABELS.txt");
-  if (!infos.empty() && infos.size() != subject.graph().outputs.size()) {
+Refusal check_output_metadata(const InspectedModel& model) {
+  const std::vector<metadata::TensorInfo>& infos = model.graph_info().outputs;
+  const std::string cure = model.metadata_command("--labels LABELS.txt");
+  if (!infos.empty() && infos.size() != model.graph().outputs.size()) {
     return refuse(fmt::format("the metadata describes {} outputs, and the graph has {}", infos.size(),
-                              subject.graph().outputs.size()),
+                              model.graph().outputs.size()),
                   cure);
   }
   for (size_t position = 0; position < infos.size(); ++position) {
-    const int64_t scores = subject.output(position).shape.count();
-    const size_t labels = labels_of(subject.model, infos[position]).size();
+    const int64_t scores = model.output(position).shape.count();
+    const size_t labels = labels_of(model.file, infos[position]).size();
     if (labels != 0 && labels != scores) {
       return refuse(fmt::format("there are {} labels for {} scores", labels, scores), cure);
     }
-    const auto calibration = calibration_of(subject.model, infos[position]);
+    const auto calibration = calibration_of(model.file, infos[position]);
     if (calibration && calibration->sigmoids.size() != scores) {
       return refuse(
           fmt::format("the score calibration has {} lines for {} scores; a final newline counts as one",
                       calibration->sigmoids.size(), scores),
-          subject.metadata_command("--score-calibration FILE"));
+          model.metadata_command("--score-calibration FILE"));
     }
   }
   return std::nullopt;
-}
-
-std::vector<std::string> tokenizer_notes(const Subject& subject) {
-  const metadata::ProcessUnit* unit = find_tokenizer(subject.graph_info());
-  const InputKind kind = input_kind(subject);
-  if (unit == nullptr || (kind != InputKind::Regex && kind != InputKind::Bert)) return {};
-  const Bytes& exact_tokenizer = subject.description.manifest.tokenizer;
-  if (!exact_tokenizer.empty()) return mediapipe_vocabulary(parse_tokenizer(exact_tokenizer)).differences;
-
-  const int position =
-      kind == InputKind::Bert ? find_tensor(subject.graph_info().inputs, metadata::kIdsName) : 0;
-  const std::optional<int32_t> rows = table_rows(subject.graph(), subject.graph().inputs[position]);
-  const int32_t ids = packed_tokenizer(subject.model, *unit).vocabulary_size();
-  if (!rows || ids <= *rows) return {};
-  return {fmt::format("the vocabulary has {} ids and the model's table {} rows, so some texts will fail", ids,
-                      *rows)};
 }
 
 std::optional<int32_t> table_rows(const Graph& graph, TensorId ids) {
