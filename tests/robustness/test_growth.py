@@ -37,7 +37,7 @@ def giant_jobs():
             yield pytest.param(name, marks=[pytest.mark.models] if job.needs_shared else [])
 
 
-@pytest.mark.parametrize("name", giant_jobs())
+@pytest.mark.parametrize("name", list(giant_jobs()))
 def test_one_giant_input_is_within_bounds(shop, name):
     """Each takes under a second, and would take minutes if it were quadratic."""
     job = JOB_NAMED[name]

@@ -1,6 +1,7 @@
 import random
 import re
 import signal
+import string
 import subprocess
 import unicodedata
 import zipfile
@@ -10,7 +11,6 @@ from support import mediapipe_tasks
 from support.checkpoints import write_sentence_model
 from support.cli import BINARY, ROOT, error_of, json_lines, scores_by_label, textlite
 from support.corpora import FILLER, TOPICS, sentence, tickets, write_csv
-from support.growth import topical_rows
 from support.litert import run_litert
 
 TARGETS = ["mediapipe", "litert"]
@@ -70,7 +70,14 @@ def test_stock_runtimes_give_our_scores(tmp_path, target, quantize):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("target", TARGETS)
 def test_pruned_tables_under_a_size_run_in_mediapipe(tmp_path, target):
-    rows = list(topical_rows(500, labels=50))
+    generator = random.Random(0)
+
+    def words(count):
+        return ["".join(generator.choices(string.ascii_lowercase, k=6)) for _ in range(count)]
+
+    # Most n-grams occur once, and are not worth a row.
+    keys = [words(2) for _ in range(14)]
+    rows = [(" ".join(words(2) + keys[row % 14] + words(1)), f"t{row % 14}") for row in range(140)]
     model, summary = train(tmp_path, rows, "--target", target, "--quantize", "int8")
     assert summary["ngrams"]["pruned"]
     assert_same_scores(scores(model, ODD_TEXTS), mediapipe_tasks.classify(model, ODD_TEXTS))
