@@ -86,9 +86,11 @@ def test_answering_on_xquad(exported):
 
 
 def test_a_squad_2_model_abstains(exported):
-    questions = ["Where did Ada live?", "Who invented the telephone?"]
+    """As in transformers, where the null span loses by 13 logits, and then wins by 15."""
+    questions = ["Where did Ada Lovelace live?", "Who invented the telephone?"]
     model = exported("deepset/tinyroberta-squad2")
-    lines = json_lines("run", model, *questions, "--context", "Ada Lovelace lived in London.")
+    context = "Ada Lovelace was a mathematician. She lived in London."
+    lines = json_lines("run", model, *questions, "--context", context)
     assert [line["answer"] for line in lines] == ["London", ""]
 
 
