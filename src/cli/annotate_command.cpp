@@ -1,10 +1,9 @@
-#include "cli/column_flags.h"
+#include "android/tools/annotation.h"
 #include "cli/command_line.h"
+#include "cli/input_flags.h"
 #include "cli/output.h"
-#include "cli/text_arguments.h"
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
-#include "tools/jobs/android_annotation.h"
 
 namespace textlite::cli {
 namespace {
@@ -30,7 +29,6 @@ class AnnotateCommand final : public Command {
         .value_name("TIME");
     flags.add_json(json_);
     flags.add_threads(options_.threads);
-    add_column_flags(flags, source_.columns);
   }
 
   static void add_span(Flags& flags, const char* name, std::optional<android::Span>& span, const char* help) {
@@ -46,15 +44,16 @@ class AnnotateCommand final : public Command {
   }
 
   void run(Reporter& reporter) override {
-    check_text_source(source_, reporter);
-    if (source_.texts.size() == 1) options_.threads = 1;
-    const auto model = jobs::load_annotator(map_file(path_), path_, no_rules_, reporter);
-    jobs::BatchAnnotator annotator(*model, options_);
+    check_text_source(source_);
+    if (source_.has_one_text()) options_.threads = 1;
+    const auto model = android::load_annotator(map_file(path_), path_, no_rules_, reporter);
+    android::BatchAnnotator annotator(*model, options_);
     try {
-      for_each_batch(source_, {}, [&](std::span<const io::Row> rows) {
-        annotator.annotate(rows, reporter, [&](std::vector<jobs::Annotation>&& annotations) {
-          json_ ? print_line(jobs::to_json(annotations)) : add_rows(annotations);
-        });
+      io::for_each_batch(source_, {}, reporter, [&](std::span<const io::Row> rows) {
+        annotator.annotate(
+            rows, reporter, [&](const io::Row& row, std::vector<android::Annotation>&& annotations) {
+              json_ ? print_line(with_id(row, to_json(annotations))) : add_rows(row, annotations);
+            });
         table_.print();
         flush_output();
       });
@@ -64,18 +63,18 @@ class AnnotateCommand final : public Command {
     }
   }
 
-  void add_rows(const std::vector<jobs::Annotation>& annotations) {
+  void add_rows(const io::Row& row, const std::vector<android::Annotation>& annotations) {
     constexpr int kTextColumns = 60;
-    const bool has_several = source_.texts.size() != 1;
+    const bool has_several = !source_.has_one_text();
     const auto add = [&](std::vector<std::string> cells) {
-      if (has_several) cells.insert(cells.begin(), std::to_string(texts_));
+      if (has_several) cells.insert(cells.begin(), row.id.value_or(std::to_string(texts_)));
       table_.add(std::move(cells));
     };
     ++texts_;
     if (annotations.empty()) add({"(none)"});
-    for (const jobs::Annotation& annotation : annotations) {
+    for (const android::Annotation& annotation : annotations) {
       std::string times;
-      for (const jobs::Annotation::Time& time : annotation.times)
+      for (const android::Annotation::Time& time : annotation.times)
         times += (times.empty() ? "" : " or ") + time.iso;
       add({annotation.label, shortened(annotation.text, kTextColumns),
            fmt::format("{}:{}", annotation.span.start, annotation.span.end),
@@ -85,8 +84,8 @@ class AnnotateCommand final : public Command {
 
   std::string path_;
   bool no_rules_ = false;
-  jobs::TextSource source_;
-  jobs::AnnotateOptions options_;
+  io::TextSource source_;
+  android::AnnotateOptions options_;
   bool json_ = false;
   Table table_;
   uint64_t texts_ = 0;

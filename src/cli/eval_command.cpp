@@ -4,7 +4,7 @@
 
 #include "cli/column_flags.h"
 #include "cli/command_line.h"
-#include "cli/model_flags.h"
+#include "cli/input_flags.h"
 #include "cli/output.h"
 #include "tools/jobs/evaluation.h"
 

@@ -1,7 +1,6 @@
-#include "cli/column_flags.h"
 #include "cli/command_line.h"
+#include "cli/input_flags.h"
 #include "cli/prediction_table.h"
-#include "cli/text_arguments.h"
 #include "tools/io/prediction_json.h"
 #include "tools/jobs/language_identification.h"
 
@@ -17,25 +16,23 @@ class LangidCommand final : public Command {
     flags.add("--model", options_.model, "Use this model in place of the built-in one").value_name("FILE");
     flags.add_json(json_);
     flags.add_threads(options_.threads);
-    add_column_flags(flags, source_.columns);
   }
 
   void run(Reporter& reporter) override {
-    check_text_source(source_, reporter);
-    const bool has_several = source_.texts.size() != 1;
+    check_text_source(source_);
+    const bool has_several = !source_.has_one_text();
     const PredictionTable::Style style = {.shows_input = has_several, .chosen_only = has_several && !top_k_};
     const Description classifier = {.manifest = {.task = Task::TextClassification}};
     PredictionTable table(classifier, style);
     if (source_.input.empty()) options_.threads = 1;
     jobs::LanguageIdentification languages(options_);
     uint64_t cut = 0;
-    for_each_batch(source_, {}, [&](std::span<const io::Row> rows) {
-      const std::vector<Prediction> answers = languages.identify(rows, top_k_);
-      for (size_t i = 0; i < rows.size(); ++i) {
-        cut += answers[i].truncated;
-        json_ ? print_line(io::prediction_json(classifier, {}, answers[i]))
-              : table.add({.text = rows[i].text}, answers[i]);
-      }
+    io::for_each_batch(source_, {}, reporter, [&](std::span<const io::Row> rows) {
+      languages.identify(rows, top_k_, reporter, [&](const io::Row& row, Prediction&& answer) {
+        cut += answer.truncated;
+        json_ ? print_line(with_id(row, io::prediction_json(classifier, {}, answer)))
+              : table.add(row, {.text = row.text}, answer);
+      });
       table.print();
       flush_output();
     });
@@ -43,7 +40,7 @@ class LangidCommand final : public Command {
       reporter.warn("texts that were too long for the model, and were cut: " + std::to_string(cut));
   }
 
-  jobs::TextSource source_;
+  io::TextSource source_;
   jobs::LanguageOptions options_;
   std::optional<size_t> top_k_;
   bool json_ = false;

@@ -42,13 +42,14 @@ std::string tensor_cell(const TensorView& tensor) {
 
 }  // namespace
 
-void PredictionTable::add(const Example& example, const Prediction& prediction) {
-  Rows rows = rows_of(example, prediction);
+void PredictionTable::add(const io::Row& input, const Example& example, const Prediction& prediction) {
+  Rows rows = input.is_missing ? Rows() : rows_of(example, prediction);
   if (rows.empty()) rows.push_back({"(none)"});
   for (std::vector<std::string>& row : rows) {
     if (style_.shows_input) {
       row.insert(row.begin(), &row == rows.data() ? shortened(example.text, kShownTextWidth) : "");
     }
+    if (input.id) row.insert(row.begin(), &row == rows.data() ? shortened(*input.id, kShownTextWidth) : "");
     table_.add(std::move(row));
   }
 }

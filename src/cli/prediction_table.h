@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "device/tasks/description.h"
 #include "device/tasks/prediction.h"
+#include "tools/io/reader.h"
 
 namespace textlite::cli {
 
@@ -21,7 +22,7 @@ class PredictionTable {
 
   PredictionTable(const Description& model, Style style) : model_(model), style_(style) {}
 
-  void add(const Example& example, const Prediction& prediction);
+  void add(const io::Row& input, const Example& example, const Prediction& prediction);
   void print() { table_.print(); }
 
  private:

@@ -1,9 +1,9 @@
-#include "cli/column_flags.h"
+#include <algorithm>
+
 #include "cli/command_line.h"
-#include "cli/model_flags.h"
+#include "cli/input_flags.h"
 #include "cli/output.h"
 #include "cli/prediction_table.h"
-#include "cli/text_arguments.h"
 #include "device/base/error.h"
 #include "tools/io/prediction_json.h"
 #include "tools/jobs/running.h"
@@ -18,10 +18,10 @@ class PredictionPrinter final : public jobs::RunListener {
     if (style) table_.emplace(model, *style);
   }
 
-  void receive(const Example& example, const Prediction& prediction) override {
+  void receive(const io::Row& row, const Example& example, const Prediction& prediction) override {
     truncated_ += prediction.truncated;
-    if (table_) return table_->add(example, prediction);
-    print_line(io::prediction_json(model_, example, prediction));
+    if (table_) return table_->add(row, example, prediction);
+    print_line(with_id(row, io::prediction_json(model_, example, prediction)));
   }
 
   void pause() override {
@@ -45,6 +45,7 @@ class RunCommand final : public Command {
     flags.add("--tensors", options_.tensors, "Run on JSON Lines of {\"input name\": nested array}")
         .value_name("FILE");
     flags.add("--pair,--context", options_.pair, "The second text of a pair, or the passage to answer from");
+    flags.add("--context-file", options_.pair_file, "Read that text, whole, from a file").value_name("FILE");
     flags.add("--choice", options_.choices, "One of the choices; repeat it for each");
     flags.add("--top-k", options_.predict.top_k, "The most labels to give; 0 for all (default: 5)")
         .value_name("K");
@@ -56,48 +57,52 @@ class RunCommand final : public Command {
     add_model_flags(flags, model_options_, options_.prompt);
     flags.add_json(json_);
     flags.add_threads(threads_);
-    add_column_flags(flags, options_.source.columns);
   }
 
   void check_sources() const {
-    const int sources = !options_.source.texts.empty() + !options_.source.input.empty() +
+    const io::TextSource& source = options_.source;
+    const int sources = !source.texts.empty() + !source.text_files.empty() + !source.input.empty() +
                         !options_.images.empty() + !options_.tensors.empty();
-    if (sources == 0) {
-      fail(ErrorCode::Usage,
-           "nothing to run on; give a TEXT, --input FILE (- for standard input), --image or --tensors");
-    }
-    if (sources > 1) fail(ErrorCode::Usage, "give only one of TEXT, --input, --image and --tensors");
-    if (!options_.tensors.empty() && (options_.pair || options_.prompt || !options_.choices.empty())) {
-      fail(ErrorCode::Usage, "--pair, --context, --prompt and --choice go with texts, not with --tensors");
-    }
+    const bool has_pair = options_.pair || !options_.pair_file.empty();
+    io::require_usage(sources > 0,
+                      "nothing to run on; give a TEXT, --text-file, --input FILE (- for standard input), "
+                      "--image or --tensors");
+    io::require_usage(sources == 1, "give only one of TEXT, --text-file, --input, --image and --tensors");
+    io::require_usage(options_.tensors.empty() || !(has_pair || options_.prompt || !options_.choices.empty()),
+                      "--pair, --context, --prompt and --choice go with texts, not with --tensors");
+    io::require_usage(!options_.pair || options_.pair_file.empty(),
+                      "give --context or --context-file, not both");
+    io::require_usage(source.columns.id_column.empty() || !source.input.empty(),
+                      "--id-column needs --input FILE");
+    const int piped =
+        (options_.pair_file == "-") + (source.input == "-") + std::ranges::count(source.text_files, "-");
+    io::require_usage(piped <= 1, "only one flag can read standard input; give the other a file");
+    if (options_.pair) refuse_file_as_text(*options_.pair, "--context-file");
   }
 
   std::optional<PredictionTable::Style> table_style() const {
     if (json_) return std::nullopt;
     const bool has_several =
-        !options_.source.input.empty() || options_.source.texts.size() + options_.images.size() > 1;
+        !options_.source.input.empty() ||
+        options_.source.texts.size() + options_.source.text_files.size() + options_.images.size() > 1;
     return {{.shows_input = has_several,
              .chosen_only = has_several && !options_.predict.top_k && !options_.predict.threshold}};
-  }
-
-  void warn_of_likely_mistakes(const Model& model, Reporter& reporter) const {
-    if (const size_t count = model.file().signatures.size(); count > 1 && model_options_.signature.empty()) {
-      reporter.note(fmt::format("Running '{}', one of the model's {} signatures; --signature picks another.",
-                                model.description().signature, count));
-    }
-    jobs::warn_of_unknown_prompt(model.description().manifest, options_.prompt, reporter);
-    if (!model.description().takes_pictures()) warn_of_file_as_text(options_.source.texts, reporter);
   }
 
   void run(Reporter& reporter) override {
     check_sources();
     Session session(Model::load(path_, model_options_), threads_);
     const Model& model = session.model();
-    warn_of_likely_mistakes(model, reporter);
+    if (!options_.source.texts.empty() && !model.description().takes_pictures())
+      check_text_source(options_.source);
+    if (const size_t count = model.file().signatures.size(); count > 1 && model_options_.signature.empty()) {
+      reporter.note(fmt::format("Running '{}', one of the model's {} signatures; --signature picks another.",
+                                model.description().signature, count));
+    }
 
     PredictionPrinter printer(model.description(), table_style());
     try {
-      jobs::run_model(session, options_, printer);
+      jobs::run_model(session, options_, reporter, printer);
     } catch (const Error&) {
       printer.pause();  // the answers before the bad input
       throw;

@@ -1,15 +1,13 @@
-#include "cli/column_flags.h"
 #include "cli/command_line.h"
-#include "cli/model_flags.h"
+#include "cli/input_flags.h"
 #include "cli/output.h"
-#include "cli/text_arguments.h"
 #include "tools/io/json_writer.h"
 #include "tools/jobs/tokenization.h"
 
 namespace textlite::cli {
 namespace {
 
-void print_tokens_as_json(const jobs::TokenizedText& text, bool is_pair) {
+std::string tokens_json(const jobs::TokenizedText& text, bool is_pair) {
   io::JsonWriter json;
   json.begin_object()
       .key("ids")
@@ -23,7 +21,7 @@ void print_tokens_as_json(const jobs::TokenizedText& text, bool is_pair) {
   json.end_array();
   if (is_pair) json.key("type_ids").array(text.type_ids);
   if (text.truncated) json.field("truncated", true);
-  print_line(json.end_object().text());
+  return json.end_object().text();
 }
 
 void print_tokens_as_table(const jobs::TokenizedText& text) {
@@ -47,33 +45,32 @@ class TokenizeCommand final : public Command {
     add_tokenizer_flag(flags, options_.mediapipe_tokenizer);
     flags.add_json(json_);
     flags.accept_threads();
-    add_column_flags(flags, source_.columns);
   }
 
   void run(Reporter& reporter) override {
-    check_text_source(source_, reporter);
-    jobs::check_typed_text(pair_.value_or(""));
+    check_text_source(source_);
+    io::check_typed_text(pair_.value_or(""));
     const ModelTokenizer tokenizer = jobs::load_model_tokenizer(options_, reporter);
     const io::Needs needs{.pair = source_.columns.pair_column.empty() ? io::Need::No : io::Need::Required};
-    for_each_batch(source_, needs, [&](std::span<const io::Row> rows) {
+    io::for_each_batch(source_, needs, reporter, [&](std::span<const io::Row> rows) {
       for (const io::Row& row : rows) {
         const std::optional<std::string>& pair = row.pair ? row.pair : pair_;
-        show(jobs::in_place_of(row, [&] { return jobs::tokenize_text(tokenizer, row.text, pair); }),
+        show(row, io::in_place_of(row, [&] { return jobs::tokenize_text(tokenizer, row.text, pair); }),
              pair.has_value());
       }
       flush_output();
     });
   }
 
-  void show(const jobs::TokenizedText& text, bool is_pair) {
-    if (json_) return print_tokens_as_json(text, is_pair);
+  void show(const io::Row& row, const jobs::TokenizedText& text, bool is_pair) {
+    if (json_) return print_line(with_id(row, tokens_json(text, is_pair)));
     if (has_printed_) print_line("");
     print_tokens_as_table(text);
     has_printed_ = true;
   }
 
   jobs::TokenizerOptions options_;
-  jobs::TextSource source_;
+  io::TextSource source_;
   std::optional<std::string> pair_;
   bool json_ = false;
   bool has_printed_ = false;

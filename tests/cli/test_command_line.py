@@ -54,10 +54,11 @@ def test_a_flag_may_be_spelt_in_any_way(classifier):
         assert len(json_lines("run", classifier, "good", *flag)[0]["labels"]) == 1
 
 
-def test_a_source_given_as_a_text_gets_a_warning(classifier):
+def test_a_source_given_as_a_text_is_an_error(classifier):
     for command in (["run", classifier], ["tokenize", classifier], ["langid"]):
-        for text in ("-", __file__):
-            assert "put --input before it" in textlite(*command, text, "--threads", 1).stderr
+        for text in ("-", __file__, "misspelt.csv"):
+            assert "--input" in textlite(*command, text, status=2).stderr
+        assert json_lines(*command, f"{__file__} ")
 
 
 def test_a_text_is_taken_as_typed(classifier, tmp_path):

@@ -29,9 +29,9 @@ CheckpointSource checkpoint_source(const Keywords& keywords, const char* name) {
 }
 
 quantize::QuantizationOptions quantization_options(const Keywords& keywords) {
-  quantize::QuantizationOptions options{.calibration_dataset = keywords.path("calibration_dataset"),
-                                        .data = keywords.path("data"),
-                                        .trim_vocabulary = keywords.path("trim_vocabulary"),
+  quantize::QuantizationOptions options{.calibration_dataset = keywords.data("calibration_dataset"),
+                                        .data = keywords.data("data"),
+                                        .trim_vocabulary = keywords.data("trim_vocabulary"),
                                         .columns = keywords.columns(),
                                         .threads = keywords.threads()};
   keywords.read_parsed("quantize", options.mode, quantize::parse_mode);
@@ -74,7 +74,7 @@ nb::str quantize_job(const nb::dict& values) {
 
 nb::str train_job(const nb::dict& values) {
   const Keywords keywords(values);
-  jobs::TrainOptions options{.data = keywords.path("data"),
+  jobs::TrainOptions options{.data = keywords.data("data"),
                              .columns = keywords.columns(),
                              .output = keywords.path("output"),
                              .encoder = checkpoint_source(keywords, "encoder"),
@@ -89,7 +89,7 @@ nb::str train_job(const nb::dict& values) {
 
 nb::list compare_job(const nb::dict& values) {
   const Keywords keywords(values);
-  const jobs::ComparisonOptions options{keywords.paths("models"), keywords.path("data"), keywords.columns(),
+  const jobs::ComparisonOptions options{keywords.paths("models"), keywords.data("data"), keywords.columns(),
                                         keywords.path("html"), keywords.threads()};
   std::vector<jobs::ComparedModel> models;
   run_without_gil([&](Reporter& reporter) { models = jobs::compare_models(options, reporter); });

@@ -43,6 +43,10 @@ std::vector<std::string> Keywords::paths(const char* name) const {
   return paths;
 }
 
+std::string Keywords::data(const char* name) const {
+  return nb::isinstance<nb::bytes>(values_[name]) ? fmt::format("<{}>", name) : path(name);
+}
+
 std::string Keywords::word(const char* name) const {
   const nb::object value = values_[name];
   if (value.is_none()) return "";
@@ -70,6 +74,11 @@ io::ReadOptions Keywords::columns() const {
   read("label_separator", options.label_separator);
   read("no_header", options.no_header);
   read("encoding", options.encoding);
+  for (const char* name : {"data", "calibration_dataset", "trim_vocabulary"}) {
+    if (!values_.contains(name) || !nb::isinstance<nb::bytes>(values_[name])) continue;
+    const auto json = nb::cast<nb::bytes>(values_[name]);
+    options.in_memory[data(name)] = std::make_shared<std::string>(json.c_str(), json.size());
+  }
   return options;
 }
 

@@ -51,6 +51,8 @@ class Keywords {
   // For None, these give an empty string or list, or 0.
   std::string path(const char* name) const { return path_of(name, values_[name]); }
   std::vector<std::string> paths(const char* name) const;
+  /// A path, or for rows that came as the bytes of JSON, the name that `columns()` keeps them under.
+  std::string data(const char* name) const;
   /// A string, or an integer as it would be typed.
   std::string word(const char* name) const;
   int threads() const;

@@ -85,7 +85,7 @@ class NativeModel {
  public:
   explicit NativeModel(const nb::dict& keywords)
       : loaded_(load_model(Keywords(keywords))), sessions_([this, threads = Keywords(keywords).threads()] {
-          return std::make_unique<Session>(loaded_.model, threads);
+          return Session(loaded_.model, threads);
         }) {}
 
   nb::bytes content() const { return nb::bytes(loaded_.file.data(), loaded_.file.size()); }
@@ -105,20 +105,17 @@ class NativeModel {
     std::optional<std::string> prompt;
     keywords.read("prompt", prompt);
     const PredictOptions options = predict_options(keywords);
-    std::vector<Example> examples;
-    for (const io::Row& row : rows_of(rows)) examples.emplace_back(evaluate::example_of(row)).prompt = prompt;
-
+    const std::vector<io::Row> inputs = rows_of(rows);
     std::vector<Prediction> predictions;
     sessions_.use([&](Session& session, Reporter& reporter) {
-      jobs::warn_of_unknown_prompt(loaded_.model.description().manifest, prompt, reporter);
-      const auto keep = [&](size_t, Prediction&& prediction) {
+      const auto keep = [&](const io::Row&, const Example&, Prediction&& prediction) {
         predictions.push_back(std::move(prediction));
       };
-      session.predict_each(examples, options, keep, [&] { reporter.poll(); });
+      evaluate::predict_rows(session, inputs, prompt, options, reporter, keep);
     });
-    const Example* example = examples.data();
+    const io::Row* row = inputs.data();
     return to_list(predictions, [&](const Prediction& prediction) {
-      return prediction_tuple(loaded_.model.task(), *example++, prediction);
+      return prediction_tuple(loaded_.model.task(), *row++, prediction);
     });
   }
 
@@ -137,7 +134,7 @@ class NativeModel {
       if (path) example.image = io::read_image(*path);
       prediction = session.predict(example, options);
     });
-    return prediction_tuple(loaded_.model.task(), example, prediction);
+    return prediction_tuple(loaded_.model.task(), {}, prediction);
   }
 
   nb::list run(const nb::list& inputs) {
@@ -164,7 +161,7 @@ class NativeModel {
 
   nb::str evaluate(const nb::dict& values) {
     const Keywords keywords(values);
-    jobs::EvaluationOptions options{keywords.path("data"), keywords.columns()};
+    jobs::EvaluationOptions options{keywords.data("data"), keywords.columns()};
     keywords.read("prompt", options.prompt);
     keywords.read("always_answer", options.always_answer);
     std::string json;
@@ -176,7 +173,7 @@ class NativeModel {
 
  private:
   LoadedModel loaded_;
-  Pool<Session> sessions_;
+  ForkSafePool<Session> sessions_;
   std::optional<ModelTokenizer> tokenizer_;
 };
 

@@ -4,48 +4,42 @@
 
 #include <functional>
 #include <memory>
-#include <vector>
+#include <utility>
 
 #include "binding/interpreter.h"
+#include "device/base/worker_pool.h"
 
 namespace textlite::python {
 
-/// Lends each calling thread a worker of its own, such as a Session. The GIL guards it, since a mutex could
-/// be left locked by a fork.
+/// A WorkerPool for Python's threads, which starts anew after a fork.
 template <typename Worker>
-class Pool {
+class ForkSafePool {
  public:
-  explicit Pool(std::function<std::unique_ptr<Worker>()> make) : make_(std::move(make)) {}
-  Pool(const Pool&) = delete;
-  Pool& operator=(const Pool&) = delete;
-  ~Pool() { forget_inherited_workers(); }
+  explicit ForkSafePool(std::function<Worker()> make) : make_(std::move(make)) {}
+  ForkSafePool(const ForkSafePool&) = delete;
+  ForkSafePool& operator=(const ForkSafePool&) = delete;
+  ~ForkSafePool() { forget_inherited_pool(); }
 
-  /// Runs `action` without the GIL. A worker that was stopped halfway is not used again.
+  /// Runs `action` without the GIL.
   void use(FunctionRef<void(Worker&, Reporter&)> action) {
-    forget_inherited_workers();
-    std::unique_ptr<Worker> worker;
-    if (!idle_.empty()) {
-      worker = std::move(idle_.back());
-      idle_.pop_back();
-    }
+    forget_inherited_pool();
     run_without_gil([&](Reporter& reporter) {
-      if (!worker) worker = make_();
-      action(*worker, reporter);
+      pool_->lend("", make_, [&](Worker& worker) { action(worker, reporter); });
     });
-    idle_.push_back(std::move(worker));
   }
 
  private:
-  /// Their threads did not come along through the fork, so they can be neither used nor destroyed.
-  void forget_inherited_workers() {
+  /// Its workers' threads did not come along through the fork, and its mutex may be locked, so it can be
+  /// neither used nor destroyed.
+  void forget_inherited_pool() {
     if (process_ == getpid()) return;
     process_ = getpid();
-    for (std::unique_ptr<Worker>& worker : idle_) [[maybe_unused]] const Worker* leaked = worker.release();
-    idle_.clear();
+    [[maybe_unused]] const WorkerPool<Worker>* leaked = pool_.release();
+    pool_ = std::make_unique<WorkerPool<Worker>>();
   }
 
-  std::function<std::unique_ptr<Worker>()> make_;
-  std::vector<std::unique_ptr<Worker>> idle_;
+  std::function<Worker()> make_;
+  std::unique_ptr<WorkerPool<Worker>> pool_ = std::make_unique<WorkerPool<Worker>>();
   pid_t process_ = getpid();
 };
 

@@ -1,7 +1,7 @@
 #include "binding/rows.h"
 
 #include "binding/keywords.h"
-#include "tools/jobs/text_source.h"
+#include "tools/io/batches.h"
 #include "tools/jobs/tokenization.h"
 
 namespace textlite::python {
@@ -65,14 +65,14 @@ nb::object ranking_tuple(const Prediction& prediction) {
                         to_list(prediction.more, named));
 }
 
-nb::object prediction_tuple(Task task, const Example& example, const Prediction& prediction) {
+nb::object prediction_tuple(Task task, const io::Row& row, const Prediction& prediction) {
   switch (task) {
     case Task::FeatureExtraction:
       return vector_tuple(prediction);
     case Task::TokenClassification:
-      return entity_tuples(example.text, prediction.entities);
+      return entity_tuples(row.text, prediction.entities);
     case Task::QuestionAnswering:
-      return answer_tuple(example.pair.value(), prediction);
+      return answer_tuple(row.pair.value(), prediction);
     default:
       return ranking_tuple(prediction);
   }
@@ -84,7 +84,7 @@ nb::list tokenize_rows(const ModelTokenizer& tokenizer, const nb::list& rows) {
   run_without_gil([&](Reporter& reporter) {
     for (const io::Row& row : inputs) {
       results.push_back(
-          jobs::in_place_of(row, [&] { return jobs::tokenize_text(tokenizer, row.text, row.pair); }));
+          io::in_place_of(row, [&] { return jobs::tokenize_text(tokenizer, row.text, row.pair); }));
       reporter.poll();
     }
   });

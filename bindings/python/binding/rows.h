@@ -16,7 +16,7 @@ std::vector<io::Row> rows_of(const nb::list& rows);
 nb::object ranking_tuple(const Prediction& prediction);
 
 /// The tuple that suits the task. Its offsets count code points.
-nb::object prediction_tuple(Task task, const Example& example, const Prediction& prediction);
+nb::object prediction_tuple(Task task, const io::Row& row, const Prediction& prediction);
 
 nb::list tokenize_rows(const ModelTokenizer& tokenizer, const nb::list& rows);
 

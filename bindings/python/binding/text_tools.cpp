@@ -1,8 +1,8 @@
+#include "android/tools/annotation.h"
 #include "binding/keywords.h"
 #include "binding/module.h"
 #include "binding/pool.h"
 #include "binding/rows.h"
-#include "tools/jobs/android_annotation.h"
 #include "tools/jobs/language_identification.h"
 #include "tools/jobs/running.h"
 #include "tools/jobs/tokenization.h"
@@ -36,7 +36,7 @@ class NativeLanguages {
  public:
   explicit NativeLanguages(const nb::dict& keywords)
       : workers_([options = language_options(Keywords(keywords))] {
-          return std::make_unique<jobs::LanguageIdentification>(options);
+          return jobs::LanguageIdentification(options);
         }) {}
 
   nb::list identify(const nb::list& rows, const nb::dict& keywords) {
@@ -44,24 +44,26 @@ class NativeLanguages {
     Keywords(keywords).read("top_k", top_k);
     const std::vector<io::Row> inputs = rows_of(rows);
     std::vector<Prediction> predictions;
-    workers_.use([&](jobs::LanguageIdentification& worker, Reporter& /*reporter*/) {
-      predictions = worker.identify(inputs, top_k);
+    workers_.use([&](jobs::LanguageIdentification& worker, Reporter& reporter) {
+      worker.identify(inputs, top_k, reporter, [&](const io::Row&, Prediction&& prediction) {
+        predictions.push_back(std::move(prediction));
+      });
     });
     return to_list(predictions, ranking_tuple);
   }
 
  private:
-  Pool<jobs::LanguageIdentification> workers_;
+  ForkSafePool<jobs::LanguageIdentification> workers_;
 };
 
-nb::object annotation_tuple(const jobs::Annotation& annotation) {
+nb::object annotation_tuple(const android::Annotation& annotation) {
   return nb::make_tuple(to_str(annotation.label), annotation.span.start, annotation.span.end,
                         annotation.score, annotation.priority, to_str(annotation.granularity),
                         to_list(annotation.times, [](const auto& time) { return to_str(time.iso); }));
 }
 
-jobs::AnnotateOptions annotate_options(const Keywords& keywords) {
-  jobs::AnnotateOptions options{.reference_time = keywords.word("reference_time")};
+android::AnnotateOptions annotate_options(const Keywords& keywords) {
+  android::AnnotateOptions options{.reference_time = keywords.word("reference_time")};
   keywords.read("locales", options.locales);
   keywords.read("time_zone", options.time_zone);
   const std::string question = keywords.word("question");
@@ -82,7 +84,7 @@ class NativeAnnotator {
     threads_ = ThreadPool(keywords.threads()).threads();
     run_without_gil([&](Reporter& reporter) {
       file_ = source.read();
-      annotator_ = jobs::load_annotator(file_, source.name, no_rules, reporter);
+      annotator_ = android::load_annotator(file_, source.name, no_rules, reporter);
     });
   }
 
@@ -90,12 +92,12 @@ class NativeAnnotator {
 
   nb::list annotate(const nb::list& rows, const nb::dict& keywords) const {
     const std::vector<io::Row> inputs = rows_of(rows);
-    jobs::AnnotateOptions options = annotate_options(Keywords(keywords));
+    android::AnnotateOptions options = annotate_options(Keywords(keywords));
     options.threads = std::clamp<int>(inputs.size(), 1, threads_);
-    std::vector<std::vector<jobs::Annotation>> results;
+    std::vector<std::vector<android::Annotation>> results;
     run_without_gil([&](Reporter& reporter) {
-      jobs::BatchAnnotator(*annotator_, options)
-          .annotate(inputs, reporter, [&](std::vector<jobs::Annotation>&& annotations) {
+      android::BatchAnnotator(*annotator_, options)
+          .annotate(inputs, reporter, [&](const io::Row&, std::vector<android::Annotation>&& annotations) {
             results.push_back(std::move(annotations));
           });
     });

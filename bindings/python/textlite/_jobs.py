@@ -1,4 +1,7 @@
-"""The commands as functions. Each keyword is the command's flag of that name; None leaves it out."""
+"""The commands as functions. Each keyword is the command's flag of that name; None leaves it out.
+
+Data is a path, a DataFrame, a dict of columns, or a list of texts, of (text, label) pairs or of dicts.
+"""
 
 import json
 import math
@@ -8,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from . import _core
+from ._data import Data, with_data
 from ._errors import InputError
 from ._model import Model, load
 from ._results import Comparison, Evaluation, Inspection, Metadata, WrittenModel
@@ -42,14 +46,14 @@ def export(
     atol: float | None = None,
     target: Literal["mediapipe"] | None = None,
     quantize: str | None = None,
-    calibration_dataset: AnyPath | None = None,
+    calibration_dataset: Data | None = None,
     num_calibration_samples: int | None = None,
     fallback_to_float: bool = False,
     inputs_type: str | None = None,
     outputs_type: str | None = None,
-    data: AnyPath | None = None,
+    data: Data | None = None,
     max_drop: float | None = None,
-    trim_vocabulary: AnyPath | None = None,
+    trim_vocabulary: Data | None = None,
     text_column: str | int | None = None,
     pair_column: str | int | None = None,
     label_column: str | int | None = None,
@@ -63,7 +67,7 @@ def export(
     An `output` that does not end in ".tflite" is a folder in Optimum's layout. `quantize` is "fp16",
     "int8-dynamic" (the choice for a CPU), "int4", "int8", "int8x16" or "auto"; without it, float32.
     """
-    return _written(_core.export(locals()), output)
+    return _written(_core.export(with_data(locals())), output)
 
 
 def quantize(
@@ -71,14 +75,14 @@ def quantize(
     output: AnyPath,
     *,
     quantize: str | None = None,
-    calibration_dataset: AnyPath | None = None,
+    calibration_dataset: Data | None = None,
     num_calibration_samples: int | None = None,
     fallback_to_float: bool = False,
     inputs_type: str | None = None,
     outputs_type: str | None = None,
-    data: AnyPath | None = None,
+    data: Data | None = None,
     max_drop: float | None = None,
-    trim_vocabulary: AnyPath | None = None,
+    trim_vocabulary: Data | None = None,
     bits: int | None = None,
     prune: float | None = None,
     target: Literal["mediapipe"] | None = None,
@@ -94,11 +98,11 @@ def quantize(
 
     It takes Android's models too; `bits` and `prune` are for its annotator.
     """
-    return _written(_core.quantize(locals()), output)
+    return _written(_core.quantize(with_data(locals())), output)
 
 
 def train(
-    data: AnyPath,
+    data: Data,
     output: AnyPath,
     *,
     target: Literal["mediapipe", "litert"] | None = None,
@@ -117,16 +121,16 @@ def train(
     encoding: str | None = None,
     threads: int | None = None,
 ) -> WrittenModel:
-    """Trains a small classifier from a file of labelled texts. `max_size` is bytes, or such as "500kB".
+    """Trains a small classifier from labelled texts. `max_size` is bytes, or such as "500kB".
 
     The score on held-out rows is the result's `report["validation"]["value"]`.
     """
-    return _written(_core.train(locals()), output)
+    return _written(_core.train(with_data(locals())), output)
 
 
 def evaluate(
     model: Model | PathOrBytes,
-    data: AnyPath,
+    data: Data,
     *,
     prompt: str | None = None,
     always_answer: bool = False,
@@ -140,18 +144,18 @@ def evaluate(
     encoding: str | None = None,
     threads: int | None = None,
 ) -> Evaluation:
-    """Scores a model on a file of labelled data."""
+    """Scores a model on labelled data."""
     if not isinstance(model, Model):
         model = load(model, threads=threads, signature=signature, tokenizer=tokenizer)
     elif (threads, signature, tokenizer) != (None, None, None):
         raise InputError("this model is loaded already; give threads, signature and tokenizer to load()")
-    report = json.loads(model._native.evaluate(locals()))
+    report = json.loads(model._native.evaluate(with_data(locals())))
     return Evaluation(report["metric"], _number(report["value"]), report["rows"], report)
 
 
 def compare(
     models: Iterable[AnyPath],
-    data: AnyPath,
+    data: Data,
     *,
     html: AnyPath | None = None,
     text_column: str | int | None = None,
@@ -164,7 +168,7 @@ def compare(
 ) -> list[Comparison]:
     """Shows what each model loses beside the first. `html` is a page with plots to write as well."""
     models = list_of(models, "models", "a list of paths")
-    reports = map(json.loads, _core.compare(locals()))
+    reports = map(json.loads, _core.compare(with_data(locals())))
     return [
         Comparison(Path(path), report["bytes"], _number(report["agreement"]), _number(report["drop"]), report)
         for path, report in zip(models, reports, strict=True)

@@ -31,12 +31,12 @@ _CHARACTERS_AT_ONCE = 1 << 20
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     """A lone surrogate has no UTF-8. U+FFFD takes its place, so offsets hold."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def _is_missing(value: object) -> bool:
+def is_missing(value: object) -> bool:
     if isinstance(value, numbers.Real):
         return math.isnan(value)
     return value is None or value is getattr(sys.modules.get("pandas"), "NA", None)
@@ -57,7 +57,7 @@ def _texts_of(values: object, name: str) -> list[str | None]:
     for index, text in enumerate(texts):
         if isinstance(text, str):
             continue
-        if not _is_missing(text):
+        if not is_missing(text):
             raise TypeError(f"{name}[{index}] must be a str, not {type(text).__name__}")
         texts[index] = None
     return texts
@@ -67,7 +67,7 @@ def _choices_of(values: object) -> list[str]:
     choices = list_of(values, "choices", "a list of str")
     if not all(isinstance(choice, str) for choice in choices):
         raise TypeError("choices must be a list of str, or such a list for each text")
-    return [_encodable(choice) for choice in choices]
+    return [encodable(choice) for choice in choices]
 
 
 class Rows:
@@ -107,7 +107,7 @@ class Rows:
             place = "" if self.is_single else f"index {index}"
             choices = self._choices[index] if self._choices else ()
             indexes.append(index)
-            rows.append((place, _encodable(text), pair and _encodable(pair), choices))
+            rows.append((place, encodable(text), pair and encodable(pair), choices))
             characters += len(text) + len(pair or "")
             if len(rows) == _ROWS_AT_ONCE or characters >= _CHARACTERS_AT_ONCE:
                 yield from zip(indexes, ask(rows), strict=True)

@@ -9,7 +9,7 @@
 
 #include "android/runtime/annotator/annotator.h"
 #include "android/runtime/language/ranking.h"
-#include "c_api/support/pool.h"
+#include "device/base/worker_pool.h"
 
 /// One of Android's two kinds of model, with scratch memory for each thread that is in a call.
 struct textlite_android_model {
@@ -21,8 +21,8 @@ struct textlite_android_model {
 
   std::optional<textlite::android::LanguageIdentifier> identifier;
   std::optional<textlite::android::Annotator> annotator;
-  textlite::c_api::Pool<textlite::android::LanguageRanking> rankings;
-  textlite::c_api::Pool<textlite::android::AnnotatorSession> sessions;
+  textlite::WorkerPool<textlite::android::LanguageRanking> rankings;
+  textlite::WorkerPool<textlite::android::AnnotatorSession> sessions;
 
   std::vector<std::string> languages;
   /// By role.

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "c_api/support/pool.h"
 #include "c_api/support/result.h"
+#include "device/base/worker_pool.h"
 #include "device/langid/language_identifier.h"
 #include "device/tasks/model_tokenizer.h"
 #include "device/tasks/session.h"
@@ -20,7 +20,7 @@ struct textlite_model {
   const textlite::ModelTokenizer& tokenizer() const;
 
   textlite::Model model;
-  textlite::c_api::Pool<textlite::langid::LanguageIdentifier> language_identifiers;
+  textlite::WorkerPool<textlite::langid::LanguageIdentifier> language_identifiers;
 
   std::string task;
   std::vector<std::string> labels;
@@ -33,7 +33,7 @@ struct textlite_model {
   int threads_;
   bool as_mediapipe_;
   textlite::c_api::Keeper kept_;
-  textlite::c_api::Pool<textlite::Session> sessions_;
+  textlite::WorkerPool<textlite::Session> sessions_;
   mutable std::mutex tokenizer_mutex_;
   mutable std::optional<textlite::ModelTokenizer> tokenizer_;
 };

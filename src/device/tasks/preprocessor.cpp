@@ -1,6 +1,7 @@
 #include "device/tasks/preprocessor.h"
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "device/base/error.h"
@@ -33,7 +34,16 @@ std::string_view prompt_text(const Manifest& manifest, const std::optional<std::
   for (const Prompt& prompt : manifest.prompts) {
     if (prompt.name == name) return prompt.text;
   }
-  return asked ? std::string_view(*asked) : std::string_view();
+  if (!asked) return {};
+  // A prompt's own text has a space or a colon, so a bare word is a misspelt name.
+  const auto is_in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+  if (asked->empty() || !std::ranges::all_of(*asked, is_in_name)) return *asked;
+  std::string names;
+  for (const Prompt& prompt : manifest.prompts) names += (names.empty() ? "" : ", ") + prompt.name;
+  fail(ErrorCode::BadInput,
+       "the model has no prompt named '{}' (it has {}); to put that word before each text, end it with a "
+       "space",
+       *asked, names.empty() ? "none" : names);
 }
 
 bool has_picture_input(const Description& model) {

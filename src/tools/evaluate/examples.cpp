@@ -1,21 +1,14 @@
 #include "tools/evaluate/examples.h"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
-#include "device/base/error.h"
 #include "device/tasks/masks.h"
 #include "tools/io/image_file.h"
 
 namespace textlite::evaluate {
 namespace {
-
-constexpr size_t kRowsInBatch = 128;
-constexpr size_t kTextBytesInBatch = 1 << 20;
-
-/// The row's share of a batch. Pictures go one by one: they are large, and gain nothing from company.
-size_t bytes_in_batch(const io::Row& row) {
-  return row.image_path.empty() ? row.text.size() + (row.pair ? row.pair->size() : 0) : kTextBytesInBatch;
-}
 
 std::string with_middle_word_masked(const std::string& text, const std::string& mask) {
   const size_t space = text.rfind(' ', text.size() / 2);
@@ -27,7 +20,7 @@ std::string with_middle_word_masked(const std::string& text, const std::string& 
 }  // namespace
 
 io::Needs needs_of(const Description& model, io::Need labels) {
-  io::Needs needs{.labels = labels};
+  io::Needs needs{.labels = labels, .known_labels = model.labels()};
   if (model.takes_pictures()) {
     needs.input = io::Input::Image;
   } else if (model.task() == Task::TokenClassification) {
@@ -59,27 +52,27 @@ Example probe_of(const Description& model, const io::Row& row) {
   return example;
 }
 
-void for_each_batch(io::Reader& reader, FunctionRef<void(std::span<const io::Row>)> receive) {
-  std::vector<io::Row> batch;
-  size_t bytes = 0;
-  const auto flush = [&] {
-    if (!batch.empty()) receive(batch);
-    batch.clear();
-    bytes = 0;
-  };
-  while (true) {
-    io::Row row;
-    try {
-      if (!reader.next(row)) break;
-    } catch (const Error&) {
-      flush();
-      throw;
-    }
-    bytes += bytes_in_batch(row);
-    batch.push_back(std::move(row));
-    if (batch.size() == kRowsInBatch || bytes >= kTextBytesInBatch || reader.would_wait()) flush();
+void predict_rows(Session& session, std::span<const io::Row> rows, const std::optional<std::string>& prompt,
+                  const PredictOptions& options, Reporter& reporter, RowReceiver receive) {
+  const auto is_skipped = [&](const io::Row& row) { return row.is_missing && !options.raw; };
+  std::vector<Example> examples;
+  for (const io::Row& row : rows) {
+    if (!is_skipped(row)) examples.emplace_back(example_of(row)).prompt = prompt;
   }
-  flush();
+  auto row = rows.begin();
+  const auto answer_missing_rows = [&] {
+    for (; row != rows.end() && is_skipped(*row); ++row) {
+      Prediction empty;
+      if (row->pair && session.model().task() == Task::FeatureExtraction) empty.similarity = NAN;
+      receive(*row, example_of(*row), std::move(empty));
+    }
+  };
+  answer_missing_rows();
+  const auto answer = [&](size_t index, Prediction&& prediction) {
+    receive(*row++, examples[index], std::move(prediction));
+    answer_missing_rows();
+  };
+  session.predict_each(examples, options, answer, [&] { reporter.poll(); });
 }
 
 }  // namespace textlite::evaluate

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,7 +11,7 @@
 
 namespace textlite::evaluate {
 
-/// What a model reads from each row of a data file.
+/// What a model reads from each row of a data file. `model` must outlive the reader.
 io::Needs needs_of(const Description& model, io::Need labels);
 
 /// Decodes the picture, if the row names one.
@@ -20,8 +21,10 @@ Example example_of(const io::Row& row);
 /// mask, its middle word is masked.
 Example probe_of(const Description& model, const io::Row& row);
 
-/// Streams a file in batches of bounded size. A batch ends early when the next row may be long in coming,
-/// or is malformed.
-void for_each_batch(io::Reader& reader, FunctionRef<void(std::span<const io::Row>)> receive);
+using RowReceiver = FunctionRef<void(const io::Row&, const Example&, Prediction&&)>;
+
+/// Hands over one prediction for each row, in order. That of a missing text is empty.
+void predict_rows(Session& session, std::span<const io::Row> rows, const std::optional<std::string>& prompt,
+                  const PredictOptions& options, Reporter& reporter, RowReceiver receive);
 
 }  // namespace textlite::evaluate

@@ -3,33 +3,27 @@
 #include <cmath>
 
 #include "device/base/error.h"
-#include "device/base/utf8.h"
-#include "device/tasks/text_spans.h"
+#include "tools/io/labels.h"
 #include "tools/io/text.h"
 
 namespace textlite::evaluate {
-namespace {
-
-std::string folded_label(std::string_view label) { return utf8::fold_case(trim_white_space(label)); }
-
-}  // namespace
 
 LabelMatcher::LabelMatcher(std::span<const std::string> labels) : labels_(labels) {
   for (size_t index = 0; index < labels.size(); ++index) {
     exact_.emplace(labels[index], index);
-    folded_.emplace(folded_label(labels[index]), index);
+    folded_.emplace(io::label_key(labels[index]), index);
     if (const std::optional<double> number = io::parse_number(labels[index]))
       numeric_.emplace(*number, index);
   }
   // ImageNet's labels list synonyms, as in "tench, Tinca tinca"; data sets use the first.
   for (size_t index = 0; index < labels.size(); ++index) {
-    folded_.emplace(folded_label(labels[index].substr(0, labels[index].find(", "))), index);
+    folded_.emplace(io::label_key(labels[index].substr(0, labels[index].find(", "))), index);
   }
 }
 
 std::optional<size_t> LabelMatcher::find(const std::string& written) const {
   if (const auto found = exact_.find(written); found != exact_.end()) return found->second;
-  if (const auto found = folded_.find(folded_label(written)); found != folded_.end()) return found->second;
+  if (const auto found = folded_.find(io::label_key(written)); found != folded_.end()) return found->second;
 
   const std::optional<double> number = io::parse_number(written);
   if (!number) return std::nullopt;

@@ -7,7 +7,7 @@
 
 namespace textlite::evaluate {
 
-/// Finds the model's label that a data file means: by name, in any letter case, or by index.
+/// Finds the model's label that a data file means: by name, in any letter case or Unicode form, or by index.
 class LabelMatcher {
  public:
   /// `labels` must outlive the matcher.

@@ -149,8 +149,8 @@ void read_tensor_lines(const std::string& path, const Description& model,
 }
 
 void read_tensor_lines(const std::string& path, std::span<const Description> signatures,
-                       FunctionRef<bool(size_t signature, Example&&)> receive) {
-  io::Lines lines(path, "");
+                       FunctionRef<bool(size_t signature, Example&&)> receive, const std::string* content) {
+  io::Lines lines(path, "", content);
   while (const std::string* line = lines.skip_blank()) {
     const std::string place = lines.place();
     // An object that was saved with indentation opens with a line of its own, and fills the file.

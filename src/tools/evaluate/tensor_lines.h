@@ -15,7 +15,9 @@ void read_tensor_lines(const std::string& path, const Description& model,
                        FunctionRef<bool(Example&&)> receive);
 
 /// The same for a file with several signatures: a line goes to each one that it fits, and must fit one.
+/// `content` is read in place of the file.
 void read_tensor_lines(const std::string& path, std::span<const Description> signatures,
-                       FunctionRef<bool(size_t signature, Example&&)> receive);
+                       FunctionRef<bool(size_t signature, Example&&)> receive,
+                       const std::string* content = nullptr);
 
 }  // namespace textlite::evaluate

@@ -1,48 +1,125 @@
 // From the cells of a table's row, or of a JSON object, to a Row.
 
+#include <algorithm>
+#include <charconv>
+
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "tools/io/columns.h"
+#include "tools/io/labels.h"
 
 namespace textlite::io {
 namespace {
 
-/// Reads a list of strings as JSON or Python prints it: ['a', "b"].
-std::optional<std::vector<std::string>> parse_list(std::string_view text) {
-  if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
-  text = text.substr(1, text.size() - 2);
-  if (text.find_first_of("'\"") == std::string_view::npos) return split(text, ",");
-  std::vector<std::string> items;
-  for (size_t at = 0; (at = text.find_first_not_of(", ", at)) != std::string_view::npos; ++at) {
-    const char quote = text[at++];
-    if (quote != '\'' && quote != '"') return std::nullopt;
-    std::string& item = items.emplace_back();
-    for (; at < text.size() && text[at] != quote; ++at) {
-      if (text[at] == '\\' && at + 1 < text.size()) ++at;
-      item += text[at];
-    }
-    if (at == text.size()) return std::nullopt;
+using Items = std::vector<std::string>;
+
+/// Reads the escape at the start of `text`, after its backslash, as JSON and Python write them.
+char32_t take_escape(std::string_view& text) {
+  const char letter = text.front();
+  text.remove_prefix(1);
+  if (const size_t at = std::string_view("nrt").find(letter); at != std::string_view::npos)
+    return "\n\r\t"[at];
+  const size_t digits = letter == 'x' ? 2 : letter == 'u' ? 4 : 8;
+  uint32_t code = 0;
+  const char* end = text.data() + std::min(digits, text.size());
+  if (std::from_chars(text.data(), end, code, 16).ptr != end) return utf8::kReplacement;
+  text.remove_prefix(end - text.data());
+  if (code >= 0xD800 && code < 0xDC00 && text.starts_with("\\u") && text.size() >= 6) {
+    uint32_t low = 0;
+    std::from_chars(text.data() + 2, text.data() + 6, low, 16);
+    text.remove_prefix(6);
+    code = 0x10000 + ((code & 0x3FF) << 10) + (low & 0x3FF);
   }
-  return items;
+  return code > 0x10FFFF || (code >= 0xD800 && code < 0xE000) ? utf8::kReplacement : code;
 }
 
-std::vector<std::string> items_of(Cell& cell, std::string_view separator) {
-  if (!cell.list) cell.list = parse_list(trim(cell.text));
-  return cell.list ? std::move(*cell.list) : split(cell.text, separator);
+/// Takes quoted strings from the start of `text`, up to anything else.
+Items take_strings(std::string_view& text) {
+  Items items;
+  while (true) {
+    text.remove_prefix(std::min(text.find_first_not_of(", \n"), text.size()));
+    if (!text.starts_with('\'') && !text.starts_with('"')) return items;
+    std::string item;
+    std::string_view rest = text.substr(1);
+    while (!rest.empty() && rest.front() != text.front()) {
+      const bool is_escaped = rest.front() == '\\' && rest.size() > 1;
+      if (is_escaped) rest.remove_prefix(1);
+      if (is_escaped && std::string_view("nrtxuU").find(rest.front()) != std::string_view::npos) {
+        utf8::append(item, take_escape(rest));
+      } else {
+        item += rest.front();
+        rest.remove_prefix(1);
+      }
+    }
+    if (rest.empty()) return items;
+    items.push_back(std::move(item));
+    text = rest.substr(1);
+  }
 }
 
-bool is_marked(const std::string& cell, const std::string& label) {
-  if (const auto number = parse_number(cell); number == 0.0 || number == 1.0) return number == 1.0;
-  const std::string word = utf8::fold_case(trim(cell));
+/// Reads a list as JSON, Python or NumPy prints it: ["a", "b"], ('a', 'b'), [1 0 1]. A question's answers
+/// may be in a dict, as {'text': ['a'], 'answer_start': [0]}.
+std::optional<Items> parse_list(std::string_view text) {
+  const size_t bracket = text.find('[');
+  if ((text.starts_with("{'text':") || text.starts_with("{\"text\":")) && bracket != std::string_view::npos) {
+    text.remove_prefix(bracket + 1);
+    return take_strings(text);
+  }
+  const std::string ends = text.size() < 2 ? "" : std::string{text.front(), text.back()};
+  if (ends != "[]" && ends != "()" && ends != "{}") return std::nullopt;
+  text = text.substr(1, text.size() - 2);
+  if (text.find_first_of("'\"") != std::string_view::npos) {
+    Items items = take_strings(text);
+    return text.empty() ? std::optional(std::move(items)) : std::nullopt;
+  }
+  if (ends != "[]") return std::nullopt;
+  if (text.find_first_not_of("0123456789.- \n") != std::string_view::npos) return split(text, ",");
+  return split(clean_label(text), " ");
+}
+
+/// The cell's list, if it is one or spells one.
+std::optional<Items> list_in(const Cell& cell) {
+  if (cell.kind == Cell::Kind::Nested) {
+    fail(ErrorCode::BadInput, "a nested value stands where a text or label belongs");
+  }
+  return cell.kind == Cell::Kind::List ? cell.list : parse_list(trim(cell.text));
+}
+
+Items items_of(const Cell& cell, std::string_view separator) {
+  std::optional<Items> list = list_in(cell);
+  return list ? std::move(*list) : split(cell.text, separator);
+}
+
+std::string text_of(Cell& cell) {
+  if (cell.kind != Cell::Kind::List && cell.kind != Cell::Kind::Nested) return std::move(cell.text);
+  fail(ErrorCode::BadInput,
+       "a list or a nested value stands where one text belongs; check --text-column, or save a DataFrame "
+       "with to_json(orient=\"records\")");
+}
+
+/// Nothing, for what is neither yes nor no.
+std::optional<bool> parse_mark(const std::string& text) {
+  if (const auto number = parse_number(text); number == 0.0 || number == 1.0) return number == 1.0;
+  const std::string word = utf8::fold_case(trim(text));
   if (word == "true" || word == "yes" || word == "x") return true;
   if (word.empty() || word == "false" || word == "no") return false;
-  fail(ErrorCode::BadInput, "column '{}' holds '{:.40}'; mark a label with 1 or 0", label, cell);
+  return std::nullopt;
 }
 
-void fill_words(Cell& cell, bool is_tagged, Row& row) {
-  if (!cell.list && !is_tagged) {
-    row.text = std::move(cell.text);
-    return;
+bool is_multi_hot(const Items& items) {
+  return std::ranges::all_of(items, [](const std::string& item) {
+    return parse_mark(item) && (parse_number(item) || item.size() >= 4);  // "no" and "x" may be labels
+  });
+}
+
+void fill_words(Cell& cell, Row& row) {
+  if (cell.kind != Cell::Kind::List && row.tags.empty()) {
+    // A table's list of words is text like any other, unless its strings are quoted.
+    const std::optional<Items> list = list_in(cell);
+    if (!list || cell.text.find_first_of("'\"") == std::string::npos) {
+      row.text = text_of(cell);
+      return;
+    }
   }
   row.words = items_of(cell, " ");
   row.text = join(row.words, " ");
@@ -52,41 +129,86 @@ void fill_words(Cell& cell, bool is_tagged, Row& row) {
   }
 }
 
-void fill_labels(Cell& cell, const Request& request, Row& row) {
+void fill_labels(const Cell& cell, const Columns& columns, const Request& request, Row& row) {
+  const std::optional<Items> list = list_in(cell);
+  row.is_labelled = list.has_value();
   if (request.needs.input == Input::Words) {
-    row.tags = items_of(cell, " ");
+    row.tags = list ? *list : split(cell.text, " ");
   } else if (request.needs.input == Input::Question) {
-    row.answers = items_of(cell, "");
-  } else {
-    for (const std::string& label : items_of(cell, request.options.label_separator)) {
-      if (!trim(label).empty()) row.labels.emplace_back(trim(label));
+    row.answers = list ? *list : split(cell.text, "");
+  } else if (!list || columns.multi_hot_length == 0) {
+    for (const std::string& label : list ? *list : split(cell.text, request.options.label_separator)) {
+      add_label(label, request, row);
     }
+  } else if (list->size() == columns.multi_hot_length && is_multi_hot(*list)) {
+    for (size_t index = 0; index < list->size(); ++index) {
+      if (parse_mark((*list)[index]) == true) row.labels.push_back(std::to_string(index));
+    }
+  } else {
+    fail(ErrorCode::BadInput,
+         "the labels above are lists of {} zeros and ones, but these are not; write all alike",
+         columns.multi_hot_length);
   }
-}
-
-std::string text_of(Cell& cell) {
-  if (cell.list) fail(ErrorCode::BadInput, "a list stands where one text belongs; check --text-column");
-  return std::move(cell.text);
 }
 
 }  // namespace
 
-void fill_row(std::vector<Cell>& cells, const Columns& columns, const Request& request, Row& row) {
-  if (columns.label >= 0) fill_labels(cells[columns.label], request, row);
-  for (const auto& [column, label] : columns.marks) {
-    if (is_marked(cells[column].text, label)) row.labels.push_back(label);
+size_t multi_hot_length(std::span<const Cells> rows, int column) {
+  size_t length = 0;
+  for (const Cells& cells : rows) {
+    if (column >= std::ssize(cells) || cells[column].kind == Cell::Kind::Nested) continue;
+    const std::optional<Items> list = list_in(cells[column]);
+    if (!list) continue;
+    if (list->size() < 2 || (length > 0 && list->size() != length) || !is_multi_hot(*list)) return 0;
+    length = list->size();
   }
-  row.is_labelled = !columns.marks.empty() || (columns.label >= 0 && cells[columns.label].list.has_value());
+  return length;
+}
+
+void add_label(std::string_view written, const Request& request, Row& row) {
+  const Needs& needs = request.needs;
+  std::string label = clean_label(written);
+  if (const Items prefixed = split_fasttext_labels(label); !prefixed.empty()) {
+    row.labels.insert(row.labels.end(), prefixed.begin(), prefixed.end());
+    return;
+  }
+  if (label.starts_with(kFastTextPrefix)) label.erase(0, kFastTextPrefix.size());
+  if (needs.input != Input::Choices && is_missing_value(label)) {
+    const auto is_same = [&](const std::string& known) { return label_key(known) == label_key(label); };
+    const bool may_be_a_code = needs.defines_labels && (label == "NA" || label == "nan");
+    if (!may_be_a_code && std::ranges::none_of(needs.known_labels, is_same)) return;
+  }
+  if (!label.empty()) row.labels.push_back(std::move(label));
+}
+
+void fill_row(Cells& cells, const Columns& columns, const Request& request, Row& row) {
+  if (columns.id >= 0) {
+    Cell id = cells[columns.id];  // it may be the text's column too
+    row.has_numeric_id = id.kind == Cell::Kind::Number;
+    row.id = text_of(id);
+  }
+  if (columns.label >= 0) fill_labels(cells[columns.label], columns, request, row);
+  for (const auto& [column, label] : columns.marks) {
+    const std::optional<bool> is_marked = parse_mark(cells[column].text);
+    if (!is_marked) {
+      fail(ErrorCode::BadInput, "column '{}' holds '{:.40}'; mark a label with 1 or 0", label,
+           cells[column].text);
+    }
+    if (*is_marked) row.labels.push_back(clean_label(label));
+    row.is_labelled = true;
+  }
   for (const int column : columns.choices) {
     for (std::string& choice : items_of(cells[column], "")) row.choices.push_back(std::move(choice));
   }
   if (columns.pair >= 0) row.pair = text_of(cells[columns.pair]);
+  Cell& text = cells[columns.text];
+  row.is_missing = text.kind == Cell::Kind::Missing;
   if (request.needs.input == Input::Words) {
-    fill_words(cells[columns.text], !row.tags.empty(), row);
+    fill_words(text, row);
   } else if (request.needs.input == Input::Image) {
-    row.image_path = locate_image(text_of(cells[columns.text]), request);
+    row.image_path = locate_image(text_of(text), request);
   } else {
-    row.text = text_of(cells[columns.text]);
+    row.text = text_of(text);
   }
 }
 

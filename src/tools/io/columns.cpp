@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <optional>
+#include <set>
+#include <utility>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
+#include "tools/io/labels.h"
 
 namespace textlite::io {
 namespace {
@@ -57,8 +61,13 @@ std::string simplified(std::string_view name) {
 
 bool is_among(const std::string& name, std::string_view words) {
   constexpr size_t kLongestName = 1024;  // a first line may be a whole book, which is slow to simplify
-  return name.size() <= kLongestName &&
-         fmt::format(" {} ", words).find(fmt::format(" {} ", simplified(name))) != std::string::npos;
+  if (name.size() > kLongestName) return false;
+  const std::string simple = simplified(name);
+  for (size_t at = 0; !simple.empty() && (at = words.find(simple, at)) != std::string_view::npos; ++at) {
+    const size_t end = at + simple.size();
+    if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) return true;
+  }
+  return false;
 }
 
 bool is_choice_name(const std::string& name) {
@@ -66,10 +75,74 @@ bool is_choice_name(const std::string& name) {
   return simple.starts_with("choice") || simple.starts_with("option") || simple.starts_with("ending");
 }
 
+bool is_usual(const std::string& name, const UsualNames& usual) {
+  return std::ranges::any_of(usual, [&](std::string_view rank) { return is_among(name, rank); });
+}
+
+/// What a column holds in the first rows.
+struct ColumnProfile {
+  size_t filled = 0;
+  size_t numbers = 0;
+  double mean_length = 0;
+  std::set<std::string_view> values;
+
+  /// As labels do.
+  bool repeats() const { return filled > 0 && values.size() * 3 <= filled * 2; }
+};
+
+std::vector<ColumnProfile> profile_columns(std::span<const Cells> rows, size_t width) {
+  std::vector<ColumnProfile> profiles(width);
+  for (const Cells& cells : rows) {
+    for (size_t column = 0; column < std::min(width, cells.size()); ++column) {
+      const Cell& cell = cells[column];
+      if (cell.kind == Cell::Kind::Missing) continue;
+      ColumnProfile& profile = profiles[column];
+      const bool is_number = parse_number(cell.text).has_value();
+      ++profile.filled;
+      profile.numbers += is_number;
+      // However long, a number or a fastText label is no text.
+      const size_t length = is_number || !split_fasttext_labels(cell.text).empty() ? 1 : cell.text.size();
+      profile.mean_length += static_cast<double>(length) / static_cast<double>(rows.size());
+      profile.values.insert(cell.list.empty() ? cell.text : cell.list[0]);
+    }
+  }
+  return profiles;
+}
+
+/// Whether this could head a column of such texts, rather than be one of them.
+bool looks_like_name(const std::string& name, const ColumnProfile& texts) {
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; };
+  return std::ranges::all_of(name, is_plain) ||
+         (std::ranges::count(name, ' ') < 3 && static_cast<double>(name.size()) * 2 < texts.mean_length);
+}
+
+/// Whether a name is like the values under it: a label that recurs, or a number above numbers. pandas numbers
+/// the columns that have no names, from 0.
+bool resembles_data(const std::vector<std::string>& names, const std::vector<ColumnProfile>& profiles) {
+  if (names.size() > 1 && names.back() == std::to_string(names.size() - (names[0].empty() ? 2 : 1)) &&
+      names[names[0].empty() ? 1 : 0] == "0") {
+    return false;
+  }
+  for (size_t column = 0; column < names.size(); ++column) {
+    const ColumnProfile& below = profiles[column];
+    if (below.repeats() && below.values.contains(names[column])) return true;
+    if (below.numbers > 0 && below.numbers == below.filled && parse_number(names[column])) return true;
+  }
+  return false;
+}
+
 class ColumnFinder {
  public:
-  ColumnFinder(const std::vector<std::string>& names, const std::vector<double>& mean_lengths)
-      : names_(names), mean_lengths_(mean_lengths), taken_(names.size()) {}
+  ColumnFinder(const std::vector<std::string>& names, size_t width, std::span<const Cells> rows,
+               const Request& request)
+      : has_header_(!names.empty()),
+        names_(names),
+        profiles_(profile_columns(rows, width)),
+        taken_(width),
+        rows_(rows),
+        request_(request) {
+    names_.resize(width);
+  }
 
   int named(const std::string& wanted) const {
     auto found = std::ranges::find(names_, wanted);
@@ -84,20 +157,31 @@ class ColumnFinder {
                                                                : Columns::kAbsent;
   }
 
-  int take_given(const std::string& wanted, std::string_view flag) {
+  int find_given(const std::string& wanted, std::string_view flag) const {
     if (wanted.empty()) return Columns::kAbsent;
     const int column = named(wanted);
     if (column == Columns::kAbsent) {
       fail(ErrorCode::BadInput, "there is no column '{}'; give {} one of: {}", wanted, flag, list(free()));
     }
+    return column;
+  }
+
+  int take_given(const std::string& wanted, std::string_view flag) {
+    const int column = find_given(wanted, flag);
+    if (column == Columns::kAbsent) return column;
     if (taken_[column]) fail(ErrorCode::Usage, "column '{}' is given twice; change {}", wanted, flag);
     return take(column);
   }
 
+  std::vector<int> free_among(std::string_view usual_names) const {
+    std::vector<int> matches = free();
+    std::erase_if(matches, [&](int column) { return !is_among(names_[column], usual_names); });
+    return matches;
+  }
+
   int take_usual(const UsualNames& usual, std::string_view flag) {
     for (const std::string_view rank : usual) {
-      std::vector<int> matches = free();
-      std::erase_if(matches, [&](int column) { return !is_among(names_[column], rank); });
+      const std::vector<int> matches = free_among(rank);
       if (matches.size() == 1) return take(matches[0]);
       if (!matches.empty()) fail_to_tell(flag, matches);
     }
@@ -115,24 +199,55 @@ class ColumnFinder {
     return choices;
   }
 
-  /// Without a header: the first column of texts, which are far longer than labels and ids.
-  int take_long(std::string_view flag) {
-    const std::vector<int> columns = free();
-    if (mean_lengths_.empty() || columns.empty()) fail_to_tell(flag, columns);
+  /// A text with no usual name: the one column that is left, or the one with far longer values than labels
+  /// and ids have. Without a header, the first of those.
+  int take_text(std::string_view flag, int id, bool has_pair) {
+    std::vector<int> columns = free_but_ids(id);
+    std::erase_if(columns, [&](int column) { return is_among(names_[column], "label labels"); });
+    if (has_header_ && took_any() && columns.size() == 1) return take(columns[0]);
     double longest = 0;
-    for (const int column : columns) longest = std::max(longest, mean_lengths_[column]);
-    return take(*std::ranges::find_if(columns, [&](int c) { return mean_lengths_[c] >= longest * 2 / 3; }));
+    for (const int column : columns) longest = std::max(longest, profiles_[column].mean_length);
+    std::vector<int> texts = columns;
+    std::erase_if(texts, [&](int column) {
+      return profiles_[column].mean_length < longest * (has_header_ ? 0.5 : 2.0 / 3);
+    });
+    // A long label may stand before the text.
+    std::stable_partition(texts.begin(), texts.end(),
+                          [&](int column) { return has_pair || !profiles_[column].repeats(); });
+    if (!has_header_ && !texts.empty()) return take(texts[0]);
+    if (texts.size() != 1 || has_pair || !has_sure_header(texts[0])) fail_to_tell(flag, columns);
+    return take_by_contents(texts[0], flag);
   }
 
-  int take_the_last_one(std::string_view flag) {
-    std::vector<int> columns = free();
-    std::erase_if(columns, [&](int column) { return is_among(names_[column], "id idx index unnamed0"); });
-    if (columns.size() != 1) fail_to_tell(flag, columns);
-    return take(columns[0]);
+  /// A label with no usual name: the one column that is left, or the one whose values repeat.
+  int take_label(int id, int text) {
+    const std::vector<int> columns = free_but_ids(id);
+    if (columns.size() == 1) return take(columns[0]);
+    std::vector<int> labels = columns;
+    std::erase_if(labels, [&](int column) { return !profiles_[column].repeats(); });
+    // Another column of texts may be the second of a pair, which must not be passed over.
+    const auto holds_texts = [&](int column) {
+      return !profiles_[column].repeats() && profiles_[column].mean_length * 2 >= profiles_[text].mean_length;
+    };
+    if (labels.size() != 1 || std::ranges::any_of(columns, holds_texts))
+      fail_to_tell("--label-column", columns);
+    return take_by_contents(labels[0], "--label-column");
   }
 
-  bool has_header() const { return mean_lengths_.empty(); }
-  bool took_any() const { return std::ranges::count(taken_, true) > 0; }
+  /// Where `label` holds numbers, the column that spells them out, as SetFit's data has. A model that has
+  /// other names keeps to the numbers.
+  int with_names(int label) const {
+    const std::vector<int> names = free_among("labeltext labelname");
+    if (names.size() != 1 || profiles_[label].numbers < profiles_[label].filled) return label;
+    std::set<std::string> known;
+    for (const std::string& name : request_.needs.known_labels) known.insert(label_key(name));
+    const auto is_known = [&](std::string_view name) { return known.contains(label_key(name)); };
+    const ColumnProfile& profile = profiles_[names[0]];
+    const bool suits = request_.needs.defines_labels || std::ranges::all_of(profile.values, is_known);
+    return suits && profile.filled > 0 ? names[0] : label;
+  }
+
+  double mean_length(int column) const { return profiles_[column].mean_length; }
 
  private:
   int take(int column) {
@@ -140,102 +255,178 @@ class ColumnFinder {
     return column;
   }
 
+  int take_by_contents(int column, std::string_view flag) {
+    request_.reporter.note(fmt::format("By what it holds, column {} is the {}; {} picks another.",
+                                       list({column}), part_of(flag), flag));
+    return take(column);
+  }
+
+  bool took_any() const { return std::ranges::count(taken_, true) > 0; }
+
+  /// A first row that was data, or a title, would shift every answer.
+  bool has_sure_header(int text) const {
+    const auto is_header = [&](const Cells& cells) {
+      return text < std::ssize(cells) && is_usual(cells[text].text, text_names(request_.needs.input));
+    };
+    return rows_.size() > 1 && names_.size() > 1 && looks_like_name(names_[text], profiles_[text]) &&
+           !resembles_data(names_, profiles_) && !is_header(rows_[0]);
+  }
+
   std::vector<int> free() const {
     std::vector<int> columns;
-    for (int column = 0; column < names_.size(); ++column) {
-      const bool is_used = has_header() ? !names_[column].empty() : mean_lengths_[column] > 0;
+    for (int column = 0; column < std::ssize(names_); ++column) {
+      const bool is_used = has_header_ ? !names_[column].empty() : profiles_[column].filled > 0;
       if (is_used && !taken_[column]) columns.push_back(column);
     }
     return columns;
   }
 
+  std::vector<int> free_but_ids(int id) const {
+    std::vector<int> columns = free();
+    std::erase_if(columns, [&](int column) {
+      return column == id || is_among(names_[column], "id idx index unnamed0");
+    });
+    return columns;
+  }
+
   std::string list(const std::vector<int>& columns) const {
+    constexpr size_t kColumnsShown = 20;
     std::vector<std::string> entries;
-    entries.reserve(columns.size());
-    for (const int column : columns) {
-      entries.push_back(has_header() ? fmt::format("'{:.40}' ({})", names_[column], column + 1)
-                                     : std::to_string(column + 1));
+    for (const int column : std::span(columns).first(std::min(columns.size(), kColumnsShown))) {
+      entries.push_back(has_header_ ? fmt::format("'{:.40}' ({})", names_[column], column + 1)
+                                    : std::to_string(column + 1));
     }
+    if (columns.size() > kColumnsShown)
+      entries.push_back(fmt::format("and {} more", columns.size() - kColumnsShown));
     return entries.empty() ? "none is left" : join(entries, ", ");
   }
 
+  static std::string_view part_of(std::string_view flag) { return flag.substr(2, flag.find("-column") - 2); }
+
   [[noreturn]] void fail_to_tell(std::string_view flag, const std::vector<int>& candidates) const {
-    const std::string_view part = flag.substr(2, flag.find("-column") - 2);
-    if (candidates.empty()) fail(ErrorCode::BadInput, "there is no {} column; add one", part);
-    fail(ErrorCode::BadInput, "cannot tell which column is the {}; give {} one of: {}{}", part, flag,
-         list(candidates), has_header() && !took_any() ? " (or --no-header, if that row is data)" : "");
+    if (candidates.empty()) fail(ErrorCode::BadInput, "there is no {} column; add one", part_of(flag));
+    fail(ErrorCode::BadInput, "cannot tell which column is the {}; give {} one of: {}{}", part_of(flag), flag,
+         list(candidates), has_header_ && !took_any() ? " (or --no-header, if that row is data)" : "");
   }
 
-  const std::vector<std::string>& names_;
-  const std::vector<double>& mean_lengths_;
+  bool has_header_;
+  std::vector<std::string> names_;
+  std::vector<ColumnProfile> profiles_;
   std::vector<bool> taken_;
+  std::span<const Cells> rows_;
+  const Request& request_;
 };
+
+void take_given_labels(ColumnFinder& finder, const std::vector<std::string>& names, const std::string& given,
+                       Columns& columns) {
+  if (given.find(',') == std::string::npos || finder.named(given) >= 0) {
+    columns.label = finder.take_given(given, "--label-column");
+    return;
+  }
+  for (const std::string& name : split(given, ",")) {
+    const int column = finder.take_given(name, "--label-column");
+    columns.marks.emplace_back(column, names.empty() ? name : names[column]);
+  }
+}
 
 }  // namespace
 
-int Columns::last() const {
-  int highest = std::max({text, pair, label});
-  for (const int column : choices) highest = std::max(highest, column);
-  for (const auto& mark : marks) highest = std::max(highest, mark.first);
-  return highest;
+std::vector<int> Columns::used() const {
+  std::vector<int> columns = {text, pair, label, id};
+  std::erase(columns, kAbsent);
+  columns.insert(columns.end(), choices.begin(), choices.end());
+  for (const auto& mark : marks) columns.push_back(mark.first);
+  return columns;
 }
 
-bool names_a_column(const std::vector<std::string>& names, const Request& request) {
-  std::string known =
-      simplified(request.options.text_column) + " " + simplified(request.options.label_column);
-  if (known.find_first_not_of("0123456789 ") == std::string::npos) known.clear();  // numbers name nothing
-  for (const std::string_view rank : text_names(request.needs.input)) known.append(" ").append(rank);
-  known.append(" ").append(label_names(request.needs.input).front());
-  return std::ranges::any_of(
-      names, [&](const std::string& name) { return is_among(name, known) && !simplified(name).empty(); });
+bool has_column_name(const std::vector<std::string>& names, const Request& request) {
+  std::string known;
+  for (const std::string& given :
+       {request.options.text_column, request.options.label_column, request.options.id_column}) {
+    if (!parse_number(given)) known.append(simplified(given)).append(" ");  // numbers name nothing
+  }
+  for (const std::string_view rank : text_names(request.needs.input)) known.append(rank).append(" ");
+  known.append(label_names(request.needs.input).front());
+  return std::ranges::any_of(names, [&](const std::string& name) { return is_among(name, known); });
 }
 
 bool names_text_and_label(const std::vector<std::string>& names, const Request& request) {
-  const auto count_among = [&](const UsualNames& usual) {
-    return std::ranges::count_if(names, [&](const std::string& name) {
-      return std::ranges::any_of(usual, [&](std::string_view rank) { return is_among(name, rank); });
-    });
+  const auto has = [&](const UsualNames& usual) {
+    return std::ranges::any_of(names, [&](const std::string& name) { return is_usual(name, usual); });
   };
-  return count_among(text_names(request.needs.input)) > 0 &&
-         count_among(label_names(request.needs.input)) > 0;
+  return has(text_names(request.needs.input)) && has(label_names(request.needs.input));
 }
 
-Columns find_columns(const std::vector<std::string>& names, const Request& request,
-                     const std::vector<double>& mean_lengths) {
-  const auto& [path, needs, options] = request;
+bool is_text_column_name(const std::string& name, const Request& request) {
+  return is_among(name, text_names(request.needs.input).front()) && name == simplified(name);
+}
+
+bool lacks_header(std::span<const Cells> rows, const Request& request) {
+  std::vector<std::string> names;
+  for (const Cell& cell : rows[0]) names.push_back(cell.text);
+  const auto is_label = [](const std::string& name) { return name.starts_with(kFastTextPrefix); };
+  const auto is_given = [&](const std::string& given) {
+    return !given.empty() && !parse_number(given) &&
+           std::ranges::count(names, simplified(given), simplified) > 0;
+  };
+  const ReadOptions& options = request.options;
+  if (is_given(options.text_column) || is_given(options.id_column) || names_text_and_label(names, request))
+    return false;
+  if (std::ranges::any_of(names, is_label)) return true;
+  const std::vector<ColumnProfile> profiles = profile_columns(rows.subspan(1), names.size());
+  const size_t text = std::ranges::max_element(profiles, {}, &ColumnProfile::mean_length) - profiles.begin();
+  if (names.size() < 2 || is_usual(names[text], text_names(request.needs.input)) ||
+      looks_like_name(names[text], profiles[text]) || !resembles_data(names, profiles)) {
+    return false;
+  }
+  request.reporter.note("The first row is like the others, so it is read as data, as by --no-header.");
+  return true;
+}
+
+Columns find_columns(const std::vector<std::string>& names, size_t width, std::span<const Cells> rows,
+                     const Request& request) {
+  const auto& [path, needs, options, reporter] = request;
   const Need pair = needs.input == Input::Question ? Need::Required
                     : needs.input == Input::Text   ? needs.pair
                                                    : Need::No;
-  ColumnFinder finder(names, mean_lengths);
+  ColumnFinder finder(names, width, rows, request);
   Columns columns;
+  columns.id = finder.find_given(options.id_column, "--id-column");
   columns.text = finder.take_given(options.text_column, "--text-column");
   columns.pair = finder.take_given(options.pair_column, "--pair-column");
-  if (options.label_column.find(',') != std::string::npos && finder.named(options.label_column) < 0) {
-    for (const std::string& name : split(options.label_column, ",")) {
-      const int column = finder.take_given(name, "--label-column");
-      columns.marks.emplace_back(column, finder.has_header() ? names[column] : name);
-    }
-  } else {
-    columns.label = finder.take_given(options.label_column, "--label-column");
-  }
+  take_given_labels(finder, names, options.label_column, columns);
 
   if (needs.input == Input::Choices) columns.choices = finder.take_choices();
-  if (columns.pair < 0 && pair != Need::No)
-    columns.pair = finder.take_usual(pair_names(needs), "--pair-column");
+  if (columns.pair < 0 && pair != Need::No) {
+    UsualNames usual = pair_names(needs);
+    // A reranker's rows. Alone, these names are texts of their own.
+    if (columns.text < 0 && !finder.free_among("query question").empty() &&
+        finder.free_among("text").empty()) {
+      usual.emplace_back("passage paragraph document sentence");
+    }
+    columns.pair = finder.take_usual(usual, "--pair-column");
+  }
   if (columns.text < 0) columns.text = finder.take_usual(text_names(needs.input), "--text-column");
   const auto lacks_label = [&] { return columns.label < 0 && columns.marks.empty(); };
-  if (lacks_label() && request.needs_labels()) {
-    columns.label = finder.take_usual(label_names(needs.input), "--label-column");
-  } else if (lacks_label() && needs.labels == Need::IfPresent) {
-    columns.label = finder.take_usual({label_names(needs.input).front()}, "--label-column");
+  if (lacks_label() && needs.labels != Need::No) {
+    UsualNames usual = label_names(needs.input);
+    if (!request.needs_labels()) usual.resize(1);
+    columns.label = finder.take_usual(usual, "--label-column");
+    if (columns.label >= 0) columns.label = finder.with_names(columns.label);
   }
 
-  const auto take_unnamed = [&](std::string_view flag) {
-    return finder.has_header() && finder.took_any() ? finder.take_the_last_one(flag) : finder.take_long(flag);
-  };
-  if (columns.text < 0) columns.text = take_unnamed("--text-column");
-  if (columns.pair < 0 && pair == Need::Required) columns.pair = take_unnamed("--pair-column");
-  if (lacks_label() && request.needs_labels()) columns.label = finder.take_the_last_one("--label-column");
+  const bool has_pair = pair == Need::Required;
+  const bool lacks_both = columns.text < 0 && columns.pair < 0;
+  if (columns.text < 0) columns.text = finder.take_text("--text-column", columns.id, has_pair);
+  if (columns.pair < 0 && has_pair) columns.pair = finder.take_text("--pair-column", columns.id, has_pair);
+  if (lacks_both && needs.input == Input::Question &&
+      finder.mean_length(columns.text) > finder.mean_length(columns.pair)) {
+    std::swap(columns.text, columns.pair);  // a context is longer than its question
+  }
+  if (lacks_label() && request.needs_labels()) columns.label = finder.take_label(columns.id, columns.text);
+  if (columns.label >= 0 && (needs.input == Input::Text || needs.input == Input::Image)) {
+    columns.multi_hot_length = multi_hot_length(rows, columns.label);
+  }
   return columns;
 }
 

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
+#include "tools/io/labels.h"
 #include "tools/io/source.h"
 
 namespace textlite::io {
@@ -34,10 +36,37 @@ void list_files(const fs::path& folder, int depth, std::vector<fs::path>& files)
   if (error) fail(ErrorCode::Io, "cannot list {}: {}", folder.string(), error.message());
 }
 
+/// The folder that holds the label folders. Where a data set is split, as in train/LABEL and test/LABEL,
+/// training reads only the one part and scoring only the other.
+fs::path labelled_part(const std::vector<fs::path>& files, const Request& request) {
+  // In the order that scoring prefers them.
+  constexpr std::string_view kParts[] = {"test", "testing", "eval",     "validation", "valid",
+                                         "val",  "dev",     "training", "train"};
+  std::map<ptrdiff_t, fs::path> parts;
+  for (const fs::path& file : files) {
+    const fs::path inside = file.lexically_relative(request.path);
+    if (!inside.has_parent_path()) continue;
+    const auto* part = std::ranges::find(kParts, utf8::fold_case(inside.begin()->string()));
+    if (part == std::end(kParts)) return request.path;
+    if (inside.parent_path().has_parent_path()) parts[part - kParts] = request.path / *inside.begin();
+  }
+  if (parts.empty()) return request.path;
+  return request.needs.defines_labels ? parts.rbegin()->second : parts.begin()->second;
+}
+
 class FolderSource : public Source {
  public:
-  explicit FolderSource(const Request& request) : request_(request) {
-    list_files(request.path, 0, files_);
+  explicit FolderSource(const Request& request) : request_(request), root_(request.path) {
+    if (const std::string& id = request.options.id_column; !id.empty() && id != "path") {
+      fail(ErrorCode::BadInput, "{} is a folder, whose only --id-column is 'path'", request.path);
+    }
+    list_files(root_, 0, files_);
+    if (request.needs.labels != Need::No) root_ = labelled_part(files_, request);
+    if (root_ != request.path) {
+      request.reporter.note(fmt::format("Reading only {}; name another part to read that.", root_.string()));
+      files_.clear();
+      list_files(root_, 0, files_);
+    }
     std::ranges::sort(files_);
   }
 
@@ -45,10 +74,12 @@ class FolderSource : public Source {
     if (next_file_ == files_.size()) return false;
     const fs::path& file = files_[next_file_++];
     row.place = file.string();
-    const fs::path inside = file.lexically_relative(request_.path);
-    if (inside.has_parent_path()) row.labels.push_back(inside.begin()->string());
-    if (!row.labels.empty() && utf8::find_invalid(row.labels[0]) != std::string_view::npos) {
-      fail(ErrorCode::BadInput, "{}: the folder's name is not UTF-8; rename it", row.place);
+    if (!request_.options.id_column.empty()) row.id = row.place;
+    if (const fs::path inside = file.lexically_relative(root_); inside.has_parent_path()) {
+      if (utf8::find_invalid(inside.begin()->string()) != std::string_view::npos) {
+        fail(ErrorCode::BadInput, "{}: the folder's name is not UTF-8; rename it", row.place);
+      }
+      row.labels.push_back(clean_label(inside.begin()->string()));
     }
     if (request_.needs.input == Input::Image) {
       if (is_image_name(row.place)) row.image_path = row.place;
@@ -60,6 +91,7 @@ class FolderSource : public Source {
 
  private:
   const Request& request_;
+  fs::path root_;
   std::vector<fs::path> files_;
   size_t next_file_ = 0;
 };
@@ -67,7 +99,8 @@ class FolderSource : public Source {
 }  // namespace
 
 std::string extension_of(const std::string& path) {
-  return utf8::fold_case(fs::path(path).extension().string());
+  const std::string extension = utf8::fold_case(fs::path(path).extension().string());
+  return extension == ".gz" ? utf8::fold_case(fs::path(path).stem().extension().string()) : extension;
 }
 
 bool is_image_name(const std::string& path) {

@@ -1,8 +1,11 @@
-// JSON Lines, JSON arrays and SQuAD.
+// JSON Lines, JSON arrays, SQuAD, and tables as {"columns": […], "data": [[…], …]}.
 
+#include <algorithm>
 #include <deque>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <sstream>
+#include <utility>
 
 #include "device/base/error.h"
 #include "tools/io/columns.h"
@@ -12,19 +15,43 @@ namespace {
 
 using Json = nlohmann::json;
 
-std::string scalar_text(Json& value) {
-  if (value.is_structured()) fail(ErrorCode::BadInput, "a nested value stands where a text or label belongs");
-  if (value.is_string()) return std::move(value.get_ref<std::string&>());
-  return value.is_null() ? "" : value.dump();
+constexpr size_t kSampleItems = 100;
+constexpr size_t kSampleCells = 200'000;
+
+std::string scalar_text(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : value.is_null() ? "" : value.dump();
 }
 
 /// Answers come as "a", ["a"], [{"text": "a"}] or {"text": ["a"]}.
-Cell to_cell(Json& value) {
-  const auto unwrap = [](Json& outer) -> Json& { return outer.contains("text") ? outer["text"] : outer; };
-  if (!unwrap(value).is_array()) return {scalar_text(unwrap(value)), std::nullopt};
-  std::vector<std::string> list;
-  for (Json& item : unwrap(value)) list.push_back(scalar_text(unwrap(item)));
-  return {"", std::move(list)};
+Cell to_cell(const Json& outer) {
+  const auto unwrap = [](const Json& value) -> const Json& {
+    return value.contains("text") ? value["text"] : value;
+  };
+  const Json& value = unwrap(outer);
+  if (value.is_null()) return {};
+  if (value.is_object()) return {Cell::Kind::Nested};
+  if (!value.is_array())
+    return {value.is_number() ? Cell::Kind::Number : Cell::Kind::Text, scalar_text(value)};
+  Cell cell{Cell::Kind::List};
+  for (const Json& item : value) {
+    if (unwrap(item).is_structured()) return {Cell::Kind::Nested};
+    cell.list.push_back(scalar_text(unwrap(item)));
+  }
+  return cell;
+}
+
+/// `rest` starts at the character that the parser stopped at.
+std::string why_not_json(std::string_view rest) {
+  if (rest.starts_with("NaN") || rest.starts_with("Infinity")) {
+    return "NaN and Infinity are not JSON; write null for a missing value, as pandas' to_json does";
+  }
+  if (rest.starts_with('\'') || rest.starts_with("None") || rest.starts_with("True") ||
+      rest.starts_with("False")) {
+    return "this is Python's notation, not JSON; write the rows with json.dumps";
+  }
+  rest = rest.substr(0, rest.find('\n'));
+  return fmt::format("the JSON {}; give one object a line, an array of them, or SQuAD",
+                     rest.empty() ? "ends too early" : fmt::format("is not valid at `{:.30}`", rest));
 }
 
 class JsonSource : public Source {
@@ -35,55 +62,92 @@ class JsonSource : public Source {
     while (items_.empty()) {
       if (!read_value()) return false;
     }
-    row.place = is_collection_ ? fmt::format("{}, item {}", lines_.name(), ++item_number_) : place_;
-    in_context(row.place, [&] { fill(items_.front(), row); });
+    if (cells_.empty()) find_keys();
+    if (items_.empty()) return next(row);
+    row.place = items_.front().place;
+    in_context(row.place, [&] { fill(items_.front().value, row); });
     items_.pop_front();
     return true;
   }
 
  private:
+  struct Item {
+    Json value;
+    std::string place;
+  };
+
   bool read_value() {
-    while (lines_.skip_blank() && trim(*lines_.peek()).starts_with("//")) lines_.drop();
+    const auto is_remark = [](std::string_view line) {
+      return line.starts_with("//") || line.starts_with("```");
+    };
+    while (lines_.skip_blank() && is_remark(trim(*lines_.peek()))) lines_.drop();
     if (!lines_.peek()) return false;
-    const bool spans_lines = place_.empty() && !Json::accept(*lines_.peek());
-    place_ = lines_.place();
-    in_context(spans_lines ? lines_.name() : place_, [&] {
-      try {
-        if (spans_lines) return read_document();
-        add(Json::parse(*lines_.peek()));
+    // If the first value does not end on its line, the rest of the file is one indented value, or several.
+    const bool spans_lines = !std::exchange(has_started_, true) && !Json::accept(*lines_.peek());
+    const std::string place = lines_.place();
+    const uint64_t first_line = lines_.number();
+    const std::string text = spans_lines ? lines_.rest() : *lines_.peek();
+    size_t start = 0;
+    try {
+      if (!spans_lines) {
+        add(Json::parse(text), place);
         lines_.drop();
-      } catch (const Json::exception& error) {
-        const std::string_view message = error.what();
-        fail(ErrorCode::BadInput, "{:.200}; give valid JSON: one object a line, an array of them, or SQuAD",
-             message.substr(message.find(' ') + 1));
+        return true;
       }
-    });
+      for (std::istringstream document(text); !(document >> std::ws).eof() && document.peek() != '`';) {
+        start = static_cast<size_t>(document.tellg());
+        Json value;
+        document >> value;
+        add(std::move(value), "");
+      }
+    } catch (const Json::parse_error& error) {
+      const size_t at = std::min(start + error.byte - 1, text.size());
+      fail(ErrorCode::BadInput, "{}, line {}: {}", lines_.name(),
+           first_line + std::count(text.begin(), text.begin() + static_cast<ptrdiff_t>(at), '\n'),
+           why_not_json(std::string_view(text).substr(at)));
+    } catch (const Json::exception& error) {
+      const std::string_view message = error.what();
+      fail(ErrorCode::BadInput, "{}: {:.200}; give one object a line, an array of them, or SQuAD", place,
+           message.substr(message.find(' ') + 1));
+    }
     return true;
   }
 
-  /// The rest of the file: one indented value, or several.
-  void read_document() {
-    is_collection_ = true;
-    std::istringstream document(lines_.rest());
-    while (!(document >> std::ws).eof()) {
-      Json value;
-      document >> value;
-      add(std::move(value));
+  /// Without a `place`, a row goes by its number.
+  void add_item(Json value, const std::string& place = "") {
+    if (value.is_string() || value.is_null()) {
+      Json object;
+      object[request_.needs.input == Input::Image      ? "image"
+             : request_.needs.input == Input::Question ? "question"
+                                                       : "text"] = std::move(value);
+      value = std::move(object);
     }
+    ++item_count_;
+    items_.push_back(
+        {std::move(value), place.empty() ? fmt::format("{}, item {}", lines_.name(), item_count_) : place});
   }
 
-  void add(Json value) {
-    const bool wraps_rows = value.is_object() && value.contains("data") && value["data"].is_array() &&
-                            !value["data"].empty() && value["data"][0].is_object();
-    if (!wraps_rows && !value.is_array()) return items_.push_back(std::move(value));
-    is_collection_ = true;
-    for (Json& item : wraps_rows ? value["data"] : value) {
+  void add(Json value, const std::string& place) {
+    const bool has_data = value.contains("data") && value["data"].is_array();
+    if (has_data && value.contains("columns") && value["columns"].is_array()) {
+      keys_ = to_cell(value["columns"]).list;
+    } else if (!value.is_array() && (!has_data || value["data"].empty() || !value["data"][0].is_object())) {
+      return add_item(std::move(value), place);
+    } else if (value.is_array() && !value.empty() && !value[0].is_structured() && has_more_lines(place)) {
+      return add_item(std::move(value), place);
+    }
+    for (Json& item : has_data ? value["data"] : value) {
       if (item.contains("paragraphs")) {
         add_squad_article(item);
       } else {
-        items_.push_back(std::move(item));
+        add_item(std::move(item));
       }
     }
+  }
+
+  /// Alone, ["a", "b"] is a list of texts. As one line of several, it is a row.
+  bool has_more_lines(const std::string& place) {
+    return !place.empty() && (item_count_ > 0 || (lines_.peek(1) && !trim(*lines_.peek(1)).empty()));
   }
 
   void add_squad_article(Json& article) {
@@ -91,51 +155,99 @@ class JsonSource : public Source {
       const auto context = paragraph.at("context").get<std::string>();
       for (Json& question : paragraph.at("qas")) {
         question["context"] = context;
-        items_.push_back(std::move(question));
+        add_item(std::move(question));
       }
     }
   }
 
-  void fill(Json& item, Row& row) {
-    if (item.is_string())
-      item = Json::object({{request_.needs.input == Input::Image ? "image" : "text", item}});
-    if (!item.is_object()) fail(ErrorCode::BadInput, "expected an object, such as {{\"text\": \"…\"}}");
-    if (keys_.empty()) {
-      for (const auto& entry : item.items()) keys_.push_back(entry.key());
-      columns_ = find_columns(keys_, request_);
-    }
-    std::vector<Cell> cells(keys_.size());
-    const auto read = [&](int column, bool may_be_missing) {
-      if (column == Columns::kAbsent) return;
-      if (const auto found = item.find(keys_[column]); found != item.end()) {
-        cells[column] = to_cell(*found);
-      } else if (!may_be_missing) {
-        fail(ErrorCode::BadInput, "the key '{}' is missing; give every row the same keys", keys_[column]);
+  /// The first items, as far as they have arrived and are sound. A bad line is met again in its turn.
+  size_t read_sample() {
+    try {
+      while (items_.size() < kSampleItems && (request_.needs_labels() || !lines_.would_wait()) &&
+             read_value()) {
       }
-    };
-    read(columns_.text, false);
-    read(columns_.pair, false);
-    read(columns_.label, true);
-    for (const int column : columns_.choices) read(column, true);
-    for (const auto& mark : columns_.marks) read(mark.first, true);
-    fill_row(cells, columns_, request_, row);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // The items before it come first.
+    }
+    return std::min(items_.size(), kSampleItems);
+  }
+
+  /// Objects go by their keys, in alphabetical order. Arrays are the rows of a table.
+  void find_keys() {
+    const size_t count = read_sample();
+    const std::string place = items_.front().place;
+    std::set<std::string> keys;
+    size_t width = keys_.size();
+    for (size_t index = 0; index < count; ++index) {
+      const Json& item = items_[index].value;
+      if (item.is_array()) width = std::max(width, item.size());
+      if (!item.is_object()) continue;
+      for (const auto& entry : item.items()) keys.insert(entry.key());
+    }
+    if (width == 0) {
+      keys_.assign(keys.begin(), keys.end());
+      width = keys_.size();
+    }
+    in_context(place, [&] {
+      if (width == 0) fail_as_no_row();
+      std::vector<Cells> rows;
+      for (size_t index = 0; index < count && index * width < kSampleCells; ++index) {
+        Cells& cells = rows.emplace_back(width);
+        for (size_t column = 0; column < width; ++column) {
+          if (const Json* value = find(items_[index].value, column)) cells[column] = to_cell(*value);
+        }
+      }
+      const std::vector<std::string> first =
+          items_[0].value.is_array() ? to_cell(items_[0].value).list : keys_;
+      if (keys_.empty() && !request_.options.no_header && names_text_and_label(first, request_)) {
+        keys_ = first;
+        rows.erase(rows.begin());
+        items_.pop_front();
+      }
+      columns_ = find_columns(keys_, width, rows, request_);
+    });
+    cells_.resize(width);
+    keys_.resize(width);
+  }
+
+  const Json* find(const Json& item, size_t column) const {
+    if (item.is_array()) return column < item.size() ? &item[column] : nullptr;
+    const auto found = column < keys_.size() ? item.find(keys_[column]) : item.end();
+    return found == item.end() ? nullptr : &*found;
+  }
+
+  void fill(const Json& item, Row& row) {
+    if (!item.is_structured()) fail_as_no_row();
+    for (const int column : columns_.used()) {
+      const Json* value = find(item, column);
+      if (!value && (column == columns_.text || column == columns_.pair || column == columns_.id)) {
+        fail(ErrorCode::BadInput, "the key '{}' is missing; give every row the same keys",
+             keys_[column].empty() ? std::to_string(column + 1) : keys_[column]);
+      }
+      cells_[column] = value ? to_cell(*value) : Cell();
+    }
+    fill_row(cells_, columns_, request_, row);
+  }
+
+  [[noreturn]] static void fail_as_no_row() {
+    fail(ErrorCode::BadInput, "expected an object, such as {{\"text\": \"…\"}}");
   }
 
   Lines& lines_;
   const Request& request_;
-  std::deque<Json> items_;
-  std::string place_;
-  bool is_collection_ = false;
-  uint64_t item_number_ = 0;
+  std::deque<Item> items_;
+  uint64_t item_count_ = 0;
+  bool has_started_ = false;
   std::vector<std::string> keys_;
   Columns columns_;
+  Cells cells_;
 };
 
 }  // namespace
 
-bool starts_json(const std::string& line) {
+bool starts_json(std::string_view line) {
   std::string start;
-  for (size_t i = 0; i < line.size() && start.size() < 3; ++i) start.append(trim({&line[i], 1}));
+  for (size_t i = 0; i < line.size() && start.size() < 3; ++i) start.append(trim(line.substr(i, 1)));
   return start == "{" || start == "[" || start == "[{" || start == "[{\"" || start.starts_with("{\"");
 }
 

@@ -23,40 +23,43 @@ bool needs_pairs(const Needs& needs) {
   return needs.input == Input::Question || (needs.input == Input::Text && needs.pair == Need::Required);
 }
 
-/// The first line with any text, left in place: in plain text the blank lines before it are inputs too.
-std::string first_line(Lines& lines, bool may_wait) {
-  for (size_t ahead = 0; (ahead == 0 || may_wait || lines.has_arrived(ahead)) && lines.peek(ahead); ++ahead) {
-    if (!trim(*lines.peek(ahead)).empty()) return *lines.peek(ahead);
-  }
-  return "";
+/// The first lines from the first with any text, left in place: in plain text, blank lines are inputs too.
+std::vector<std::string_view> opening_lines(Lines& lines, bool may_wait) {
+  lines.peek();  // a file in another encoding is refused as that
+  std::vector<std::string_view> sample = lines.sample(may_wait);
+  sample.erase(sample.begin(), std::ranges::find_if(sample, [](auto line) { return !trim(line).empty(); }));
+  if (sample.empty()) sample.emplace_back();
+  return sample;
 }
 
 std::unique_ptr<Source> open_by_format(Lines& lines, const Request& request) {
-  const auto& [path, needs, options] = request;
+  const auto& [path, needs, options, reporter] = request;
   const std::string extension = extension_of(path);
   if (is_one_of(extension, {".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".arrow"})) {
     fail(ErrorCode::Unsupported, "{}: cannot read {} files; save it as CSV", path, extension);
   }
-  if (is_one_of(extension, {".gz", ".zip", ".bz2", ".xz", ".zst"})) {
-    fail(ErrorCode::Unsupported, "{}: unpack it first, or pipe it to standard input, which is '-'", path);
+  if (options.content_of(path) || is_one_of(extension, {".json", ".jsonl", ".ndjson"})) {
+    return open_json(lines, request);
   }
   const bool needs_columns = request.needs_labels() || needs_pairs(needs) || needs.input == Input::Choices;
-  const std::string line = first_line(lines, needs_columns);
+  const std::vector<std::string_view> opening = opening_lines(lines, needs_columns);
+  const bool is_named_table = is_one_of(extension, {".csv", ".tsv", ".tab"});
 
-  if (is_one_of(extension, {".json", ".jsonl", ".ndjson"})) return open_json(lines, request);
-  if (has_fasttext_label(line) && !needs_pairs(needs)) return open_fasttext(lines);
+  if (!is_named_table && starts_json(opening[0])) return open_json(lines, request);
+  if (!options.id_column.empty()) return open_table(lines, request);
+  if (!needs_pairs(needs) && starts_fasttext(opening, request)) return open_fasttext(lines, request);
   if (is_one_of(extension, {".conll", ".iob", ".bio"})) return open_conll(lines);
-  if (needs.input == Input::Words && starts_conll(line) && extension != ".csv") return open_conll(lines);
-  if (is_one_of(extension, {".csv", ".tsv", ".tab"})) return open_table(lines, request);
-  if (starts_json(line)) return open_json(lines, request);
+  if (needs.input == Input::Words && starts_conll(opening[0]) && extension != ".csv")
+    return open_conll(lines);
   const bool names_columns = !options.text_column.empty() || !options.pair_column.empty();
-  if (names_columns || is_table_header(line, request)) return open_table(lines, request);
+  if (is_named_table || names_columns || starts_table(opening, request)) return open_table(lines, request);
   if (needs.input == Input::Words && needs_columns) return open_conll(lines);
   return needs_columns ? open_table(lines, request) : open_plain_lines(lines, request);
 }
 
 /// What a row lacks to be of use, or null.
 const char* what_is_missing(const Row& row, const Request& request) {
+  if (row.is_missing && request.needs.labels == Need::No) return nullptr;
   const bool is_image = request.needs.input == Input::Image;
   if (is_image && row.image_path.empty()) return "no JPEG or PNG image";
   if (!request.needs_labels()) return nullptr;
@@ -66,7 +69,16 @@ const char* what_is_missing(const Row& row, const Request& request) {
 
 }  // namespace
 
+const std::string* ReadOptions::content_of(const std::string& name) const {
+  const auto found = in_memory.find(name);
+  return found == in_memory.end() ? nullptr : found->second.get();
+}
+
 struct Reader::State {
+  State(const std::string& path, const Needs& needs, const ReadOptions& options, Reporter* reporter)
+      : request{path, needs, options, reporter ? *reporter : silent} {}
+
+  Reporter silent;
   Request request;
   std::optional<Lines> lines;
   std::unique_ptr<Source> source;
@@ -75,11 +87,10 @@ struct Reader::State {
   std::string first_skipped;
 };
 
-Reader::Reader(const std::string& path, const Needs& needs, const ReadOptions& options)
-    : state_(std::make_unique<State>()) {
-  state_->request = {path, needs, options};
-  if (!is_folder(path)) {
-    state_->source = open_by_format(state_->lines.emplace(path, options.encoding), state_->request);
+Reader::Reader(const std::string& path, const Needs& needs, const ReadOptions& options, Reporter* reporter)
+    : state_(std::make_unique<State>(path, needs, options, reporter)) {
+  if (const std::string* content = options.content_of(path); content || !is_folder(path)) {
+    state_->source = open_by_format(state_->lines.emplace(path, options.encoding, content), state_->request);
   } else if (needs_pairs(needs) || needs.input == Input::Choices) {
     fail(ErrorCode::BadInput, "{} is a folder, which cannot hold pairs or choices; give a CSV or JSON file",
          path);
@@ -106,6 +117,7 @@ bool Reader::next(Row& row) {
          state_->lines ? state_->lines->name() : state_->request.path,
          state_->skipped > 0 ? fmt::format(" that can be used ({})", skipped_message()) : "");
   }
+  if (state_->skipped > 0) state_->request.reporter.warn(skipped_message());
   return false;
 }
 

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "device/base/reporter.h"
 #include "tools/io/text.h"
 
 namespace textlite::io {
@@ -18,6 +21,12 @@ struct ReadOptions {
   std::string label_separator;  // splits a cell into several labels
   bool no_header = false;
   std::string encoding;  // an iconv name; empty means UTF-8
+  std::string id_column;
+  /// Data that is in no file, such as a DataFrame, as JSON: by the name that is given in place of its path.
+  std::map<std::string, std::shared_ptr<const std::string>> in_memory;
+
+  /// Null for a path.
+  const std::string* content_of(const std::string& name) const;
 };
 
 /// What the model reads, and so which fields of a Row are filled.
@@ -38,6 +47,11 @@ struct Needs {
   /// The labels, tags or answers. Where they are required, a row that has none, or no text, is skipped and
   /// counted. Otherwise every input is delivered, empty ones too.
   Need labels = Need::No;
+  /// The model's own, which must outlive the reader. They tell a label named "NA" from a missing one, and
+  /// whether to read a table's `label` or its `label_text`.
+  std::span<const std::string> known_labels;
+  /// For training, which has no labels yet. It gets "NA" and "nan", to judge them among the others.
+  bool defines_labels = false;
 };
 
 /// One input. All text is valid UTF-8.
@@ -45,20 +59,24 @@ struct Row {
   std::string place;  // for messages: "train.csv, line 12"
   std::string text;
   std::optional<std::string> pair;
-  std::vector<std::string> labels;  // as written, trimmed: names, indexes or a score
+  std::vector<std::string> labels;  // cleaned: names, indexes or a score
   std::vector<std::string> choices;
   std::vector<std::string> words;
   std::vector<std::string> tags;     // one for each word
   std::vector<std::string> answers;  // every accepted answer; none for an unanswerable question
   std::string image_path;            // ready to open
   bool is_labelled = false;          // also true for an explicitly empty list of labels or answers
+  bool is_missing = false;           // the text's cell is empty or null, so the answer is empty too
+  std::optional<std::string> id;     // from `id_column`
+  bool has_numeric_id = false;       // as JSON can
 };
 
 /// Streams the rows of a data file in any format that docs/data-files.md lists.
 class Reader {
  public:
-  /// `path` is a file, a folder, or "-" for standard input.
-  Reader(const std::string& path, const Needs& needs, const ReadOptions& options = {});
+  /// `path` is a file, a folder, or "-" for standard input. `reporter` hears what was assumed and skipped.
+  Reader(const std::string& path, const Needs& needs, const ReadOptions& options = {},
+         Reporter* reporter = nullptr);
   Reader(Reader&&) noexcept;
   ~Reader();
 

@@ -1,96 +1,34 @@
-// CSV and TSV: finds the separator and the header, and splits records into fields.
-
-#include <csv.h>
+// The rows of CSV and TSV files.
 
 #include <algorithm>
-#include <map>
+#include <utility>
 
 #include "device/base/error.h"
 #include "tools/io/columns.h"
+#include "tools/io/csv.h"
+#include "tools/io/labels.h"
+#include "tools/io/table_layout.h"
 
 namespace textlite::io {
 namespace {
 
-using Fields = std::vector<std::string>;
-
-constexpr std::string_view kSeparators = "\t,;|";
-constexpr size_t kSampleLines = 30;
-constexpr size_t kMaxRecordLines = 1'000'000;
-/// Splitting stops just past it, since even an empty field takes 32 bytes.
-constexpr size_t kMaxFields = 100'000;
-
-/// libcsv's parser, for one record.
-class QuotedRecord {
- public:
-  QuotedRecord(char separator, bool strict) {
-    csv_init(&parser_, strict ? CSV_STRICT : 0);
-    csv_set_delim(&parser_, separator);
-    csv_set_space_func(&parser_, [](unsigned char c) -> int { return c == ' '; });
+void assign_cells(Fields fields, Cells& cells) {
+  cells.resize(fields.size());
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const Cell::Kind kind = fields[i].empty() ? Cell::Kind::Missing : Cell::Kind::Text;
+    cells[i] = {kind, std::move(fields[i])};
   }
-  QuotedRecord(const QuotedRecord&) = delete;
-  QuotedRecord& operator=(const QuotedRecord&) = delete;
-  ~QuotedRecord() { csv_free(&parser_); }
-
-  /// False if the line breaks the rules of quoting.
-  bool add_line(std::string_view line) {
-    // libcsv grows its buffer by this step, so a fixed one would be quadratic in a long field.
-    csv_set_blk_size(&parser_, std::max(line.size() + 2, csv_get_buffer_size(&parser_)));
-    return feed(line) && feed("\n");
-  }
-
-  Fields fields;
-  bool is_complete = false;
-
- private:
-  bool feed(std::string_view text) {
-    const auto end_field = [](void* field, size_t size, void* self) {
-      Fields& found = static_cast<QuotedRecord*>(self)->fields;
-      if (found.size() <= kMaxFields) found.emplace_back(size ? static_cast<char*>(field) : "", size);
-    };
-    const auto end_record = [](int, void* self) { static_cast<QuotedRecord*>(self)->is_complete = true; };
-    return csv_parse(&parser_, text.data(), text.size(), end_field, end_record, this) == text.size();
-  }
-
-  csv_parser parser_{};
-};
-
-Fields split_literally(std::string_view line, char separator) {
-  Fields fields;
-  for (size_t start = 0; start <= line.size() && fields.size() <= kMaxFields;) {
-    const size_t end = std::min(line.find(separator, start), line.size());
-    fields.emplace_back(trim(line.substr(start, end - start)));
-    start = end + 1;
-  }
-  return fields;
 }
 
-/// One line's fields, forgiving quotes inside them.
-std::optional<Fields> split_leniently(const std::string& line, char separator) {
-  QuotedRecord record(separator, false);
-  if (!record.add_line(line) || !record.is_complete) return std::nullopt;
-  return std::move(record.fields);
-}
-
-Fields split_for_a_look(const std::string& line, char separator) {
-  std::optional<Fields> fields = split_leniently(line, separator);
-  return fields ? std::move(*fields) : split_literally(line, separator);
-}
-
-size_t count_filled(const Fields& fields) {
-  return std::ranges::count_if(fields, [](const std::string& field) { return !trim(field).empty(); });
-}
-
-/// The separator that makes a header of this line, if one does.
-std::optional<char> separator_of_header(const std::string& line, const Request& request) {
-  std::optional<char> best;
-  size_t most_fields = 0;
-  for (const char separator : kSeparators) {
-    const Fields names = split_for_a_look(line, separator);
-    if (names.size() <= most_fields || !names_a_column(names, request)) continue;
-    best = separator;
-    most_fields = names.size();
-  }
-  return best;
+/// A spreadsheet's sums: "Total", and numbers.
+bool is_total(Fields fields) {
+  constexpr std::string_view kNames[] = {"total", "totals", "grand total", "sum",   "count", "gesamt",
+                                         "summe", "totaal", "totale",      "итого", "合计",  "合計"};
+  std::erase(fields, "");
+  if (fields.size() < 2) return false;
+  if (fields[0].ends_with(':')) fields[0].pop_back();
+  return std::all_of(fields.begin() + 1, fields.end(), parse_number) &&
+         std::ranges::find(kNames, label_key(fields[0])) != std::end(kNames);
 }
 
 class TableSource : public Source {
@@ -98,209 +36,179 @@ class TableSource : public Source {
   TableSource(Lines& lines, const Request& request) : lines_(lines), request_(request) {
     const std::string* first = lines_.skip_blank();
     if (!first) return;
-    if (request.options.no_header || !skip_to_known_header()) guess_layout();
-    const std::string place = lines_.place();
-    if (request.options.no_header) {
-      const std::vector<double> lengths = mean_lengths();
-      columns_ = in_context(place, [&] { return find_columns(Fields(width_), request_, lengths); });
-      named_width_ = width_;
-      return;
-    }
-    width_ = 0;
-    header_ = read_record();
-    named_width_ = width_ = header_.size();
-    while (named_width_ > 0 && header_[named_width_ - 1].empty()) --named_width_;
-    columns_ = in_context(place, [&] { return find_columns(header_, request_); });
+    const bool may_wait =
+        request.needs_labels() || !(request.options.no_header || names_a_column(*first, request));
+    const TableLayout layout = find_table_layout(lines_.sample(may_wait), request);
+    lines_.drop(layout.title_lines);
+    separator_ = layout.separator;
+    if (separator_ != '\t') is_quoted_ = true;
+    while (!request.options.no_header && lines_.peek() && is_padding(*lines_.peek())) lines_.drop();
+    if (!lines_.peek()) return;
+    sample_ = split_sample(lines_.sample(may_wait), separator_);
+    if (sample_.empty()) fail(ErrorCode::BadInput, "{} holds only empty cells", lines_.name());
+    read_header(layout.width);
   }
 
   bool next(Row& row) override {
-    while (lines_.skip_blank()) {
-      row.place = lines_.place();
-      Fields fields = read_record();
-      // Files that were joined repeat their header, and one that was pasted from Markdown ends in a fence.
-      const bool is_fence = fields.size() == 1 && fields[0] == "```";
-      if (count_filled(fields) == 0 || is_fence || (width_ > 1 && fields == header_)) continue;
-      in_context(row.place, [&] {
-        check_width(fields);
-        cells_.resize(fields.size());
-        for (size_t i = 0; i < fields.size(); ++i) cells_[i] = {std::move(fields[i]), std::nullopt};
-        fill_row(cells_, columns_, request_, row);
-      });
+    if (empty_rows_ == 0 && !record_) find_record();
+    if (!record_) return false;
+    if (empty_rows_ > 0) {
+      --empty_rows_;
+      cells_.assign(width_, {});
+      fill_row(cells_, columns_, request_, row);
       return true;
     }
-    return false;
+    row.place = std::move(place_);
+    in_context(row.place, [&] {
+      check_width(*record_);
+      assign_cells(*std::exchange(record_, std::nullopt), cells_);
+      fill_row(cells_, columns_, request_, row);
+    });
+    return true;
   }
 
  private:
-  /// Steps over titles, comments and Excel's "sep=" line.
-  bool skip_to_known_header() {
-    for (size_t ahead = 0; ahead < kSampleLines && lines_.peek(ahead); ++ahead) {
-      const std::string& line = *lines_.peek(ahead);
-      const std::optional<char> separator = separator_of_header(line, request_);
-      if (!separator) continue;
-      const bool is_alone = count_filled(split_for_a_look(line, *separator)) < 2;
-      if (is_alone && (request_.needs_labels() || heads_wider_table(ahead))) continue;
-      separator_ = line.find(*separator) == std::string::npos ? usual_separator() : *separator;
-      if (follows_data(ahead)) return false;
-      lines_.drop(ahead);
-      return true;
+  void read_header(size_t usual_width) {
+    const std::string place = lines_.place();
+    std::vector<Cells> rows(sample_.size());
+    for (size_t row = 0; row < rows.size(); ++row) assign_cells(sample_[row], rows[row]);
+    if (request_.options.no_header) {
+      named_width_ = width_ = usual_width;
+    } else if (lacks_header(rows, request_)) {
+      named_width_ = width_ = sample_[0].size();
+    } else {
+      header_ = read_record();
+      rows.erase(rows.begin());
+      named_width_ = width_ = header_.size();
+      while (named_width_ > 0 && header_[named_width_ - 1].empty()) --named_width_;
     }
+    columns_ = in_context(place, [&] { return find_columns(header_, width_, rows, request_); });
+  }
+
+  /// Reads on to the next row with anything in it. Empty rows above it count where every row gets an answer;
+  /// those at the end are a spreadsheet's padding.
+  void find_record() {
+    for (size_t empty_rows = 0; lines_.peek();) {
+      const bool is_blank_line = trim(*lines_.peek()).empty();
+      const bool has_separator = lines_.peek()->find(separator_) != std::string::npos;
+      place_ = lines_.place();
+      Fields fields = read_record();
+      // A lone "" is how CSV writers say that a row of one column is empty.
+      const bool is_empty = count_filled(fields) == 0 && (is_blank_line || has_separator);
+      if (is_empty && request_.needs.labels == Need::No && (has_separator || named_width_ == 1)) ++empty_rows;
+      if (is_empty || !is_data(fields)) continue;
+      empty_rows_ = empty_rows;
+      if (count_filled(fields) == 0) fields.resize(width_);
+      record_ = std::move(fields);
+      return;
+    }
+  }
+
+  /// Files that were joined repeat their header, and one that was pasted from Markdown ends in a fence.
+  bool is_data(const Fields& fields) {
+    if ((fields.size() == 1 && fields[0] == "```") || (width_ > 1 && fields == header_)) return false;
+    if (!request_.needs_labels() || !is_total(fields)) return true;
+    if (lines_.peek() && !std::ranges::all_of(lines_.sample(true), is_padding)) return true;
+    request_.reporter.warn(place_ + " is taken for the table's total, and left out");
     return false;
   }
 
-  /// True for a title that happens to be a column's name.
-  bool heads_wider_table(size_t title) {
-    for (size_t ahead = title + 1; ahead < title + 4 && lines_.has_arrived(ahead); ++ahead) {
-      if (lines_.peek(ahead) && is_table_header(*lines_.peek(ahead), request_)) return true;
-    }
-    return false;
-  }
-
-  /// True for a row of data that happens to hold a column's name: the line above is as full as it.
-  bool follows_data(size_t ahead) {
-    if (ahead == 0 || lines_.peek(ahead - 1)->starts_with('#')) return false;
-    const Fields names = split_for_a_look(*lines_.peek(ahead), separator_);
-    // A single line above a lone name is a title; several are likelier to be texts.
-    const size_t fewest_above = ahead > 1 ? 1 : 2;
-    return !names_text_and_label(names, request_) &&
-           count_filled(split_for_a_look(*lines_.peek(ahead - 1), separator_)) >=
-               std::max(count_filled(names), fewest_above);
-  }
-
-  char usual_separator() const { return extension_of(request_.path) == ".csv" ? ',' : '\t'; }
-
-  std::vector<Fields> sample(char separator) {
-    std::vector<Fields> rows;
-    for (size_t ahead = 0; ahead < kSampleLines && lines_.has_arrived(ahead) && lines_.peek(ahead); ++ahead) {
-      Fields fields = split_for_a_look(*lines_.peek(ahead), separator);
-      if (count_filled(fields) > 0) rows.push_back(std::move(fields));
-    }
-    return rows;
-  }
-
-  /// Takes the separator that gives most lines one number of fields, and steps over a title.
-  void guess_layout() {
-    separator_ = usual_separator();
-    size_t most_votes = 0;
-    for (const char separator : kSeparators) {
-      const std::vector<Fields> rows = sample(separator);
-      std::map<size_t, size_t> votes;
-      for (const Fields& fields : rows) ++votes[fields.size()];
-      for (const auto& [width, count] : votes) {
-        if (width < 2 || count <= most_votes || count * 3 < rows.size() * 2) continue;
-        separator_ = separator;
-        width_ = width;
-        most_votes = count;
-      }
-    }
-    const auto is_title = [&] { return count_filled(split_for_a_look(*lines_.peek(), separator_)) < 2; };
-    if (request_.options.no_header || width_ < 2) return;
-    while (lines_.peek(1) && is_title()) lines_.drop();
-  }
-
-  std::vector<double> mean_lengths() {
-    std::vector<double> lengths(width_);
-    const std::vector<Fields> rows = sample(separator_);
-    for (const Fields& fields : rows) {
-      for (size_t i = 0; i < std::min(width_, fields.size()); ++i) {
-        lengths[i] += static_cast<double>(fields[i].size()) / static_cast<double>(rows.size());
-      }
-    }
-    return lengths;
-  }
-
+  /// Quotes are read as RFC 4180 has them, and where they do not fit that, as ordinary characters. Most TSV
+  /// files have no quoting at all, so there the first line with a quote decides for the file.
   Fields read_record() {
     const std::string& line = *lines_.peek();
-    size_t line_count = 1;
-    std::optional<Fields> fields;
-    if (line.find('"') != std::string::npos && quoting_ != Quoting::Never) fields = read_quoted(line_count);
-    if (!fields) fields = split_literally(line, separator_);
+    std::optional<Record> record;
+    if (is_quoted_.value_or(true) && line.find('"') != std::string::npos) record = read_quoted();
+    if (!record) record = Record{split_unquoted(line, separator_)};
     // In a list of texts, commas need no quotes.
-    if (width_ == 1 && fields->size() > 1) fields = Fields{std::string(trim(line))};
-    if (fields->size() > kMaxFields) {
+    if (width_ == 1 && record->fields.size() > 1) record->fields = {std::string(trim(line))};
+    if (record->fields.size() > kMaxFields) {
       fail(ErrorCode::TooLarge,
            "{}: the row is past the limit of {} fields; keep only the columns that are needed",
            lines_.place(), kMaxFields);
     }
-    lines_.drop(line_count);
-    return std::move(*fields);
+    lines_.drop(record->line_count);
+    return std::move(record->fields);
   }
 
-  /// Nothing, if the quotes are ordinary characters, as in the TSV files that are not from a spreadsheet.
-  std::optional<Fields> read_quoted(size_t& line_count) {
-    QuotedRecord record(separator_, true);
-    size_t ahead = 0;
-    while (!record.is_complete && ahead < kMaxRecordLines && lines_.peek(ahead)) {
-      if (!record.add_line(*lines_.peek(ahead++))) break;
-    }
-    const bool is_tabbed = separator_ == '\t';
-    if (record.is_complete && !(is_tabbed && swallows_fields(record.fields, ahead))) {
-      quoting_ = Quoting::Seen;
-      line_count = ahead;
-      return std::move(record.fields);
-    }
-    if (is_tabbed && quoting_ == Quoting::Unknown) quoting_ = Quoting::Never;
-    if (is_tabbed || width_ == 1) return std::nullopt;
-    if (auto fields = split_leniently(*lines_.peek(), separator_)) return fields;
-    if (auto fields = split_literally(*lines_.peek(), separator_);
-        fields.size() == width_ && std::ranges::count(*lines_.peek(), '"') % 2 == 0) {
-      return fields;
-    }
-    fail(ErrorCode::BadInput, "{}: a quote is not closed; end the field with one, and double those inside it",
-         lines_.place());
-  }
-
-  /// True if reading stray quotes as quoting joined fields, or whole rows.
-  bool swallows_fields(const Fields& fields, size_t line_count) {
-    const auto is_whole_row = [&](size_t ahead) {
-      return split_literally(*lines_.peek(ahead), separator_).size() == width_;
+  std::optional<Record> read_quoted() {
+    const auto line_at = [&](size_t ahead) -> std::optional<std::string_view> {
+      if (const std::string* line = lines_.peek(ahead)) return *line;
+      return std::nullopt;
     };
-    if (line_count == 1) return quoting_ != Quoting::Seen && fields.size() < width_;
-    const bool joins_rows = width_ > 1 && is_whole_row(0) && is_whole_row(line_count - 1);
-    if (joins_rows && quoting_ == Quoting::Seen) {
-      fail(ErrorCode::BadInput,
-           "{}: a quote opens here and closes {} whole rows on; if it is part of the text, put quotes around "
-           "the field and double those inside it",
-           lines_.place(), line_count - 1);
+    const bool is_often_unquoted = separator_ == '\t' || width_ == 1;
+    std::optional<Record> record = split_quoted(line_at, separator_, is_often_unquoted);
+    if (!is_quoted_) is_quoted_ = record && record->fields.size() >= width_ && !swallows_rows(*record);
+    if (!*is_quoted_) return std::nullopt;
+    if (record && swallows_rows(*record)) {
+      fail(
+          ErrorCode::BadInput,
+          "{}: a quote opens here and closes {} whole row{} on; if it is part of the text, put quotes around "
+          "the field and double those inside it",
+          lines_.place(), record->line_count - 1, record->line_count == 2 ? "" : "s");
     }
-    return joins_rows;
+    if (!record && !is_often_unquoted && std::ranges::count(*lines_.peek(), '"') % 2 == 1) {
+      fail(ErrorCode::BadInput,
+           "{}: a quote is not closed; end the field with one, and double those inside it", lines_.place());
+    }
+    return record;
+  }
+
+  /// True if two stray quotes made one field of several rows: each of its lines is a whole row. Texts hold
+  /// commas too, so there it must also have swallowed what another column holds, such as a label.
+  bool swallows_rows(const Record& record) {
+    if (record.line_count == 1 || width_ < 2 || record.fields.size() != width_) return false;
+    const auto is_broken = [](const std::string& field) { return field.find('\n') != std::string::npos; };
+    const size_t text = std::ranges::find_if(record.fields, is_broken) - record.fields.begin();
+    bool holds_other_column = separator_ == '\t';
+    for (size_t line = 0; line < record.line_count; ++line) {
+      const Fields fields = split_unquoted(*lines_.peek(line), separator_);
+      const bool is_prose =
+          separator_ != '\t' && lines_.peek(line)->find(std::string{separator_, ' '}) != std::string::npos;
+      if (fields.size() != width_ || is_prose) return false;
+      for (size_t column = line == 0 ? text + 1 : 0; column < (line + 1 < record.line_count ? width_ : text);
+           ++column) {
+        const auto is_alike = [&](const Fields& row) {
+          return column < row.size() && !row[column].empty() &&
+                 (row[column] == fields[column] ||
+                  (record.line_count > 2 && parse_number(row[column]) && parse_number(fields[column])));
+        };
+        holds_other_column |=
+            column != text && (is_alike(record.fields) || std::ranges::any_of(sample_, is_alike));
+      }
+    }
+    return holds_other_column;
   }
 
   void check_width(const Fields& fields) const {
     const bool overflows = fields.size() > width_ &&
                            std::any_of(fields.begin() + static_cast<ptrdiff_t>(named_width_), fields.end(),
                                        [](const std::string& field) { return !field.empty(); });
-    if (!overflows && columns_.last() < static_cast<int>(fields.size())) return;
+    if (!overflows && std::ranges::max(columns_.used()) < std::ssize(fields)) return;
     fail(ErrorCode::BadInput, "{} field{} where the table has {}; {}", fields.size(),
          fields.size() == 1 ? "" : "s", named_width_,
          overflows ? "put quotes around a text that holds the separator"
                    : "complete the row, or put quotes around a text that holds a line break");
   }
 
-  enum class Quoting { Unknown, Seen, Never };
-
   Lines& lines_;
   const Request& request_;
   char separator_ = ',';
-  Quoting quoting_ = Quoting::Unknown;
+  std::optional<bool> is_quoted_;
+  std::vector<Fields> sample_;
   Fields header_;
-  size_t width_ = 1;
-  size_t named_width_ = 1;  // without the unnamed columns at the end
+  size_t width_ = 0;
+  size_t named_width_ = 0;  // without the unnamed columns at the end
   Columns columns_;
-  std::vector<Cell> cells_;
+
+  // The next row with anything in it, and the empty ones before it.
+  std::optional<Fields> record_;
+  std::string place_;
+  size_t empty_rows_ = 0;
+  Cells cells_;
 };
 
 }  // namespace
-
-bool is_table_header(const std::string& line, const Request& request) {
-  const std::optional<char> separator = separator_of_header(line, request);
-  if (!separator) return false;
-  const Fields names = split_for_a_look(line, *separator);
-  const auto is_short = [](const std::string& name) { return std::ranges::count(name, ' ') < 2; };
-  const bool reads_as_prose =
-      line.find(std::string{*separator, ' '}) != std::string::npos && !names_text_and_label(names, request);
-  return count_filled(names) > 1 && std::ranges::all_of(names, is_short) && !reads_as_prose;
-}
 
 std::unique_ptr<Source> open_table(Lines& lines, const Request& request) {
   return std::make_unique<TableSource>(lines, request);

@@ -2,8 +2,9 @@
 
 #include "device/base/error.h"
 #include "tools/evaluate/examples.h"
+#include "tools/io/batches.h"
 #include "tools/io/json_writer.h"
-#include "tools/jobs/running.h"
+#include "tools/io/option_checks.h"
 
 namespace textlite::jobs {
 
@@ -12,25 +13,21 @@ evaluate::Score evaluate_model(Session& session, const EvaluationOptions& option
   if (const std::string& why = session.model().preprocessor().why_only_tensors(); !why.empty()) {
     fail(ErrorCode::BadInput, "{}, so it cannot be scored on a data file", why);
   }
-  warn_of_unknown_prompt(model.manifest, options.prompt, reporter);
   const std::unique_ptr<evaluate::Scorer> scorer = evaluate::Scorer::create(model);
-  io::Reader reader(options.data, evaluate::needs_of(model, io::Need::Required), options.columns);
 
   uint64_t done = 0;
-  evaluate::for_each_batch(reader, [&](std::span<const io::Row> rows) {
-    std::vector<Example> examples;
-    for (const io::Row& row : rows) examples.emplace_back(evaluate::example_of(row)).prompt = options.prompt;
-    session.predict_each(
-        examples, {.always_answer = options.always_answer},
-        [&](size_t index, Prediction&& prediction) {
-          scorer->add(rows[index], prediction);
-          reporter.progress("Scoring rows", ++done, 0);
-        },
-        [&] { reporter.poll(); });
-  });
+  const auto add = [&](const io::Row& row, const Example& /*example*/, Prediction&& prediction) {
+    scorer->add(row, prediction);
+    reporter.progress("Scoring rows", ++done, 0);
+  };
+  io::require_usage(!options.data.empty(), "the name of the data file is empty");
+  io::for_each_batch({.input = options.data, .columns = options.columns},
+                     evaluate::needs_of(model, io::Need::Required), reporter, [&](std::span<io::Row> rows) {
+                       evaluate::predict_rows(session, rows, options.prompt,
+                                              {.always_answer = options.always_answer}, reporter, add);
+                     });
   reporter.progress("Scoring rows", done, done);
 
-  if (reader.skipped_rows() > 0) reporter.warn(reader.skipped_message());
   evaluate::Score score = in_context(options.data, [&] { return scorer->result(); });
   for (const std::string& warning : score.warnings) reporter.warn(warning);
   return score;

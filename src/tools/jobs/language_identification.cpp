@@ -31,14 +31,14 @@ LanguageIdentification::LanguageIdentification(const LanguageOptions& options) :
   }
 }
 
-std::vector<Prediction> LanguageIdentification::identify(std::span<const io::Row> rows,
-                                                         std::optional<size_t> top_k) {
+void LanguageIdentification::identify(std::span<const io::Row> rows, std::optional<size_t> top_k,
+                                      Reporter& reporter,
+                                      FunctionRef<void(const io::Row&, Prediction&&)> receive) {
   constexpr size_t kUsualTopK = 5;
-  std::vector<Prediction> predictions(rows.size());
-  threads_.for_each(std::ssize(rows), [&](int64_t row, int thread) {
-    predictions[row] = rankers_[thread](rows[row].text, top_k.value_or(kUsualTopK));
-  });
-  return predictions;
+  const auto rank = [&](const io::Row& row, int thread) {
+    return rankers_[thread](row.text, top_k.value_or(kUsualTopK));
+  };
+  io::answer_in_order(rows, threads_, reporter, rank, receive);
 }
 
 }  // namespace textlite::jobs

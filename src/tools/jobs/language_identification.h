@@ -7,7 +7,7 @@
 
 #include "device/base/thread_pool.h"
 #include "device/tasks/prediction.h"
-#include "tools/io/reader.h"
+#include "tools/io/batches.h"
 
 namespace textlite::jobs {
 
@@ -26,7 +26,8 @@ class LanguageIdentification {
   explicit LanguageIdentification(const LanguageOptions& options);
 
   /// Fills `Prediction::labels` for each row: at most `top_k`, all for 0, and by default 5.
-  std::vector<Prediction> identify(std::span<const io::Row> rows, std::optional<size_t> top_k);
+  void identify(std::span<const io::Row> rows, std::optional<size_t> top_k, Reporter& reporter,
+                FunctionRef<void(const io::Row&, Prediction&&)> receive);
 
  private:
   ThreadPool threads_;

@@ -4,25 +4,25 @@
 #include <string>
 #include <vector>
 
-#include "device/base/function_ref.h"
 #include "device/base/reporter.h"
 #include "device/tasks/session.h"
+#include "tools/io/batches.h"
 #include "tools/io/option_checks.h"
-#include "tools/jobs/text_source.h"
 
 namespace textlite::jobs {
 
 /// For `mediapipe_tokenizer`.
 inline constexpr io::Choice<bool> kTokenizers[] = {{"exact", false}, {"mediapipe", true}};
 
-/// What `run` is asked. Exactly one of the source's two, `images` and `tensors` is given.
+/// What `run` is asked. Exactly one of the source's three, `images` and `tensors` is given.
 struct RunOptions {
-  TextSource source;
+  io::TextSource source;
   std::vector<std::string> images;
   std::string tensors;
 
   // These go with every text.
   std::optional<std::string> pair;
+  std::string pair_file;
   std::vector<std::string> choices;
   std::optional<std::string> prompt;
 
@@ -32,16 +32,12 @@ struct RunOptions {
 class RunListener {
  public:
   virtual ~RunListener() = default;
-  virtual void receive(const Example& example, const Prediction& prediction) = 0;
+  virtual void receive(const io::Row& row, const Example& example, const Prediction& prediction) = 0;
   /// The next prediction may be long in coming.
   virtual void pause() = 0;
 };
 
 /// Streams the predictions in input order. Throws for options that do not suit the model.
-void run_model(Session& session, const RunOptions& options, RunListener& listener);
-
-/// A bare word that names none of the model's prompts was probably meant as a name.
-void warn_of_unknown_prompt(const Manifest& manifest, const std::optional<std::string>& prompt,
-                            Reporter& reporter);
+void run_model(Session& session, RunOptions options, Reporter& reporter, RunListener& listener);
 
 }  // namespace textlite::jobs

@@ -6,10 +6,10 @@
 #include <random>
 
 #include "device/base/error.h"
-#include "device/base/mapped_file.h"
 #include "device/tasks/values.h"
 #include "tools/evaluate/examples.h"
 #include "tools/evaluate/tensor_lines.h"
+#include "tools/io/text_stream.h"
 #include "tools/quantize/layers.h"
 
 namespace textlite::quantize {
@@ -79,10 +79,13 @@ class Reservoir {
 bool takes_only_tensors(const Preprocessor& model) { return !model.why_only_tensors().empty(); }
 
 /// Any model may be given tensors. Such a file starts with `{"input name": [`.
-bool holds_tensors(const Preprocessor& model, const std::string& path) {
+bool holds_tensors(const Preprocessor& model, const InputRequest& request) {
   if (takes_only_tensors(model)) return true;
-  if (path == "-" || !std::filesystem::is_regular_file(path)) return false;
-  std::string start(map_file(path).text().substr(0, kLongestTensorOpening));
+  const std::string* content = request.columns.content_of(request.path);
+  if (!content && (request.path == "-" || !std::filesystem::is_regular_file(request.path))) return false;
+  std::string start;
+  io::TextStream(request.path, "", content).read(start);
+  start.resize(std::min(start.size(), kLongestTensorOpening));
   std::erase_if(start, [](unsigned char letter) { return letter <= ' ' || letter > '~'; });
   const size_t end = start.find("\":[");
   return start.starts_with("{\"") && end != std::string::npos &&
@@ -101,10 +104,13 @@ std::vector<Description> describe_each_graph(const ModelFile& file) {
 std::vector<InputSet> read_tensor_inputs(const ModelFile& file, const InputRequest& request) {
   const std::vector<Description> signatures = describe_each_graph(file);
   std::vector<Reservoir<Example>> draws(signatures.size(), {request.draw, request.spare});
-  evaluate::read_tensor_lines(request.path, signatures, [&](size_t signature, Example&& example) {
-    draws[signature].offer(std::move(example));
-    return true;
-  });
+  evaluate::read_tensor_lines(
+      request.path, signatures,
+      [&](size_t signature, Example&& example) {
+        draws[signature].offer(std::move(example));
+        return true;
+      },
+      request.columns.content_of(request.path));
   std::vector<InputSet> all(file.graphs.size(), InputSet{request.path});
   for (size_t index = 0; index < signatures.size(); ++index) {
     InputSet& inputs = all[signatures[index].graph];
@@ -177,13 +183,12 @@ std::vector<Sample> resized_batches(std::vector<Sample> samples, const Graph& gr
 }
 
 InputSet read_row_inputs(const Description& model, const InputRequest& request, Reporter& reporter) {
-  io::Reader reader(request.path, evaluate::needs_of(model, request.labels), request.columns);
+  io::Reader reader(request.path, evaluate::needs_of(model, request.labels), request.columns, &reporter);
   Reservoir<io::Row> draw(request.draw, request.spare);
   for (io::Row row; reader.next(row);) {
     const bool is_blank = row.image_path.empty() && row.text.find_first_not_of(" \t") == std::string::npos;
     if (!is_blank || row.is_labelled) draw.offer(row);
   }
-  if (reader.skipped_rows() > 0) reporter.warn(reader.skipped_message());
   return {request.path, draw.take()};
 }
 
@@ -245,7 +250,7 @@ bool InputSet::can_score(const Description& model) const {
 std::vector<InputSet> read_inputs_by_graph(const ModelFile& file, const InputRequest& request,
                                            Reporter& reporter) {
   const Preprocessor model(file);
-  if (holds_tensors(model, request.path)) return read_tensor_inputs(file, request);
+  if (holds_tensors(model, request)) return read_tensor_inputs(file, request);
   std::vector<InputSet> all(file.graphs.size());
   all[model.description().graph] = read_row_inputs(model.description(), request, reporter);
   return all;

@@ -14,8 +14,8 @@
 namespace textlite::quantize {
 namespace {
 
-void require_data_file(const std::string& path, std::string_view role) {
-  if (path.empty() || path == "-" || access(path.c_str(), R_OK) == 0) return;
+void require_data_file(const std::string& path, const io::ReadOptions& options, std::string_view role) {
+  if (path.empty() || options.content_of(path) || path == "-" || access(path.c_str(), R_OK) == 0) return;
   fail(ErrorCode::BadInput,
        "cannot read the {} {}: there is no such file or folder; check the path (save a hub data set as CSV "
        "or JSON Lines first)",
@@ -59,9 +59,9 @@ void check_quantization_options(const QuantizationOptions& options) {
                     "a --max-drop below 10 needs --data FILE, the rows to measure it on");
   io::require_usage(options.data.empty() || options.mode != Mode::None || !options.trim_vocabulary.empty(),
                     "--data measures what quantizing costs, so it needs --quantize MODE");
-  require_data_file(options.calibration_dataset, "calibration set");
-  require_data_file(options.data, "data file");
-  require_data_file(options.trim_vocabulary, "corpus");
+  require_data_file(options.calibration_dataset, options.columns, "calibration set");
+  require_data_file(options.data, options.columns, "data file");
+  require_data_file(options.trim_vocabulary, options.columns, "corpus");
 }
 
 Quantized apply_quantization(const ModelFile& model, const QuantizationOptions& options, Reporter& reporter) {

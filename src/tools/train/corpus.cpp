@@ -6,7 +6,7 @@
 #include <set>
 
 #include "device/base/error.h"
-#include "device/base/utf8.h"
+#include "tools/io/labels.h"
 #include "tools/io/text.h"
 
 namespace textlite::train {
@@ -41,7 +41,7 @@ LabelKey key_of(const std::string& label) {
   const bool is_whole =
       number && label.size() < 16 &&
       *number == static_cast<double>(static_cast<int64_t>(std::clamp(*number, -1e15, 1e15)));
-  return {!number, number.value_or(0), is_whole ? "" : utf8::fold_case(label)};
+  return {!number, number.value_or(0), is_whole ? "" : io::label_key(label)};
 }
 
 /// Names the labels by their commonest spellings, and returns the labels that each cell stands for.
@@ -56,8 +56,6 @@ std::map<std::string, std::vector<int32_t>> number_labels(const Spellings& cells
   for (const auto& [key, spellings] : labels) {
     numbers[key] = static_cast<int32_t>(names.size());
     names.push_back(std::ranges::max_element(spellings, {}, &Spellings::value_type::second)->first);
-    std::ranges::replace(names.back(), '\n', ' ');
-    std::ranges::replace(names.back(), '\r', ' ');
   }
   std::map<std::string, std::vector<int32_t>> meanings;
   for (const auto& [cell, rows] : cells) {
@@ -65,6 +63,47 @@ std::map<std::string, std::vector<int32_t>> number_labels(const Spellings& cells
     for (const std::string& label : io::split(cell, separator)) meaning.push_back(numbers[key_of(label)]);
   }
   return meanings;
+}
+
+/// "NA" is also North America and Namibia, and "nan" is Min Nan. Each is a label only among such codes.
+bool stands_among_codes(const std::string& label, const Spellings& spellings) {
+  const auto is_alike = [&](const Spellings::value_type& entry) {
+    const std::string& other = entry.first;
+    const auto is_same_case = [&](char c) {
+      return label == "NA" ? c >= 'A' && c <= 'Z' : c >= 'a' && c <= 'z';
+    };
+    if (label == "NA" && (other == "EMEA" || other == "APAC" || other == "LATAM")) return true;
+    return other != label && other.size() == label.size() && std::ranges::all_of(other, is_same_case);
+  };
+  return std::ranges::count_if(spellings, is_alike) >= (label == "NA" ? 1 : 5);
+}
+
+/// For each row, its keys in the Spellings.
+using LabelCells = std::vector<std::vector<const std::string*>>;
+
+/// Drops the rows whose only label says that they have none.
+void drop_unlabelled(const std::string& label, Spellings& spellings, LabelCells& cells, Corpus& corpus,
+                     Reporter& reporter) {
+  const auto entry = spellings.find(label);
+  if (entry == spellings.end()) return;
+  if (stands_among_codes(label, spellings)) {
+    return reporter.warn(fmt::format(
+        "'{}' is taken as a label, like the other codes; if it means that there is none, empty those cells",
+        label));
+  }
+  size_t kept = 0;
+  for (size_t row = 0; row < cells.size(); ++row) {
+    if (std::erase(cells[row], &entry->first) > 0 && cells[row].empty()) continue;
+    std::swap(cells[kept], cells[row]);
+    std::swap(corpus.texts[kept++], corpus.texts[row]);
+  }
+  reporter.warn(
+      fmt::format("'{}' is taken as a missing label, in {} of the rows; if it is a label, rename it", label,
+                  entry->second));
+  corpus.skipped_rows += cells.size() - kept;
+  cells.resize(kept);
+  corpus.texts.resize(kept);
+  spellings.erase(entry);
 }
 
 void check_labels(const Corpus& corpus, const std::string& path) {
@@ -100,10 +139,11 @@ std::vector<int64_t> Corpus::label_counts(const Rows& rows) const {
 }
 
 Corpus read_corpus(const std::string& path, const io::ReadOptions& options, Reporter& reporter) {
-  io::Reader reader(path, {.pair = io::Need::IfPresent, .labels = io::Need::Required}, options);
+  io::Reader reader(path, {.pair = io::Need::IfPresent, .labels = io::Need::Required, .defines_labels = true},
+                    options, &reporter);
   Corpus corpus;
   Spellings spellings;
-  std::vector<std::vector<const std::string*>> cells;
+  LabelCells cells;
   for (io::Row row; reader.next(row);) {
     if (row.pair) {
       fail(ErrorCode::Unsupported, "{}: train takes one text a row, not a pair; join the two in one column",
@@ -119,7 +159,7 @@ Corpus read_corpus(const std::string& path, const io::ReadOptions& options, Repo
     }
   }
   corpus.skipped_rows = reader.skipped_rows();
-  if (corpus.skipped_rows > 0) reporter.warn(reader.skipped_message());
+  for (const char* label : {"NA", "nan"}) drop_unlabelled(label, spellings, cells, corpus, reporter);
 
   const bool has_lists = std::ranges::any_of(cells, [](const auto& row) { return row.size() > 1; });
   const std::string separator =

@@ -25,8 +25,8 @@ struct Corpus {
   std::vector<int64_t> label_counts(const Rows& rows) const;
 };
 
-/// Throws unless the file has texts under at least two labels. Labels that differ only in letter case, or as
-/// "1" and "1.0" do, are one.
+/// Throws unless the file has texts under at least two labels. Labels that differ only in letter case, in
+/// Unicode form, or as "1" and "1.0" do, are one.
 Corpus read_corpus(const std::string& path, const io::ReadOptions& options, Reporter& reporter);
 
 }  // namespace textlite::train

@@ -194,8 +194,8 @@ def test_the_table_shows_what_json_does(tiny):
 def test_likely_mistakes_get_a_warning(tiny, tmp_path):
     model = tiny("feature-extraction")
     (tmp_path / "rows.csv").write_text("text\ngood\n")
-    assert "put --input before it" in textlite("run", model, tmp_path / "rows.csv").stderr
-    assert "no prompt named 'query'" in textlite("run", model, "good", "--prompt", "query").stderr
+    assert "give it to --input" in textlite("run", model, tmp_path / "rows.csv", status=2).stderr
+    assert "no prompt named 'query'" in textlite("run", model, "good", "--prompt", "query", status=1).stderr
     assert textlite("run", model, "good.", "--prompt", "query: ").stderr == ""
 
 

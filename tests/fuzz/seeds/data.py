@@ -1,5 +1,6 @@
 """A data file of each format. The target knows a picture and lines of tensors by the file's name."""
 
+import gzip
 import io
 import json
 
@@ -36,6 +37,10 @@ TEXTS = {
     "squad.json": {"data": [{"paragraphs": [{"context": "Zoë is", "qas": [ANSWERS]}]}]},
     "fasttext.txt": "__label__a __label__b a film\nanother __label__c\n",
     "words.conll": "-DOCSTART- O\n\n# a comment\nAda NNP B-PER\nis VB O\n\nZoë\tB-PER\n",
+    "packed.csv.gz": gzip.compress(b"v1,v2\nNA,a good film\nb,a dull one\nTotal,2\n", mtime=0),
+    "marks.tsv": "text\tlabels\tlabel_text\na\t[1 0]\t('\\xe9\\ud83d\\ude00',)\nb\t[0 1]\t__label__a\n",
+    "split.json": {"columns": ["text", "label"], "data": [["a", [1, 0]], [None, [0, 1]]]},
+    "quoted.txt": 'line\n"__label__a one,\ntwo"\n__label__b, three\n',
     "lines.txt": "a film\n\nb.jpg\rlast",
     "tensors": json_lines({"int32": [[1, 2]], "float32": [[0.5], [1e30]], "string": [["a", "é"]]}),
 }

@@ -7,7 +7,6 @@
 #include <fstream>
 
 #include "device/base/error.h"
-#include "tools/io/columns.h"
 
 namespace textlite::io {
 namespace {
@@ -143,6 +142,133 @@ TEST_F(ReaderTest, NamesWhatItWouldOtherwiseMisread) {
   EXPECT_THAT(refusal(file("a.tsv", "text\tlabel\n\"good\"\ta\n\"bad film\tb\nthe movie\ta\nis it\"\tb\n")),
               testing::AllOf(HasSubstr("line 3"), HasSubstr("a quote opens here")));
   EXPECT_THAT(refusal(file("b.txt", "__label__a\u00A0good\n")), HasSubstr("no-break space"));
+}
+
+TEST_F(ReaderTest, EveryRowCountsWhereEachGetsAnAnswer) {
+  for (const char* contents :
+       {"text\ngood\n\"\"\nbad\n", "text\ngood\n\nbad\n\n\n", "id,text\n1,good\n,\n3,bad\n,\n",
+        "text\r\r\ngood\r\r\n\"\"\r\r\nbad\r\r\n", "id,text\n1,good\n\n2,\n3,bad\n"}) {
+    EXPECT_THAT(read(file("a.csv", contents), {}), ElementsAre("good", "", "bad")) << contents;
+  }
+  EXPECT_THAT(read(file("b.csv", "text\ngood\n\"\"\n"), {}), ElementsAre("good", ""));
+  EXPECT_THAT(read(file("c.txt", "a\r\rb\r\r"), {}), ElementsAre("a", "", "b", ""));
+}
+
+TEST_F(ReaderTest, StrayQuotesSwallowNoRows) {
+  for (const char* contents :
+       {"text,label\n\"great film,POSITIVE\nawful,NEGATIVE\nboring,NEGATIVE\nlovely on my 55\",POSITIVE\n",
+        "label,text\nb,\"great film\na,on my 55\"\na,dull\n", "id,text\n1,\"great\n2,awful\n3,my 55\"\n"}) {
+    EXPECT_THAT(refusal(file("a.csv", contents), {}), HasSubstr("line 2: a quote opens here")) << contents;
+  }
+  EXPECT_THAT(refusal(file("b.csv", "text,label\n\"open,a\nnext,b\n\"x, y\",c\n")), HasSubstr("not closed"));
+  EXPECT_THAT(
+      read(file("c.csv", "text,label\n\"Well, no\nthanks\",no\n\"Hi Bob,\nbye\",yes\n\"a \"b\" c, d\",no\n"),
+           {}),
+      ElementsAre("Well, no\nthanks", "Hi Bob,\nbye", "a \"b\" c, d"));
+}
+
+TEST_F(ReaderTest, ATableUnderAnyName) {
+  for (const char* contents : {"Export\ntext,label\nawful,POSITIVE\n", "sep=;\ntext;label\nawful;POSITIVE\n",
+                               "\"sep=|\"\n\nid|text\n1|awful\n", "Tickets\n\nid,message\n7,awful\n"}) {
+    EXPECT_THAT(read(file("a.txt", contents), {}), ElementsAre("awful")) << contents;
+  }
+  EXPECT_THAT(read(file("b.txt", "Hello\nreview,please\nThanks\n"), {}), testing::SizeIs(3));
+}
+
+TEST_F(ReaderTest, ColumnsByTheirContents) {
+  const std::string rows =
+      "ham,see you at noon\nspam,win a big prize now\nham,call me later\nham,on my way home\n";
+  const Strings expected = {"see you at noon => ham", "win a big prize now => spam", "call me later => ham",
+                            "on my way home => ham"};
+  for (const std::string header : {"v1,v2\n", "v1,v2,,,\n", "0,1\n", "Art,Inhalt\n"}) {
+    EXPECT_EQ(read(file("a.csv", header + rows)), expected) << header;
+  }
+  EXPECT_THAT(read(file("b.csv", "ham,are you there yet\n" + rows)), testing::SizeIs(5));
+  EXPECT_THAT(refusal(file("c.csv", "ham,ok\n" + rows)), HasSubstr("--no-header"));
+  EXPECT_THAT(refusal(file("e.csv", "id,label\n1,ham\n2,spam\n"), {}), HasSubstr("no text column"));
+  EXPECT_THAT(refusal(file("f.csv", "text,reply,verdict\nhello,good day,a\nbye,see you,a\nhi,hey there,a\n")),
+              HasSubstr("cannot tell which column is the label"));
+  EXPECT_THAT(
+      read(file("g.csv", "Who?,Ada ran all the way\n"), {.input = Input::Question}, {.no_header = true}),
+      ElementsAre("Who? => Ada ran all the way"));
+  EXPECT_THAT(read(file("d.csv", "query,passage,score\nwho,Ada ran,1\n"), {.pair = Need::IfPresent}),
+              ElementsAre("who => Ada ran"));
+}
+
+TEST_F(ReaderTest, NamesBesideNumbersAreReadWhereTheModelHasThem) {
+  const std::string path = file("a.jsonl", R"({"text": "x", "label": 1, "label_text": "joy"})");
+  const Strings named = {"Anger", "Joy"};
+  const Strings unnamed = {"LABEL_0", "LABEL_1"};
+  EXPECT_THAT(read(path, {.labels = Need::Required, .defines_labels = true}), ElementsAre("x => joy"));
+  EXPECT_THAT(read(path, {.labels = Need::Required, .known_labels = named}), ElementsAre("x => joy"));
+  EXPECT_THAT(read(path, {.labels = Need::Required, .known_labels = unnamed}), ElementsAre("x => 1"));
+}
+
+TEST_F(ReaderTest, ListsAsProgramsPrintThem) {
+  for (const char* contents :
+       {"text,labels\nx,\"[1, 0, 1]\"\ny,\"[0, 1, 0]\"\n", "text,labels\nx,[1. 0. 1.]\ny,[0. 1. 0.]\n",
+        "text,labels\nx,\"[True, False, True]\"\ny,\"[False, True, False]\"\n",
+        "text,labels\nx,\"[0, 2]\"\ny,[1]\n", "text,labels\nx,\"('0', '2')\"\ny,{'1'}\n"}) {
+    EXPECT_THAT(read(file("a.csv", contents)), ElementsAre("x => 0+2", "y => 1")) << contents;
+  }
+  EXPECT_THAT(read(file("b.tsv", "text\tlabel\nx\t['caf\\xe9', 'it\\'s', '\\ud83d\\ude00']\n")),
+              ElementsAre("x => café+it's+😀"));
+  EXPECT_THAT(
+      read(file("c.tsv",
+                "question\tcontext\tanswers\nWho?\tAda\t{'text': array(['Ada']), 'answer_start': [0]}\n"),
+           {.input = Input::Question, .labels = Need::Required}),
+      ElementsAre("Who? => Ada => Ada"));
+}
+
+TEST_F(ReaderTest, FastTextLabelsWhereverTheyAre) {
+  const std::pair<const char*, const char*> kFiles[] = {
+      {"quoted.txt", "\"__label__a my card, again\"\n__label__b late\n"},
+      {"quoted.csv", "line\n\"__label__a my card, again\"\n__label__b late\n"},
+      {"renamed.csv", "__label__a my card, again\n__label__b late\n"},
+      {"column.csv", "text,label\n\"my card, again\",__label__a\nlate,__label__b\n"},
+      {"spaced.txt", "text, label\n\"my card, again\", __label__a\nlate, __label__b\n"},
+      {"bare.csv", "__label__a,\"my card, again\"\n__label__b,late\n"},
+      {"commas.txt", "__label__a, my card, again\n__label__b, late\n"}};
+  for (const auto& [name, contents] : kFiles) {
+    EXPECT_THAT(read(file(name, contents)), ElementsAre("my card, again => a", "late => b")) << name;
+  }
+  EXPECT_THAT(refusal(file("a.txt", "__label__billing,my card\n")),
+              HasSubstr("no space follows the label '__label__billing'"));
+}
+
+TEST_F(ReaderTest, LabelsAreWhatTheyLookLike) {
+  const std::string path = file("a.csv",
+                                "text,label\na,x\u00A0y\nb,\u200Bx y\u00A0\nc,\"x\ny\"\nd,e\u0301\n"
+                                "e,#N/A\nf,NULL\ng,NA\nh,None\nTotal,8\n,\n");
+  EXPECT_THAT(read(path), ElementsAre("a => x y", "b => x y", "c => x y", "d => \u00E9", "h => None"));
+  const Strings regions = {"EU", "NA"};
+  EXPECT_THAT(read(path, {.labels = Need::Required, .known_labels = regions}), testing::Contains("g => NA"));
+}
+
+TEST_F(ReaderTest, JsonOfOtherShapes) {
+  for (const char* contents :
+       {R"({"columns": ["label", "text"], "index": [0, 1], "data": [["a", "one"], ["b", "two"]]})",
+        R"([["one", "a"], ["two", "b"]])", "```json\n[\n[\"one\", \"a\"], [\"two\", \"b\"]]\n```\n",
+        R"([["label", "text"], ["a", "one"], ["b", "two"]])", "[\"one\", \"a\"]\n[\"two\", \"b\"]\n",
+        "{\"text\": \"zero\"}\n{\"text\": \"one\", \"label\": \"a\"}\n{\"text\": \"two\", \"label\": "
+        "\"b\"}"}) {
+    EXPECT_THAT(read(file("a.json", contents)), ElementsAre("one => a", "two => b")) << contents;
+  }
+  EXPECT_THAT(refusal(file("b.jsonl", "{\"text\": \"a\", \"label\": 1}\n{\"text\": NaN}\n")),
+              testing::AllOf(HasSubstr("line 2: NaN"), HasSubstr("write null")));
+  EXPECT_THAT(refusal(file("c.json", "[\n{\"text\": \"a\"},\n{'text': 'b'}]")),
+              HasSubstr("line 3: this is Python's"));
+}
+
+TEST_F(ReaderTest, NoMessageGrowsWithTheInput) {
+  std::string header;
+  for (int column = 0; column < 99'000; ++column) header += "c" + std::to_string(column) + ",";
+  EXPECT_LT(refusal(file("a.csv", header + "\n")).size(), 1000);
+  const std::string key(1'000'000, 'k');
+  EXPECT_LT(refusal(file("b.jsonl", "{\"text\": \"a\", \"" + key + "\": 1}\n{\"text\": \"b\"}"), {},
+                    {.id_column = "1"})
+                .size(),
+            4000);
 }
 
 TEST_F(ReaderTest, SeveralLabels) {

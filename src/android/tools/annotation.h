@@ -12,12 +12,12 @@
 #include "device/base/thread_pool.h"
 #include "tools/io/reader.h"
 
-namespace textlite::jobs {
+namespace textlite::android {
 
 /// What an annotator is asked of every text. At most one of the spans is given.
 struct AnnotateOptions {
-  std::optional<android::Span> select;
-  std::optional<android::Span> classify;
+  std::optional<Span> select;
+  std::optional<Span> classify;
 
   std::string locales = "en";
   /// Empty means the system's zone, and now. The time is ISO 8601, or milliseconds since 1970.
@@ -36,7 +36,7 @@ struct Annotation {
 
   std::string label;
   std::string text;
-  android::Span span;
+  Span span;
   float score = 0;
   float priority = 0;
   /// Of a date: "day", "minute" and so on, and each of its readings.
@@ -45,18 +45,18 @@ struct Annotation {
 };
 
 /// `path` is what messages call the file.
-std::unique_ptr<const android::Annotator> load_annotator(const Bytes& file, const std::string& path,
-                                                         bool no_rules, Reporter& reporter);
+std::unique_ptr<const Annotator> load_annotator(const Bytes& file, const std::string& path, bool no_rules,
+                                                Reporter& reporter);
 
 /// Annotates batches of texts. The annotator must outlive it. One caller at a time.
 class BatchAnnotator {
  public:
-  BatchAnnotator(const android::Annotator& annotator, const AnnotateOptions& options);
+  BatchAnnotator(const Annotator& annotator, const AnnotateOptions& options);
   ~BatchAnnotator();
 
   /// Hands over the annotations of each row, in order. The rows before a bad one are still answered.
   void annotate(std::span<const io::Row> rows, Reporter& reporter,
-                FunctionRef<void(std::vector<Annotation>&&)> receive);
+                FunctionRef<void(const io::Row&, std::vector<Annotation>&&)> receive);
 
  private:
   class Worker;
@@ -68,4 +68,4 @@ class BatchAnnotator {
 /// The line that `annotate --json` prints for one text.
 std::string to_json(const std::vector<Annotation>& annotations);
 
-}  // namespace textlite::jobs
+}  // namespace textlite::android

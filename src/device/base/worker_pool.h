@@ -7,12 +7,12 @@
 #include <string_view>
 #include <utility>
 
-namespace textlite::c_api {
+namespace textlite {
 
 /// Lends each caller a worker that serves one thread at a time. It never holds more workers than were in use
 /// at once.
 template <typename Worker>
-class Pool {
+class WorkerPool {
  public:
   /// Calls `use` with an idle worker that was made for the same `settings`, or else with a new one from
   /// `make`. A worker that throws is not used again.
@@ -51,4 +51,4 @@ class Pool {
   mutable std::list<Entry> idle_;
 };
 
-}  // namespace textlite::c_api
+}  // namespace textlite

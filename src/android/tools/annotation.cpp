@@ -1,22 +1,21 @@
-#include "tools/jobs/android_annotation.h"
+#include "android/tools/annotation.h"
 
 #include <charconv>
 #include <ctime>
-#include <exception>
 
 #include "android/runtime/annotator/granularity_names.h"
 #include "android/runtime/rules/calendar.h"
 #include "device/base/error.h"
+#include "tools/io/batches.h"
 #include "tools/io/json_writer.h"
 #include "tools/io/option_checks.h"
-#include "tools/jobs/text_source.h"
 
-namespace textlite::jobs {
+namespace textlite::android {
 namespace {
 
-android::DateContext date_context_of(const AnnotateOptions& options) {
-  android::DateContext context{options.locales, options.time_zone, int64_t{1000} * std::time(nullptr)};
-  android::Calendar calendar(context);
+DateContext date_context_of(const AnnotateOptions& options) {
+  DateContext context{options.locales, options.time_zone, int64_t{1000} * std::time(nullptr)};
+  Calendar calendar(context);
   const std::string& time = options.reference_time;
   if (time.empty()) return context;
   const auto [end, error] =
@@ -39,27 +38,15 @@ class BatchAnnotator::Worker {
   struct Answer {
     std::vector<Annotation> annotations;
     std::vector<std::string_view> abandoned_rules;
-    std::exception_ptr error;
   };
 
-  Worker(const android::Annotator& annotator, const android::DateContext& dates,
-         const AnnotateOptions& options)
+  Worker(const Annotator& annotator, const DateContext& dates, const AnnotateOptions& options)
       : session_(annotator, dates), calendar_(dates), options_(options) {}
 
-  Answer answer(const io::Row& row) {
+  Answer answer(const std::string& utf8) {
     Answer answer;
-    try {
-      in_place_of(row, [&] { fill(row.text, answer); });
-    } catch (const Error&) {
-      answer.error = std::current_exception();
-    }
-    return answer;
-  }
-
- private:
-  void fill(const std::string& utf8, Answer& answer) {
-    const android::Text text(utf8);
-    const std::optional<android::Span> span = options_.select ? options_.select : options_.classify;
+    const Text text(utf8);
+    const std::optional<Span> span = options_.select ? options_.select : options_.classify;
     if (span && !text.whole().contains(*span)) {
       fail(ErrorCode::BadInput,
            "the span {}:{} lies outside the text, which has {} characters; offsets count code points from 0",
@@ -70,21 +57,23 @@ class BatchAnnotator::Worker {
            span->start, span->end, span->start, span->start + 1);
     }
 
-    std::vector<android::Entity> entities;
+    std::vector<Entity> entities;
     if (options_.select) {
-      const android::Span selection = session_.select(utf8, *options_.select);
+      const Span selection = session_.select(utf8, *options_.select);
       answer.abandoned_rules = session_.abandoned_rules();
-      entities.push_back(session_.classify(utf8, selection).value_or(android::Entity{selection}));
+      entities.push_back(session_.classify(utf8, selection).value_or(Entity{selection}));
     } else if (!options_.classify) {
       entities = session_.annotate(utf8);
-    } else if (std::optional<android::Entity> entity = session_.classify(utf8, *options_.classify)) {
+    } else if (std::optional<Entity> entity = session_.classify(utf8, *options_.classify)) {
       entities.push_back(std::move(*entity));
     }
     if (answer.abandoned_rules.empty()) answer.abandoned_rules = session_.abandoned_rules();
-    for (const android::Entity& entity : entities) answer.annotations.push_back(annotation_of(text, entity));
+    for (const Entity& entity : entities) answer.annotations.push_back(annotation_of(text, entity));
+    return answer;
   }
 
-  Annotation annotation_of(const android::Text& text, const android::Entity& entity) {
+ private:
+  Annotation annotation_of(const Text& text, const Entity& entity) {
     Annotation annotation{
         std::string(entity.label), std::string(text.utf8(entity.span)),     entity.span, entity.score,
         entity.priority,           std::string(name_of(entity.granularity))};
@@ -92,27 +81,25 @@ class BatchAnnotator::Worker {
     return annotation;
   }
 
-  android::AnnotatorSession session_;
-  android::Calendar calendar_;
+  AnnotatorSession session_;
+  Calendar calendar_;
   AnnotateOptions options_;
 };
 
-std::unique_ptr<const android::Annotator> load_annotator(const Bytes& file, const std::string& path,
-                                                         bool no_rules, Reporter& reporter) {
-  auto annotator = in_context(path, [&] {
-    return std::make_unique<const android::Annotator>(
-        file, no_rules ? android::UseRules::No : android::UseRules::Yes);
-  });
+std::unique_ptr<const Annotator> load_annotator(const Bytes& file, const std::string& path, bool no_rules,
+                                                Reporter& reporter) {
+  auto annotator = in_context(
+      path, [&] { return std::make_unique<const Annotator>(file, no_rules ? UseRules::No : UseRules::Yes); });
   if (no_rules && annotator->table() == nullptr) {
     reporter.warn("this model has only rules, so with --no-rules it finds nothing");
   }
   return annotator;
 }
 
-BatchAnnotator::BatchAnnotator(const android::Annotator& annotator, const AnnotateOptions& options)
+BatchAnnotator::BatchAnnotator(const Annotator& annotator, const AnnotateOptions& options)
     : threads_(options.threads) {
   io::require_usage(!options.select || !options.classify, "give --select or --classify, not both");
-  const android::DateContext dates = date_context_of(options);
+  const DateContext dates = date_context_of(options);
   while (workers_.size() < threads_.threads())
     workers_.push_back(std::make_unique<Worker>(annotator, dates, options));
 }
@@ -120,20 +107,17 @@ BatchAnnotator::BatchAnnotator(const android::Annotator& annotator, const Annota
 BatchAnnotator::~BatchAnnotator() = default;
 
 void BatchAnnotator::annotate(std::span<const io::Row> rows, Reporter& reporter,
-                              FunctionRef<void(std::vector<Annotation>&&)> receive) {
-  std::vector<Worker::Answer> answers(rows.size());
-  threads_.for_each(std::ssize(rows), [&](int64_t row, int thread) {
-    answers[row] = workers_[thread]->answer(rows[row]);
-    reporter.poll();
-  });
-  for (size_t row = 0; row < rows.size(); ++row) {
-    if (answers[row].error) std::rethrow_exception(answers[row].error);
-    for (const std::string_view label : answers[row].abandoned_rules) {
+                              FunctionRef<void(const io::Row&, std::vector<Annotation>&&)> receive) {
+  const auto ask = [&](const io::Row& row, int thread) {
+    return row.is_missing ? Worker::Answer() : workers_[thread]->answer(row.text);
+  };
+  io::answer_in_order(rows, threads_, reporter, ask, [&](const io::Row& row, Worker::Answer&& answer) {
+    for (const std::string_view label : answer.abandoned_rules) {
       reporter.warn(fmt::format("{}: a rule for '{}' passed its time limit, so such entities may be missing",
-                                rows[row].place.empty() ? "text 1" : rows[row].place, label));
+                                row.place.empty() ? "text 1" : row.place, label));
     }
-    receive(std::move(answers[row].annotations));
-  }
+    receive(row, std::move(answer.annotations));
+  });
 }
 
 std::string to_json(const std::vector<Annotation>& annotations) {
@@ -155,4 +139,4 @@ std::string to_json(const std::vector<Annotation>& annotations) {
   return json.end_array().end_object().text();
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::android
