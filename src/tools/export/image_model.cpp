@@ -15,6 +15,7 @@ namespace {
 /// ConvNeXt's processor, which ResNet uses, crops below this size and stretches from it on.
 constexpr int32_t kStretchedSize = 384;
 constexpr float kFullPixel = 255;
+constexpr char kProcessorFile[] = "processor_config.json";
 
 struct ImagePlan {
   int32_t height = 0;
@@ -23,19 +24,57 @@ struct ImagePlan {
   ImageSteps steps;
 };
 
-Config read_preprocessor(const Checkpoint& checkpoint, Reporter& reporter) {
-  if (!checkpoint.has(kPreprocessorFile)) {
-    reporter.warn(fmt::format(
-        "the checkpoint has no {}, so pictures get a size of 224 and are not normalized", kPreprocessorFile));
-    return Config::parse(R"({"size": 224, "do_normalize": false})", kPreprocessorFile);
+/// The steps that are implemented, and then the keys that change no pixel of a picture in RGB.
+constexpr std::string_view kPreprocessorKeys[] = {"crop_pct",
+                                                  "do_normalize",
+                                                  "do_rescale",
+                                                  "do_resize",
+                                                  "image_mean",
+                                                  "image_std",
+                                                  "resample",
+                                                  "rescale_factor",
+                                                  "size",
+                                                  "_processor_class",
+                                                  "_valid_processor_keys",
+                                                  "crop_size",
+                                                  "data_format",
+                                                  "device",
+                                                  "disable_grouping",
+                                                  "do_convert_rgb",
+                                                  "feature_extractor_type",
+                                                  "image_processor_type",
+                                                  "pad_size",
+                                                  "processor_class",
+                                                  "return_tensors"};
+
+Config find_preprocessor(const Checkpoint& checkpoint) {
+  if (checkpoint.has(kProcessorFile)) {
+    if (const auto nested = checkpoint.config(kProcessorFile).find("image_processor")) return *nested;
   }
-  Config config = checkpoint.config(kPreprocessorFile);
+  if (!checkpoint.has(kPreprocessorFile)) {
+    fail(ErrorCode::BadInput,
+         "{} has no {}, so nothing says how its pictures are resized and normalized; save the image "
+         "processor that it was trained with beside it",
+         checkpoint.name(), kPreprocessorFile);
+  }
+  return checkpoint.config(kPreprocessorFile);
+}
+
+Config read_preprocessor(const Checkpoint& checkpoint, const Request& request) {
+  Config config = find_preprocessor(checkpoint);
   for (const char* key : {"image_processor_type", "feature_extractor_type"}) {
     if (!config.text(key, "ConvNext").starts_with("ConvNext"))
       refuse(config.at(key), "textlite implements ConvNeXt's image processor");
   }
-  for (const char* key : {"do_center_crop", "do_pad"})
-    refuse_if_true(config, key, "textlite does not implement this step");
+  for (const std::string& key : config.keys()) {
+    const std::optional<Config> value = config.find(key);
+    if (value && value->to_json() != "false" && std::ranges::count(kPreprocessorKeys, key) == 0)
+      refuse(*value, "textlite does not implement this option; remove it if it changes no pixel");
+  }
+  if (!config.flag("do_resize", true) && !(request.width && request.height)) {
+    refuse(config.at("do_resize"),
+           "a graph takes pictures of one size; give that of yours with --width and --height");
+  }
   return config;
 }
 
@@ -82,6 +121,8 @@ ImagePlan plan_image(const Config& config, const Config& preprocessor, const Req
   if (preprocessor.flag("do_normalize", true)) {
     steps.mean = read_channel_values(preprocessor, "image_mean", plan.channels);
     steps.deviation = read_channel_values(preprocessor, "image_std", plan.channels);
+    if (std::ranges::count(steps.deviation, 0.0F) > 0)
+      refuse(preprocessor.at("image_std"), "it may not be 0");
   }
   return plan;
 }
@@ -126,8 +167,8 @@ void output_image_head(const Blocks& blocks, const Manifest& manifest, Layout la
 }  // namespace
 
 Conversion convert_image_model(const Checkpoint& checkpoint, const Config& config, const Request& request,
-                               Reporter& reporter) {
-  ImagePlan plan = plan_image(config, read_preprocessor(checkpoint, reporter), request);
+                               Reporter& /*reporter*/) {
+  ImagePlan plan = plan_image(config, read_preprocessor(checkpoint, request), request);
   WeightStore weights(checkpoint.weights(), std::string(kImageModelType));
   Offer classifier{Task::ImageClassification, "classifier.1.weight"};
   if (weights.find("classifier.1.weight") != nullptr) classifier.missing_weight.reset();
