@@ -35,6 +35,11 @@ SPECIAL_TOKENS = {
     "unk_token": "[UNK]",
     "mask_token": "[MASK]",
 }
+TOKENIZER_CONFIG = {
+    "tokenizer_class": "PreTrainedTokenizerFast",
+    "model_input_names": ["input_ids", "token_type_ids", "attention_mask"],
+    **SPECIAL_TOKENS,
+}
 WORDS = "the of and to in is was it this not very good bad film movie what who where with for that on are"
 TOKENS = [
     *SPECIAL_TOKENS.values(),
@@ -122,9 +127,7 @@ def write_case(folder, case, shapes=None):
         )
     else:
         (folder / "tokenizer.json").write_text(tokenizer_json())
-        write_json(
-            folder / "tokenizer_config.json", {"tokenizer_class": "PreTrainedTokenizerFast", **SPECIAL_TOKENS}
-        )
+        write_json(folder / "tokenizer_config.json", TOKENIZER_CONFIG)
     return folder
 
 

@@ -47,6 +47,7 @@ def test_words(tmp_path, language, lower, settings):
         assert "".join(line["tokens"][1:-1]).split("</w>")[:-1] == words, ascii(text)
 
 
+@pytest.mark.models
 @pytest.mark.unsanitized
 def test_flaubert():
     folder = shared("data/tokenizers/flaubert")
@@ -73,8 +74,16 @@ def test_flaubert():
     assert_same_ids(tokenize(folder, texts), expected, texts)
 
 
-def test_offsets_point_at_the_users_text():
+def test_offsets_point_at_the_users_text(tmp_path):
     text = "« L’homme » (très  grand)…"
-    (line,) = tokenize(shared("data/tokenizers/flaubert"), [text])
+    words = word_finder("fr")(text)
+    tokens, merges = ["<s>", "</s>", "<pad>", "<unk>"], []
+    for word in words:
+        symbols = [*word[:-1], word[-1] + "</w>"]
+        merges += [f"{''.join(symbols[:end])} {symbols[end]}" for end in range(1, len(word))]
+        tokens.append("".join(symbols))
+    files = {"vocab.json": {token: index for index, token in enumerate(dict.fromkeys(tokens))}}
+    files |= {"merges.txt": "\n".join(merges), "config.json": {"model_type": "flaubert"}}
+    (line,) = tokenize(write_files(tmp_path, files), [text])
     covered = [text[begin:end] for begin, end in line["offsets"][1:-1]]
     assert covered == ["«", "L’", "homme", "»", "(", "très", "grand", ")", "…"]

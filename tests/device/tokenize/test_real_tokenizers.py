@@ -11,31 +11,26 @@ from tokenizers import AddedToken, Regex, Tokenizer, models, processors
 from tokenizers import normalizers as N
 from tokenizers import pre_tokenizers as P
 
-pytestmark = pytest.mark.unsanitized
-
-# One of each kind of tokenizer reads every row. The others do so in `make test-models`, and else sample.
-SAMPLE, ALL = 16, 1
+pytestmark = [pytest.mark.models, pytest.mark.unsanitized]
 
 
-def texts(step):
-    return odd_texts(500) + many_languages()[::step]
-
-
-def with_steps(*cases):
-    every_row = [pytest.param(name, ALL, marks=pytest.mark.models) for name, step in cases if step != ALL]
-    return pytest.mark.parametrize(("name", "step"), [*cases, *every_row])
+def texts():
+    return odd_texts(500) + many_languages()
 
 
 @pytest.mark.hub
-@with_steps(
-    ("distilbert/distilbert-base-cased-distilled-squad", SAMPLE),
-    ("sentence-transformers/all-mpnet-base-v2", SAMPLE),
-    ("FacebookAI/roberta-base", SAMPLE),
-    ("FacebookAI/xlm-roberta-base", SAMPLE),
+@pytest.mark.parametrize(
+    "name",
+    [
+        "distilbert/distilbert-base-cased-distilled-squad",
+        "sentence-transformers/all-mpnet-base-v2",
+        "FacebookAI/roberta-base",
+        "FacebookAI/xlm-roberta-base",
+    ],
 )
-def test_tokenizer_json_from_the_hub(name, step):
+def test_tokenizer_json_from_the_hub(name):
     folder = hub_checkpoint(name, weights=False)
-    assert_same_as_tokenizers(folder, Tokenizer.from_file(str(folder / "tokenizer.json")), texts(step))
+    assert_same_as_tokenizers(folder, Tokenizer.from_file(str(folder / "tokenizer.json")), texts())
 
 
 @pytest.mark.hub
@@ -125,18 +120,12 @@ def modernbert(folder):
     return Tokenizer.from_file(str(folder / "tokenizer.json"))
 
 
-@with_steps(
-    ("mobilebert", ALL),
-    ("modernbert", ALL),
-    ("albert", ALL),
-    ("deberta-v1", SAMPLE),
-    ("deberta-v3", SAMPLE),
-    ("camembert", SAMPLE),
-    ("bigbird", SAMPLE),
+@pytest.mark.parametrize(
+    "name", ["mobilebert", "modernbert", "albert", "deberta-v1", "deberta-v3", "camembert", "bigbird"]
 )
-def test_family(tmp_path, name, step):
+def test_family(tmp_path, name):
     folder = shutil.copytree(shared(f"data/tokenizers/{name}"), tmp_path / name)
     if name == "bigbird":
         (folder / "config.json").write_text(json.dumps({"model_type": "big_bird"}))
     reference = globals()[name.replace("-", "_")](folder)
-    assert_same_as_tokenizers(folder, reference, texts(step))
+    assert_same_as_tokenizers(folder, reference, texts())

@@ -1,7 +1,7 @@
 """A checkpoint's tokenizer files: their switches, their untidy forms, and what is refused."""
 
 import pytest
-from support.cli import error_of, json_lines, textlite
+from support.cli import error_of, json_lines
 from support.small_tokenizers import train_sentencepiece, write_files
 
 TOKENS = [
@@ -74,10 +74,12 @@ def test_tokens_added_in_older_files(tmp_path):
     assert line_of(tmp_path, files, "COVID<b><B>")["ids"] == [2, 13, 14, 1, 1, 1, 3]
 
 
-def test_roformer_keeps_words_whole_and_says_what_differs(tmp_path):
-    write_files(tmp_path, {"vocab.txt": VOCABULARY, "config.json": {"model_type": "roformer"}})
-    assert json_lines("tokenize", tmp_path, "文中文ok")[0]["tokens"] == ["[CLS]", "文", "中文", "ok", "[SEP]"]
-    assert "jieba" in textlite("tokenize", tmp_path, "ok").stderr
+def test_a_key_that_transformers_ignores_is_refused_only_from_a_newer_release(tmp_path):
+    files = {"vocab.txt": VOCABULARY, "tokenizer_config.json": {"fold_digits": True, "padding_side": "left"}}
+    saved = {"model_type": "bert", "transformers_version": "5.27.1"}
+    assert line_of(tmp_path, files | {"config.json": saved}, "ok")["ids"] == [2, 12, 3]
+    write_files(tmp_path, {"config.json": saved | {"transformers_version": "5.100.0"}})
+    assert '"fold_digits"' in error_of("tokenize", tmp_path, "ok")
 
 
 def test_invalid_bytes_are_refused(tmp_path):
@@ -117,6 +119,22 @@ REFUSALS = {
         "vocab.txt": VOCABULARY,
         "tokenizer_config.json": {"auto_map": {"AutoTokenizer": ["my.Own", None]}},
     },
+    "jieba": {"vocab.txt": VOCABULARY, "config.json": {"model_type": "roformer"}},
+    '"PhobertTokenizer"': with_part() | {"tokenizer_config.json": {"tokenizer_class": "PhobertTokenizer"}},
+    '"LlamaTokenizer"': {
+        "tokenizer.model": "",
+        "tokenizer_config.json": {"tokenizer_class": "LlamaTokenizer"},
+    },
+    "another kind of vocabulary": with_part()
+    | {"tokenizer_config.json": {"tokenizer_class": "AlbertTokenizer"}},
+    "fast_tokenizer_files": with_part()
+    | {"tokenizer_config.json": {"fast_tokenizer_files": ["tokenizer.5.json"]}},
+    "split_special_tokens": with_part() | {"special_tokens_map.json": {"split_special_tokens": True}},
+    "truncation_side": with_part() | {"tokenizer_config.json": {"truncation_side": "middle"}},
+    '"fold_digits"': with_part(normalizer={"type": "BertNormalizer", "fold_digits": True}),
+    '"post_normalizer"': with_part(post_normalizer={"type": "NFC"}),
+    '"2.0"': with_part(version="2.0"),
+    "not base64": with_part(normalizer={"type": "Precompiled", "precompiled_charsmap": "AA?A"}),
     "never_split": {"vocab.txt": VOCABULARY, "tokenizer_config.json": {"never_split": ["a.b"]}},
     "merges.txt": {"vocab.json": {"a": 0}, "config.json": {"model_type": "roberta"}},
     "not a whole SentencePiece model": {

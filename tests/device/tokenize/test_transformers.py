@@ -25,9 +25,16 @@ CASES = [
 def copy_with_settings(tmp_path, name, settings):
     folder = shutil.copytree(shared(f"data/tokenizers/{name}"), tmp_path / name)
     file = folder / "tokenizer_config.json"
-    return write_files(
-        folder, {file.name: (json.loads(file.read_text()) if file.exists() else {}) | settings}
-    )
+    write_files(folder, {file.name: (json.loads(file.read_text()) if file.exists() else {}) | settings})
+    return as_saved_by_this_release(folder)
+
+
+def as_saved_by_this_release(folder):
+    import transformers
+
+    file = folder / "config.json"
+    config = json.loads(file.read_text()) if file.exists() else {"model_type": "big_bird"}
+    return write_files(folder, {file.name: config | {"transformers_version": transformers.__version__}})
 
 
 def load(folder):
@@ -47,6 +54,7 @@ def test_xlm_roberta_from_its_sentencepiece_file(tmp_path):
     folder = write_files(
         tmp_path, {name: (source / name).read_bytes() for name in ["config.json", "sentencepiece.bpe.model"]}
     )
+    as_saved_by_this_release(folder)
     texts = odd_texts(1000) + many_languages()[::8]
     assert_same_as_tokenizers(
         folder, load(folder).backend_tokenizer, list(zip(texts, reversed(texts), strict=True))
@@ -63,5 +71,6 @@ def test_moses_families(tmp_path, settings):
     texts = odd_texts(1000) + many_languages()[::8]
     assert_same_ids(tokenize(folder, texts), reference(texts)["input_ids"], texts)
     (line,) = tokenize(folder, [("Qui est là ?", "C'est moi.")])
-    expected = reference("Qui est là ?", "C'est moi.", return_token_type_ids=True)
-    assert (line["ids"], line["type_ids"]) == (expected["input_ids"], expected["token_type_ids"])
+    expected = reference("Qui est là ?", "C'est moi.")
+    assert line["ids"] == expected["input_ids"]
+    assert line["type_ids"] == expected.get("token_type_ids", [0] * len(line["ids"]))

@@ -96,7 +96,7 @@ def family_tokenizers():
     listed = {"7": {"content": "<mask>", "lstrip": True, "special": True}}
     return {
         "bert": family("Bert", lines, do_lower_case=False, model_max_length=30, truncation_side="left"),
-        "roformer": family("RoFormer", lines, additional_special_tokens=["<s>"]),
+        "electra": family("Electra", lines, additional_special_tokens=["<s>"]),
         "roberta": family("Roberta", merged, add_prefix_space=True, added_tokens_decoder=listed),
         "xlm": family("XLM", merged),
         "flaubert": family("Flaubert", merged),
@@ -115,7 +115,7 @@ def as_files(scratch):
 
 def stored(scratch):
     every = json_tokenizers() | family_tokenizers()
-    for name in [*json_tokenizers(), "roformer", "xlm", "bigbird"]:
+    for name in [*json_tokenizers(), "electra", "xlm", "bigbird"]:
         folder = write_narrow(scratch / name, "bert+token-classification")
         for path in folder.glob("tokenizer*"):
             path.unlink()

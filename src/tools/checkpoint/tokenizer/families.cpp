@@ -1,10 +1,11 @@
+#include "tools/checkpoint/tokenizer/families.h"
+
 #include <algorithm>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "device/tokenize/sentencepiece_model.h"
 #include "device/tokenize/unicode.h"
-#include "tools/checkpoint/tokenizer/parts.h"
 
 namespace textlite::tokenizer_files {
 namespace {
@@ -50,36 +51,42 @@ std::vector<std::pair<std::string, std::string>> read_merges(const Checkpoint& c
   return merges;
 }
 
-Draft read_wordpiece(const Checkpoint& checkpoint, const Family& family, const Config& settings) {
-  for (const std::string_view option : {"do_basic_tokenize", "never_split"}) {
-    const auto value = settings.find(option);
-    if (value && (value->is_flag() ? !value->as_flag() : !value->items().empty())) {
-      fail(ErrorCode::Unsupported, "{}: textlite does not implement this option; remove it", value->place());
-    }
-  }
-  Draft draft;
-  for (const std::string& line : vocabulary_file_lines(checkpoint, std::string(family.vocabulary_file)))
-    draft.append_token(line);
-  const bool lowercase = settings.flag("do_lower_case", true);
-  draft.spec.normalizers = bert_normalizers(true, settings.flag("tokenize_chinese_chars", true),
-                                            settings.flag("strip_accents", lowercase), lowercase);
-  draft.spec.splitters = {{StepKind::SplitBert}};
-  draft.spec.continuation_prefix = "##";
-  if (family.frame == Family::Frame::Roberta) draft.spec.offset_trim = OffsetTrim::Spaces;
-  return draft;
+SpecBuilder read_wordpiece(const Checkpoint& checkpoint, const std::string& file) {
+  SpecBuilder builder;
+  for (const std::string& line : vocabulary_file_lines(checkpoint, file)) builder.append_token(line);
+  return builder;
 }
 
-Draft read_byte_level(const Checkpoint& checkpoint, const Family& family, const Config& settings) {
-  Draft draft;
-  draft.spec.model = SubwordModel::Bpe;
-  draft.put_tokens(checkpoint.config(std::string(family.vocabulary_file)));
-  for (const auto& [left, right] : read_merges(checkpoint)) draft.add_merge(left, right);
-  const bool has_prefix = settings.flag("add_prefix_space", false);
-  append_byte_level(draft.spec.splitters, has_prefix, true);
-  if (family.frame == Family::Frame::Roberta && settings.flag("trim_offsets", true)) {
-    draft.spec.offset_trim = has_prefix ? OffsetTrim::SpacesButPrefix : OffsetTrim::Spaces;
-  }
-  return draft;
+void add_bert_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
+  const bool lowercase = settings.flag("do_lower_case", true);
+  spec.normalizers = bert_normalizers(true, settings.flag("tokenize_chinese_chars", true),
+                                      settings.flag("strip_accents", lowercase), lowercase);
+  spec.splitters = {{StepKind::SplitBert}};
+  spec.continuation_prefix = "##";
+}
+
+void add_mpnet_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
+  add_bert_steps(spec, settings);
+  spec.offset_trim = OffsetTrim::Spaces;
+}
+
+SpecBuilder read_byte_level(const Checkpoint& checkpoint, const std::string& file) {
+  SpecBuilder builder;
+  builder.spec.model = SubwordModel::Bpe;
+  builder.put_tokens(checkpoint.config(file));
+  for (const auto& [left, right] : read_merges(checkpoint)) builder.add_merge(left, right);
+  return builder;
+}
+
+void add_deberta_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
+  append_byte_level(spec.splitters, settings.flag("add_prefix_space", false), true);
+}
+
+void add_roberta_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
+  add_deberta_steps(spec, settings);
+  if (!settings.flag("trim_offsets", true)) return;
+  spec.offset_trim =
+      settings.flag("add_prefix_space", false) ? OffsetTrim::SpacesButPrefix : OffsetTrim::Spaces;
 }
 
 // The words after which Moses keeps a period.
@@ -97,140 +104,95 @@ constexpr std::string_view kFrenchAbbreviations =
     "masc "
     "ms pl pp sec sect sing sq sqq suiv sup suppl tél vb vol vs éd";
 
-std::string moses_abbreviations(bool french) {
+void add_moses_steps(TokenizerSpec& spec, const std::string& language, std::string_view abbreviations) {
   std::string list;
-  for (const std::string& word : words_in(french ? kFrenchAbbreviations : kEnglishAbbreviations)) {
-    list.append(word).push_back('\0');
-  }
-  return list;
+  for (const std::string& word : words_in(abbreviations)) list.append(word).push_back('\0');
+  spec.normalizers.push_back({StepKind::MosesPunctuation, language});
+  spec.splitters = {{StepKind::SplitMoses, language, list}};
 }
 
 // These vocabularies leave out rare symbols that the merges still pass through.
-Draft read_moses(const Checkpoint& checkpoint, const Family& family, bool french) {
-  Draft draft;
-  draft.spec.model = SubwordModel::Bpe;
-  draft.spec.word_suffix = "</w>";
-  draft.put_tokens(checkpoint.config(std::string(family.vocabulary_file)));
+SpecBuilder read_moses(const Checkpoint& checkpoint, const std::string& file) {
+  SpecBuilder builder;
+  builder.spec.model = SubwordModel::Bpe;
+  builder.spec.word_suffix = "</w>";
+  builder.put_tokens(checkpoint.config(file));
   for (const auto& [left, right] : read_merges(checkpoint)) {
-    draft.spec.merges.push_back({draft.symbol(left), draft.symbol(right), draft.symbol(left + right)});
+    builder.spec.merges.push_back(
+        {builder.symbol(left), builder.symbol(right), builder.symbol(left + right)});
   }
-  const std::string language = french ? "fr" : "en";
-  draft.spec.normalizers = {{StepKind::MosesPunctuation, language}};
-  draft.spec.splitters = {{StepKind::SplitMoses, language, moses_abbreviations(french)}};
-  return draft;
+  return builder;
 }
 
-Draft read_xlm(const Checkpoint& checkpoint, const Family& family, const Config& settings) {
-  Draft draft = read_moses(checkpoint, family, false);
-  if (settings.flag("do_lowercase_and_remove_accent", true)) {
-    draft.spec.splitters.insert(
-        draft.spec.splitters.end(),
-        {{StepKind::LowercaseWords}, {StepKind::Nfd}, {StepKind::DropNonspacingMarks, "latest"}});
-  }
-  return draft;
+void add_xlm_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
+  add_moses_steps(spec, "en", kEnglishAbbreviations);
+  if (!settings.flag("do_lowercase_and_remove_accent", true)) return;
+  spec.splitters.insert(
+      spec.splitters.end(),
+      {{StepKind::LowercaseWords}, {StepKind::Nfd}, {StepKind::DropNonspacingMarks, "latest"}});
 }
 
 std::vector<TokenizerStep> straighten_quotes() {
   return {{StepKind::Replace, "``", "\""}, {StepKind::Replace, "''", "\""}};
 }
 
-Draft read_flaubert(const Checkpoint& checkpoint, const Family& family, const Config& settings) {
-  Draft draft = read_moses(checkpoint, family, true);
-  std::vector<TokenizerStep> first = straighten_quotes();
-  first.push_back({StepKind::Nfc});
-  if (settings.flag("do_lowercase", false)) first.push_back({StepKind::LowercaseWords});
-  draft.spec.normalizers.insert(draft.spec.normalizers.begin(), first.begin(), first.end());
-  return draft;
+void add_flaubert_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
+  spec.normalizers = straighten_quotes();
+  spec.normalizers.push_back({StepKind::Nfc});
+  if (settings.flag("do_lowercase", false)) spec.normalizers.push_back({StepKind::LowercaseWords});
+  add_moses_steps(spec, "fr", kFrenchAbbreviations);
 }
 
-SentencePieceModel read_sentencepiece(const Checkpoint& checkpoint, const Family& family) {
-  const Bytes file = checkpoint.read(std::string(family.vocabulary_file));
-  return in_context(family.vocabulary_file, [&] { return tokenize::parse_sentencepiece(file.text()); });
-}
-
-// Hugging Face converts a unigram model to its own, whose steps come after `before` and end with
-// `splitters` and the space marks. It has no faithful conversion of a BPE model, which so runs as it is.
-Draft convert_sentencepiece(const SentencePieceModel& model, const Config& settings,
-                            std::vector<TokenizerStep> before, const std::vector<TokenizerStep>& after,
-                            std::vector<TokenizerStep> splitters) {
-  Draft draft;
-  TokenizerSpec& spec = draft.spec;
+// transformers converts a unigram model to its own. It has no faithful conversion of a BPE model, which so
+// runs as it is.
+SpecBuilder convert_sentencepiece(const SentencePieceModel& model) {
+  SpecBuilder builder;
+  TokenizerSpec& spec = builder.spec;
   const TokenizerSpec native = describe_sentencepiece(model);
   if (model.algorithm == SentencePieceModel::Algorithm::Bpe) {
     spec = native;
     spec.tokens.clear();
-    spec.normalizers.insert(spec.normalizers.begin(), before.begin(), before.end());
   } else {
     spec.model = SubwordModel::Unigram;
     spec.unknown_id = native.unknown_id;
     for (const auto& piece : model.pieces) spec.scores.push_back(piece.score);
-    spec.normalizers = std::move(before);
-    if (!model.character_map.empty())
-      spec.normalizers.push_back({StepKind::MapGraphemes, model.character_map});
-    spec.normalizers.insert(spec.normalizers.end(), after.begin(), after.end());
-    spec.splitters = std::move(splitters);
-    const auto prefix =
-        settings.flag("add_prefix_space", true) ? std::optional(StepKind::EnsurePrefix) : std::nullopt;
-    append_metaspace(spec.splitters, std::string(tokenize::kSpaceMark), prefix, true);
+    if (!model.character_map.empty()) spec.normalizers = {{StepKind::MapGraphemes, model.character_map}};
   }
-  for (const auto& piece : model.pieces) draft.append_token(piece.text);
-  return draft;
+  for (const auto& piece : model.pieces) builder.append_token(piece.text);
+  return builder;
 }
 
-Draft read_albert(const Checkpoint& checkpoint, const Family& family, const Config& settings) {
-  std::vector<TokenizerStep> before = straighten_quotes();
-  if (!settings.flag("keep_accents", false))
-    before.insert(before.end(), {{StepKind::Nfkd}, {StepKind::DropMarks}});
-  if (settings.flag("do_lower_case", true)) before.push_back({StepKind::Lowercase});
-  return convert_sentencepiece(read_sentencepiece(checkpoint, family), settings, before, {},
-                               {{StepKind::SplitWhitespace}});
+SentencePieceModel parse_sentencepiece_file(const Checkpoint& checkpoint, const std::string& file) {
+  const Bytes bytes = checkpoint.read(file);
+  return in_context(file, [&] { return tokenize::parse_sentencepiece(bytes.text()); });
 }
 
-Draft read_deberta_v2(const Checkpoint& checkpoint, const Family& family, const Config& settings) {
-  const SentencePieceModel model = read_sentencepiece(checkpoint, family);
-  std::vector<TokenizerStep> before;
-  if (settings.flag("do_lower_case", false)) before.push_back({StepKind::Lowercase});
-  std::vector<TokenizerStep> after{{StepKind::StripRight}, {StepKind::ReplacePattern, " {2,}", " "}};
-  if (model.character_map.empty()) {
-    after = {{StepKind::ReplacePattern, R"([\t-\r\x{85}\p{Z}]{2,}|[\n\r\t])", " "},
-             {StepKind::Nfc},
-             {StepKind::StripRight}};
-  }
-  std::vector<TokenizerStep> splitters;
-  if (settings.flag("split_by_punct", false))
-    splitters.push_back({StepKind::SplitPunctuation, "", "", Delimiter::Isolate});
-  return convert_sentencepiece(model, settings, before, after, splitters);
-}
-
-Draft read_bigbird(const Checkpoint& checkpoint, const Family& family, const Config& settings) {
-  return convert_sentencepiece(
-      read_sentencepiece(checkpoint, family), settings, {},
-      {{StepKind::ReplacePattern, R"( +\z)", ""}, {StepKind::ReplacePattern, " {2,}", " "}}, {});
+SpecBuilder read_sentencepiece(const Checkpoint& checkpoint, const std::string& file) {
+  return convert_sentencepiece(parse_sentencepiece_file(checkpoint, file));
 }
 
 // Models from fairseq put special tokens of their own in place of the file's first `replaced` pieces.
-Draft read_fairseq(const Checkpoint& checkpoint, const Family& family, const Config& settings,
-                   size_t replaced, std::initializer_list<SentencePieceModel::Piece> specials) {
-  SentencePieceModel model = read_sentencepiece(checkpoint, family);
+SpecBuilder read_fairseq(SentencePieceModel model, size_t replaced,
+                         std::initializer_list<SentencePieceModel::Piece> specials) {
   model.pieces.erase(model.pieces.begin(), model.pieces.begin() + std::min(replaced, model.pieces.size()));
   model.pieces.insert(model.pieces.begin(), specials);
   model.pieces.push_back({"<mask>", 0, SentencePieceModel::PieceType::Control});
-  return convert_sentencepiece(model, settings, {}, {}, {{StepKind::SplitWhitespace}});
+  return convert_sentencepiece(model);
 }
 
 constexpr auto kControlPiece = SentencePieceModel::PieceType::Control;
 constexpr auto kUnknownPiece = SentencePieceModel::PieceType::Unknown;
 
-Draft read_xlm_roberta(const Checkpoint& checkpoint, const Family& family, const Config& settings) {
-  return read_fairseq(checkpoint, family, settings, 3,
+SpecBuilder read_xlm_roberta(const Checkpoint& checkpoint, const std::string& file) {
+  return read_fairseq(parse_sentencepiece_file(checkpoint, file), 3,
                       {{"<s>", 0, kControlPiece},
                        {"<pad>", 0, kControlPiece},
                        {"</s>", 0, kControlPiece},
                        {"<unk>", 0, kUnknownPiece}});
 }
 
-Draft read_camembert(const Checkpoint& checkpoint, const Family& family, const Config& settings) {
-  return read_fairseq(checkpoint, family, settings, 1,
+SpecBuilder read_camembert(const Checkpoint& checkpoint, const std::string& file) {
+  return read_fairseq(parse_sentencepiece_file(checkpoint, file), 1,
                       {{"<s>NOTUSED", 0, kControlPiece},
                        {"<pad>", 0, kControlPiece},
                        {"</s>NOTUSED", 0, kControlPiece},
@@ -238,58 +200,147 @@ Draft read_camembert(const Checkpoint& checkpoint, const Family& family, const C
                        {"<unk>NOTUSED", -100, kControlPiece}});
 }
 
+/// What a class puts around a SentencePiece vocabulary's own character map.
+struct UnigramSteps {
+  std::vector<TokenizerStep> before_map;
+  std::vector<TokenizerStep> after_map;
+  std::vector<TokenizerStep> splitters;
+  /// Where `add_prefix_space` is off, which only version 5 heeds.
+  std::optional<StepKind> lesser_prefix;
+  /// Version 5 takes this id for the unknown token, whichever the vocabulary names.
+  std::optional<int32_t> fixed_unknown_id;
+};
+
+void add_unigram_steps(TokenizerSpec& spec, const TokenizerSettings& settings, const UnigramSteps& steps) {
+  spec.normalizers.insert(spec.normalizers.begin(), steps.before_map.begin(), steps.before_map.end());
+  if (spec.model != SubwordModel::Unigram) return;
+  spec.normalizers.insert(spec.normalizers.end(), steps.after_map.begin(), steps.after_map.end());
+  spec.splitters = steps.splitters;
+  const bool has_prefix = settings.is_version_4 || settings.flag("add_prefix_space", true);
+  append_metaspace(spec.splitters, std::string(tokenize::kSpaceMark),
+                   has_prefix ? StepKind::EnsurePrefix : steps.lesser_prefix, true);
+  if (!settings.is_version_4) spec.unknown_id = steps.fixed_unknown_id.value_or(spec.unknown_id);
+}
+
+void add_albert_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
+  UnigramSteps steps{
+      .before_map = straighten_quotes(), .splitters = {{StepKind::SplitWhitespace}}, .fixed_unknown_id = 1};
+  if (!settings.flag("keep_accents", false))
+    steps.before_map.insert(steps.before_map.end(), {{StepKind::Nfkd}, {StepKind::DropMarks}});
+  if (settings.flag("do_lower_case", true)) steps.before_map.push_back({StepKind::Lowercase});
+  add_unigram_steps(spec, settings, steps);
+}
+
+void add_deberta_v2_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
+  UnigramSteps steps{.after_map = {{StepKind::StripRight}, {StepKind::ReplacePattern, " {2,}", " "}},
+                     .lesser_prefix = StepKind::EnsureFirstPrefix};
+  if (settings.flag("do_lower_case", false)) steps.before_map = {{StepKind::Lowercase}};
+  if (spec.normalizers.empty()) {
+    steps.after_map = {{StepKind::ReplacePattern, R"([\t-\r\x{85}\p{Z}]{2,}|[\n\r\t])", " "},
+                       {StepKind::Nfc},
+                       {StepKind::StripRight}};
+  }
+  if (settings.flag("split_by_punct", false))
+    steps.splitters = {{StepKind::SplitPunctuation, "", "", Delimiter::Isolate}};
+  add_unigram_steps(spec, settings, steps);
+}
+
+void add_bigbird_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
+  // Version 5 leaves the character map out.
+  if (!settings.is_version_4)
+    std::erase_if(spec.normalizers,
+                  [](const TokenizerStep& step) { return step.kind == StepKind::MapGraphemes; });
+  add_unigram_steps(
+      spec, settings,
+      {.after_map = {{StepKind::ReplacePattern, R"( +\z)", ""}, {StepKind::ReplacePattern, " {2,}", " "}}});
+}
+
+void add_xlm_roberta_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
+  add_unigram_steps(spec, settings, {.splitters = {{StepKind::SplitWhitespace}}, .fixed_unknown_id = 3});
+}
+
+void add_camembert_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
+  add_unigram_steps(spec, settings, {.splitters = {{StepKind::SplitWhitespace}}});
+}
+
 constexpr SpecialNames kBertNames{"[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]"};
 constexpr SpecialNames kAlbertNames{"<unk>", "<pad>", "[CLS]", "[SEP]", "[MASK]"};
 constexpr SpecialNames kRobertaNames{"<unk>", "<pad>", "<s>", "</s>", "<mask>"};
+constexpr SpecialNames kMpnetNames{"[UNK]", "<pad>", "<s>", "</s>", "<mask>"};
 constexpr SpecialNames kXlmNames{"<unk>", "<pad>", "</s>", "</s>", "<special1>"};
 constexpr std::string_view kXlmExtras =
     "<s> <special0> <special2> <special3> <special4> <special5> <special6> <special7> <special8> <special9>";
 
-using Frame = Family::Frame;
-constexpr Family kTokenizerFamilies[] = {
-    {"bert convbert distilbert electra mobilebert", "vocab.txt", read_wordpiece, kBertNames},
-    {"roformer", "vocab.txt", read_wordpiece, kBertNames},
-    {"mpnet", "vocab.txt", read_wordpiece, {"[UNK]", "<pad>", "<s>", "</s>", "<mask>"}, Frame::Roberta, true},
-    {"roberta", "vocab.json", read_byte_level, kRobertaNames, Frame::Roberta, true},
-    {"deberta", "vocab.json", read_byte_level, kBertNames, Frame::Bert, true},
-    {"xlm", "vocab.json", read_xlm, kXlmNames, Frame::Xlm, false, kXlmExtras},
-    {"flaubert", "vocab.json", read_flaubert, kXlmNames, Frame::Xlm, false, kXlmExtras},
-    {"albert", "spiece.model", read_albert, kAlbertNames, Frame::Bert, true},
-    {"bigbird", "spiece.model", read_bigbird, kAlbertNames, Frame::Bert, true, "<s> </s>"},
-    {"debertav2", "spm.model", read_deberta_v2, kBertNames},
-    {"xlmroberta", "sentencepiece.bpe.model", read_xlm_roberta, kRobertaNames, Frame::Roberta},
-    {"camembert", "sentencepiece.bpe.model", read_camembert, kRobertaNames, Frame::Roberta, true,
-     "<s>NOTUSED </s>NOTUSED <unk>NOTUSED"},
+using Template = TokenizerFamily::Template;
+constexpr auto kNever = InReleases::None;
+constexpr auto kInVersion4 = InReleases::Version4;
+constexpr auto kAlways = InReleases::All;
+
+constexpr TokenizerFamily kTokenizerFamilies[] = {
+    {"bert convbert electra mobilebert squeezebert", SubwordModel::WordPiece, "vocab.txt", read_wordpiece,
+     add_bert_steps, kBertNames, Template::Bert, kAlways},
+    {"distilbert", SubwordModel::WordPiece, "vocab.txt", read_wordpiece, add_bert_steps, kBertNames},
+    {"mpnet", SubwordModel::WordPiece, "vocab.txt", read_wordpiece, add_mpnet_steps, kMpnetNames,
+     Template::Roberta, kNever, kAlways},
+    {"roberta bart longformer", SubwordModel::Bpe, "vocab.json", read_byte_level, add_roberta_steps,
+     kRobertaNames, Template::Roberta, kNever, kInVersion4},
+    {"deberta", SubwordModel::Bpe, "vocab.json", read_byte_level, add_deberta_steps, kBertNames,
+     Template::Deberta, kAlways, kInVersion4},
+    {"xlm", SubwordModel::Bpe, "vocab.json", read_moses, add_xlm_steps, kXlmNames, Template::Xlm, kInVersion4,
+     kNever, kXlmExtras},
+    {"flaubert", SubwordModel::Bpe, "vocab.json", read_moses, add_flaubert_steps, kXlmNames, Template::Xlm,
+     kInVersion4, kNever, kXlmExtras},
+    {"albert", SubwordModel::Unigram, "spiece.model", read_sentencepiece, add_albert_steps, kAlbertNames,
+     Template::Bert, kInVersion4, kInVersion4},
+    {"bigbird", SubwordModel::Unigram, "spiece.model", read_sentencepiece, add_bigbird_steps, kAlbertNames,
+     Template::Bert, kNever, kAlways, "<s> </s>"},
+    {"debertav2", SubwordModel::Unigram, "spm.model", read_sentencepiece, add_deberta_v2_steps, kBertNames,
+     Template::Bert, kAlways},
+    {"xlmroberta", SubwordModel::Unigram, "sentencepiece.bpe.model", read_xlm_roberta, add_xlm_roberta_steps,
+     kRobertaNames, Template::Fairseq, kNever, kInVersion4},
+    {"camembert", SubwordModel::Unigram, "sentencepiece.bpe.model", read_camembert, add_camembert_steps,
+     kRobertaNames, Template::Fairseq, kNever, kAlways, "<s>NOTUSED </s>NOTUSED <unk>NOTUSED"},
 };
 
-bool is_chinese_word(std::string_view token) {
-  size_t length = 0;
-  for (size_t position = 0; position < token.size(); ++length) {
-    if (!tokenize::is_ideograph(utf8::next(token, position))) return false;
-  }
-  return length > 1;
+/// Classes that save all that they do in their tokenizer.json, by whether version 4 gave token types.
+constexpr std::string_view kJsonClassesWithTypes = "pretrained tokenizersbackend herbert rembert";
+constexpr std::string_view kJsonClassesWithoutTypes = "barthez gemma gpt2 gptneox llama qwen2 t5";
+
+/// "XLMRobertaTokenizerFast" and "xlm-roberta" both give "xlmroberta".
+std::string plain_class_name(std::string_view name) {
+  std::string plain = utf8::fold_case(name);
+  plain.resize(std::min(plain.size(), plain.find("tokenizer", 1)));
+  std::erase_if(plain, [](char c) { return c == '-' || c == '_'; });
+  return plain;
 }
 
 }  // namespace
 
-const Family* find_family(std::string_view name) {
-  std::string plain = utf8::fold_case(name);
-  plain.resize(std::min(plain.size(), plain.find("tokenizer")));
-  std::erase_if(plain, [](char c) { return c == '-' || c == '_'; });
-  for (const Family& family : kTokenizerFamilies) {
-    const std::vector<std::string> names = words_in(family.names);
-    if (std::find(names.begin(), names.end(), plain) != names.end()) return &family;
+TokenizerClass find_tokenizer_class(const Checkpoint& checkpoint, const TokenizerSettings& settings) {
+  std::string name = plain_class_name(settings.class_name);
+  if (name.empty() && checkpoint.has("vocab.txt")) name = "bert";
+  if (name == "roformer") {
+    fail(ErrorCode::Unsupported,
+         "RoFormerTokenizer finds words with jieba, whose dictionary is not in the checkpoint, so the tokens "
+         "would differ; export a copy without the tokenizer's files, to get a graph that takes token ids");
   }
-  return nullptr;
-}
-
-void cut_words_as_roformer(TokenizerSpec& spec) {
-  std::erase(spec.normalizers, TokenizerStep{StepKind::SpaceIdeographs});
-  std::string words;
-  for (const std::string& token : spec.tokens) {
-    if (is_chinese_word(token)) words.append(token).push_back('\0');
+  const auto* family = std::ranges::find_if(
+      kTokenizerFamilies, [&](const TokenizerFamily& each) { return is_among(name, each.names); });
+  // XLM's classes read no tokenizer.json, so one that stands alone was made by another class.
+  if (family != std::end(kTokenizerFamilies) &&
+      (family->framing != Template::Xlm || settings.states_class || checkpoint.has("vocab.json"))) {
+    return {family, family->gives_types};
   }
-  spec.splitters = {{StepKind::SplitChinese, "", words}};
+  if (checkpoint.has("tokenizer.json")) {
+    if (!settings.states_class || is_among(name, kJsonClassesWithTypes)) return {nullptr, kInVersion4};
+    if (is_among(name, kJsonClassesWithoutTypes)) return {};
+  }
+  if (name.empty())
+    fail(ErrorCode::BadInput, "nothing says which tokenizer its files are for; add the model's config.json");
+  fail(ErrorCode::Unsupported,
+       "textlite does not implement the tokenizer \"{}\"; if a tokenizer.json can describe it, save one, and "
+       "set \"tokenizer_class\" to \"PreTrainedTokenizerFast\"",
+       settings.class_name);
 }
 
 }  // namespace textlite::tokenizer_files

@@ -5,7 +5,8 @@
 #include <charconv>
 
 #include "device/base/error.h"
-#include "tools/checkpoint/tokenizer/parts.h"
+#include "tools/checkpoint/tokenizer/families.h"
+#include "tools/checkpoint/tokenizer/tokenizer_json.h"
 
 namespace textlite {
 namespace tokenizer_files {
@@ -26,201 +27,207 @@ constexpr size_t kVocabularyFileCount = 6;
 // Hugging Face writes 1e30 for "no limit".
 constexpr double kLongestRealLimit = 1e9;
 
-constexpr std::string_view kJiebaWarning =
-    "RoFormer finds Chinese words with jieba, whose dictionary is not in the checkpoint. textlite takes the "
-    "longest word in the model's vocabulary instead, so some Chinese text gets other tokens than in "
-    "Hugging Face, and may get another answer.";
-
-Config config_or_empty(const Checkpoint& checkpoint, const std::string& file) {
-  return checkpoint.has(file) ? checkpoint.config(file) : Config::parse("{}", file);
-}
-
 std::string content_of(const Config& token) {
   return token.is_text() ? token.as_text() : token.text("content");
 }
+
+struct SpecialRole {
+  std::string_view key;
+  std::string_view SpecialNames::*name;
+  int32_t SpecialIds::*id;
+  /// Tried in turn for a tokenizer.json that comes with no names.
+  std::string_view spellings;
+};
+
+// In the order in which transformers numbers those that are new.
+constexpr SpecialRole kSpecialRoles[] = {
+    {"unk_token", &SpecialNames::unknown, &SpecialIds::unknown, "[UNK] <unk>"},
+    {"sep_token", &SpecialNames::sep, &SpecialIds::sep, "[SEP] </s>"},
+    {"pad_token", &SpecialNames::pad, &SpecialIds::pad, "[PAD] <pad>"},
+    {"cls_token", &SpecialNames::cls, &SpecialIds::cls, "[CLS] <s>"},
+    {"mask_token", &SpecialNames::mask, &SpecialIds::mask, "[MASK] <mask>"}};
 
 class TokenizerLoader {
  public:
   explicit TokenizerLoader(const Checkpoint& checkpoint)
       : checkpoint_(checkpoint),
-        settings_(config_or_empty(checkpoint, "tokenizer_config.json")),
-        // Newer checkpoints say everything in their settings, and the older files no longer count.
-        is_legacy_(!settings_.has("added_tokens_decoder")),
-        special_map_(is_legacy_ ? config_or_empty(checkpoint, "special_tokens_map.json") : settings_) {
-    const Config model = config_or_empty(checkpoint, "config.json");
-    class_name_ =
-        settings_.text("tokenizer_class", model.text("tokenizer_class", model.text("model_type", "")));
-    family_ = find_family(class_name_);
-    if (class_name_.empty() && checkpoint.has("vocab.txt")) family_ = find_family("bert");
-  }
+        settings_(checkpoint),
+        class_(find_tokenizer_class(checkpoint, settings_)),
+        family_(class_.family),
+        listed_tokens_(settings_.find("added_tokens_decoder")),
+        from_json_((family_ == nullptr || family_->framing != TokenizerFamily::Template::Xlm) &&
+                   checkpoint.has("tokenizer.json")),
+        // Version 4 ran the steps of a tokenizer.json. Version 5 takes only its vocabulary.
+        builds_steps_(family_ != nullptr && !(from_json_ && settings_.is_version_4)),
+        builder_(read_vocabulary()) {}
 
   LoadedTokenizer load() && {
-    read_vocabulary();
+    TokenizerSpec& spec = builder_.spec;
     add_listed_tokens();
     add_special_tokens();
-    if (!from_json_) complete_from_family();
-    LoadedTokenizer loaded;
-    if (family_ == find_family("roformer")) {
-      cut_words_as_roformer(draft_.spec);
-      loaded.warnings.emplace_back(kJiebaWarning);
+    if (builds_steps_) {
+      family_->add_steps(spec, settings_);
+      add_family_template();
     }
-    if (lowers_for_sentence_transformers())
-      draft_.spec.normalizers.insert(draft_.spec.normalizers.begin(), {StepKind::Lowercase});
-    if (settings_.has("truncation_side"))
-      draft_.spec.truncate_left = settings_.text("truncation_side") == "left";
-    const double limit = settings_.number("model_max_length", settings_.number("max_len", 0));
-    if (limit >= 1 && limit <= kLongestRealLimit) loaded.model_max_length = static_cast<int64_t>(limit);
-    loaded.spec = std::move(draft_).finish();
-    return loaded;
+    if (!gives_types()) {
+      for (auto* items : {&spec.single_template, &spec.pair_template}) {
+        for (TemplateItem& item : *items) item.type_id = 0;
+      }
+    }
+    if (settings_.lowers_for_sentence_transformers && !spec.has_step(StepKind::Lowercase))
+      spec.normalizers.insert(spec.normalizers.begin(), {StepKind::Lowercase});
+    if (const auto side = settings_.find("truncation_side")) {
+      if (!is_among(side->as_text(), "left right"))
+        fail(ErrorCode::Damaged, "{} must be \"left\" or \"right\"; mend the file", side->place());
+      spec.truncate_left = side->as_text() == "left";
+    }
+    return {.spec = std::move(builder_).finish(), .model_max_length = length_limit()};
   }
 
  private:
-  void read_vocabulary() {
-    if (const auto code = settings_.find("auto_map")) {
-      fail(ErrorCode::Unsupported, "{} asks for custom code, which textlite does not run", code->place());
+  SpecBuilder read_vocabulary() const {
+    if (!from_json_) {
+      if (settings_.is_version_4) settings_.refuse_slow_tokenizer_options();
+      return family_->read_vocabulary(checkpoint_, std::string(family_->vocabulary_file));
     }
-    if (settings_.flag("split_special_tokens", false)) {
-      fail(ErrorCode::Unsupported, "{}: textlite does not implement this option; remove it",
-           settings_.at("split_special_tokens").place());
-    }
-    from_json_ =
-        checkpoint_.has("tokenizer.json") &&
-        (family_ == nullptr || family_->frame != Family::Frame::Xlm || !checkpoint_.has("vocab.json"));
-    if (from_json_) {
-      draft_ = read_tokenizer_json(checkpoint_.config("tokenizer.json"),
-                                   family_ ? std::optional(settings_) : std::nullopt);
-    } else if (family_ != nullptr) {
-      draft_ = family_->read(checkpoint_, *family_, settings_);
-    } else if (class_name_.empty()) {
-      fail(ErrorCode::BadInput,
-           "nothing says which tokenizer its files are for; add the model's config.json");
-    } else {
+    const Config file = checkpoint_.config("tokenizer.json");
+    if (family_ == nullptr) return read_tokenizer_json(file);
+    if (!builds_steps_) return read_tokenizer_json(file, settings_);
+    SpecBuilder builder = read_json_vocabulary(file, !listed_tokens_);
+    if (builder.spec.model != family_->model) {
       fail(ErrorCode::Unsupported,
-           "textlite does not implement the tokenizer \"{}\"; if it can be saved as a tokenizer.json, add "
-           "that file",
-           class_name_);
+           "tokenizer.json holds another kind of vocabulary than \"{}\" takes; if the file is right, set "
+           "\"tokenizer_class\" to \"PreTrainedTokenizerFast\"",
+           settings_.class_name);
     }
+    return builder;
   }
 
   void add_listed_tokens() {
     std::vector<std::pair<std::string, AddedToken>> tokens;
-    if (!is_legacy_) {
-      const Config listed = settings_.at("added_tokens_decoder");
-      for (const std::string& id : listed.keys()) {
-        AddedToken& flags =
-            tokens.emplace_back(listed.at(id).text("content"), flags_of(listed.at(id), false)).second;
+    if (listed_tokens_) {
+      for (const std::string& id : listed_tokens_->keys()) {
+        const Config entry = listed_tokens_->at(id);
+        AddedToken& flags = tokens.emplace_back(entry.text("content"), flags_of(entry, false)).second;
         std::from_chars(id.data(), id.data() + id.size(), flags.id);
       }
     } else if (checkpoint_.has("added_tokens.json")) {
       const Config listed = checkpoint_.config("added_tokens.json");
       for (const std::string& token : listed.keys()) {
         const auto id = static_cast<int32_t>(std::clamp<int64_t>(listed.integer(token), -1, kMostTokens));
-        if (draft_.find_added(token) == nullptr)
+        if (builder_.find_added(token) == nullptr)
           tokens.emplace_back(token, AddedToken{.id = id, .normalized = true});
       }
     }
-    std::sort(tokens.begin(), tokens.end(),
-              [](const auto& a, const auto& b) { return a.second.id < b.second.id; });
-    for (const auto& [token, flags] : tokens) draft_.add_token(token, flags);
-  }
-
-  std::optional<Config> stated(std::string_view key) const {
-    return special_map_.has(key) ? special_map_.find(key) : settings_.find(key);
+    std::ranges::sort(tokens, {}, [](const auto& token) { return token.second.id; });
+    for (const auto& [token, flags] : tokens) builder_.add_token(token, flags);
   }
 
   int32_t add_special(const std::string& token, const AddedToken& flags) {
-    const AddedToken* known = draft_.find_added(token);
-    if (known == nullptr || (!known->special && !from_json_ && is_legacy_)) draft_.add_token(token, flags);
-    return draft_.find(token);
+    // added_tokens.json has no flags, so those that a token got there give way.
+    const AddedToken* known = builder_.find_added(token);
+    if (known == nullptr || (!known->special && !from_json_ && !listed_tokens_))
+      builder_.add_token(token, flags);
+    return builder_.find(token);
   }
 
-  int32_t add_stated_special(const Config& token, bool swallows_space) {
+  int32_t add_stated_special(const Config& token, bool swallows_space = false) {
     const AddedToken plain{.id = -1, .special = true, .strip_left = swallows_space};
     return add_special(content_of(token), token.is_text() ? plain : flags_of(token, true));
   }
 
-  // A tokenizer.json has added its own special tokens, so there a usual name is only looked up.
-  int32_t add_role(std::string_view key, std::string_view SpecialNames::*role) {
+  int32_t add_role(const SpecialRole& role) {
+    const bool is_mask = role.key == "mask_token";
     const bool swallows_space =
-        role == &SpecialNames::mask && family_ != nullptr && family_->mask_swallows_space;
-    if (const auto token = stated(key)) return add_stated_special(*token, swallows_space);
-    const std::string usual((family_ != nullptr ? family_ : find_family("bert"))->specials.*role);
-    if (from_json_)
-      return draft_.find(draft_.find(usual) >= 0 ? usual
-                                                 : std::string(find_family("roberta")->specials.*role));
-    // SentencePiece files do without a mask token.
-    if (draft_.find(usual) < 0 && (role != &SpecialNames::mask || draft_.spec.scores.empty())) return -1;
-    return add_special(usual, {.id = -1, .special = true, .strip_left = swallows_space});
+        is_mask && family_ != nullptr && holds(family_->mask_swallows_space, settings_);
+    if (const auto token = settings_.find(role.key)) return add_stated_special(*token, swallows_space);
+    if (family_ != nullptr) {
+      const std::string usual(family_->specials.*role.name);
+      const AddedToken flags{.id = -1, .special = true, .strip_left = swallows_space};
+      // In version 4 the class's own mask token replaces the file's, except for DeBERTa.
+      if (swallows_space && settings_.is_version_4 && !listed_tokens_ && builder_.find(usual) >= 0 &&
+          family_->framing != TokenizerFamily::Template::Deberta)
+        builder_.add_token(usual, flags);
+      // SentencePiece files do without a mask token.
+      if (builder_.find(usual) >= 0 || (is_mask && !from_json_ && !builder_.spec.scores.empty()))
+        return add_special(usual, flags);
+    }
+    if (builds_steps_) return -1;
+    for (const std::string& spelling : words_in(role.spellings)) {
+      if (const int32_t id = builder_.find(spelling); id >= 0) return id;
+    }
+    return -1;
   }
 
   void add_special_tokens() {
     for (const std::string_view key : {"bos_token", "eos_token"}) {
-      if (const auto token = stated(key)) add_stated_special(*token, false);
+      if (const auto token = settings_.find(key)) add_stated_special(*token);
     }
-    // In the order in which Hugging Face numbers those that are new.
-    SpecialIds& ids = draft_.spec.special_ids;
-    ids.unknown = add_role("unk_token", &SpecialNames::unknown);
-    ids.sep = add_role("sep_token", &SpecialNames::sep);
-    ids.pad = add_role("pad_token", &SpecialNames::pad);
-    ids.cls = add_role("cls_token", &SpecialNames::cls);
-    ids.mask = add_role("mask_token", &SpecialNames::mask);
-    if (ids.unknown < 0) ids.unknown = draft_.spec.unknown_id;
-    for (const std::string_view key : {"additional_special_tokens", "extra_special_tokens"}) {
-      const auto list = stated(key);
-      if (!list || !list->is_list()) continue;
-      for (const Config& token : list->items()) add_stated_special(token, false);
-    }
-  }
-
-  void complete_from_family() {
+    SpecialIds& ids = builder_.spec.special_ids;
+    for (const SpecialRole& role : kSpecialRoles) ids.*role.id = add_role(role);
+    if (ids.unknown < 0) ids.unknown = builder_.spec.unknown_id;
+    for (const Config& token : settings_.extra_special_tokens()) add_stated_special(token);
+    if (!builds_steps_) return;
     for (const std::string& token : words_in(family_->extra_specials)) {
-      if (draft_.find(token) >= 0) add_special(token, {.special = true});
+      if (builder_.find(token) >= 0) add_special(token, {.special = true});
     }
-    TokenizerSpec& spec = draft_.spec;
-    const auto needed = [&](int32_t id, std::string_view usual) {
-      return id >= 0 ? id : draft_.require(std::string(usual), "one of its special tokens");
-    };
-    if (spec.unknown_id < 0 && !spec.has_step(StepKind::SpellBytes)) {
-      spec.unknown_id = needed(spec.special_ids.unknown, family_->specials.unknown);
-    }
-    int32_t first = needed(spec.special_ids.cls, family_->specials.cls);
-    if (family_->frame == Family::Frame::Xlm) {
-      const auto start = stated("bos_token");
-      first = needed(-1, start ? content_of(*start) : "<s>");
-    }
-    const auto frame = family_->frame == Family::Frame::Roberta ? frame_as_roberta : frame_as_bert;
-    frame(spec, first, needed(spec.special_ids.sep, family_->specials.sep));
   }
 
-  bool lowers_for_sentence_transformers() const {
-    if (draft_.spec.has_step(StepKind::Lowercase)) return false;
-    for (const std::string_view name :
-         {"bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta"}) {
-      const std::string file = fmt::format("sentence_{}_config.json", name);
-      if (checkpoint_.has(file)) return checkpoint_.config(file).flag("do_lower_case", false);
-    }
-    return false;
+  int32_t id_of(std::string_view key, std::string_view usual) const {
+    const std::optional<Config> stated = settings_.find(key);
+    return builder_.require(stated ? content_of(*stated) : std::string(usual), "one of its special tokens");
+  }
+
+  void add_family_template() {
+    using Template = TokenizerFamily::Template;
+    TokenizerSpec& spec = builder_.spec;
+    const SpecialNames& usual = family_->specials;
+    if (spec.unknown_id < 0 && !spec.has_step(StepKind::SpellBytes))
+      spec.unknown_id = id_of("unk_token", usual.unknown);
+    const Template framing = family_->framing;
+    if (framing == Template::Fairseq)
+      return frame_as_roberta(spec, id_of("bos_token", "<s>"), id_of("eos_token", "</s>"));
+    const int32_t first =
+        framing == Template::Xlm ? id_of("bos_token", "<s>") : id_of("cls_token", usual.cls);
+    const bool doubles_separator =
+        framing == Template::Roberta || (framing == Template::Deberta && !settings_.is_version_4);
+    (doubles_separator ? frame_as_roberta : frame_as_bert)(spec, first, id_of("sep_token", usual.sep));
+  }
+
+  /// Where transformers passes no token types, the model takes them all as 0.
+  bool gives_types() const {
+    const std::optional<Config> names = settings_.find("model_input_names");
+    if (!names) return holds(class_.gives_types, settings_);
+    return std::ranges::count(names->items(), "token_type_ids", &Config::as_text) > 0;
+  }
+
+  std::optional<int64_t> length_limit() const {
+    std::optional<Config> stated = settings_.find("model_max_length");
+    if (!stated) stated = settings_.find("max_len");
+    const double limit = stated ? stated->as_number() : 0;
+    return limit >= 1 && limit <= kLongestRealLimit ? std::optional(static_cast<int64_t>(limit))
+                                                    : std::nullopt;
   }
 
   const Checkpoint& checkpoint_;
-  Config settings_;
-  bool is_legacy_;
-  Config special_map_;
-  std::string class_name_;
-  const Family* family_ = nullptr;
-  bool from_json_ = false;
-  Draft draft_;
+  TokenizerSettings settings_;
+  TokenizerClass class_;
+  const TokenizerFamily* family_;
+  std::optional<Config> listed_tokens_;
+  bool from_json_;
+  bool builds_steps_;
+  SpecBuilder builder_;
 };
 
 }  // namespace
 }  // namespace tokenizer_files
 
 std::optional<LoadedTokenizer> load_tokenizer(const Checkpoint& checkpoint) {
-  const auto files = tokenizer_file_names().first(tokenizer_files::kVocabularyFileCount);
-  if (std::none_of(files.begin(), files.end(),
-                   [&](std::string_view file) { return checkpoint.has(std::string(file)); })) {
+  const auto vocabularies = tokenizer_file_names().first(tokenizer_files::kVocabularyFileCount);
+  const auto is_present = [&](std::string_view file) { return checkpoint.has(std::string(file)); };
+  // Settings with no vocabulary that we know are a tokenizer that must be refused, not left out.
+  if (std::ranges::none_of(vocabularies, is_present) && !is_present("tokenizer_config.json"))
     return std::nullopt;
-  }
   return in_context(fmt::format("the tokenizer of {}", checkpoint.name()),
                     [&] { return tokenizer_files::TokenizerLoader(checkpoint).load(); });
 }

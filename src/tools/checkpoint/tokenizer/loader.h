@@ -20,8 +20,8 @@ struct LoadedTokenizer {
   std::vector<std::string> warnings;
 };
 
-/// Reads the tokenizer, with sentence-transformers' `do_lower_case`. Absent if the checkpoint has no
-/// vocabulary. A step that textlite does not implement is refused by name.
+/// Reads the tokenizer as the release of transformers that saved it does, with sentence-transformers'
+/// arguments. Absent if the checkpoint has none. What textlite does not implement is refused by name.
 std::optional<LoadedTokenizer> load_tokenizer(const Checkpoint& checkpoint);
 
 /// Every file that may be part of a checkpoint's tokenizer.

@@ -1,10 +1,10 @@
-#include <openssl/evp.h>
+#include "tools/checkpoint/tokenizer/tokenizer_json.h"
 
 #include <algorithm>
 
 #include "device/base/error.h"
+#include "device/base/utf8.h"
 #include "device/tokenize/step.h"
-#include "tools/checkpoint/tokenizer/parts.h"
 
 namespace textlite::tokenizer_files {
 namespace {
@@ -14,10 +14,27 @@ using Steps = std::vector<TokenizerStep>;
 constexpr std::string_view kGpt2Expression =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 
+/// Of the file and of its parts. Padding and decoding are read past, since they change no token.
+constexpr std::string_view kTokenizerJsonKeys =
+    "version truncation padding added_tokens normalizer pre_tokenizer post_processor decoder model type "
+    "normalizers clean_text handle_chinese_chars strip_accents lowercase strip_left strip_right prepend "
+    "pattern content precompiled_charsmap "
+    "pretokenizers behavior invert individual_digits delimiter add_prefix_space trim_offsets use_regex "
+    "replacement str_rep prepend_scheme split "
+    "vocab merges unk_token unk_id continuing_subword_prefix end_of_word_suffix max_input_chars_per_word "
+    "dropout fuse_unk byte_fallback ignore_merges "
+    "processors single pair special_tokens cls sep";
+
 [[noreturn]] void refuse(const Config& part, std::string_view what, std::string_view name) {
   fail(ErrorCode::Unsupported,
        "{}: textlite does not implement the {} \"{}\"; docs/tokenizers.md lists what it has", part.place(),
        what, name);
+}
+
+void refuse_unknown_fields(const Config& part) {
+  for (const std::string& key : part.keys()) {
+    if (part.has(key) && !is_among(key, kTokenizerJsonKeys)) refuse(part, "field", key);
+  }
 }
 
 /// Far past what the stored form takes. It stops patterns being compiled, and templates expanded, without
@@ -45,13 +62,18 @@ std::vector<Config> two_items(const Config& list) {
 }
 
 std::string from_base64(const Config& value) {
-  const std::string text = value.as_text();
-  std::string bytes(text.size(), '\0');
-  const int size =
-      EVP_DecodeBlock(reinterpret_cast<uint8_t*>(bytes.data()), reinterpret_cast<const uint8_t*>(text.data()),
-                      static_cast<int>(text.size()));
-  if (size < 0) fail(ErrorCode::Damaged, "{} is not base64; download the file again", value.place());
-  bytes.resize(size - std::min<int>(size, text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0));
+  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text = value.as_text();
+  text.erase(text.find_last_not_of('=') + 1);
+  std::string bytes;
+  uint32_t bits = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const size_t digit = kDigits.find(text[at]);
+    if (digit == std::string::npos)
+      fail(ErrorCode::Damaged, "{} is not base64; download the file again", value.place());
+    bits = bits << 6 | digit;
+    if (at % 4 != 0) bytes += static_cast<char>(bits >> (6 - 2 * (at % 4)));
+  }
   return bytes;
 }
 
@@ -133,44 +155,79 @@ std::optional<StepKind> metaspace_prefix(const Config& part) {
 
 class TokenizerJsonReader {
  public:
-  explicit TokenizerJsonReader(std::optional<Config> settings) : settings_(std::move(settings)) {}
+  SpecBuilder read(const Config& file, const TokenizerSettings* switches) && {
+    read_vocabulary(file, true);
+    if (const auto part = file.find("normalizer")) read_normalizer(*part, switches);
+    if (const auto part = file.find("pre_tokenizer")) read_splitter(*part, switches);
+    if (const auto part = file.find("post_processor")) read_post_processor(*part, switches);
+    return std::move(builder_);
+  }
 
-  Draft read(const Config& file) && {
-    read_model(file.at("model"));
-    for (const Config& entry :
-         file.has("added_tokens") ? file.at("added_tokens").items() : std::vector<Config>()) {
-      AddedToken flags = flags_of(entry, false);
-      flags.id = id_in(entry.at("id"));
-      draft_.add_token(entry.text("content"), flags);
+  SpecBuilder read_without_steps(const Config& file, bool with_added_tokens) && {
+    read_vocabulary(file, with_added_tokens);
+    // The class makes its model anew, with no options.
+    TokenizerSpec& kept = spec();
+    kept.continuation_prefix = kept.word_suffix = "";
+    kept.byte_fallback = kept.fuse_unknown = kept.whole_words_first = false;
+    kept.max_word_length = TokenizerSpec().max_word_length;
+    if (kept.model != SubwordModel::Unigram) {
+      kept.unknown_id = -1;
+    } else if (const auto part = file.find("normalizer")) {
+      for (const Config& step :
+           part->has("normalizers") ? part->at("normalizers").items() : std::vector{*part}) {
+        if (step.text("type") == "Precompiled" && kept.normalizers.empty()) read_normalizer(step, nullptr);
+      }
     }
-    if (const auto part = file.find("normalizer")) read_normalizer(*part);
-    if (const auto part = file.find("pre_tokenizer")) read_splitter(*part);
-    if (const auto part = file.find("post_processor")) read_post_processor(*part);
-    if (const auto part = file.find("truncation"))
-      spec().truncate_left = part->text("direction", "Right") == "Left";
-    return std::move(draft_);
+    return std::move(builder_);
   }
 
  private:
-  TokenizerSpec& spec() { return draft_.spec; }
-  bool setting(std::string_view key, bool in_file) const {
-    return settings_ ? settings_->flag(key, in_file) : in_file;
+  TokenizerSpec& spec() { return builder_.spec; }
+
+  void read_vocabulary(const Config& file, bool with_added_tokens) {
+    refuse_unknown_fields(file);
+    if (const std::string version = file.text("version", "1.0"); version != "1.0")
+      refuse(file, "format version", version);
+    read_model(file.at("model"));
+    if (const auto part = file.find("truncation"))
+      spec().truncate_left = part->text("direction", "Right") == "Left";
+    if (!with_added_tokens || !file.has("added_tokens")) return;
+    for (const Config& entry : file.at("added_tokens").items()) {
+      AddedToken flags = flags_of(entry, false);
+      flags.id = id_in(entry.at("id"));
+      builder_.add_token(entry.text("content"), flags);
+    }
   }
 
-  void read_normalizer(const Config& part) {
+  static bool adds_prefix_space(const Config& part, const TokenizerSettings* switches) {
+    return switches != nullptr ? switches->flag("add_prefix_space", false)
+                               : part.flag("add_prefix_space", true);
+  }
+
+  static Steps read_bert_normalizer(const Config& part, const TokenizerSettings* switches) {
+    const auto chosen = [&](std::string_view in_file, std::string_view in_settings, bool usual) {
+      return switches != nullptr ? switches->flag(in_settings, usual) : part.flag(in_file, usual);
+    };
+    const bool lowercase = chosen("lowercase", "do_lower_case", true);
+    // MPNet's class has no switch for ideographs.
+    const bool is_mpnet = switches != nullptr && utf8::fold_case(switches->class_name).starts_with("mpnet");
+    return bert_normalizers(part.flag("clean_text", true),
+                            is_mpnet ? part.flag("handle_chinese_chars", true)
+                                     : chosen("handle_chinese_chars", "tokenize_chinese_chars", true),
+                            chosen("strip_accents", "strip_accents", lowercase), lowercase);
+  }
+
+  // The switches never reach into a Sequence.
+  void read_normalizer(const Config& part, const TokenizerSettings* switches) {
     const std::string type = part.text("type");
     Steps& steps = spec().normalizers;
     check_list_length(part, steps.size());
     if (const auto kind = plain_normalizer(type)) {
       steps.push_back({*kind});
     } else if (type == "Sequence") {
-      for (const Config& inner : part.at("normalizers").items()) read_normalizer(inner);
+      for (const Config& inner : part.at("normalizers").items()) read_normalizer(inner, nullptr);
     } else if (type == "BertNormalizer") {
-      const bool lowercase = setting("do_lower_case", part.flag("lowercase", true));
-      const Steps added =
-          bert_normalizers(part.flag("clean_text", true),
-                           setting("tokenize_chinese_chars", part.flag("handle_chinese_chars", true)),
-                           setting("strip_accents", part.flag("strip_accents", lowercase)), lowercase);
+      const Steps added = read_bert_normalizer(part, switches);
       steps.insert(steps.end(), added.begin(), added.end());
     } else if (type == "Strip") {
       if (part.flag("strip_left", true)) steps.push_back({StepKind::StripLeft});
@@ -186,14 +243,15 @@ class TokenizerJsonReader {
     } else {
       refuse(part, "normalizer", type);
     }
+    refuse_unknown_fields(part);
   }
 
-  void read_splitter(const Config& part) {
+  void read_splitter(const Config& part, const TokenizerSettings* switches) {
     const std::string type = part.text("type");
     Steps& steps = spec().splitters;
     check_list_length(part, steps.size());
     if (type == "Sequence") {
-      for (const Config& inner : part.at("pretokenizers").items()) read_splitter(inner);
+      for (const Config& inner : part.at("pretokenizers").items()) read_splitter(inner, nullptr);
     } else if (type == "BertPreTokenizer") {
       steps.push_back({StepKind::SplitBert});
     } else if (type == "WhitespaceSplit") {
@@ -208,8 +266,7 @@ class TokenizerJsonReader {
     } else if (type == "CharDelimiterSplit") {
       steps.push_back({StepKind::SplitText, part.text("delimiter"), "", Delimiter::Remove});
     } else if (type == "ByteLevel") {
-      append_byte_level(steps, setting("add_prefix_space", part.flag("add_prefix_space", true)),
-                        part.flag("use_regex", true));
+      append_byte_level(steps, adds_prefix_space(part, switches), part.flag("use_regex", true));
     } else if (type == "Metaspace") {
       append_metaspace(steps, part.text("replacement"), metaspace_prefix(part), part.flag("split", true));
     } else if (type != "Split") {
@@ -221,6 +278,7 @@ class TokenizerJsonReader {
       steps.emplace_back(matching_step(part, StepKind::SplitText, StepKind::SplitPattern)).delimiter =
           delimiter_rule(part);
     }
+    refuse_unknown_fields(part);
   }
 
   // Old files do not name their model.
@@ -234,13 +292,14 @@ class TokenizerJsonReader {
   void read_model(const Config& model) {
     const std::string type = model_type(model);
     spec().byte_fallback = model.flag("byte_fallback", false);
+    if (!is_among(type, "WordPiece BPE Unigram WordLevel")) refuse(model, "model", type);
+    refuse_unknown_fields(model);
     if (type == "Unigram") return read_unigram(model);
-    if (type != "WordPiece" && type != "BPE" && type != "WordLevel") refuse(model, "model", type);
-    draft_.put_tokens(model.at("vocab"));
+    builder_.put_tokens(model.at("vocab"));
     spec().continuation_prefix = model.text("continuing_subword_prefix", "");
     if (type == "BPE") return read_bpe(model);
     spec().model = type == "WordPiece" ? SubwordModel::WordPiece : SubwordModel::WholeWords;
-    spec().unknown_id = draft_.require(model.text("unk_token"), "its token for unknown words");
+    spec().unknown_id = builder_.require(model.text("unk_token"), "its token for unknown words");
     spec().max_word_length = model.size("max_input_chars_per_word", spec().max_word_length);
   }
 
@@ -248,7 +307,7 @@ class TokenizerJsonReader {
     spec().model = SubwordModel::Unigram;
     for (const Config& entry : model.at("vocab").items()) {
       const std::vector<Config> piece = two_items(entry);
-      draft_.append_token(piece[0].as_text());
+      builder_.append_token(piece[0].as_text());
       spec().scores.push_back(piece[1].as_number());
     }
     if (const auto unknown = model.find("unk_id")) spec().unknown_id = id_in(*unknown);
@@ -260,14 +319,14 @@ class TokenizerJsonReader {
     spec().word_suffix = model.text("end_of_word_suffix", "");
     spec().fuse_unknown = model.flag("fuse_unk", false);
     spec().whole_words_first = model.flag("ignore_merges", false);
-    if (model.has("unk_token")) spec().unknown_id = draft_.find(model.text("unk_token"));
+    if (model.has("unk_token")) spec().unknown_id = builder_.find(model.text("unk_token"));
     for (const Config& merge : model.at("merges").items()) {
       if (merge.is_list()) {
         const std::vector<Config> sides = two_items(merge);
-        draft_.add_merge(sides[0].as_text(), sides[1].as_text());
+        builder_.add_merge(sides[0].as_text(), sides[1].as_text());
       } else if (const std::string line = merge.as_text(); !line.starts_with("#version")) {
         const size_t space = line.find(' ');
-        draft_.add_merge(line.substr(0, space), line.substr(space + 1));
+        builder_.add_merge(line.substr(0, space), line.substr(space + 1));
       }
     }
   }
@@ -290,17 +349,18 @@ class TokenizerJsonReader {
     return result;
   }
 
-  void read_offset_trim(const Config& part) {
-    if (!setting("trim_offsets", part.flag("trim_offsets", true))) return;
-    const bool has_prefix = setting("add_prefix_space", part.flag("add_prefix_space", true));
+  void read_offset_trim(const Config& part, const TokenizerSettings* switches) {
+    if (!(switches != nullptr ? switches->flag("trim_offsets", true) : part.flag("trim_offsets", true)))
+      return;
+    const bool has_prefix = adds_prefix_space(part, switches);
     spec().offset_trim = has_prefix ? OffsetTrim::SpacesButPrefix : OffsetTrim::Spaces;
   }
 
-  void read_post_processor(const Config& part) {
+  void read_post_processor(const Config& part, const TokenizerSettings* switches) {
     const std::string type = part.text("type");
     const auto id_of = [&](std::string_view role) { return id_in(two_items(part.at(role))[1]); };
     if (type == "Sequence") {
-      for (const Config& inner : part.at("processors").items()) read_post_processor(inner);
+      for (const Config& inner : part.at("processors").items()) read_post_processor(inner, nullptr);
     } else if (type == "TemplateProcessing") {
       spec().single_template = read_template(part.at("single"), part.at("special_tokens"));
       spec().pair_template = read_template(part.at("pair"), part.at("special_tokens"));
@@ -308,22 +368,28 @@ class TokenizerJsonReader {
       frame_as_bert(spec(), id_of("cls"), id_of("sep"));
     } else if (type == "RobertaProcessing") {
       frame_as_roberta(spec(), id_of("cls"), id_of("sep"));
-      read_offset_trim(part);
+      read_offset_trim(part, switches);
     } else if (type == "ByteLevel") {
-      read_offset_trim(part);
+      read_offset_trim(part, switches);
     } else {
       refuse(part, "post-processor", type);
     }
+    refuse_unknown_fields(part);
   }
 
-  std::optional<Config> settings_;
-  Draft draft_;
+  SpecBuilder builder_;
 };
 
 }  // namespace
 
-Draft read_tokenizer_json(const Config& file, const std::optional<Config>& settings) {
-  return TokenizerJsonReader(settings).read(file);
+SpecBuilder read_tokenizer_json(const Config& file) { return TokenizerJsonReader().read(file, nullptr); }
+
+SpecBuilder read_tokenizer_json(const Config& file, const TokenizerSettings& switches) {
+  return TokenizerJsonReader().read(file, &switches);
+}
+
+SpecBuilder read_json_vocabulary(const Config& file, bool with_added_tokens) {
+  return TokenizerJsonReader().read_without_steps(file, with_added_tokens);
 }
 
 }  // namespace textlite::tokenizer_files

@@ -1,4 +1,4 @@
-#include "tools/checkpoint/tokenizer/parts.h"
+#include "tools/checkpoint/tokenizer/spec_builder.h"
 
 #include <algorithm>
 
@@ -6,12 +6,12 @@
 
 namespace textlite::tokenizer_files {
 
-int32_t Draft::find(const std::string& token) const {
+int32_t SpecBuilder::find(const std::string& token) const {
   const auto found = ids_.find(token);
   return found == ids_.end() ? -1 : found->second;
 }
 
-int32_t Draft::require(const std::string& token, std::string_view role) const {
+int32_t SpecBuilder::require(const std::string& token, std::string_view role) const {
   const int32_t id = find(token);
   if (id < 0) {
     fail(ErrorCode::Damaged, "the vocabulary lacks \"{}\", {}; save the tokenizer again, or mend its files",
@@ -20,7 +20,7 @@ int32_t Draft::require(const std::string& token, std::string_view role) const {
   return id;
 }
 
-void Draft::put_token(int64_t id, const std::string& token) {
+void SpecBuilder::put_token(int64_t id, const std::string& token) {
   if (id < 0 || id >= kMostTokens) {
     fail(ErrorCode::TooLarge, "the token \"{}\" has the id {}, and ids go from 0 to {}", token, id,
          kMostTokens - 1);
@@ -34,24 +34,24 @@ void Draft::put_token(int64_t id, const std::string& token) {
   ids_[token] = id;
 }
 
-void Draft::put_tokens(const Config& vocabulary) {
+void SpecBuilder::put_tokens(const Config& vocabulary) {
   for (const std::string& token : vocabulary.keys()) put_token(vocabulary.integer(token), token);
 }
 
-void Draft::add_merge(const std::string& left, const std::string& right) {
+void SpecBuilder::add_merge(const std::string& left, const std::string& right) {
   const std::string merged = left + right.substr(std::min(right.size(), spec.continuation_prefix.size()));
   constexpr std::string_view kRole = "which a merge needs";
   spec.merges.push_back({require(left, kRole), require(right, kRole), require(merged, kRole)});
 }
 
-int32_t Draft::symbol(const std::string& spelling) {
+int32_t SpecBuilder::symbol(const std::string& spelling) {
   if (const int32_t id = find(spelling); id >= 0) return id;
   const auto [entry, is_new] = hidden_numbers_.emplace(spelling, spec.hidden_symbols.size());
   if (is_new) spec.hidden_symbols.push_back(spelling);
   return kMostTokens + entry->second;
 }
 
-TokenizerSpec Draft::finish() && {
+TokenizerSpec SpecBuilder::finish() && {
   // Hidden symbols follow the tokens, whose number is only known now.
   for (BpeMerge& merge : spec.merges) {
     for (int32_t* symbol : {&merge.left, &merge.right, &merge.merged}) {
@@ -61,12 +61,12 @@ TokenizerSpec Draft::finish() && {
   return std::move(spec);
 }
 
-const AddedToken* Draft::find_added(const std::string& token) const {
+const AddedToken* SpecBuilder::find_added(const std::string& token) const {
   const auto found = added_positions_.find(find(token));
   return found == added_positions_.end() ? nullptr : &spec.added_tokens[found->second];
 }
 
-void Draft::add_token(const std::string& token, AddedToken flags) {
+void SpecBuilder::add_token(const std::string& token, AddedToken flags) {
   if (token.empty()) return;
   if (find(token) < 0) {
     const bool is_free = flags.id >= 0 && (flags.id >= spec.tokens.size() || spec.tokens[flags.id].empty());
@@ -87,6 +87,10 @@ std::vector<std::string> words_in(std::string_view list) {
     list.remove_prefix(std::min(list.size(), words.back().size() + 1));
   }
   return words;
+}
+
+bool is_among(std::string_view word, std::string_view list) {
+  return std::ranges::count(words_in(list), word) > 0;
 }
 
 AddedToken flags_of(const Config& entry, bool special) {

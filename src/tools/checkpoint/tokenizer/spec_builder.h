@@ -7,15 +7,15 @@
 #include <vector>
 
 #include "device/tokenize/spec.h"
-#include "tools/checkpoint/checkpoint.h"
+#include "tools/checkpoint/config.h"
 
 /// What the readers of a checkpoint's tokenizer share.
 namespace textlite::tokenizer_files {
 
 inline constexpr int64_t kMostTokens = 1 << 22;
 
-/// A description that is being put together.
-class Draft {
+/// A TokenizerSpec that is being put together, with its tokens indexed by spelling.
+class SpecBuilder {
  public:
   TokenizerSpec spec;
 
@@ -59,40 +59,8 @@ void frame_as_bert(TokenizerSpec& spec, int32_t first, int32_t separator);
 /// first A separator separator B separator, all of type 0.
 void frame_as_roberta(TokenizerSpec& spec, int32_t first, int32_t separator);
 
-/// Reads a tokenizer.json. With `settings`, a tokenizer_config.json, its switches beat the file's.
-Draft read_tokenizer_json(const Config& file, const std::optional<Config>& settings);
-
-struct SpecialNames {
-  std::string_view unknown;
-  std::string_view pad;
-  std::string_view cls;
-  std::string_view sep;
-  std::string_view mask;
-};
-
-/// A kind of tokenizer that Hugging Face builds in code, from a vocabulary and a few switches.
-struct Family {
-  enum class Frame { Bert, Roberta, Xlm };
-
-  /// Tokenizer classes and model types, in lower case, with no "tokenizer", "fast" or punctuation.
-  std::string_view names;
-  std::string_view vocabulary_file;
-  /// Makes everything but the added tokens and the template.
-  Draft (*read)(const Checkpoint& checkpoint, const Family& family, const Config& settings);
-  SpecialNames specials;
-  Frame frame = Frame::Bert;
-  /// Unless the checkpoint says otherwise.
-  bool mask_swallows_space = false;
-  std::string_view extra_specials;
-};
-
-/// By the name of a tokenizer class or a model type. Null if there is none.
-const Family* find_family(std::string_view name);
-
-/// RoFormer's tokenizer.json describes BERT's way to find words, which is not its own.
-void cut_words_as_roformer(TokenizerSpec& spec);
-
 /// The parts of a list with one space between them.
 std::vector<std::string> words_in(std::string_view list);
+bool is_among(std::string_view word, std::string_view list);
 
 }  // namespace textlite::tokenizer_files
