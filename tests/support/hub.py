@@ -1,6 +1,7 @@
 """A stand-in for the model hub on the loopback interface, with faults that a test can switch on."""
 
 import hashlib
+import json
 import shutil
 import threading
 from contextlib import suppress
@@ -52,7 +53,9 @@ class Hub:
     def __init__(self, folder):
         self.files = {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
         self.commit, self.token, self.etag = COMMIT, None, None
-        self.failures, self.cuts, self.honours_ranges, self.corrupts = 0, [], True, False
+        self.cuts, self.honours_ranges, self.corrupts = [], True, False
+        # The status and headers of the next answers, and whether a missing file gets only a mirror's 404.
+        self.failures, self.is_bare_mirror = [], False
         self.front, self.storage = Server(self._resolve), Server(self._store)
 
     def close(self):
@@ -66,8 +69,9 @@ class Hub:
         model, _, rest = request.path[1:].partition("/resolve/")
         revision, _, name = map(unquote, rest.partition("/"))
         if self.failures:
-            self.failures -= 1
-            return request.reply(503)
+            return request.reply(*self.failures.pop(0))
+        if model.startswith(f"api/models/{MODEL}"):
+            return self._describe(request)
         if model == "old-name":
             return request.reply(307, {"Location": f"/{MODEL}/resolve/{rest}"})
         if model != MODEL:
@@ -77,6 +81,8 @@ class Hub:
         if revision not in ("main", "refs/pr/1", self.commit):
             return request.reply(404, {"X-Error-Code": "RevisionNotFound"})
         commit = {"X-Repo-Commit": self.commit}
+        if name not in self.files and self.is_bare_mirror:
+            return request.reply(404)
         if name not in self.files:
             return request.reply(404, {**commit, "X-Error-Code": "EntryNotFound"})
         body = self.files[name]
@@ -85,6 +91,16 @@ class Hub:
             return request.reply(200, {**commit, "ETag": f'"{etag}"'}, body)
         linked = {"X-Linked-Etag": f'"{hashlib.sha256(body).hexdigest()}"', "X-Linked-Size": len(body)}
         request.reply(302, {**commit, **linked, "Location": f"{self.storage.url}/{name}"})
+
+    def _describe(self, request):
+        """What `snapshot_download` asks first."""
+        answer = {"id": MODEL, "sha": self.commit}
+        if "/tree/" in request.path:
+            answer = [
+                {"type": "file", "path": name, "size": len(body), "oid": "0" * 40}
+                for name, body in self.files.items()
+            ]
+        request.reply(200, body=json.dumps(answer).encode())
 
     def _store(self, request):
         body = self.files[WEIGHTS]
@@ -98,8 +114,12 @@ class Hub:
 
 
 def put_in_cache(cache, name, folder):
-    """Makes a checkpoint's folder what an offline reader of Hugging Face's cache finds under `name`."""
+    """Leaves a checkpoint's folder in Hugging Face's cache under `name`, as `hf download` would."""
     model = cache / f"models--{name.replace('/', '--')}"
     shutil.copytree(folder, model / "snapshots" / COMMIT)
     (model / "refs").mkdir()
     (model / "refs" / "main").write_text(COMMIT)
+    paths = [path for path in folder.rglob("*") if path.is_file()]
+    files = {str(path.relative_to(folder)): {"size": path.stat().st_size, "blob_id": ""} for path in paths}
+    (model / "trees").mkdir()
+    (model / "trees" / f"{COMMIT}.json").write_text(json.dumps({"format_version": 1, "files": files}))

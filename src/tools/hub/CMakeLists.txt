@@ -1,4 +1,3 @@
 find_package(nlohmann_json REQUIRED)
 find_package(CURL REQUIRED)
-find_package(OpenSSL REQUIRED)
-textlite_library(hub PUBLIC textlite_base PRIVATE nlohmann_json::nlohmann_json CURL::libcurl OpenSSL::Crypto)
+textlite_library(hub PUBLIC textlite_base PRIVATE nlohmann_json::nlohmann_json CURL::libcurl)

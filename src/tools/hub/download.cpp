@@ -1,44 +1,37 @@
 #include "tools/hub/download.h"
 
 #include <fcntl.h>
-#include <openssl/evp.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <cstring>
-#include <filesystem>
-#include <thread>
+#include <chrono>
+#include <system_error>
 #include <utility>
-#include <vector>
 
 #include "device/base/error.h"
+#include "device/base/mapped_file.h"
+#include "device/base/output_file.h"
+#include "tools/hub/sha256.h"
 
 namespace textlite::hub {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr size_t kSha256Digits = 64;
-constexpr long kFirstRetryMilliseconds = 250;
-constexpr long kMaxRetrySeconds = 60;
-constexpr long kNapMilliseconds = 50;
 
-/// Waits are made of naps, so that they can be stopped.
-void nap(Reporter& reporter) {
-  std::this_thread::sleep_for(std::chrono::milliseconds(kNapMilliseconds));
-  reporter.poll();
+void require_written(const fs::path& path, const std::error_code& error) {
+  if (!error) return;
+  fail(ErrorCode::Io, "cannot write {}: {}; free some disk space, or set HF_HOME to another folder",
+       path.string(), error.message());
 }
 
-[[noreturn]] void fail_to_write(const std::string& path) {
-  fail(ErrorCode::Io, "cannot write {}: {}; free some disk space, or set HF_HOME to another folder", path,
-       std::strerror(errno));
-}
-
-/// A file in the cache, open for reading and appending.
+/// A file in the cache, open for appending.
 class CacheFile {
  public:
-  explicit CacheFile(std::string path)
+  explicit CacheFile(fs::path path)
       : path_(std::move(path)),
         descriptor_(open(path_.c_str(), O_CREAT | O_RDWR | O_APPEND | O_CLOEXEC, 0666)) {
     require(descriptor_ >= 0);
@@ -51,7 +44,7 @@ class CacheFile {
     const auto is_taken = [&] { return flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; };
     if (!is_taken()) return;
     reporter.note(fmt::format("waiting for another process that is downloading {}", name));
-    while (is_taken()) nap(reporter);
+    while (is_taken()) interruptible_sleep(std::chrono::milliseconds(50), reporter);
   }
 
   uint64_t size() const { return lseek(descriptor_, 0, SEEK_END); }
@@ -65,31 +58,16 @@ class CacheFile {
     }
   }
 
-  std::string sha256() const {
-    const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-    EVP_DigestInit(context.get(), EVP_sha256());
-    std::vector<char> buffer(1 << 20);
-    ssize_t count = 0;
-    for (off_t at = 0; (count = pread(descriptor_, buffer.data(), buffer.size(), at)) > 0; at += count) {
-      EVP_DigestUpdate(context.get(), buffer.data(), count);
-    }
-    std::array<unsigned char, kSha256Digits / 2> digest{};
-    EVP_DigestFinal(context.get(), digest.data(), nullptr);
-    std::string digits;
-    for (const unsigned char byte : digest) digits += fmt::format("{:02x}", byte);
-    return digits;
-  }
-
-  void move_to(const std::string& path) const {
+  void move_to(const fs::path& path) const {
     require(fsync(descriptor_) == 0 && rename(path_.c_str(), path.c_str()) == 0);
   }
 
  private:
   void require(bool succeeded) const {
-    if (!succeeded) fail_to_write(path_);
+    if (!succeeded) require_written(path_, {errno, std::generic_category()});
   }
 
-  std::string path_;
+  fs::path path_;
   int descriptor_;
 };
 
@@ -120,29 +98,28 @@ void fetch_whole(HttpClient& client, const RemoteFile& file, const CacheFile& pa
     }
     failures = part.size() > furthest ? 1 : failures + 1;
     furthest = std::max(furthest, part.size());
-    if (!response.is_transient() || failures == kAttempts) {
+    if (!wait_to_retry(failures, response, reporter)) {
       fail(ErrorCode::Io, "the download of {} was cut after {} bytes ({}); check the network and try again",
            file.name, furthest, response.cause());
     }
-    wait_to_retry(failures, response, reporter);
   }
 }
 
-void fetch_blob(HttpClient& client, const RemoteFile& file, const std::string& path, long timeout_seconds,
+void fetch_blob(HttpClient& client, const RemoteFile& file, const fs::path& path, long timeout_seconds,
                 Reporter& reporter) {
-  const std::string part_path = path + ".incomplete";
+  const std::string part_path = path.string() + ".incomplete";
   const CacheFile part(part_path);
-  const auto is_intact = [&] { return file.etag.size() != kSha256Digits || part.sha256() == file.etag; };
-  try {
-    const bool inherited = part.size() > 0;
+  const auto fetch_intact = [&] {
     fetch_whole(client, file, part, timeout_seconds, reporter);
-    bool intact = is_intact();
-    if (!intact && inherited) {
-      part.clear();
-      fetch_whole(client, file, part, timeout_seconds, reporter);
-      intact = is_intact();
-    }
-    if (!intact) fail(ErrorCode::Io, "the download of {} does not match its checksum; try again", file.name);
+    const bool intact = file.etag.size() != kSha256Digits || sha256(map_file(part_path).text()) == file.etag;
+    if (!intact) part.clear();
+    return intact;
+  };
+  try {
+    // What a killed process left may be what is damaged, which earns a second try.
+    const bool inherited = part.size() > 0;
+    if (!fetch_intact() && !(inherited && fetch_intact()))
+      fail(ErrorCode::Io, "the download of {} does not match its checksum; try again", file.name);
     part.move_to(path);
   } catch (...) {
     unlink(part_path.c_str());
@@ -150,32 +127,36 @@ void fetch_blob(HttpClient& client, const RemoteFile& file, const std::string& p
   }
 }
 
-bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
-
-void link_to_blob(const CachePaths& paths) {
-  const auto folder = std::filesystem::path(paths.link).parent_path().lexically_normal();
-  const auto target = std::filesystem::path(paths.blob).lexically_normal().lexically_relative(folder);
-  unlink(paths.link.c_str());  // it may dangle
-  // Hugging Face's clients link outside the lock, so one of them may have been quicker.
-  if (symlink(target.c_str(), paths.link.c_str()) != 0 && errno != EEXIST) fail_to_write(paths.link);
+bool link_to_blob(const CachePaths& paths) {
+  const fs::path folder = paths.link.parent_path().lexically_normal();
+  std::error_code error;
+  fs::remove(paths.link, error);  // it may dangle
+  fs::create_symlink(paths.blob.lexically_normal().lexically_relative(folder), paths.link, error);
+  // Hugging Face's clients may link outside the lock, so one of them may have been quicker.
+  return !error || error == std::errc::file_exists;
 }
 
 }  // namespace
 
-void wait_to_retry(int failures, const Response& response, Reporter& reporter) {
-  const long asked = std::strtol(response.header("retry-after").c_str(), nullptr, 10);
-  const long milliseconds =
-      std::max(kFirstRetryMilliseconds << (failures - 1), std::clamp(asked, 0L, kMaxRetrySeconds) * 1000);
-  for (long slept = 0; slept < milliseconds; slept += kNapMilliseconds) nap(reporter);
-}
-
-void download(HttpClient& client, const RemoteFile& file, const CachePaths& paths, long timeout_seconds,
-              Reporter& reporter) {
+void download(HttpClient& client, const RemoteFile& file, const CachePaths& paths,
+              const HubSettings& settings, Reporter& reporter) {
+  std::error_code error;
+  for (const fs::path& path : {paths.blob, paths.link, paths.lock}) {
+    fs::create_directories(path.parent_path(), error);
+    require_written(path, error);
+  }
   // The lock covers the link too, or one process could replace the link just as another opens it.
   const CacheFile lock(paths.lock);
   lock.lock(file.name, reporter);
-  if (!exists(paths.blob)) fetch_blob(client, file, paths.blob, timeout_seconds, reporter);
-  if (!exists(paths.link)) link_to_blob(paths);
+  if (fs::exists(paths.link, error)) return;
+  const bool is_new = !fs::exists(paths.blob, error);
+  if (is_new) fetch_blob(client, file, paths.blob, settings.download_timeout_seconds, reporter);
+  if (settings.uses_symlinks && link_to_blob(paths)) return;
+
+  // Without symbolic links the snapshot holds the bytes. An older blob stays, for those that point to it.
+  if (!is_new) return write_file(paths.link.string(), map_file(paths.blob.string()).text());
+  fs::rename(paths.blob, paths.link, error);
+  require_written(paths.link, error);
 }
 
 }  // namespace textlite::hub

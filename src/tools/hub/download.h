@@ -1,19 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 
 #include "device/base/reporter.h"
 #include "tools/hub/http.h"
+#include "tools/hub/settings.h"
 
 namespace textlite::hub {
-
-/// How often a request is made before giving up. A download that gains ground starts the count again.
-inline constexpr int kAttempts = 4;
-
-/// Sleeps longer after each failure, or as long as the server asks.
-void wait_to_retry(int failures, const Response& response, Reporter& reporter);
 
 struct RemoteFile {
   std::string name;
@@ -25,16 +21,16 @@ struct RemoteFile {
 
 struct CachePaths {
   /// Holds the bytes.
-  std::string blob;
+  std::filesystem::path blob;
   /// Points to the blob, under the file's own name.
-  std::string link;
+  std::filesystem::path link;
   /// The one that Hugging Face's clients take.
-  std::string lock;
+  std::filesystem::path lock;
 };
 
 /// Fetches a file to its blob, unless it is there, and links to it. It resumes what a killed process left.
 /// After a failure nothing is left.
-void download(HttpClient& client, const RemoteFile& file, const CachePaths& paths, long timeout_seconds,
-              Reporter& reporter);
+void download(HttpClient& client, const RemoteFile& file, const CachePaths& paths,
+              const HubSettings& settings, Reporter& reporter);
 
 }  // namespace textlite::hub

@@ -3,7 +3,10 @@
 #include <curl/curl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <exception>
+#include <thread>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
@@ -13,6 +16,25 @@ namespace {
 
 constexpr int kMaxRedirects = 10;
 constexpr long kReceiveBufferBytes = 512L * 1024;
+/// A server that says that it is busy gets as long as huggingface_hub gives it: 24 seconds in all.
+constexpr int kAttemptsWhenBusy = 8;
+constexpr int kAttemptsWhenSilent = 6;
+constexpr std::chrono::milliseconds kFirstBackoff{250};
+constexpr std::chrono::milliseconds kLongestBackoff{8000};
+/// The hub's rate limits last five minutes.
+constexpr long kLongestAskedSeconds = 900;
+
+/// From `RateLimit: "resolvers";r=0;t=5`, where no requests remain, or else from `Retry-After: 5`.
+long seconds_asked_for(const Response& response) {
+  std::string limit = response.header("ratelimit");
+  std::erase(limit, ' ');
+  constexpr std::string_view kNoneLeft = ";r=0;t=";
+  const size_t at = limit.find(kNoneLeft);
+  const std::string seconds = response.status == 429 && at != std::string::npos
+                                  ? limit.substr(at + kNoneLeft.size())
+                                  : response.header("retry-after");
+  return std::strtol(seconds.c_str(), nullptr, 10);
+}
 
 std::string take_curl_text(char* text) {
   std::string copy = text != nullptr ? text : "";
@@ -100,6 +122,27 @@ std::string Response::header(const std::string& name) const {
 
 std::string Response::cause() const { return failure.empty() ? fmt::format("HTTP {}", status) : failure; }
 
+void interruptible_sleep(std::chrono::milliseconds duration, Reporter& reporter) {
+  constexpr std::chrono::milliseconds kNap{50};
+  for (; duration.count() > 0; duration -= kNap) {
+    std::this_thread::sleep_for(kNap);
+    reporter.poll();
+  }
+}
+
+bool wait_to_retry(int failures, const Response& response, Reporter& reporter) {
+  const long asked = seconds_asked_for(response);
+  const int attempts = response.failure.empty() ? kAttemptsWhenBusy : kAttemptsWhenSilent;
+  if (!response.is_transient() || failures >= attempts || asked > kLongestAskedSeconds) return false;
+  std::chrono::milliseconds wait = std::min(kFirstBackoff * (1 << (failures - 1)), kLongestBackoff);
+  if (asked > 0) {
+    wait = std::chrono::seconds(asked + 1);
+    reporter.note(fmt::format("the hub asks for a pause; waiting {} seconds", asked + 1));
+  }
+  interruptible_sleep(wait, reporter);
+  return true;
+}
+
 std::string escape_for_url(const std::string& text) {
   return take_curl_text(curl_easy_escape(nullptr, text.c_str(), static_cast<int>(text.size())));
 }
@@ -127,8 +170,10 @@ Response HttpClient::follow(std::string url, uint64_t offset, long timeout_secon
   std::map<std::string, std::string> earlier;
   for (int hop = 0; hop < kMaxRedirects; ++hop) {
     Response response = request(url, offset, timeout_seconds, receive);
-    // Only the hub itself knows the commit, and the storage that it redirects to does not repeat it.
-    if (earlier.contains("x-repo-commit")) response.headers["x-repo-commit"] = earlier["x-repo-commit"];
+    // Only the hub itself knows these, and the storage that it redirects to does not repeat them.
+    for (const char* name : {"x-repo-commit", "x-linked-etag"}) {
+      if (earlier.contains(name)) response.headers[name] = earlier[name];
+    }
     char* next = nullptr;
     curl_easy_getinfo(curl_.get(), CURLINFO_REDIRECT_URL, &next);
     if (next == nullptr || (!receive && response.headers.contains("x-linked-size"))) return response;
@@ -161,6 +206,7 @@ Response HttpClient::request(const std::string& url, uint64_t offset, long timeo
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
   if (offset > 0) curl_easy_setopt(curl, CURLOPT_RANGE, fmt::format("{}-", offset).c_str());
   if (const char* bundle = certificate_bundle(curl)) curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+  if (const char* folder = std::getenv("SSL_CERT_DIR")) curl_easy_setopt(curl, CURLOPT_CAPATH, folder);
   if (!token_.empty() && origin_of(url) == origin_) {
     curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token_.c_str());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -48,6 +49,13 @@ class HttpClient {
   Reporter& reporter_;
   std::unique_ptr<void, void (*)(void*)> curl_;
 };
+
+/// Polls the reporter all the while, so that the wait can be stopped.
+void interruptible_sleep(std::chrono::milliseconds duration, Reporter& reporter);
+
+/// After so many failures in a row, sleeps as long as the server asks, or else longer each time.
+/// Returns false at once where it is time to give up.
+bool wait_to_retry(int failures, const Response& response, Reporter& reporter);
 
 /// Percent-encodes everything but letters, digits and "-._~".
 std::string escape_for_url(const std::string& text);

@@ -1,8 +1,14 @@
 #include "tools/hub/hub.h"
 
 #include <algorithm>
+#include <cctype>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <set>
 
 #include "device/base/error.h"
 #include "device/base/output_file.h"
@@ -17,6 +23,8 @@ namespace fs = std::filesystem;
 
 constexpr size_t kCommitDigits = 40;
 constexpr size_t kMaxNameLength = 200;
+/// Tells backup programs to pass over the cache.
+constexpr std::string_view kCacheTag = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
 bool is_commit(std::string_view text) {
   return text.size() == kCommitDigits && text.find_first_not_of("0123456789abcdef") == std::string::npos;
@@ -45,114 +53,167 @@ bool is_cached(const fs::path& path) {
   return fs::is_regular_file(path, ignored);
 }
 
-[[noreturn]] void fail_to_cache(const fs::path& path, const std::error_code& error) {
-  fail(ErrorCode::Io, "cannot write {}: {}; free some disk space, or set HF_HOME to another folder",
-       path.string(), error.message());
+/// For what only saves asking again, so that a cache which cannot be written still serves.
+void try_to_record(const fs::path& path, std::string_view contents) {
+  std::error_code ignored;
+  fs::create_directories(path.parent_path(), ignored);
+  try {
+    write_file(path.string(), contents);
+  } catch (const Error&) {
+    return;
+  }
 }
 
-/// Makes the folders above `path`, and returns it.
-std::string with_folders(const fs::path& path) {
-  std::error_code error;
-  fs::create_directories(path.parent_path(), error);
-  if (error) fail_to_cache(path, error);
-  return path;
+/// The hub's own word that a commit has no such file. A mirror's or a proxy's 404 may mean anything.
+bool confirms_absence(const Response& response) {
+  return response.header("x-error-code") == "EntryNotFound" && is_commit(response.header("x-repo-commit"));
 }
 
-/// A model in Hugging Face's cache: blobs/ETAG holds the bytes, snapshots/COMMIT/FILE links to them,
-/// refs/REVISION names the commit, and .no_exist/COMMIT/FILE records that there is no such file.
+bool says_absent(const Response& response) {
+  const std::string code = response.header("x-error-code");
+  return response.status == 404 && (code.empty() || code == "EntryNotFound");
+}
+
+/// A model in Hugging Face's cache: blobs/ETAG holds the bytes, snapshots/COMMIT/FILE links to them, and
+/// refs/REVISION names the commit. A file is known to be absent only by .no_exist/COMMIT/FILE, or by the
+/// list of all files in trees/COMMIT.json.
 class HubFiles final : public CheckpointFiles {
  public:
   HubFiles(const CheckpointSource& source, Reporter& reporter)
-      : settings_(Settings::from_environment()),
+      : settings_(HubSettings::from_environment(source.cache_dir)),
         client_(settings_.endpoint, settings_.token, reporter),
         reporter_(reporter),
         model_(source.name),
         revision_(source.revision.empty() ? "main" : source.revision),
-        folder_(fs::path(source.cache_dir.empty() ? settings_.cache_dir : source.cache_dir) /
-                cache_folder_of(model_)) {
+        folder_(fs::path(settings_.cache_dir) / cache_folder_of(model_)) {
     if (!stays_inside(revision_)) {
       fail(ErrorCode::BadInput, "\"{}\" is not a revision; give a branch, a tag or a commit", revision_);
     }
     pin_commit();
+    read_listing();
   }
 
   bool has(const std::string& file) override {
-    if (is_cached(snapshot() / file) || found_.contains(file)) return true;
-    const fs::path absence = folder_ / ".no_exist" / commit_ / file;
-    if (settings_.offline || is_cached(absence)) return false;
-
-    const Response response = look_up(commit_, file, kAttempts);
-    if (response.status != 404) {
-      found_[file] = describe(file, response);
-      return true;
-    }
-    std::error_code ignored;  // a read-only cache only means asking again next time
-    fs::create_directories(absence.parent_path(), ignored);
-    const std::ofstream marker(absence);
-    return false;
+    if (is_cached(snapshot() / file)) return true;
+    if (listing_) return listing_->contains(file);
+    return !is_cached(absence_of(file)) && ask_about(file).has_value();
   }
 
   std::string path(const std::string& file) override {
     const fs::path link = snapshot() / file;
-    if (is_cached(link)) return link;
-    const RemoteFile& remote = found_.at(file);
-    const fs::path blob = folder_ / "blobs" / remote.etag;
-    const fs::path lock = folder_.parent_path() / ".locks" / folder_.filename() / (remote.etag + ".lock");
-    const CachePaths paths{
-        .blob = with_folders(blob), .link = with_folders(link), .lock = with_folders(lock)};
-    download(client_, remote, paths, settings_.download_timeout_seconds, reporter_);
+    if (is_cached(link)) return link.string();
+    const std::optional<RemoteFile>& remote = ask_about(file);
+    if (!remote) fail_as_no_hub(file);
+    const fs::path cache = folder_.parent_path();
+    const CachePaths paths{.blob = folder_ / "blobs" / remote->etag,
+                           .link = link,
+                           .lock = cache / ".locks" / folder_.filename() / (remote->etag + ".lock")};
+    download(client_, *remote, paths, settings_, reporter_);
     record_commit();
-    return link;
-  }
-
-  std::string_view advice() const override {
-    return settings_.offline ? "only the cache was searched, so connect once, without HF_HUB_OFFLINE"
-                             : CheckpointFiles::advice();
+    if (!is_cached(cache / "CACHEDIR.TAG")) try_to_record(cache / "CACHEDIR.TAG", kCacheTag);
+    return link.string();
   }
 
  private:
   fs::path snapshot() const { return folder_ / "snapshots" / commit_; }
   fs::path reference() const { return folder_ / "refs" / revision_; }
+  fs::path absence_of(const std::string& file) const { return folder_ / ".no_exist" / commit_ / file; }
+
+  bool has_snapshot() const {
+    std::error_code ignored;
+    return is_commit(commit_) && fs::is_directory(snapshot(), ignored);
+  }
 
   void pin_commit() {
-    commit_ = is_commit(revision_) ? revision_ : first_line_of(reference());
-    std::error_code ignored;
-    const bool cached = is_commit(commit_) && fs::is_directory(snapshot(), ignored);
+    commit_ = is_commit(revision_) ? revision_ : first_word_in(reference().string());
+    const bool cached = has_snapshot();
+    if (cached && (settings_.offline || commit_ == revision_)) return;
     if (settings_.offline) {
-      if (cached) return;
       fail(ErrorCode::Io, "{} is not a folder, nor in the cache ({}); unset HF_HUB_OFFLINE to download it",
-           model_, folder_.parent_path().string());
+           model_, settings_.cache_dir);
     }
-    const Response response = look_up(revision_, "config.json", cached ? 1 : kAttempts);
-    if (cached && response.is_transient()) {
-      reporter_.warn(fmt::format("cannot reach {} ({}); using the cached files of {}", settings_.endpoint,
-                                 response.cause(), model_));
-      settings_.offline = true;
-      return;
+    // Every model has one of these, and a mirror names the commit only beside a file that it has.
+    Response response;
+    for (const char* file : {"config.json", "modules.json", "adapter_config.json"}) {
+      response = cached ? head(revision_, file) : head_with_retries(revision_, file);
+      if (!says_absent(response) || confirms_absence(response)) break;
     }
-    if (response.header("x-error-code") != "EntryNotFound") require_success(response);
-    commit_ = response.header("x-repo-commit");
-    if (!is_commit(commit_)) fail_as_no_hub("a commit");
-    if (fs::is_directory(snapshot(), ignored)) record_commit();
+    const bool names_commit =
+        is_commit(response.header("x-repo-commit")) && (response.status < 400 || confirms_absence(response));
+    if (names_commit) {
+      commit_ = response.header("x-repo-commit");
+      if (has_snapshot()) record_commit();
+    } else if (cached && response.header("x-error-code") != "RevisionNotFound") {
+      reporter_.warn(fmt::format("{} does not tell the latest commit of {} ({}); using the cached files",
+                                 settings_.endpoint, model_, response.cause()));
+    } else {
+      require_success(response);
+      fail_as_no_hub("a commit");
+    }
   }
 
   void record_commit() const {
-    if (revision_ != commit_ && first_line_of(reference()) != commit_) {
-      write_file(with_folders(reference()), commit_);
+    if (revision_ != commit_ && first_word_in(reference().string()) != commit_)
+      try_to_record(reference(), commit_);
+  }
+
+  /// `hf download` leaves the list. One that cannot be read is as good as none.
+  void read_listing() {
+    std::ifstream file(folder_ / "trees" / (commit_ + ".json"));
+    const auto tree = nlohmann::json::parse(file, nullptr, false);
+    if (!tree.contains("format_version") || tree["format_version"] != 1) return;
+    if (!tree.contains("files") || !tree["files"].is_object()) return;
+    listing_.emplace();
+    for (const auto& entry : tree["files"].items()) listing_->insert(entry.key());
+  }
+
+  /// Absent where the hub has no such file. Throws where it cannot be asked, since an export that went on
+  /// without the file might be another model.
+  const std::optional<RemoteFile>& ask_about(const std::string& file) {
+    if (const auto known = answers_.find(file); known != answers_.end()) return known->second;
+    if (settings_.offline) fail_as_uncached(file, "HF_HUB_OFFLINE is set");
+    const Response response = head_with_retries(commit_, file);
+    if (says_absent(response)) {
+      if (confirms_absence(response) && response.header("x-repo-commit") == commit_)
+        try_to_record(absence_of(file), "");
+      return answers_[file];
     }
+    if (has_snapshot() && (response.is_transient() || response.status >= 400)) {
+      fail_as_uncached(file,
+                       fmt::format("{} does not serve it ({}); {}", settings_.endpoint, response.cause(),
+                                   response.is_transient() ? "check the network" : token_advice()));
+    }
+    return answers_[file] = describe(file, response);
+  }
+
+  [[noreturn]] void fail_as_uncached(const std::string& file, std::string_view obstacle) const {
+    if (listing_) fail(ErrorCode::Io, "the cache lacks {} of {}, and {}", file, model_, obstacle);
+    fail(ErrorCode::Io,
+         "the cache does not tell whether {} has a {}, which would change the export, and {}. Run this once "
+         "with access to the hub or, if you know that the cached files are all there is, give their folder: "
+         "{}",
+         model_, file, obstacle, snapshot().string());
+  }
+
+  std::string token_advice() const {
+    return fmt::format("{}set HF_TOKEN to a token that may read it",
+                       settings_.withholds_token ? "unset HF_HUB_DISABLE_IMPLICIT_TOKEN and " : "");
   }
 
   std::string url_of(const std::string& revision, const std::string& file) const {
     std::string url = fmt::format("{}/{}/resolve/{}", settings_.endpoint, model_, escape_for_url(revision));
-    for (const fs::path& part : fs::path(file)) url += '/' + escape_for_url(part);
+    for (const fs::path& part : fs::path(file)) url += '/' + escape_for_url(part.string());
     return url;
   }
 
-  Response look_up(const std::string& revision, const std::string& file, int attempts) {
+  Response head(const std::string& revision, const std::string& file) {
+    return client_.head(url_of(revision, file), settings_.lookup_timeout_seconds);
+  }
+
+  Response head_with_retries(const std::string& revision, const std::string& file) {
     for (int attempt = 1;; ++attempt) {
-      Response response = client_.head(url_of(revision, file), settings_.lookup_timeout_seconds);
-      if (!response.is_transient() || attempt == attempts) return response;
-      wait_to_retry(attempt, response, reporter_);
+      Response response = head(revision, file);
+      if (!wait_to_retry(attempt, response, reporter_)) return response;
     }
   }
 
@@ -172,29 +233,26 @@ class HubFiles final : public CheckpointFiles {
 
   void require_success(const Response& response) const {
     const std::string code = response.header("x-error-code");
+    if (response.status == 429) {
+      fail(ErrorCode::Io, "{} limits the rate of requests (HTTP 429); try again later, or {}",
+           settings_.endpoint, token_advice());
+    }
     if (response.is_transient()) {
       fail(ErrorCode::Io, "cannot reach {} for {} ({}); check the network and try again, or give a folder",
            settings_.endpoint, model_, response.cause());
     }
     if (response.status < 400) return;
     if (code == "GatedRepo") {
-      fail(ErrorCode::BadInput, "{0} is gated; accept its terms at {1}/{0}, and set HF_TOKEN to your token",
-           model_, settings_.endpoint);
+      fail(ErrorCode::BadInput, "{0} is gated; accept its terms at {1}/{0}, and {2}", model_,
+           settings_.endpoint, token_advice());
     }
     if (code == "RevisionNotFound") {
       fail(ErrorCode::BadInput, "{} has no revision \"{}\"; check --revision", model_, revision_);
     }
-    if (response.status == 403) {
-      fail(ErrorCode::BadInput,
-           "the hub refuses access to {} (HTTP 403); check the name, and if the model is gated or private, "
-           "set HF_TOKEN to a token that may read it",
-           model_);
-    }
-    fail(
-        ErrorCode::BadInput,
-        "{} is not a folder, and was not found on the hub ({}); check the name, or set HF_TOKEN if the model "
-        "is private",
-        model_, response.cause());
+    fail(ErrorCode::BadInput,
+         "{} is not a folder, and {} ({}); check the name, and if the model is private, {}", model_,
+         response.status == 403 ? "the hub refuses access to it" : "was not found on the hub",
+         response.cause(), token_advice());
   }
 
   [[noreturn]] void fail_as_no_hub(std::string_view missing) const {
@@ -202,14 +260,15 @@ class HubFiles final : public CheckpointFiles {
          model_, missing);
   }
 
-  Settings settings_;
+  HubSettings settings_;
   HttpClient client_;
   Reporter& reporter_;
   std::string model_;
   std::string revision_;
   fs::path folder_;
   std::string commit_;
-  std::map<std::string, RemoteFile> found_;
+  std::optional<std::set<std::string>> listing_;
+  std::map<std::string, std::optional<RemoteFile>> answers_;
 };
 
 }  // namespace

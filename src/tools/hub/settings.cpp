@@ -1,8 +1,10 @@
 #include "tools/hub/settings.h"
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <fstream>
+#include <sstream>
 
 #include "device/base/utf8.h"
 
@@ -17,9 +19,24 @@ std::string variable(const char* name, const std::string& fallback = "") {
   return value != nullptr && *value != '\0' ? value : fallback;
 }
 
-std::string path_variable(const char* name, const std::string& fallback) {
-  const std::string path = variable(name, fallback);
-  return path == "~" || path.starts_with("~/") ? variable("HOME", ".") + path.substr(1) : path;
+bool is_true(const std::string& value) {
+  const std::string word = utf8::fold_case(value);
+  return word == "1" || word == "true" || word == "yes" || word == "on";
+}
+
+/// Expands ~, $NAME and ${NAME}, which an env file or a Python string leaves as they are.
+std::string expanded_path(std::string path) {
+  if (path == "~" || path.starts_with("~/")) path.replace(0, 1, variable("HOME", "."));
+  for (size_t start = 0; (start = path.find('$', start)) != std::string::npos;) {
+    const bool braced = path[start + 1] == '{';
+    const size_t first = start + (braced ? 2 : 1);
+    size_t end = first;
+    while (std::isalnum(static_cast<unsigned char>(path[end])) || path[end] == '_') ++end;
+    const std::string value = variable(path.substr(first, end - first).c_str());
+    if (!value.empty()) path.replace(start, end + (braced ? 1 : 0) - start, value);
+    start += std::max<size_t>(value.size(), 1);
+  }
+  return path;
 }
 
 long timeout_variable(const char* name) {
@@ -27,32 +44,32 @@ long timeout_variable(const char* name) {
   return seconds > 0 ? std::min(seconds, kMaxTimeoutSeconds) : kDefaultTimeoutSeconds;
 }
 
-std::string trimmed_line(std::string text) {
-  text.erase(0, text.find_first_not_of(" \t\r\n"));
-  return text.substr(0, text.find_first_of(" \t\r\n"));
+std::string saved_token(const std::string& home) {
+  std::string token;
+  std::istringstream(variable("HF_TOKEN", variable("HUGGING_FACE_HUB_TOKEN"))) >> token;
+  return token.empty() ? first_word_in(expanded_path(variable("HF_TOKEN_PATH", home + "/token"))) : token;
 }
 
 }  // namespace
 
-std::string first_line_of(const std::string& path) {
-  std::string line;
-  std::ifstream file(path);
-  std::getline(file, line);
-  return trimmed_line(line);
+std::string first_word_in(const std::string& path) {
+  std::string word;
+  std::ifstream(path) >> word;
+  return word;
 }
 
-Settings Settings::from_environment() {
-  const std::string home = path_variable("HF_HOME", variable("XDG_CACHE_HOME", "~/.cache") + "/huggingface");
-  const std::string offline = utf8::fold_case(variable("HF_HUB_OFFLINE", variable("TRANSFORMERS_OFFLINE")));
-  Settings settings{
-      .endpoint = variable("HF_ENDPOINT", "https://huggingface.co"),
-      .cache_dir = path_variable("HF_HUB_CACHE", variable("HUGGINGFACE_HUB_CACHE", home + "/hub")),
-      .token = trimmed_line(variable("HF_TOKEN")),
-      .offline = offline == "1" || offline == "true" || offline == "yes" || offline == "on",
-      .lookup_timeout_seconds = timeout_variable("HF_HUB_ETAG_TIMEOUT"),
-      .download_timeout_seconds = timeout_variable("HF_HUB_DOWNLOAD_TIMEOUT")};
+HubSettings HubSettings::from_environment(const std::string& cache_dir) {
+  const std::string home = variable("HF_HOME", variable("XDG_CACHE_HOME", "~/.cache") + "/huggingface");
+  const std::string usual_cache = variable("HF_HUB_CACHE", variable("HUGGINGFACE_HUB_CACHE", home + "/hub"));
+  HubSettings settings{.endpoint = variable("HF_ENDPOINT", "https://huggingface.co"),
+                       .cache_dir = expanded_path(cache_dir.empty() ? usual_cache : cache_dir),
+                       .withholds_token = is_true(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
+                       .offline = is_true(variable("HF_HUB_OFFLINE", variable("TRANSFORMERS_OFFLINE"))),
+                       .uses_symlinks = !is_true(variable("HF_HUB_DISABLE_SYMLINKS")),
+                       .lookup_timeout_seconds = timeout_variable("HF_HUB_ETAG_TIMEOUT"),
+                       .download_timeout_seconds = timeout_variable("HF_HUB_DOWNLOAD_TIMEOUT")};
   while (settings.endpoint.ends_with('/')) settings.endpoint.pop_back();
-  if (settings.token.empty()) settings.token = first_line_of(path_variable("HF_TOKEN_PATH", home + "/token"));
+  if (!settings.withholds_token) settings.token = saved_token(home);
   return settings;
 }
 

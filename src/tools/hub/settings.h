@@ -5,18 +5,22 @@
 namespace textlite::hub {
 
 /// What Hugging Face's environment variables say.
-struct Settings {
+struct HubSettings {
   std::string endpoint;
   std::string cache_dir;
+  /// Empty where there is none, or where it may not be sent.
   std::string token;
+  bool withholds_token = false;
   bool offline = false;
+  bool uses_symlinks = true;
   long lookup_timeout_seconds = 0;
   long download_timeout_seconds = 0;
 
-  static Settings from_environment();
+  /// A `cache_dir` that is not empty beats the variables.
+  static HubSettings from_environment(const std::string& cache_dir);
 };
 
-/// The first line of a file, trimmed; "" if there is no such file.
-std::string first_line_of(const std::string& path);
+/// The first word of a file; "" if there is no such file.
+std::string first_word_in(const std::string& path);
 
 }  // namespace textlite::hub

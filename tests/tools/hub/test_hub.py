@@ -1,12 +1,19 @@
+"""The hub client, on a stand-in for the hub, beside huggingface_hub."""
+
 import hashlib
+import json
+import os
 import resource
 import signal
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
-from huggingface_hub import hf_hub_download, scan_cache_dir
-from support.checkpoints import write_checkpoint
+from huggingface_hub import errors, hf_hub_download, scan_cache_dir, snapshot_download
+from support.checkpoints import write_checkpoint, write_sentence_model
 from support.cli import textlite
 from support.hub import COMMIT, MODEL, WEIGHTS, Hub
 
@@ -25,14 +32,33 @@ def cache(tmp_path):
 
 
 @pytest.fixture
-def export(hub, tmp_path):
+def sentence_hub(hub, tmp_path):
+    """The same hub, serving a model whose pooling only its modules.json tells."""
+    folder = write_sentence_model(tmp_path / "sentences")
+    hub.files = {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+    return hub
+
+
+@pytest.fixture
+def environment(hub, tmp_path):
+    """Nothing of the user's own cache, token or hub is left in it."""
+    ours = ("HF_", "HUGGING", "TRANSFORMERS_")
+    unset = dict.fromkeys([name for name in os.environ if name.startswith(ours)], "")
+    return unset | {
+        "HF_ENDPOINT": hub.front.url + "/",
+        "HF_HOME": str(tmp_path / "home"),
+        "no_proxy": "127.0.0.1",
+    }
+
+
+@pytest.fixture
+def export(environment, tmp_path):
     def run(*flags, model=MODEL, status=0, output="out.tflite", preexec_fn=None, **variables):
-        unset = ["HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN", "HF_TOKEN_PATH"]
-        env = {"HF_ENDPOINT": hub.front.url + "/", "HF_HOME": str(tmp_path / "home"), "no_proxy": "127.0.0.1"}
-        env = {**dict.fromkeys(unset, ""), **env, **variables}
+        env = environment | variables
+        (tmp_path / output).unlink(missing_ok=True)
         arguments = ["export", "-m", model, "--threads", 1, *flags, tmp_path / output]
         result = textlite(*arguments, status=status, env=env, preexec_fn=preexec_fn)
-        assert (tmp_path / output).exists() == (status == 0) or output != "out.tflite"
+        assert (tmp_path / output).exists() == (status == 0)
         return result.stderr
 
     return run
@@ -54,6 +80,20 @@ def partial_files(cache):
     return list(cache.rglob("*.incomplete"))
 
 
+def fetch_with_hugging_face(hub, cache, names):
+    for name in names:
+        with suppress(errors.EntryNotFoundError):
+            hf_hub_download(MODEL, name, cache_dir=cache, endpoint=hub.front.url, token=False)
+
+
+def recorded_absences(cache):
+    return {path.name for path in cache.glob(f"*/.no_exist/{COMMIT}/*")}
+
+
+def authorizations(server):
+    return {headers["Authorization"] for _, path, headers in server.requests if "/resolve/" in path}
+
+
 def test_hugging_face_accepts_our_cache(export, hub, cache):
     export()
     assert cached_weights(cache) == hub.files[WEIGHTS]
@@ -64,8 +104,7 @@ def test_hugging_face_accepts_our_cache(export, hub, cache):
 
 
 def test_we_accept_hugging_faces_cache(export, hub, cache):
-    for name in hub.files:
-        hf_hub_download(MODEL, name, cache_dir=cache, endpoint=hub.front.url, token=False)
+    fetch_with_hugging_face(hub, cache, hub.files)
     before = len(hub.downloads())
     export()
     assert len(hub.downloads()) == before
@@ -93,6 +132,25 @@ def test_the_flag_beats_the_variables_that_name_a_cache(export, tmp_path, cache)
     assert not cache.exists() and not (tmp_path / "unused").exists()
 
 
+def test_variables_in_the_path_of_the_cache_are_expanded(export, tmp_path):
+    export(HF_HOME="~/${PROJECT}/$KIND", HOME=str(tmp_path), PROJECT="one", KIND="two")
+    assert cached_weights(tmp_path / "one" / "two" / "hub")
+
+
+def test_without_symbolic_links_the_snapshot_holds_the_files(export, hub, cache):
+    export(HF_HUB_DISABLE_SYMLINKS="1")
+    assert cached_weights(cache) == hub.files[WEIGHTS]
+    assert not [path for path in cache.rglob("*") if path.is_symlink()]
+    assert not scan_cache_dir(cache).warnings
+
+
+def test_a_cached_commit_needs_no_request(export, hub):
+    export()
+    hub.front.requests.clear()
+    export("--revision", COMMIT)
+    assert not hub.front.requests
+
+
 def test_revisions_and_renamed_models(export, cache):
     assert "--revision" in export("--revision", "nonesuch", status=1)
     export("--revision", "refs/pr/1")
@@ -115,6 +173,57 @@ def test_without_a_network_the_cache_serves(export, closed_port):
     assert "using the cached files" in export(HF_ENDPOINT=closed_port)
 
 
+# What `AutoModel` and `AutoTokenizer` fetch of a sentence-transformers model.
+ENCODER_FILES = ["config.json", WEIGHTS, "tokenizer.json", "tokenizer_config.json", "adapter_config.json"]
+
+
+def test_offline_a_file_that_is_not_cached_is_not_taken_for_absent(export, sentence_hub, cache):
+    fetch_with_hugging_face(sentence_hub, cache, ENCODER_FILES)
+    message = export(status=1, HF_HUB_OFFLINE="1")
+    assert "does not tell whether" in message and "HF_HUB_OFFLINE" in message
+
+
+def test_after_a_busy_answer_the_rest_of_a_model_is_fetched(export, sentence_hub, cache, tmp_path):
+    export(output="whole.tflite", HF_HUB_CACHE=str(tmp_path / "other"))
+    fetch_with_hugging_face(sentence_hub, cache, ENCODER_FILES)
+    sentence_hub.failures = [(503,), (503,)]
+    export()
+    assert (tmp_path / "out.tflite").read_bytes() == (tmp_path / "whole.tflite").read_bytes()
+
+
+def test_offline_the_list_of_a_snapshot_tells_what_is_absent(export, sentence_hub, cache):
+    options = {"cache_dir": cache, "endpoint": sentence_hub.front.url, "token": False}
+    snapshot_download(MODEL, ignore_patterns="modules.json", **options)
+    assert "the cache lacks modules.json" in export(status=1, HF_HUB_OFFLINE="1")
+    snapshot_download(MODEL, **options)
+    export(HF_HUB_OFFLINE="1")
+
+
+@pytest.mark.parametrize("is_bare_mirror", [False, True])
+def test_only_the_hubs_own_word_records_an_absence(export, hub, cache, tmp_path, is_bare_mirror):
+    hub.is_bare_mirror = is_bare_mirror
+    export()
+    missing = {path.rpartition("/")[2] for _, path, _ in hub.front.requests} - set(hub.files)
+    assert "modules.json" in missing
+    fetch_with_hugging_face(hub, tmp_path / "theirs", missing)
+    assert recorded_absences(cache) == recorded_absences(tmp_path / "theirs")
+    assert recorded_absences(cache) == (set() if is_bare_mirror else missing)
+
+
+def test_a_cached_model_outlives_its_token(export, hub, cache):
+    export()
+    hub.token = "hf_made_up"
+    assert hf_hub_download(MODEL, WEIGHTS, cache_dir=cache, endpoint=hub.front.url, token=False)
+    assert "HTTP 401" in export()
+
+
+def test_a_partly_cached_model_does_not(export, sentence_hub, cache):
+    fetch_with_hugging_face(sentence_hub, cache, ENCODER_FILES)
+    sentence_hub.token = "hf_made_up"
+    message = export(status=1)
+    assert "does not tell whether" in message and "HF_TOKEN" in message
+
+
 def test_an_unknown_name_leaves_nothing(export, cache):
     assert "check the name" in export(model="owner/nonesuch", status=1)
     assert "neither a folder nor a hub name" in export(model="./no/such/folder", status=1)
@@ -130,16 +239,50 @@ def test_the_token_opens_a_gated_model_and_stays_with_the_hub(export, hub):
     assert all(headers["Authorization"] is None for _, _, headers in hub.storage.requests)
 
 
-def test_the_token_of_hf_auth_login_is_used(export, hub, tmp_path):
-    hub.token = "hf_made_up"
+TOKEN_VARIABLES = [
+    {},
+    {"HF_TOKEN": " hf_new\n", "HUGGING_FACE_HUB_TOKEN": "hf_old"},
+    {"HUGGING_FACE_HUB_TOKEN": "hf_old"},
+    {"HF_TOKEN_PATH": "~/elsewhere"},
+    {"HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"},
+    {"HF_HUB_DISABLE_IMPLICIT_TOKEN": "true", "HF_TOKEN": "hf_new"},
+]
+
+
+@pytest.mark.parametrize("variables", TOKEN_VARIABLES, ids=json.dumps)
+def test_the_token_sent_is_the_one_that_hugging_face_sends(export, hub, environment, tmp_path, variables):
     (tmp_path / "home").mkdir()
-    (tmp_path / "home" / "token").write_text(hub.token + "\n")
-    export()
+    (tmp_path / "home" / "token").write_text("hf_saved\n")
+    (tmp_path / "elsewhere").write_text("hf_elsewhere")
+    variables = variables | {"HOME": str(tmp_path)}
+    export(**variables)
+    ours = authorizations(hub.front)
+    assert (ours == {None}) == ("HF_HUB_DISABLE_IMPLICIT_TOKEN" in variables)
+
+    hub.front.requests.clear()
+    program = f"import huggingface_hub as h; h.get_hf_file_metadata(h.hf_hub_url('{MODEL}', 'config.json'))"
+    env = {name: value for name, value in (environment | variables).items() if value}
+    subprocess.run([sys.executable, "-c", program], env=env, check=True)
+    assert ours == authorizations(hub.front)
 
 
 def test_a_busy_hub_is_asked_again(export, hub):
-    hub.failures = 2
+    hub.failures = [(503,), (500,), (408,), (429,)]
     export()
+    assert [path for _, path, _ in hub.front.requests[:5]] == [f"/{MODEL}/resolve/main/config.json"] * 5
+
+
+@pytest.mark.parametrize(
+    "headers", [{"RateLimit": '"resolvers";r=0;t=1', "Retry-After": 100}, {"Retry-After": 1}], ids=json.dumps
+)
+def test_a_rate_limit_is_waited_out(export, hub, headers):
+    hub.failures = [(429, headers)]
+    assert "waiting 2 seconds" in export()
+
+
+def test_a_rate_limit_of_hours_is_not(export, hub):
+    hub.failures = [(429, {"RateLimit": '"resolvers";r=0;t=86400'})]
+    assert "try again later" in export(status=1)
 
 
 @pytest.mark.parametrize("honours_ranges", [True, False])
@@ -171,6 +314,17 @@ def test_a_corrupt_download_is_not_kept(export, hub, cache):
     hub.corrupts = True
     assert "checksum" in export(status=1)
     assert not partial_files(cache) and not list(cache.rglob(WEIGHTS))
+
+
+@pytest.mark.parametrize("remainder", [0, 1, 55, 56, 63])
+def test_the_checksum_holds_however_the_last_block_ends(export, hub, cache, remainder):
+    # A safetensors header may end in spaces.
+    weights = hub.files[WEIGHTS]
+    size, spaces = int.from_bytes(weights[:8], "little"), (remainder - len(weights)) % 64
+    header = (size + spaces).to_bytes(8, "little") + weights[8 : 8 + size] + b" " * spaces
+    hub.files[WEIGHTS] = header + weights[8 + size :]
+    export()
+    assert cached_weights(cache) == hub.files[WEIGHTS]
 
 
 def test_a_full_disk_leaves_nothing(export, hub, cache):
