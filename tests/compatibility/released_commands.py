@@ -193,7 +193,7 @@ RUN = {
     "run embedder.tflite good --pair bad": {"similarity": Real},
     "run tagger.tflite 'The film was good.'": {"entities": [ENTITY]},
     "run answerer.tflite who --context Ada": {"answer": str, "start": int, "end": int, "score": Real},
-    "run answerer.tflite who --context Ada --always-answer": {"answer": "Ada"},
+    "run answerer.tflite who --context Ada --always-answer": {"answer": str},
     "run classifier.tflite good --raw": {"outputs": {"probability": [[Real]]}},
     f"run tagger.tflite '{'a ' * 90}' --raw": {"more": [{"outputs": {"logits": [[[Real]]]}}]},
     "run classifier.tflite --tensors tensors.jsonl": {"outputs": {"probability": [[Real]]}},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "device/base/error.h"
+#include "device/tokenize/normal_forms.h"
 #include "tools/train/snippets.h"
 #include "tools/train/stopwatch.h"
 
@@ -24,7 +25,9 @@ uint32_t add_noise_rows(Corpus& corpus, const Snippets& snippets, Random& random
       static_cast<int32_t>(std::ranges::find(corpus.names, kNoLanguage) - corpus.names.begin());
   if (label == corpus.label_count()) corpus.names.emplace_back(kNoLanguage);
   for (size_t i = 0; i < count; ++i) {
-    snippets.write_noise(random, corpus.texts.emplace_back());
+    std::string noise;
+    snippets.write_noise(random, noise);
+    corpus.texts.push_back(tokenize::to_nfc(noise));  // as the other rows are
     corpus.labels.push_back({label});
   }
   return first_row;
