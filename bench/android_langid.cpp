@@ -52,7 +52,7 @@ void add_row_plainly(const Matrix& matrix, int32_t row, float weight, float* sum
 /// It shares the library's features and softmax, and allocates nothing.
 class PlainIdentifier {
  public:
-  explicit PlainIdentifier(const LanguageIdentifier& model) : model_(model) {}
+  explicit PlainIdentifier(const LangIdModel& model) : model_(model) {}
 
   std::string_view identify(std::string_view text) {
     const auto features = model_.extract(text, scratch_);
@@ -80,8 +80,8 @@ class PlainIdentifier {
   }
 
  private:
-  const LanguageIdentifier& model_;
-  LanguageIdentifier::Scratch scratch_;
+  const LangIdModel& model_;
+  LangIdModel::Scratch scratch_;
   std::vector<float> inputs_;
   std::vector<float> outputs_;
 };
@@ -144,8 +144,8 @@ void compare(std::string_view title, const std::vector<std::string_view>& texts,
 void run_benchmark(std::span<char*> arguments) {
   if (arguments.size() < 2)
     fail(ErrorCode::Usage, "usage: android_langid_bench lang_id.model TEXTS [PEER.so]");
-  const LanguageIdentifier model(map_file(arguments[0]));
-  LanguageIdentifier::Scratch scratch;
+  const LangIdModel model(map_file(arguments[0]));
+  LangIdModel::Scratch scratch;
   PlainIdentifier plain(model);
   std::vector<Contender> contenders = {
       {"textlite", [&](std::string_view text) { return model.identify(text, scratch); }},

@@ -20,7 +20,7 @@ void add_wrapped_list(std::string title, const std::vector<std::string>& items, 
   }
 }
 
-void print_android_summary(const jobs::AndroidInspection& inspection) {
+void print_android_summary(const android::AndroidInspection& inspection) {
   Table table;
   table.add({"Model",
              fmt::format("Android {}, version {}",
@@ -43,11 +43,11 @@ void print_android_summary(const jobs::AndroidInspection& inspection) {
 
 }  // namespace
 
-void print_android_inspection(const jobs::AndroidInspection& inspection) {
+void print_android_inspection(const android::AndroidInspection& inspection) {
   print_android_summary(inspection);
 
   Table matrices;
-  for (const jobs::AndroidMatrixFacts& matrix : inspection.matrices) {
+  for (const android::AndroidMatrixFacts& matrix : inspection.matrices) {
     matrices.add({matrix.name, fmt::format("{} x {}", matrix.rows, matrix.columns), matrix.type,
                   readable_size(matrix.bytes)});
   }

@@ -4,6 +4,6 @@
 
 namespace textlite::cli {
 
-void print_android_inspection(const jobs::AndroidInspection& inspection);
+void print_android_inspection(const android::AndroidInspection& inspection);
 
 }  // namespace textlite::cli

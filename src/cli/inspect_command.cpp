@@ -1,4 +1,3 @@
-#include "android/runtime/layout.h"
 #include "cli/android_inspection_table.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
@@ -89,7 +88,7 @@ class InspectCommand final : public Command {
   void run(Reporter& /*reporter*/) override {
     const Bytes file = map_model_file(path_);
     if (android::looks_like_android_model(file.view())) {
-      const jobs::AndroidInspection inspection = jobs::inspect_android_model(file, path_);
+      const android::AndroidInspection inspection = android::inspect_android_model(file, path_);
       return json_ ? print_line(to_json(inspection)) : print_android_inspection(inspection);
     }
     const inspect::Inspection inspection = inspect::inspect_model(file, path_);

@@ -1,4 +1,3 @@
-#include "android/runtime/layout.h"
 #include "android/tools/inspection.h"
 #include "binding/keywords.h"
 #include "binding/module.h"
@@ -101,7 +100,7 @@ nb::str inspect_job(const nb::dict& keywords) {
   return json_of_job([&](Reporter& /*reporter*/) {
     const Bytes file = source.read();
     return android::looks_like_android_model(file.view())
-               ? to_json(jobs::inspect_android_model(file, source.name))
+               ? to_json(android::inspect_android_model(file, source.name))
                : to_json(inspect::inspect_model(file, source.name));
   });
 }

@@ -1,6 +1,7 @@
 textlite_library(android
   PUBLIC textlite_ngrams textlite_runtime textlite_tflite
   PRIVATE ICU::i18n ICU::uc ZLIB::ZLIB farmhash::farmhash)
+textlite_schemas(android android_language.fbs android_annotator.fbs FLAGS --reflect-names)
 # Android's numbers are reproduced bit for bit, which a fused multiply-add would spoil.
 target_compile_options(textlite_android PRIVATE -ffp-contract=off)
 # ICU's C interface is the one that Android's NDK has, and its headers are light.

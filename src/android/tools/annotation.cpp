@@ -3,7 +3,6 @@
 #include <charconv>
 #include <ctime>
 
-#include "android/runtime/annotator/granularity_names.h"
 #include "android/runtime/rules/calendar.h"
 #include "device/base/error.h"
 #include "tools/io/batches.h"
@@ -57,23 +56,23 @@ class BatchAnnotator::Worker {
            span->start, span->end, span->start, span->start + 1);
     }
 
-    std::vector<Entity> entities;
+    std::vector<AnnotatedSpan> entities;
     if (options_.select) {
       const Span selection = session_.select(utf8, *options_.select);
       answer.abandoned_rules = session_.abandoned_rules();
-      entities.push_back(session_.classify(utf8, selection).value_or(Entity{selection}));
+      entities.push_back(session_.classify(utf8, selection).value_or(AnnotatedSpan{selection}));
     } else if (!options_.classify) {
       entities = session_.annotate(utf8);
-    } else if (std::optional<Entity> entity = session_.classify(utf8, *options_.classify)) {
+    } else if (std::optional<AnnotatedSpan> entity = session_.classify(utf8, *options_.classify)) {
       entities.push_back(std::move(*entity));
     }
     if (answer.abandoned_rules.empty()) answer.abandoned_rules = session_.abandoned_rules();
-    for (const Entity& entity : entities) answer.annotations.push_back(annotation_of(text, entity));
+    for (const AnnotatedSpan& entity : entities) answer.annotations.push_back(annotation_of(text, entity));
     return answer;
   }
 
  private:
-  Annotation annotation_of(const Text& text, const Entity& entity) {
+  Annotation annotation_of(const Text& text, const AnnotatedSpan& entity) {
     Annotation annotation{
         std::string(entity.label), std::string(text.utf8(entity.span)),     entity.span, entity.score,
         entity.priority,           std::string(name_of(entity.granularity))};

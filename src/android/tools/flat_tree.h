@@ -4,31 +4,40 @@
 #include <string>
 #include <vector>
 
-#include "android/runtime/layout.h"
+#include "android/runtime/wire.h"
 #include "device/base/bytes.h"
 
-namespace textlite::quantize {
+namespace textlite::android {
 
-/// A table of one of Android's files and all below it, copied so that it can be changed and written again.
+/// A verified table and all below it, copied so that it can be changed and written again. Unlike flatc's
+/// object API, it keeps empty vectors and fields that hold their defaults, and notices fields that it would
+/// lose.
 class FlatTree {
  public:
-  /// Throws ErrorCode::Unsupported for a field that the layout does not know, since it could not be kept.
-  FlatTree(const FlatTable& table, const android::FieldLayout& layout);
+  /// One of the generated VT_ constants.
+  using FieldId = flatbuffers::voffset_t;
+
+  /// Throws ErrorCode::Unsupported for a field that the schema does not know.
+  FlatTree(const void* table, const flatbuffers::TypeTable& type);
+  template <typename Table>
+  explicit FlatTree(const Table* table) : FlatTree(table, *Table::MiniReflectTypeTable()) {}
 
   /// The table in a field, which is made if it is absent, and the tables in a vector.
-  FlatTree& table(int field);
-  std::vector<FlatTree>& tables(int field) { return fields_[field].tables; }
+  FlatTree& table(FieldId field);
+  std::vector<FlatTree>& tables(FieldId field) { return fields_[field].tables; }
 
   /// `value` has the width of the field, or the elements of its vector.
   template <typename T>
-  void set_number(int field, T value) {
+  void set_number(FieldId field, T value) {
     set_bytes(field, {reinterpret_cast<const uint8_t*>(&value), sizeof value});
   }
-  void set_bytes(int field, std::span<const uint8_t> value) { fields_[field].bytes = as_text(value); }
-  void remove(int field) { fields_.erase(field); }
+  void set_bytes(FieldId field, std::span<const uint8_t> value) {
+    fields_[field].bytes.assign(value.begin(), value.end());
+  }
+  void remove(FieldId field) { fields_.erase(field); }
 
   /// A whole file with this table as its root.
-  Bytes file_bytes(std::string_view identifier) const;
+  Bytes file_bytes(const AndroidFormat& format) const;
 
  private:
   struct Field {
@@ -36,10 +45,15 @@ class FlatTree {
     std::vector<std::string> texts;
     std::vector<FlatTree> tables;
   };
-  class Writer;
 
-  const android::FieldLayout* layout_;
-  std::map<int, Field> fields_;
+  /// The field as the schema has it, with no value.
+  StoredField form_of(FieldId field) const { return {empty_part(), *type_, field}; }
+  flatbuffers::Offset<void> write(flatbuffers::FlatBufferBuilder& builder) const;
+  static flatbuffers::Offset<void> write(const Field& field, const StoredField& form,
+                                         flatbuffers::FlatBufferBuilder& builder);
+
+  const flatbuffers::TypeTable* type_;
+  std::map<FieldId, Field> fields_;
 };
 
-}  // namespace textlite::quantize
+}  // namespace textlite::android

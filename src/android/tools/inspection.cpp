@@ -1,16 +1,17 @@
 #include "android/tools/inspection.h"
 
+#include <filesystem>
+
 #include "android/runtime/annotator/annotator.h"
 #include "android/runtime/annotator/chunker.h"
 #include "android/runtime/annotator/classifier.h"
-#include "android/runtime/annotator/file.h"
 #include "android/runtime/language/identifier.h"
-#include "android/runtime/layout.h"
 #include "android/runtime/rules/rules.h"
 #include "device/base/error.h"
+#include "device/base/mapped_file.h"
 #include "tools/io/json_writer.h"
 
-namespace textlite::jobs {
+namespace textlite::android {
 namespace {
 
 void add_count(std::vector<NamedCount>& counts, std::string_view name, size_t count) {
@@ -26,7 +27,7 @@ AndroidMatrixFacts facts_of_matrix(std::string name, const ngrams::Matrix& matri
 }
 
 AndroidInspection inspect_language_identifier(const Bytes& file) {
-  const android::LanguageIdentifier identifier(file);
+  const LangIdModel identifier(file);
   AndroidInspection inspection{.version = identifier.version()};
   inspection.labels.assign(identifier.languages().begin(), identifier.languages().end());
   const auto add_matrix = [&](std::string_view part, std::string name, const ngrams::Matrix& matrix) {
@@ -66,8 +67,8 @@ void add_network_matrices(std::string_view network, const Graph& graph,
   }
 }
 
-void add_annotator_networks(const android::Annotator& annotator, AndroidInspection& inspection) {
-  const android::BucketTable* table = annotator.table();
+void add_annotator_networks(const Annotator& annotator, AndroidInspection& inspection) {
+  const BucketTable* table = annotator.table();
   if (table == nullptr) return;
   inspection.matrices.push_back(facts_of_matrix("embedding", table->matrix()));
   inspection.buckets = table->buckets();
@@ -81,36 +82,34 @@ void add_annotator_networks(const android::Annotator& annotator, AndroidInspecti
 }
 
 AndroidInspection inspect_annotator(const Bytes& file) {
-  namespace field = android::annotator_file;
-  const android::CheckedFile checked = android::check_layout(android::kAnnotatorFile, file.view());
-  AndroidInspection inspection{.is_annotator = true, .version = checked.root.integer(field::kVersion)};
-  inspection.locales = checked.root.text(field::kLocales);
-  for (const std::string_view name : android::Rules::unimplemented(checked.root))
-    inspection.unimplemented.emplace_back(name);
+  using Root = wire::AnnotatorRoot;
+  const Root& root = verified_root<Root>(file.view(), kAnnotatorFile);
+  AndroidInspection inspection{.is_annotator = true, .version = root.version()};
+  inspection.locales = text_of(root.locales());
+  for (const std::string_view name : Rules::unimplemented(root)) inspection.unimplemented.emplace_back(name);
 
-  const android::Annotator annotator(
-      file, inspection.unimplemented.empty() ? android::UseRules::Yes : android::UseRules::No);
+  const Annotator annotator(file, inspection.unimplemented.empty() ? UseRules::Yes : UseRules::No);
   add_annotator_networks(annotator, inspection);
-  if (const android::Rules* rules = annotator.rules()) {
-    for (const android::PatternRule& rule : rules->patterns())
-      add_count(inspection.rules_by_label, rule.label(), 1);
+  if (const Rules* rules = annotator.rules()) {
+    for (const PatternRule& rule : rules->patterns()) add_count(inspection.rules_by_label, rule.label(), 1);
     add_count(inspection.rules_by_label, "date", rules->dates().rule_count());
     add_count(inspection.rules_by_label, "percentage", rules->percentages().enabled() ? 1 : 0);
     inspection.date_locales.assign(rules->dates().locales().begin(), rules->dates().locales().end());
   }
 
-  constexpr std::pair<int, std::string_view> kParts[] = {
-      {field::kEmbeddingTable, "embedding"},
-      {field::kPruningMask, "pruning mask"},
-      {field::kSelectionNetwork, "selection network"},
-      {field::kClassificationNetwork, "classification network"},
-      {field::kPatternRules, "pattern rules"},
-      {field::kDateRules, "date rules"},
-      {field::kOldActions, "menu actions"},
-      {field::kActions, "menu actions"},
-      {field::kActionMessages, "menu actions"}};
-  for (const auto& [number, name] : kParts)
-    add_count(inspection.bytes_by_part, name, checked.field_bytes[number]);
+  constexpr std::pair<flatbuffers::voffset_t, std::string_view> kParts[] = {
+      {Root::VT_EMBEDDING_FILE, "embedding"},
+      {Root::VT_PRUNING_MASK, "pruning mask"},
+      {Root::VT_SELECTION_FILE, "selection network"},
+      {Root::VT_CLASSIFICATION_FILE, "classification network"},
+      {Root::VT_PATTERNS, "pattern rules"},
+      {Root::VT_DATES, "date rules"},
+      {Root::VT_KEPT_OLD_ACTIONS, "menu actions"},
+      {Root::VT_KEPT_ACTIONS, "menu actions"},
+      {Root::VT_KEPT_MESSAGES, "menu actions"}};
+  for (const auto& [field, name] : kParts)
+    add_count(inspection.bytes_by_part, name,
+              StoredField(&root, *Root::MiniReflectTypeTable(), field).content_bytes());
   return inspection;
 }
 
@@ -122,10 +121,15 @@ void write_named_counts(std::string_view key, const std::vector<NamedCount>& cou
 
 }  // namespace
 
+bool is_android_model(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) && looks_like_android_model(map_file(path).view());
+}
+
 AndroidInspection inspect_android_model(const Bytes& file, const std::string& path) {
   AndroidInspection inspection = in_context(path, [&] {
-    return starts_as(android::kAnnotatorFile, file.view()) ? inspect_annotator(file)
-                                                           : inspect_language_identifier(file);
+    return kAnnotatorFile.marks(file.view()) ? inspect_annotator(file.aligned(kWireAlignment))
+                                             : inspect_language_identifier(file);
   });
   inspection.bytes = file.size();
   size_t rest = file.size();
@@ -167,4 +171,4 @@ std::string to_json(const AndroidInspection& inspection) {
   return json.end_object().text();
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::android

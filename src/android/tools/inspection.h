@@ -4,9 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "android/runtime/formats.h"
 #include "device/base/bytes.h"
 
-namespace textlite::jobs {
+namespace textlite::android {
 
 struct AndroidMatrixFacts {
   std::string name;
@@ -42,10 +43,13 @@ struct AndroidInspection {
   std::vector<std::string> unimplemented;
 };
 
+/// Whether the path is a file that starts as one of Android's models does.
+bool is_android_model(const std::string& path);
+
 /// Loads the model, so it throws for one that is damaged. `path` is what messages call the file.
 AndroidInspection inspect_android_model(const Bytes& file, const std::string& path);
 
 /// The line that `inspect --json` prints.
 std::string to_json(const AndroidInspection& inspection);
 
-}  // namespace textlite::jobs
+}  // namespace textlite::android

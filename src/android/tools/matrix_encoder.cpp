@@ -6,7 +6,7 @@
 #include "device/base/error.h"
 #include "device/base/half.h"
 
-namespace textlite::quantize {
+namespace textlite::android {
 namespace {
 
 using ngrams::MatrixType;
@@ -133,4 +133,4 @@ ngrams::Matrix MatrixEncoder::matrix() const {
   return matrix;
 }
 
-}  // namespace textlite::quantize
+}  // namespace textlite::android

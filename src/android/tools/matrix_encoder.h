@@ -5,7 +5,7 @@
 
 #include "device/ngrams/matrix.h"
 
-namespace textlite::quantize {
+namespace textlite::android {
 
 /// Builds an ngrams::Matrix of any type, a row at a time.
 ///
@@ -34,4 +34,4 @@ class MatrixEncoder {
 
 std::vector<float> values_of_row(const ngrams::Matrix& matrix, int32_t row);
 
-}  // namespace textlite::quantize
+}  // namespace textlite::android

@@ -1,7 +1,7 @@
 #include "c_api/android/model.h"
 
 #include "android/runtime/annotator/bucket_table.h"
-#include "android/runtime/layout.h"
+#include "android/runtime/formats.h"
 #include "c_api/support/arguments.h"
 #include "device/base/mapped_file.h"
 
@@ -65,7 +65,7 @@ textlite_android_model::textlite_android_model(const textlite::Bytes& file, uint
     fail(textlite::ErrorCode::Damaged,
          "it is neither of Android's models; give a lang_id.model or a textclassifier.*.model");
   }
-  if (starts_as(android::kLanguageFile, file.view())) {
+  if (android::kLanguageFile.marks(file.view())) {
     identifier.emplace(file);
     languages.assign(identifier->languages().begin(), identifier->languages().end());
     api::list_matrices(identifier->network(), *this);
@@ -78,7 +78,7 @@ textlite_android_model::textlite_android_model(const textlite::Bytes& file, uint
   }
 }
 
-const textlite::android::LanguageIdentifier& textlite_android_model::identifier_of(
+const textlite::android::LangIdModel& textlite_android_model::identifier_of(
     const textlite_android_model* model) {
   api::require_pointer(model, "model");
   if (!model->identifier)

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "android/runtime/annotator/granularity_names.h"
+#include "android/runtime/annotator/text.h"
 #include "c_api/android/model.h"
 #include "c_api/support/arguments.h"
 #include "c_api/support/offsets.h"
@@ -40,9 +40,9 @@ textlite_error* ask_annotator(const textlite_android_model* model, const textlit
 
 /// Starts a new input. Android's spans count code points.
 void add_entities(const android::AnnotatorSession& session, std::string_view text,
-                  const std::vector<android::Entity>& entities, textlite_result& result) {
+                  const std::vector<android::AnnotatedSpan>& entities, textlite_result& result) {
   std::vector<size_t> offsets;
-  for (const android::Entity& entity : entities) {
+  for (const android::AnnotatedSpan& entity : entities) {
     offsets.push_back(entity.span.start);
     offsets.push_back(entity.span.end);
   }
@@ -50,7 +50,7 @@ void add_entities(const android::AnnotatorSession& session, std::string_view tex
 
   result.inputs.push_back({.truncated = !session.abandoned_rules().empty()});
   for (size_t index = 0; index < entities.size(); ++index) {
-    const android::Entity& entity = entities[index];
+    const android::AnnotatedSpan& entity = entities[index];
     const size_t start = offsets[2 * index];
     textlite_span& span = result.add_span(entity.label, text.substr(start, offsets[2 * index + 1] - start),
                                           start, entity.score);
@@ -128,7 +128,7 @@ textlite_error* textlite_android_classify(const textlite_android_model* model, t
   return api::ask_annotator(model, options, result, [&](auto& session, textlite_result& answers) {
     const std::string_view bytes = api::bytes_of(text);
     const auto selection = api::span_in_code_points(bytes, start, end);
-    std::vector<textlite::android::Entity> entities;
+    std::vector<textlite::android::AnnotatedSpan> entities;
     if (auto entity = session.classify(bytes, selection.value_or(textlite::android::Span{}))) {
       entities.push_back(std::move(*entity));
     }

@@ -1,7 +1,7 @@
 #include "tools/jobs/language_identification.h"
 
-#include "android/runtime/language/ranking.h"
-#include "android/tools/files.h"
+#include "android/runtime/language/identifier.h"
+#include "android/tools/inspection.h"
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
 #include "device/langid/language_identifier.h"
@@ -11,10 +11,10 @@ namespace textlite::jobs {
 
 LanguageIdentification::LanguageIdentification(const LanguageOptions& options) : threads_(options.threads) {
   const std::vector<std::string> languages = io::split(options.languages, ",");
-  if (is_android_model(options.model)) {
+  if (android::is_android_model(options.model)) {
     const Bytes file = map_file(options.model);
     in_context(options.model, [&] {
-      const auto model = std::make_shared<const android::LanguageIdentifier>(file);
+      const auto model = std::make_shared<const android::LangIdModel>(file);
       rankers_.assign(threads_.threads(), [model, ranking = android::LanguageRanking(*model, languages)](
                                               std::string_view text, size_t top_k) mutable {
         return Prediction{.labels = ranking.rank(text, top_k)};

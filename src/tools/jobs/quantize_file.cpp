@@ -1,10 +1,10 @@
 #include "tools/jobs/quantize_file.h"
 
-#include "android/tools/files.h"
+#include "android/tools/inspection.h"
+#include "android/tools/quantization.h"
 #include "device/base/error.h"
 #include "device/tflite/model_path.h"
 #include "device/tflite/reader.h"
-#include "tools/jobs/android_quantization.h"
 #include "tools/mediapipe/support.h"
 #include "tools/write/tflite_writer.h"
 
@@ -33,12 +33,24 @@ QuantizedFile quantize_tflite(const QuantizeFileOptions& options, Reporter& repo
           runs_on};
 }
 
+QuantizedFile quantize_android(const QuantizeFileOptions& options, Reporter& reporter) {
+  const Bytes bytes = map_model_file(options.input);
+  OutputFile file(options.output);
+  android::ShrunkModel shrunk = android::quantize_android_model(
+      bytes, options.input, options.quantization, {options.has_mode, options.bits, options.prune}, reporter);
+  file.write(shrunk.file.view());
+  reporter.poll();
+  file.commit();
+  return {options.output, options.has_mode ? std::optional(options.quantization.mode) : std::nullopt,
+          bytes.size(), file.size(), std::move(shrunk.findings)};
+}
+
 }  // namespace
 
 QuantizedFile quantize_file(const QuantizeFileOptions& options, Reporter& reporter) {
   io::protect_inputs(options.output, options.quantization.data_files());
-  return is_android_model(options.input) ? quantize_android_model(options, reporter)
-                                         : quantize_tflite(options, reporter);
+  return android::is_android_model(options.input) ? quantize_android(options, reporter)
+                                                  : quantize_tflite(options, reporter);
 }
 
 std::string to_json(const QuantizedFile& result) {

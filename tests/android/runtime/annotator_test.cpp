@@ -17,7 +17,7 @@ constexpr const char* kEnglish = "android15/textclassifier.en.model";
 constexpr const char* kBusyText =
     "Call (800) 123-456 or go to 350 Third Street, Cambridge tomorrow at 7 for 15% off $20.";
 
-class Annotation : public RealFiles {
+class RealModelsAnnotation : public RealFiles {
  protected:
   enum Column { kModel, kMode, kQuestion, kSpan, kExpected, kText };
 
@@ -28,7 +28,7 @@ class Annotation : public RealFiles {
   }
 
   /// "label,priority" or, for each of a date's readings, "label,priority,time".
-  static bool entity_matches(const Entity& entity, const std::string& expected) {
+  static bool entity_matches(const AnnotatedSpan& entity, const std::string& expected) {
     const Cells readings = split(expected, '|');
     if (readings.size() != std::max<size_t>(entity.times.size(), 1)) return false;
     for (size_t index = 0; index < readings.size(); ++index) {
@@ -45,12 +45,12 @@ class Annotation : public RealFiles {
     if (row[kQuestion] == "select")
       return session.select(row[kText], span_of(row[kSpan])) == span_of(expected);
     if (row[kQuestion] == "classify") {
-      const std::optional<Entity> entity = session.classify(row[kText], span_of(row[kSpan]));
+      const std::optional<AnnotatedSpan> entity = session.classify(row[kText], span_of(row[kSpan]));
       return entity ? entity_matches(*entity, expected) : expected == "-";
     }
     return std::ranges::equal(
         session.annotate(row[kText]), expected == "-" ? Cells() : split(expected, ';'),
-        [](const Entity& entity, const std::string& item) {
+        [](const AnnotatedSpan& entity, const std::string& item) {
           const std::string span = fmt::format("{},{},", entity.span.start, entity.span.end);
           return item.starts_with(span) && entity_matches(entity, item.substr(span.size()));
         });
@@ -82,7 +82,7 @@ class Annotation : public RealFiles {
 
 using Lines = std::vector<size_t>;
 
-TEST_F(Annotation, FeaturesMatchBitForBit) {
+TEST_F(RealModelsAnnotation, FeaturesMatchBitForBit) {
   const std::vector<Cells> rows = rows_of("annotator_features.tsv");
   ASSERT_EQ(rows.size(), 15);
   for (const Cells& row : rows) {
@@ -107,25 +107,27 @@ TEST_F(Annotation, FeaturesMatchBitForBit) {
   }
 }
 
-TEST_F(Annotation, Android15NetworksMatch) { EXPECT_EQ(differing_lines(kEnglish, "net", 418), Lines()); }
+TEST_F(RealModelsAnnotation, Android15NetworksMatch) {
+  EXPECT_EQ(differing_lines(kEnglish, "net", 418), Lines());
+}
 
-TEST_F(Annotation, ThreeBitNetworksMatch) {
+TEST_F(RealModelsAnnotation, ThreeBitNetworksMatch) {
   EXPECT_EQ(differing_lines("synthetic/annotator_3bit.model", "net", 139), Lines());
 }
 
-TEST_F(Annotation, Android15RulesMatch) {
+TEST_F(RealModelsAnnotation, Android15RulesMatch) {
   EXPECT_EQ(differing_lines(kEnglish, "full", 418), Lines());
   EXPECT_EQ(differing_lines("android15/textclassifier.universal.model", "full", 117), Lines());
 }
 
 // Android 10 left brackets on annotations, and its selection could be smaller than the click.
-TEST_F(Annotation, Android10FilesDifferOnlyWhereAndroid15Does) {
+TEST_F(RealModelsAnnotation, Android10FilesDifferOnlyWhereAndroid15Does) {
   EXPECT_EQ(differing_lines("android10/textclassifier.en.model", "net", 418), (Lines{50, 375, 406}));
   EXPECT_EQ(differing_lines("android10/textclassifier.en.model", "full", 418), (Lines{468, 793, 824}));
   EXPECT_EQ(differing_lines("android10/textclassifier.universal.model", "full", 117), Lines{1916});
 }
 
-TEST_F(Annotation, BadSpansAndBytesGetAndroidsAnswers) {
+TEST_F(RealModelsAnnotation, BadSpansAndBytesGetAndroidsAnswers) {
   const Annotator annotator(file(kEnglish), UseRules::No);
   AnnotatorSession session(annotator);
   for (const Span span : {Span{-1, 3}, {3, 3}, {5, 2}, {0, 1000}, {INT32_MIN, INT32_MAX}}) {
@@ -139,7 +141,7 @@ TEST_F(Annotation, BadSpansAndBytesGetAndroidsAnswers) {
   EXPECT_EQ(session.select(broken, {6, 7}), (Span{6, 7}));
 }
 
-TEST_F(Annotation, ThreadsShareOneModel) {
+TEST_F(RealModelsAnnotation, ThreadsShareOneModel) {
   const Annotator annotator(file(kEnglish));
   const std::vector<Cells> rows = rows_of("annotator_expected.tsv");
   const auto check_all = [&] {
@@ -154,14 +156,14 @@ TEST_F(Annotation, ThreadsShareOneModel) {
   other.join();
 }
 
-TEST_F(Annotation, EveryCutIsRefused) {
+TEST_F(RealModelsAnnotation, EveryCutIsRefused) {
   const Bytes whole = file(kEnglish);
   for (size_t size = 0; size + 8 < whole.size(); size += size + 5000 < whole.size() ? 4999 : 61) {
     EXPECT_THROW(Annotator(Bytes::copy(whole.text().substr(0, size))), Error) << size;
   }
 }
 
-TEST_F(Annotation, DamageIsRefusedOrHarmless) {
+TEST_F(RealModelsAnnotation, DamageIsRefusedOrHarmless) {
   std::mt19937 random(7);
   for (const auto& [name, rounds] : {std::pair(kEnglish, 30), {"synthetic/annotator_3bit.model", 600}}) {
     const Bytes whole = file(name);
@@ -180,7 +182,7 @@ TEST_F(Annotation, DamageIsRefusedOrHarmless) {
         const Annotator annotator(Bytes::copy(bytes));
         AnnotatorSession session(annotator, dates());
         const Span whole_text = Text(kBusyText).whole();
-        for (const Entity& entity : session.annotate(kBusyText))
+        for (const AnnotatedSpan& entity : session.annotate(kBusyText))
           EXPECT_TRUE(whole_text.contains(entity.span));
         EXPECT_TRUE(session.select(kBusyText, {33, 34}).contains({33, 34}));
         session.classify(kBusyText, {5, 18});

@@ -12,7 +12,7 @@
 namespace textlite::android {
 namespace {
 
-class Language : public RealFiles {
+class RealModelsLanguage : public RealFiles {
  protected:
   enum Column { kModel, kBest = 3, kFirstLanguage, kText = 10 };
 
@@ -36,8 +36,8 @@ class Language : public RealFiles {
   /// Android 10 breaks ties by the language's code and not its index, so with it tied languages may swap.
   static void expect_rows(const std::vector<Cells>& rows, size_t count, bool ties_may_swap) {
     ASSERT_EQ(rows.size(), count);
-    const LanguageIdentifier identifier(file(rows[0][kModel]));
-    LanguageIdentifier::Scratch scratch;
+    const LangIdModel identifier(file(rows[0][kModel]));
+    LangIdModel::Scratch scratch;
     for (const Cells& row : rows) {
       SCOPED_TRACE(row[kText]);
       EXPECT_EQ(identifier.identify(row[kText], scratch), row[kBest]);
@@ -56,9 +56,11 @@ class Language : public RealFiles {
   }
 };
 
-TEST_F(Language, Android15GivesEveryDigit) { expect_rows(rows_for("android15/lang_id.model"), 400, false); }
+TEST_F(RealModelsLanguage, Android15GivesEveryDigit) {
+  expect_rows(rows_for("android15/lang_id.model"), 400, false);
+}
 
-TEST_F(Language, Android10GivesEveryDigitWhereItsScriptsAreTheSame) {
+TEST_F(RealModelsLanguage, Android10GivesEveryDigitWhereItsScriptsAreTheSame) {
   const std::vector<int> old_scripts = scripts_of("android10");
   const std::vector<int> new_scripts = scripts_of("android15");
   std::vector<Cells> rows = rows_for("android10/lang_id.model");
@@ -72,11 +74,11 @@ TEST_F(Language, Android10GivesEveryDigitWhereItsScriptsAreTheSame) {
   expect_rows(rows, 396, true);
 }
 
-TEST_F(Language, MixedTypesGiveEveryDigit) {
+TEST_F(RealModelsLanguage, MixedTypesGiveEveryDigit) {
   expect_rows(rows_for("synthetic/lang_id_mixed.model", "synthetic/lang_id_mixed_expected.tsv"), 97, true);
 }
 
-TEST_F(Language, CharacterTablesAreAndroids) {
+TEST_F(RealModelsLanguage, CharacterTablesAreAndroids) {
   const std::vector<int> scripts = scripts_of("android15");
   std::vector<int> case_distances(scripts.size());
   for (const Cells& row : rows_of("lowercase_map.tsv"))
@@ -92,11 +94,11 @@ TEST_F(Language, CharacterTablesAreAndroids) {
   }
 }
 
-TEST_F(Language, ThreadsShareOneModel) {
-  const LanguageIdentifier identifier(file("android15/lang_id.model"));
+TEST_F(RealModelsLanguage, ThreadsShareOneModel) {
+  const LangIdModel identifier(file("android15/lang_id.model"));
   const std::vector<Cells> rows = rows_for("android15/lang_id.model");
   const auto check_all = [&] {
-    LanguageIdentifier::Scratch scratch;
+    LangIdModel::Scratch scratch;
     for (const Cells& row : rows) {
       EXPECT_EQ(identifier.identify(row[kText], scratch), row[kBest]);
     }
@@ -106,29 +108,29 @@ TEST_F(Language, ThreadsShareOneModel) {
   other.join();
 }
 
-TEST_F(Language, AnyBytesAreText) {
-  const LanguageIdentifier identifier(file("android15/lang_id.model"));
+TEST_F(RealModelsLanguage, AnyBytesAreText) {
+  const LangIdModel identifier(file("android15/lang_id.model"));
   std::mt19937 random(7);
   for (int round = 0; round < 2000; ++round) {
     std::string text(random() % 24, ' ');
     for (char& byte : text)
       byte = static_cast<char>(random() % 3 == 0 ? "a \xC8\xBA"[random() % 4] : random());
-    LanguageIdentifier::Scratch scratch;  // no larger than this text needs
+    LangIdModel::Scratch scratch;  // no larger than this text needs
     float total = 0;
     for (const LanguageGuess& guess : identifier.rank(text, scratch)) total += guess.probability;
     ASSERT_NEAR(total, scratch.words.letter_bytes() < 3 ? 0 : 1, 1e-4);
   }
 }
 
-TEST_F(Language, EveryCutIsRefused) {
+TEST_F(RealModelsLanguage, EveryCutIsRefused) {
   const Bytes whole = file("synthetic/lang_id_mixed.model");
   // The last bytes of a FlatBuffer may be padding.
   for (size_t size = 0; size + 8 < whole.size(); size += 7) {
-    EXPECT_THROW(LanguageIdentifier(Bytes::copy(whole.text().substr(0, size))), Error) << size;
+    EXPECT_THROW(LangIdModel(Bytes::copy(whole.text().substr(0, size))), Error) << size;
   }
 }
 
-TEST_F(Language, DamageIsRefusedOrHarmless) {
+TEST_F(RealModelsLanguage, DamageIsRefusedOrHarmless) {
   std::mt19937 random(7);
   // The first has a checksum, which refuses nearly all. The second lets damage reach every other check.
   for (const auto& [name, rounds] :
@@ -139,16 +141,15 @@ TEST_F(Language, DamageIsRefusedOrHarmless) {
       std::string bytes(whole.text());
       for (int count = 0; count <= round % 4; ++count) bytes[random() % bytes.size()] ^= 1 << random() % 8;
       try {
-        const LanguageIdentifier identifier(Bytes::copy(bytes));
-        LanguageIdentifier::Scratch scratch;
+        const LangIdModel identifier(Bytes::copy(bytes));
+        LangIdModel::Scratch scratch;
         EXPECT_EQ(identifier.rank("Ελλάδα, Россия and 日本のカメラ", scratch).size(),
                   identifier.languages().size());
       } catch (const Error&) {
         ++refused;
       }
     }
-    EXPECT_GE(refused,
-              language_file::open(whole.view()).has(language_file::kChecksum) ? rounds - 1 : rounds / 20);
+    EXPECT_GE(refused, LanguageFile(whole).root->checksum() ? rounds - 1 : rounds / 20);
   }
 }
 

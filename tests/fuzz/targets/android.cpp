@@ -8,8 +8,8 @@ namespace textlite::fuzz {
 namespace {
 
 void identify_with(const Bytes& file) {
-  const android::LanguageIdentifier identifier(file);
-  android::LanguageIdentifier::Scratch scratch;
+  const android::LangIdModel identifier(file);
+  android::LangIdModel::Scratch scratch;
   touch(identifier.identify(kText, scratch));
   for (const android::LanguageGuess& guess : identifier.rank("a b", scratch)) {
     touch(identifier.languages()[guess.language]);
@@ -21,7 +21,7 @@ void annotate_with(const Bytes& file) {
   android::AnnotatorSession session(annotator, {.time_zone = "UTC"});
   // The annotator answers only valid UTF-8.
   const std::string text = "😀" + std::string(kText.substr(kText.find(" Ada")));
-  for (const android::Entity& entity : session.annotate(text)) touch(entity.label);
+  for (const android::AnnotatedSpan& entity : session.annotate(text)) touch(entity.label);
   session.select(text, {3, 4});
   session.classify(text, {2, 14});
   session.classify(text, {30, 37});

@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "android/runtime/annotator/entity.h"
-#include "android/runtime/rules/date_context.h"
+#include "android/runtime/annotator/text.h"
 #include "device/base/bytes.h"
 
 namespace textlite::android {
@@ -25,7 +24,7 @@ class Annotator {
  public:
   /// Checks everything that it will use, and throws for a file that is damaged or needs what is not
   /// implemented.
-  explicit Annotator(Bytes file, UseRules use_rules = UseRules::Yes);
+  explicit Annotator(const Bytes& file, UseRules use_rules = UseRules::Yes);
   ~Annotator();
 
   /// Each is null where the model has none.
@@ -37,9 +36,9 @@ class Annotator {
  private:
   friend class AnnotatorSession;
 
-  bool hides(Mode mode, std::string_view label) const;
+  bool hides(AnnotatorMode mode, std::string_view label) const;
   /// Keeps the best of those that overlap. Of equals, the earlier in the list wins.
-  std::vector<Entity> resolve_conflicts(std::vector<Entity> candidates) const;
+  std::vector<AnnotatedSpan> resolve_conflicts(std::vector<AnnotatedSpan> candidates) const;
 
   Bytes file_;
   std::unique_ptr<const BucketTable> table_;
@@ -68,11 +67,11 @@ class AnnotatorSession {
   void set_reference_time(int64_t time_ms);
 
   /// Every entity, from left to right.
-  std::vector<Entity> annotate(std::string_view text);
+  std::vector<AnnotatedSpan> annotate(std::string_view text);
   /// What to select when the user taps on `click`.
   Span select(std::string_view text, Span click);
   /// What a selection is, which may be kOther.
-  std::optional<Entity> classify(std::string_view text, Span selection);
+  std::optional<AnnotatedSpan> classify(std::string_view text, Span selection);
 
   /// The labels of the rules that ran out of time in the last call, whose entities may be missing.
   std::vector<std::string_view> abandoned_rules() const;
@@ -81,10 +80,10 @@ class AnnotatorSession {
   struct State;
 
   /// None if there is nothing to answer.
-  std::optional<Text> begin(std::string_view utf8, Mode mode, std::optional<Span> span);
-  std::vector<Entity> classified(const Text& text, const std::vector<Span>& tokens,
-                                 const std::vector<Span>& chunks);
-  void add_rule_matches(const Text& text, Mode mode, std::vector<Entity>& candidates);
+  std::optional<Text> begin(std::string_view utf8, AnnotatorMode mode, std::optional<Span> span);
+  std::vector<AnnotatedSpan> classified(const Text& text, const std::vector<Span>& tokens,
+                                        const std::vector<Span>& chunks);
+  void add_rule_matches(const Text& text, AnnotatorMode mode, std::vector<AnnotatedSpan>& candidates);
 
   const Annotator& annotator_;
   std::unique_ptr<State> state_;

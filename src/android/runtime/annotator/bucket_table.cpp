@@ -1,19 +1,18 @@
 #include "android/runtime/annotator/bucket_table.h"
 
-#include "android/runtime/annotator/file.h"
 #include "device/base/error.h"
 #include "device/tflite/reader.h"
 
 namespace textlite::android {
 
-Bytes inner_file(const Bytes& file, const FlatTable& root, int field) {
-  const std::span<const uint8_t> bytes = root.vector_bytes(field);
+Bytes inner_file(const Bytes& file, const flatbuffers::Vector<uint8_t>* field) {
+  const std::span<const uint8_t> bytes = bytes_of(field);
   if (bytes.empty()) fail(ErrorCode::Damaged, "it is missing");
   return file.slice(bytes.data(), bytes.size());
 }
 
-BucketTable::BucketTable(const Bytes& file, const FlatTable& root) {
-  const ModelFile model = read_tflite(inner_file(file, root, annotator_file::kEmbeddingTable));
+BucketTable::BucketTable(const Bytes& file, const wire::AnnotatorRoot& root) {
+  const ModelFile model = read_tflite(inner_file(file, root.embedding_file()));
   const std::vector<Tensor>& tensors = model.graphs.at(0).tensors;
   if (tensors.size() != 2 || tensors[0].type != DType::UInt8 || tensors[0].shape.rank() != 2 ||
       tensors[1].type != DType::Float32 || tensors[1].shape != Shape{tensors[0].shape[0], 1}) {
@@ -21,21 +20,18 @@ BucketTable::BucketTable(const Bytes& file, const FlatTable& root) {
   }
   values_ = tensors[0].data;
   scales_ = tensors[1].data;
-  const FlatTable options = root.table(annotator_file::kClassificationFeatures);
+  const wire::FeatureOptions& options = or_empty(root.classification_features());
   matrix_ = {.type = ngrams::MatrixType::Packed,
              .rows = tensors[0].shape[0],
-             .columns = options.integer(annotator_file::kEmbeddingWidth),
-             .bits = options.integer(annotator_file::kEmbeddingBits, 8),
+             .columns = options.embedding_width(),
+             .bits = options.embedding_bits(),
              .data = values_.view(),
              .scales = scales_.view()};
   ngrams::validate(matrix_);
 
-  const FlatTable mask = root.table(annotator_file::kPruningMask);
-  if (mask.flag(annotator_file::kMaskEnabled)) {
-    mask_.emplace(mask.numbers<uint64_t>(annotator_file::kMaskWords),
-                  mask.integer(annotator_file::kMaskBuckets), mask.integer(annotator_file::kMaskSharedRow),
-                  matrix_.rows);
-  }
+  const wire::StoredMask& mask = or_empty(root.pruning_mask());
+  if (mask.enabled())
+    mask_.emplace(numbers_of(mask.words()), mask.buckets(), mask.shared_row(), matrix_.rows);
 }
 
 int32_t BucketTable::row_of(int32_t bucket) const {

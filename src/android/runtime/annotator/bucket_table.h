@@ -1,10 +1,12 @@
 #pragma once
 
+#include <android_annotator_generated.h>
+
 #include <optional>
 #include <span>
 
+#include "android/runtime/wire.h"
 #include "device/base/bytes.h"
-#include "device/base/flat_table.h"
 #include "device/ngrams/matrix.h"
 #include "device/ngrams/pruning_mask.h"
 
@@ -13,8 +15,8 @@ namespace textlite::android {
 /// The annotator's embedding: a row for each hash bucket, or, once pruned, for some. Threads may share it.
 class BucketTable {
  public:
-  /// `root` is a table of `file`.
-  BucketTable(const Bytes& file, const FlatTable& root);
+  /// `root` is that of `file`.
+  BucketTable(const Bytes& file, const wire::AnnotatorRoot& root);
 
   const ngrams::Matrix& matrix() const { return matrix_; }
   const std::optional<ngrams::PruningMask>& mask() const { return mask_; }
@@ -34,6 +36,6 @@ class BucketTable {
 };
 
 /// One of the .tflite files inside an annotator.
-Bytes inner_file(const Bytes& file, const FlatTable& root, int field);
+Bytes inner_file(const Bytes& file, const flatbuffers::Vector<uint8_t>* field);
 
 }  // namespace textlite::android

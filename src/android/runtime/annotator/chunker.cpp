@@ -2,24 +2,10 @@
 
 #include <unicode/uchar.h>
 
-#include "android/runtime/annotator/file.h"
 #include "device/base/error.h"
 
 namespace textlite::android {
 namespace {
-
-namespace chunker_field {
-enum Features {
-  kReach = 4,
-  kShortChunks = 13,
-  kCutsTokens = 17,
-  kClickMethod = 19,
-  kTrimmed = 27,
-  kBounds = 28
-};
-enum Bounds { kSingleTokensScoreZero = 7 };
-enum Options { kTrimsBrackets, kClickContext };
-}  // namespace chunker_field
 
 constexpr int32_t kClickMiddleOfSelection = 2;
 constexpr size_t kSpansInBatch = 192;
@@ -48,27 +34,19 @@ Span tokens_touching(std::span<const Span> tokens, Span span) {
           first_token_where_not(tokens, [&](Span token) { return token.start < span.end; })};
 }
 
-Chunker::Chunker(const Bytes& file, const FlatTable& root, const BucketTable& table)
-    : Chunker(inner_file(file, root, annotator_file::kSelectionNetwork),
-              root.table(annotator_file::kSelectionFeatures), root.table(annotator_file::kSelectionOptions),
-              table) {}
-
-Chunker::Chunker(const Bytes& tflite, const FlatTable& features, const FlatTable& options,
-                 const BucketTable& table)
-    : network_(tflite, features, table, 1),
-      reach_(checked_option("the reach of a selection", features.integer(chunker_field::kReach), 0, 64)),
-      longest_chunk_(features.flag(chunker_field::kShortChunks, true) ? reach_ + 1 : 2 * reach_ + 1),
-      click_context_(
-          checked_option("the context of a click", options.integer(chunker_field::kClickContext), 0, 4096)),
-      single_tokens_score_zero_(
-          features.table(chunker_field::kBounds).flag(chunker_field::kSingleTokensScoreZero)),
-      click_may_span_tokens_(features.integer(chunker_field::kClickMethod) == kClickMiddleOfSelection),
-      trims_brackets_(options.flag(chunker_field::kTrimsBrackets, true)),
-      trimmed_code_points_(features.numbers<int32_t>(chunker_field::kTrimmed)) {
-  if (!options) fail(ErrorCode::Damaged, "its options are missing");
-  if (features.flag(chunker_field::kCutsTokens)) {
+Chunker::Chunker(const Bytes& file, const wire::AnnotatorRoot& root, const BucketTable& table)
+    : network_(inner_file(file, root.selection_file()), or_empty(root.selection_features()), table, 1) {
+  const wire::FeatureOptions& features = or_empty(root.selection_features());
+  if (root.selection() == nullptr) fail(ErrorCode::Damaged, "its options are missing");
+  if (features.cuts_tokens())
     fail(ErrorCode::Unsupported, "splitting tokens at the click is not implemented");
-  }
+  reach_ = checked_option("the reach of a selection", features.reach(), 0, 64);
+  longest_chunk_ = features.short_chunks() ? reach_ + 1 : 2 * reach_ + 1;
+  click_context_ = checked_option("the context of a click", root.selection()->click_context(), 0, 4096);
+  single_tokens_score_zero_ = or_empty(features.bounds()).single_tokens_score_zero();
+  click_may_span_tokens_ = features.click_method() == kClickMiddleOfSelection;
+  trims_brackets_ = root.selection()->trims_brackets();
+  trimmed_code_points_ = numbers_of(features.trimmed_code_points());
   std::ranges::sort(trimmed_code_points_);
 }
 

@@ -11,7 +11,7 @@ namespace textlite::android {
 /// each with its own executor of `network().plan()`.
 class Chunker {
  public:
-  Chunker(const Bytes& file, const FlatTable& root, const BucketTable& table);
+  Chunker(const Bytes& file, const wire::AnnotatorRoot& root, const BucketTable& table);
 
   const SpanNetwork& network() const { return network_; }
 
@@ -27,8 +27,6 @@ class Chunker {
     Span tokens;
     float score = 0;
   };
-
-  Chunker(const Bytes& tflite, const FlatTable& features, const FlatTable& options, const BucketTable& table);
 
   /// `focus` counts tokens: each chunk has at least one of them.
   std::vector<Span> chunk(const Text& text, std::span<const Span> tokens, Span focus,

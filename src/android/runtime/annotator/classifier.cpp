@@ -6,37 +6,22 @@
 #include <map>
 
 #include "android/runtime/annotator/chunker.h"
-#include "android/runtime/annotator/file.h"
 #include "android/runtime/softmax.h"
 #include "device/base/error.h"
 
 namespace textlite::android {
-namespace {
 
-namespace classifier_field {
-enum Features { kLabels = 14, kCutsTokens = 17 };
-enum Options { kFewestPhoneDigits, kMostPhoneDigits, kFewestAddressTokens, kMostTokens };
-enum Factor { kLabel, kFactor };
-}  // namespace classifier_field
-
-}  // namespace
-
-SpanClassifier::SpanClassifier(const Bytes& file, const FlatTable& root, const BucketTable& table)
-    : labels_(root.table(annotator_file::kClassificationFeatures).texts(classifier_field::kLabels)),
-      network_(inner_file(file, root, annotator_file::kClassificationNetwork),
-               root.table(annotator_file::kClassificationFeatures), table, labels_.size()) {
-  const FlatTable options = root.table(annotator_file::kClassificationOptions);
-  if (!options || labels_.empty()) fail(ErrorCode::Damaged, "its options or its labels are missing");
-  cuts_tokens_ = root.table(annotator_file::kClassificationFeatures).flag(classifier_field::kCutsTokens);
-  fewest_phone_digits_ = options.integer(classifier_field::kFewestPhoneDigits, 7);
-  most_phone_digits_ = options.integer(classifier_field::kMostPhoneDigits, 15);
-  fewest_address_tokens_ = options.integer(classifier_field::kFewestAddressTokens);
-  most_tokens_ = options.integer(classifier_field::kMostTokens);
-
+SpanClassifier::SpanClassifier(const Bytes& file, const wire::AnnotatorRoot& root, const BucketTable& table)
+    : labels_(texts_of(or_empty(root.classification_features()).labels())),
+      network_(inner_file(file, root.classification_file()), or_empty(root.classification_features()), table,
+               labels_.size()),
+      cuts_tokens_(or_empty(root.classification_features()).cuts_tokens()),
+      options_(root.classification()) {
+  if (options_ == nullptr || labels_.empty())
+    fail(ErrorCode::Damaged, "its options or its labels are missing");
   std::map<std::string_view, float> factors;
-  for (const FlatTable& entry :
-       root.table(annotator_file::kTriggering).tables(annotator_file::kPriorityFactors)) {
-    factors.emplace(entry.text(classifier_field::kLabel), entry.real(classifier_field::kFactor));
+  for (const wire::PriorityFactor* entry : or_empty(or_empty(root.triggering()).priority_factors())) {
+    factors.emplace(text_of(entry->label()), entry->factor());
   }
   for (const std::string_view label : labels_)
     priority_factors_.push_back(factors.emplace(label, 1).first->second);
@@ -65,20 +50,22 @@ bool SpanClassifier::is_plausible(std::string_view label, std::u32string_view co
   if (label == "phone") {
     const auto digits =
         std::ranges::count_if(code_points, [](char32_t code_point) { return u_isdigit(code_point); });
-    return digits >= fewest_phone_digits_ && digits <= most_phone_digits_;
+    return digits >= options_->fewest_phone_digits() && digits <= options_->most_phone_digits();
   }
-  if (label == "address") return token_count >= fewest_address_tokens_;
+  if (label == "address") return token_count >= options_->fewest_address_tokens();
   // Android offers a dictionary only to a caller that has told it the text's language.
   return label != "dictionary";
 }
 
-std::optional<Entity> SpanClassifier::classify(const Text& text, std::span<const Span> tokens, Span span,
-                                               TokenVectors& vectors, Executor& executor) const {
+std::optional<AnnotatedSpan> SpanClassifier::classify(const Text& text, std::span<const Span> tokens,
+                                                      Span span, TokenVectors& vectors,
+                                                      Executor& executor) const {
   const std::vector<Span> read = tokens_around(tokens, span);
   const Span inside = tokens_inside(read, span);
   if (inside.empty()) return std::nullopt;
-  const Entity other{span};
-  if ((most_tokens_ > 0 && inside.size() > most_tokens_) || !network_.features().supports(text, read))
+  const AnnotatedSpan other{span};
+  if ((options_->most_tokens() > 0 && inside.size() > options_->most_tokens()) ||
+      !network_.features().supports(text, read))
     return other;
 
   std::vector<float> input;
@@ -88,7 +75,8 @@ std::optional<Entity> SpanClassifier::classify(const Text& text, std::span<const
   const std::vector<float> probabilities = softmax(logits, std::max(FLT_MIN, std::ranges::max(logits)));
   const size_t best = std::ranges::max_element(probabilities) - probabilities.begin();
   if (!is_plausible(labels_[best], text.code_points(span), inside.size())) return other;
-  return Entity{span, labels_[best], probabilities[best], probabilities[best] * priority_factors_[best]};
+  return AnnotatedSpan{span, labels_[best], probabilities[best],
+                       probabilities[best] * priority_factors_[best]};
 }
 
 }  // namespace textlite::android

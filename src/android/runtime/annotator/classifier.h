@@ -3,15 +3,15 @@
 #include <optional>
 #include <vector>
 
-#include "android/runtime/annotator/entity.h"
 #include "android/runtime/annotator/span_network.h"
+#include "android/runtime/annotator/text.h"
 
 namespace textlite::android {
 
 /// Labels spans with the classification network. Threads may share it.
 class SpanClassifier {
  public:
-  SpanClassifier(const Bytes& file, const FlatTable& root, const BucketTable& table);
+  SpanClassifier(const Bytes& file, const wire::AnnotatorRoot& root, const BucketTable& table);
 
   const SpanNetwork& network() const { return network_; }
   std::span<const std::string_view> labels() const { return labels_; }
@@ -20,8 +20,8 @@ class SpanClassifier {
   std::vector<Span> tokens_around(std::span<const Span> tokens, Span span) const;
 
   /// None for a span without a token. `vectors` and `executor` are those of this network and this text.
-  std::optional<Entity> classify(const Text& text, std::span<const Span> tokens, Span span,
-                                 TokenVectors& vectors, Executor& executor) const;
+  std::optional<AnnotatedSpan> classify(const Text& text, std::span<const Span> tokens, Span span,
+                                        TokenVectors& vectors, Executor& executor) const;
 
  private:
   bool is_plausible(std::string_view label, std::u32string_view code_points, int32_t token_count) const;
@@ -29,11 +29,8 @@ class SpanClassifier {
   std::vector<std::string_view> labels_;
   SpanNetwork network_;
   std::vector<float> priority_factors_;
-  bool cuts_tokens_ = false;
-  int32_t fewest_phone_digits_ = 0;
-  int32_t most_phone_digits_ = 0;
-  int32_t fewest_address_tokens_ = 0;
-  int32_t most_tokens_ = 0;
+  bool cuts_tokens_;
+  const wire::ClassificationOptions* options_;
 };
 
 }  // namespace textlite::android

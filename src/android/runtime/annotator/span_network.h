@@ -1,17 +1,87 @@
 #pragma once
 
 #include <span>
+#include <unordered_map>
+#include <vector>
 
-#include "android/runtime/annotator/span_features.h"
+#include "android/runtime/annotator/bucket_table.h"
+#include "android/runtime/annotator/tokenizer.h"
 #include "device/runtime/executor.h"
 
 namespace textlite::android {
+
+/// How a network sees text. A token is the mean embedding of its character n-grams. A span is the tokens
+/// around each of its two ends, then the mean of its tokens, then their number. Threads may share it.
+class SpanFeatures {
+ public:
+  /// The table must outlive this.
+  SpanFeatures(const wire::FeatureOptions& options, const BucketTable& table);
+
+  const SpanTokenizer& tokenizer() const { return tokenizer_; }
+  size_t token_size() const { return table_.matrix().columns + (has_case_flag_ ? 1 : 0); }
+  size_t span_size() const;
+  /// The tokens of a span and those around it that its vector holds.
+  Span with_context(Span tokens) const { return tokens.widened(tokens_before_, tokens_after_); }
+
+  /// Whether enough of the tokens' characters are ones that the network was trained on.
+  bool supports(const Text& text, std::span<const Span> tokens) const;
+
+  /// The buckets of a token's n-grams. An empty token is padding.
+  std::vector<int32_t> buckets_of(std::string_view token) const;
+  /// Writes `token_size()` values over zeros.
+  void embed_token(std::string_view token, std::span<float> vector) const;
+
+  /// Appends `span_size()` values, given the vector of each token.
+  void append_span(std::span<const float* const> token_vectors, Span tokens, std::vector<float>& out) const;
+
+ private:
+  /// The token in the form that is hashed, "^ab00$" for "Ab12", in bytes or in code points.
+  std::u32string normalized(std::string_view token) const;
+
+  const BucketTable& table_;
+  SpanTokenizer tokenizer_;
+  CodePointRanges supported_;
+  float least_supported_share_;
+
+  int32_t buckets_;
+  std::vector<int32_t> ngram_sizes_;
+  int32_t longest_word_;
+  bool counts_code_points_;
+  bool has_case_flag_;
+  bool zeroes_digits_;
+  bool lowers_case_;
+  std::vector<float> padding_;
+
+  int32_t tokens_before_ = 0;
+  int32_t first_tokens_ = 0;
+  int32_t last_tokens_ = 0;
+  int32_t tokens_after_ = 0;
+  bool has_mean_ = false;
+  bool has_length_ = false;
+};
+
+/// The vectors of one text's tokens, each computed once.
+class TokenVectors {
+ public:
+  TokenVectors(const SpanFeatures& features, const Text& text) : features_(features), text_(text) {}
+
+  /// They last as long as this does.
+  std::vector<const float*> of(std::span<const Span> tokens);
+
+ private:
+  const SpanFeatures& features_;
+  const Text& text_;
+  std::unordered_map<std::string_view, std::vector<float>> known_;
+};
+
+/// Throws ErrorCode::Damaged unless an option lies in the range.
+int32_t checked_option(std::string_view name, int32_t value, int32_t lowest, int32_t highest);
 
 /// One of the annotator's .tflite networks, which take the vectors of spans. Threads may share it.
 class SpanNetwork {
  public:
   /// Runs the network once, to check that it gives `outputs` floats for a span.
-  SpanNetwork(const Bytes& tflite, const FlatTable& feature_options, const BucketTable& table,
+  SpanNetwork(const Bytes& tflite, const wire::FeatureOptions& options, const BucketTable& table,
               size_t outputs);
 
   const SpanFeatures& features() const { return features_; }

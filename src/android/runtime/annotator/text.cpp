@@ -2,6 +2,8 @@
 
 #include <unicode/utf16.h>
 
+#include <map>
+
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 
@@ -25,6 +27,18 @@ Text::Text(std::string_view utf8) : utf8_(utf8) {
   }
   byte_offsets_.push_back(static_cast<int32_t>(utf8.size()));
   index_of_unit_.push_back(whole().end);
+}
+
+std::vector<AnnotatedSpan> without_overlaps(std::vector<AnnotatedSpan> best_first) {
+  std::vector<AnnotatedSpan> kept;
+  std::map<int32_t, Span> taken_by_end;
+  for (AnnotatedSpan& entity : best_first) {
+    const auto next = taken_by_end.upper_bound(entity.span.start);
+    if (next != taken_by_end.end() && next->second.overlaps(entity.span)) continue;
+    taken_by_end.emplace(entity.span.end, entity.span);
+    kept.push_back(std::move(entity));
+  }
+  return kept;
 }
 
 }  // namespace textlite::android

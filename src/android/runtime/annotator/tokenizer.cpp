@@ -11,11 +11,6 @@
 namespace textlite::android {
 namespace {
 
-namespace tokenizer_field {
-enum Options { kRoles = 18, kMixedRanges = 22, kMethod = 25, kKeepsWhiteSpace = 26, kSplitsScripts = 30 };
-enum Range { kStart, kEnd, kRole, kScript };
-}  // namespace tokenizer_field
-
 enum RoleBit { kSplitsBefore = 1, kSplitsAfter = 2, kIsDropped = 4 };
 
 }  // namespace
@@ -24,15 +19,13 @@ bool is_white_space(std::u32string_view code_points) {
   return std::ranges::all_of(code_points, [](char32_t code_point) { return u_isUWhiteSpace(code_point); });
 }
 
-CodePointRanges::CodePointRanges(const std::vector<FlatTable>& tables) {
-  for (const FlatTable& table : tables) {
-    const int32_t role = table.integer(tokenizer_field::kRole);
+CodePointRanges::CodePointRanges(const flatbuffers::Vector<flatbuffers::Offset<wire::StoredRange>>* stored) {
+  for (const wire::StoredRange* range : or_empty(stored)) {
+    const int32_t role = range->role();
     if ((role & kIsDropped) != 0 && (role & kSplitsAfter) == 0) {
       fail(ErrorCode::Unsupported, "dropping characters from inside a token is not implemented");
     }
-    ranges_.push_back({{table.integer(tokenizer_field::kStart), table.integer(tokenizer_field::kEnd)},
-                       role,
-                       table.integer(tokenizer_field::kScript)});
+    ranges_.push_back({{range->start(), range->end()}, role, range->script()});
   }
   std::ranges::stable_sort(ranges_, {}, [](const Range& range) { return range.code_points.start; });
 }
@@ -48,12 +41,12 @@ size_t CodePointRanges::count_inside(std::u32string_view code_points) const {
   return std::ranges::count_if(code_points, [&](char32_t code_point) { return find(code_point) != nullptr; });
 }
 
-SpanTokenizer::SpanTokenizer(const FlatTable& feature_options)
-    : method_(static_cast<Method>(feature_options.integer(tokenizer_field::kMethod, 1))),
-      roles_(feature_options.tables(tokenizer_field::kRoles)),
-      split_by_role_when_mixed_(feature_options.tables(tokenizer_field::kMixedRanges)),
-      splits_between_scripts_(feature_options.flag(tokenizer_field::kSplitsScripts)),
-      keeps_white_space_(feature_options.flag(tokenizer_field::kKeepsWhiteSpace)) {
+SpanTokenizer::SpanTokenizer(const wire::FeatureOptions& options)
+    : method_(static_cast<Method>(options.tokenization())),
+      roles_(options.roles()),
+      split_by_role_when_mixed_(options.mixed_ranges()),
+      splits_between_scripts_(options.splits_between_scripts()),
+      keeps_white_space_(options.keeps_white_space()) {
   if (method_ < Method::Roles || method_ > Method::Mixed) {
     fail(ErrorCode::Unsupported, "the tokenization type {} is not implemented", static_cast<int>(method_));
   }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <android_annotator_generated.h>
+
 #include <vector>
 
 #include "android/runtime/annotator/text.h"
-#include "device/base/flat_table.h"
+#include "android/runtime/wire.h"
 
 namespace textlite::android {
 
@@ -16,7 +18,7 @@ class CodePointRanges {
     int32_t script = -2;
   };
 
-  explicit CodePointRanges(const std::vector<FlatTable>& tables);
+  explicit CodePointRanges(const flatbuffers::Vector<flatbuffers::Offset<wire::StoredRange>>* stored);
 
   /// Null outside of all.
   const Range* find(char32_t code_point) const;
@@ -30,7 +32,7 @@ class CodePointRanges {
 /// by each where it suits.
 class SpanTokenizer {
  public:
-  explicit SpanTokenizer(const FlatTable& feature_options);
+  explicit SpanTokenizer(const wire::FeatureOptions& options);
 
   std::vector<Span> tokenize(const Text& text) const;
 

@@ -2,92 +2,90 @@
 
 #include <zlib.h>
 
-#include "android/runtime/layout.h"
 #include "device/base/error.h"
 
-namespace textlite::android::language_file {
+namespace textlite::android {
 namespace {
 
-ngrams::Matrix read_matrix(const FlatTable& table) {
-  const auto type_number = table.number<uint8_t>(kType);
-  if (type_number >= std::size(kMatrixTypes)) {
-    fail(ErrorCode::Unsupported, "the matrix type {} is not implemented", type_number);
+ngrams::Matrix read_matrix(const wire::StoredMatrix* field) {
+  const wire::StoredMatrix& stored = or_empty(field);
+  if (stored.type() >= std::size(kMatrixTypes)) {
+    fail(ErrorCode::Unsupported, "the matrix type {} is not implemented", stored.type());
   }
-  ngrams::Matrix matrix{kMatrixTypes[type_number], table.integer(kRows), table.integer(kColumns)};
+  ngrams::Matrix matrix{kMatrixTypes[stored.type()], stored.rows(), stored.columns()};
   const bool is_float = matrix.type == ngrams::MatrixType::Float32;
-  matrix.data = is_float ? table.vector_bytes(kFloats, sizeof(float)) : table.vector_bytes(kQuantized);
-  if (!is_float && matrix.type != ngrams::MatrixType::BFloat16) {
-    matrix.scales = table.vector_bytes(kScales, sizeof(uint16_t));
-  }
+  matrix.data = is_float ? bytes_of(stored.floats()) : bytes_of(stored.quantized());
+  if (!is_float && matrix.type != ngrams::MatrixType::BFloat16) matrix.scales = bytes_of(stored.scales());
   return matrix;
 }
 
 }  // namespace
 
-uint32_t checksum_of(const FlatTable& root) {
+uint32_t checksum_of(const wire::LanguageRoot& root) {
   uLong checksum = 0;
   const auto add = [&](std::string_view bytes) {
-    if (!bytes.empty())
-      checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+    checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
   };
-  const auto add_fields = [&](int list, std::initializer_list<std::string_view> labels) {
-    for (const FlatTable& table : root.tables(list)) {
-      int field = 0;
-      for (const std::string_view label : labels) {
-        add(label);
-        add(table.has(field) ? table.text(field) : "empty");
-        ++field;
-      }
-    }
+  const auto add_field = [&](std::string_view label, const auto* field) {
+    add(label);
+    add(field != nullptr ? std::string_view(reinterpret_cast<const char*>(field->Data()), field->size())
+                         : "empty");
   };
   add("|Parameters:");
-  add_fields(kParameters, {"|name:", "|value:"});
+  for (const wire::Parameter* parameter : or_empty(root.parameters())) {
+    add_field("|name:", parameter->name());
+    add_field("|value:", parameter->value());
+  }
   add("|Inputs:");
-  add_fields(kInputs, {"|name:", "|type:", "|sub-type:", "|data:"});
+  for (const wire::NamedInput* input : or_empty(root.inputs())) {
+    add_field("|name:", input->name());
+    add_field("|type:", input->type());
+    add_field("|sub-type:", input->subtype());
+    add_field("|data:", input->data_file());
+  }
   return checksum;
 }
 
-FlatTable open(std::span<const uint8_t> file) {
-  const FlatTable root = check_layout(kLanguageFile, file).root;
-  if (root.has(kChecksum) && root.number<uint32_t>(kChecksum) != checksum_of(root)) {
+LanguageFile::LanguageFile(const Bytes& file)
+    : bytes(file.aligned(kWireAlignment)),
+      root(&verified_root<wire::LanguageRoot>(bytes.view(), kLanguageFile)) {
+  if (root->checksum() && root->checksum() != checksum_of(*root)) {
     fail(ErrorCode::Damaged, "its checksum is wrong; get the file again");
   }
-  return root;
-}
-
-Parameters read_parameters(const FlatTable& root) {
-  Parameters parameters;
-  for (const FlatTable& parameter : root.tables(kParameters)) {
-    parameters.set(parameter.text(kParameterName), parameter.text(kParameterValue));
-  }
-  return parameters;
-}
-
-size_t network_input(const FlatTable& root) {
-  const std::vector<FlatTable> inputs = root.tables(kInputs);
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    if (inputs[index].text(kInputName) == "language-identifier-network") return index;
+  for (const wire::NamedInput* input : or_empty(root->inputs())) {
+    if (text_of(input->name()) == "language-identifier-network") {
+      network = in_context("its network", [&] {
+        return &verified_root<wire::LanguageNetwork>(bytes_of(input->data_file()), kLanguageNetworkFile);
+      });
+      return;
+    }
+    ++network_input;
   }
   fail(ErrorCode::Damaged, "it has no language-identifier-network");
 }
 
-ngrams::Network read_network(const FlatTable& root) {
-  const std::span<const uint8_t> bytes = root.tables(kInputs)[network_input(root)].vector_bytes(kInputData);
-  const FlatTable network =
-      in_context("its network", [&] { return check_layout(kLanguageNetworkFile, bytes).root; });
+Parameters LanguageFile::read_parameters() const {
+  Parameters parameters;
+  for (const wire::Parameter* parameter : or_empty(root->parameters())) {
+    parameters.set(text_of(parameter->name()), text_of(parameter->value()));
+  }
+  return parameters;
+}
+
+ngrams::Network LanguageFile::read_network() const {
   std::vector<ngrams::EmbeddingTable> tables;
-  for (const FlatTable& table : network.tables(kEmbeddings)) {
-    const ngrams::Matrix matrix = read_matrix(table.table(kEmbeddingMatrix));
+  for (const wire::StoredEmbedding* table : or_empty(network->embeddings())) {
+    const ngrams::Matrix matrix = read_matrix(table->matrix());
     if (matrix.type == ngrams::MatrixType::BFloat16) {
       fail(ErrorCode::Damaged, "embedding {} is bfloat16, which is for layers only", tables.size());
     }
-    tables.push_back({matrix, table.integer(kEmbeddingFeatures)});
+    tables.push_back({matrix, table->features()});
   }
   std::vector<ngrams::DenseLayer> layers;
-  for (const FlatTable& layer : network.tables(kLayers)) {
-    layers.push_back({read_matrix(layer.table(kLayerWeights)), read_matrix(layer.table(kLayerBias))});
+  for (const wire::StoredLayer* layer : or_empty(network->layers())) {
+    layers.push_back({read_matrix(layer->weights()), read_matrix(layer->bias())});
   }
   return {std::move(tables), std::move(layers)};
 }
 
-}  // namespace textlite::android::language_file
+}  // namespace textlite::android

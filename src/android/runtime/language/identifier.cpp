@@ -1,6 +1,7 @@
 #include "android/runtime/language/identifier.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "android/runtime/language/file.h"
 #include "android/runtime/softmax.h"
@@ -43,12 +44,10 @@ std::vector<LanguageFeature> features_for(const ngrams::Network& network, std::s
 
 }  // namespace
 
-LanguageIdentifier::LanguageIdentifier(const Bytes& file)
-    : LanguageIdentifier(file, language_file::open(file.view())) {}
+LangIdModel::LangIdModel(const Bytes& file) : LangIdModel(LanguageFile(file)) {}
 
-LanguageIdentifier::LanguageIdentifier(Bytes file, const FlatTable& root)
-    : file_(std::move(file)), network_(language_file::read_network(root)) {
-  const Parameters parameters = language_file::read_parameters(root);
+LangIdModel::LangIdModel(const LanguageFile& file) : file_(file.bytes), network_(file.read_network()) {
+  const Parameters parameters = file.read_parameters();
   features_ = features_for(network_, parameters.text("language_identifier_features"));
   version_ = parameters.integer("model_version", 0, INT32_MIN, INT32_MAX);
   min_letter_bytes_ = parameters.integer("min_text_size_in_bytes", 0, 0, INT32_MAX);
@@ -69,8 +68,8 @@ LanguageIdentifier::LanguageIdentifier(Bytes file, const FlatTable& root)
     thresholds_.push_back(own_thresholds.real(code, usual_threshold));
 }
 
-std::span<const std::vector<ngrams::WeightedRow>> LanguageIdentifier::extract(std::string_view text,
-                                                                              Scratch& scratch) const {
+std::span<const std::vector<ngrams::WeightedRow>> LangIdModel::extract(std::string_view text,
+                                                                       Scratch& scratch) const {
   scratch.words.split(text, lower_case_);
   if (scratch.words.letter_bytes() < min_letter_bytes_) return {};
   scratch.features.resize(features_.size());
@@ -80,7 +79,7 @@ std::span<const std::vector<ngrams::WeightedRow>> LanguageIdentifier::extract(st
   return scratch.features;
 }
 
-std::span<const float> LanguageIdentifier::logits(std::string_view text, Scratch& scratch) const {
+std::span<const float> LangIdModel::logits(std::string_view text, Scratch& scratch) const {
   const auto features = extract(text, scratch);
   if (features.empty()) return {};
   const std::span<const float> logits = network_.logits(features, scratch.network);
@@ -88,21 +87,21 @@ std::span<const float> LanguageIdentifier::logits(std::string_view text, Scratch
   return logits;
 }
 
-std::string_view LanguageIdentifier::decide(std::span<const float> logits) const {
+std::string_view LangIdModel::decide(std::span<const float> logits) const {
   if (logits.empty()) return kUndetermined;
   const size_t best = std::ranges::max_element(logits) - logits.begin();
   return probability_of_best(logits, best) < thresholds_.at(best) ? kUndetermined : languages_[best];
 }
 
-std::string_view LanguageIdentifier::identify(std::string_view text, Scratch& scratch) const {
+std::string_view LangIdModel::identify(std::string_view text, Scratch& scratch) const {
   return decide(logits(text, scratch));
 }
 
-std::vector<LanguageGuess> LanguageIdentifier::rank(std::string_view text, Scratch& scratch) const {
+std::vector<LanguageGuess> LangIdModel::rank(std::string_view text, Scratch& scratch) const {
   return rank(logits(text, scratch));
 }
 
-std::vector<LanguageGuess> LanguageIdentifier::rank(std::span<const float> logits) {
+std::vector<LanguageGuess> LangIdModel::rank(std::span<const float> logits) {
   if (logits.empty()) return {};
   std::vector<LanguageGuess> guesses;
   guesses.reserve(logits.size());
@@ -111,6 +110,38 @@ std::vector<LanguageGuess> LanguageIdentifier::rank(std::span<const float> logit
   }
   std::ranges::stable_sort(guesses, std::greater(), &LanguageGuess::probability);
   return guesses;
+}
+
+LanguageRanking::LanguageRanking(const LangIdModel& model, const std::vector<std::string>& wanted)
+    : model_(model), competes_(model_.languages().size(), wanted.empty()) {
+  const std::span<const std::string_view> codes = model_.languages();
+  for (const std::string& code : wanted) {
+    const auto found = std::ranges::find(codes, utf8::fold_case(code), utf8::fold_case);
+    if (found == codes.end()) {
+      fail(ErrorCode::BadInput, "it has no language '{}'; `textlite inspect` lists its codes", code);
+    }
+    competes_[found - codes.begin()] = true;
+  }
+}
+
+std::vector<ScoredLabel> LanguageRanking::rank(std::string_view text, size_t top_k) {
+  const std::span<const float> all_logits = model_.logits(text, scratch_);
+  std::vector<float> logits(all_logits.begin(), all_logits.end());
+  for (size_t language = 0; language < logits.size(); ++language) {
+    if (!competes_[language]) logits[language] = -std::numeric_limits<float>::infinity();
+  }
+  const std::vector<LanguageGuess> guesses = LangIdModel::rank(logits);
+  std::vector<ScoredLabel> labels;
+  if (model_.decide(logits) == kUndetermined) {
+    labels.push_back({-1, std::string(kUndetermined), guesses.empty() ? 1 : 1 - guesses[0].probability});
+  }
+  for (const auto [language, probability] : guesses) {
+    if (top_k > 0 && labels.size() >= top_k) break;
+    if (!competes_[language]) continue;
+    labels.push_back(
+        {static_cast<int32_t>(language), std::string(model_.languages()[language]), probability});
+  }
+  return labels;
 }
 
 }  // namespace textlite::android

@@ -1,15 +1,18 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "android/runtime/language/features.h"
 #include "device/base/bytes.h"
-#include "device/base/flat_table.h"
 #include "device/ngrams/network.h"
+#include "device/tasks/prediction.h"
 
 namespace textlite::android {
+
+struct LanguageFile;
 
 /// The code for a text whose language is not known.
 inline constexpr std::string_view kUndetermined = "und";
@@ -20,7 +23,7 @@ struct LanguageGuess {
 };
 
 /// Android's lang_id.model, read in place. Immutable: threads may share it, each with a Scratch of its own.
-class LanguageIdentifier {
+class LangIdModel {
  public:
   struct Scratch {
     Words words;
@@ -30,7 +33,7 @@ class LanguageIdentifier {
   };
 
   /// Checks everything, and throws for a file that is damaged or needs what is not implemented.
-  explicit LanguageIdentifier(const Bytes& file);
+  explicit LangIdModel(const Bytes& file);
 
   int32_t version() const { return version_; }
   const ngrams::Network& network() const { return network_; }
@@ -55,7 +58,7 @@ class LanguageIdentifier {
   static std::vector<LanguageGuess> rank(std::span<const float> logits);
 
  private:
-  LanguageIdentifier(Bytes file, const FlatTable& root);
+  explicit LangIdModel(const LanguageFile& file);
 
   Bytes file_;
   ngrams::Network network_;
@@ -65,6 +68,22 @@ class LanguageIdentifier {
   int32_t version_ = 0;
   size_t min_letter_bytes_ = 0;
   bool lower_case_ = false;
+};
+
+/// Asks a LangIdModel, which must outlive it, for labels like a classifier's. One thread at a time.
+class LanguageRanking {
+ public:
+  /// Only the `wanted` languages compete, or all if there are none. Throws for a code that the model lacks.
+  LanguageRanking(const LangIdModel& model, const std::vector<std::string>& wanted);
+
+  /// At most `top_k` labels, or all for 0, best first. Where Android answers `und`, that leads, with the
+  /// probability that the best language is wrong.
+  std::vector<ScoredLabel> rank(std::string_view text, size_t top_k);
+
+ private:
+  const LangIdModel& model_;
+  std::vector<bool> competes_;
+  LangIdModel::Scratch scratch_;
 };
 
 }  // namespace textlite::android

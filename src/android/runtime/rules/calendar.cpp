@@ -155,6 +155,20 @@ bool parse_as(const char16_t* form, std::u16string_view text, UCalendar* calenda
 
 }  // namespace
 
+Granularity DateFields::granularity() const {
+  if (second || shifts(Unit::Second)) return Granularity::Second;
+  if (minute || shifts(Unit::Minute)) return Granularity::Minute;
+  if (hour || shifts(Unit::Hour)) return Granularity::Hour;
+  if (day || weekday || shifts(Unit::Day)) return Granularity::Day;
+  if (shifts(Unit::Week)) return Granularity::Week;
+  if (month || shifts(Unit::Month)) return Granularity::Month;
+  return year || shifts(Unit::Year) ? Granularity::Year : Granularity::None;
+}
+
+bool DateFields::is_time_of_day() const {
+  return !year && !month && !day && !weekday && (!shift || shift->unit >= Unit::Hour);
+}
+
 std::vector<Locale> parse_locales(const std::string& tags) {
   std::vector<Locale> locales;
   for (const std::string_view tag : split_list(tags, ',')) locales.push_back(parse_locale(std::string(tag)));

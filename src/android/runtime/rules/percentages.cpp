@@ -8,21 +8,6 @@
 namespace textlite::android {
 namespace {
 
-namespace number_field {
-enum {
-  kEnabled,
-  kScore,
-  kModes = 3,
-  kUses,
-  kSigns = 10,
-  kPercentPriority = 12,
-  kDigitLimit = 14,
-  kPercentUses
-};
-}
-
-constexpr uint32_t kSelectionUse = 1;
-
 constexpr std::u32string_view kDecimalPoints = U".\uFE52\uFF0E";
 constexpr std::u32string_view kMinusSigns = U"-\u02D7\u2212\uFF0D";
 constexpr std::u32string_view kNumberSigns = U"#\uFE5F\uFF03";
@@ -107,11 +92,6 @@ class NumberRuns {
 
 }  // namespace
 
-bool scans_for_selection(const FlatTable& options) {
-  return options.flag(number_field::kEnabled) &&
-         (options.number(number_field::kUses, ~0U) & kSelectionUse) != 0;
-}
-
 std::optional<int32_t> value_of_digits(std::u32string_view digits) {
   constexpr size_t kMostDigits = 10;
   if (digits.empty() || digits.size() > kMostDigits) return std::nullopt;
@@ -123,29 +103,25 @@ std::optional<int32_t> value_of_digits(std::u32string_view digits) {
   return value <= INT32_MAX ? std::optional<int32_t>(value) : std::nullopt;
 }
 
-Percentages::Percentages(const FlatTable& number_options)
-    : modes_{number_options.integer(number_field::kModes, Modes::kAll)},
-      score_(number_options.real(number_field::kScore, 1)),
-      priority_(number_options.real(number_field::kPercentPriority, 1)),
-      number_bytes_limit_(number_options.integer(number_field::kDigitLimit, 20)) {
-  if (!number_options.flag(number_field::kEnabled)) return;
-  if ((number_options.number<uint32_t>(number_field::kPercentUses) & kSelectionUse) == 0) return;
-  for (const std::string_view sign : split_list(number_options.text(number_field::kSigns), '\0')) {
+Percentages::Percentages(const wire::NumberOptions& options) : options_(&options) {
+  if (!options.enabled() || !serves_selection(options.percent_uses())) return;
+  for (const std::string_view sign : split_list(text_of(options.percent_signs()), '\0')) {
     std::erase(signs_.emplace_back(sign), ' ');
   }
   std::ranges::sort(signs_);
 }
 
-void Percentages::find(const Text& text, Mode mode, std::vector<Entity>& found) const {
-  if (!enabled() || !modes_.has(mode)) return;
-  const NumberRuns runs(text, number_bytes_limit_);
+void Percentages::find(const Text& text, AnnotatorMode mode, std::vector<AnnotatedSpan>& found) const {
+  if (!enabled() || !Modes{options_->modes()}.has(mode)) return;
+  const NumberRuns runs(text, options_->number_bytes_limit());
   for (int32_t number = 0; number < runs.count(); ++number) {
     if (!runs.is_number(number)) continue;
     const int32_t first = runs.is_one_of(number - 1, kMinusSigns) ? number - 1 : number;
     const int32_t sign = runs.is_space(number + 1) ? number + 2 : number + 1;
     if (sign < runs.count() && std::binary_search(signs_.begin(), signs_.end(), text.utf8(runs.span(sign))) &&
         runs.may_precede_number(first - 1) && runs.may_follow_sign(sign + 1)) {
-      found.push_back({runs.span(first).joined(runs.span(sign)), "percentage", score_, priority_});
+      found.push_back({runs.span(first).joined(runs.span(sign)), "percentage", options_->score(),
+                       options_->percent_priority()});
     }
   }
 }

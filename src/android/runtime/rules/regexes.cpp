@@ -12,10 +12,6 @@
 namespace textlite::android {
 namespace {
 
-namespace compressed_field {
-enum { kBytes, kSize };
-}
-
 // Android's largest model has 330 patterns, in 200 kB. The longest has 7 kB.
 constexpr size_t kMostPatterns = 4096;
 constexpr size_t kLongestPattern = 64'000;
@@ -63,9 +59,9 @@ RegexReader::RegexReader() : stream_(std::make_unique<z_stream>()) {
 
 RegexReader::~RegexReader() { inflateEnd(stream_.get()); }
 
-std::string RegexReader::inflated(const FlatTable& compressed) {
-  const std::span<const uint8_t> bytes = compressed.vector_bytes(compressed_field::kBytes);
-  const auto size = compressed.number<uint32_t>(compressed_field::kSize);
+std::string RegexReader::inflated(const wire::Compressed& compressed) {
+  const std::span<const uint8_t> bytes = bytes_of(compressed.bytes());
+  const uint32_t size = compressed.size();
   // With a byte to spare, zlib reads the slice to its end, and a pattern that is too long shows.
   std::string pattern(std::min<size_t>(size, kLongestPattern) + 1, '\0');
   stream_->next_in = const_cast<Bytef*>(bytes.data());
@@ -81,10 +77,10 @@ std::string RegexReader::inflated(const FlatTable& compressed) {
   return pattern;
 }
 
-Regex RegexReader::read(const FlatTable& rule, int text_field, int compressed_field, std::string_view label) {
-  const FlatTable compressed = rule.table(compressed_field);
+Regex RegexReader::read(const flatbuffers::String* text, const wire::Compressed* compressed,
+                        std::string_view label) {
   const std::string pattern =
-      compressed.has(compressed_field::kBytes) ? inflated(compressed) : std::string(rule.text(text_field));
+      or_empty(compressed).bytes() != nullptr ? inflated(*compressed) : std::string(text_of(text));
   total_bytes_ += pattern.size();
   if (count_ >= kMostPatterns || pattern.size() > kLongestPattern || total_bytes_ > kMostPatternBytes) {
     fail(ErrorCode::TooLarge, "its patterns are over the limits: {} of them, {} bytes each and {} in all",
@@ -93,10 +89,10 @@ Regex RegexReader::read(const FlatTable& rule, int text_field, int compressed_fi
   if (pattern.empty() || utf8::find_invalid(pattern) != std::string_view::npos) {
     fail(ErrorCode::Damaged, "pattern {} ({}) is empty or not UTF-8; get the file again", count_, label);
   }
-  const Text text(pattern);
+  const Text units(pattern);
   UErrorCode status = U_ZERO_ERROR;
   RegexHandle compiled(
-      uregex_open(text.utf16().data(), static_cast<int32_t>(text.utf16().size()), 0, nullptr, &status));
+      uregex_open(units.utf16().data(), static_cast<int32_t>(units.utf16().size()), 0, nullptr, &status));
   const int32_t groups = uregex_groupCount(compiled.get(), &status) + 1;
   if (U_FAILURE(status)) {
     fail(ErrorCode::Damaged, "pattern {} ({}) is not a regular expression: {}", count_, label,

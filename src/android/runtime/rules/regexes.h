@@ -1,12 +1,14 @@
 #pragma once
 
+#include <android_annotator_generated.h>
+
 #include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
 
 #include "android/runtime/annotator/text.h"
-#include "device/base/flat_table.h"
+#include "android/runtime/wire.h"
 #include "device/base/function_ref.h"
 
 struct URegularExpression;
@@ -36,10 +38,11 @@ class RegexReader {
   RegexReader(const RegexReader&) = delete;
   ~RegexReader();
 
-  Regex read(const FlatTable& rule, int text_field, int compressed_field, std::string_view label);
+  /// A rule has one of the two.
+  Regex read(const flatbuffers::String* text, const wire::Compressed* compressed, std::string_view label);
 
  private:
-  std::string inflated(const FlatTable& compressed);
+  std::string inflated(const wire::Compressed& compressed);
 
   std::unique_ptr<z_stream_s> stream_;
   size_t count_ = 0;

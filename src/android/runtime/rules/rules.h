@@ -3,28 +3,48 @@
 #include <span>
 #include <vector>
 
+#include "android/runtime/annotator/text.h"
 #include "android/runtime/rules/date_rules.h"
-#include "android/runtime/rules/pattern_rule.h"
 #include "android/runtime/rules/percentages.h"
+#include "android/runtime/rules/regexes.h"
 
 namespace textlite::android {
+
+/// A regular expression that finds one kind of entity: e-mail addresses, flights, card numbers.
+class PatternRule {
+ public:
+  PatternRule(const wire::StoredPattern& rule, RegexReader& regexes);
+
+  std::string_view label() const { return regex_.label; }
+  void find(const Text& text, AnnotatorMode mode, Matchers& matchers,
+            std::vector<AnnotatedSpan>& found) const;
+
+ private:
+  Span span_of(const Match& match) const;
+
+  const wire::StoredPattern* rule_;
+  Regex regex_;
+  std::vector<int32_t> span_groups_;
+};
 
 struct RuleSession;
 
 /// All that an annotator finds without its networks. Threads may share it.
 class Rules {
  public:
-  explicit Rules(const FlatTable& root);
+  explicit Rules(const wire::AnnotatorRoot& root);
 
   /// The names of the kinds of rule in this model that are not implemented, and so keep it from loading.
-  static std::vector<std::string_view> unimplemented(const FlatTable& root);
+  static std::vector<std::string_view> unimplemented(const wire::AnnotatorRoot& root);
 
   std::span<const PatternRule> patterns() const { return patterns_; }
   const DateRules& dates() const { return dates_; }
   const Percentages& percentages() const { return percentages_; }
 
-  /// Adds every match. For Mode::Classify the text is the selection, and only a match of all of it counts.
-  void find(const Text& text, Mode mode, RuleSession& session, std::vector<Entity>& found) const;
+  /// Adds every match. For AnnotatorMode::Classify the text is the selection, and only a match of all of it
+  /// counts.
+  void find(const Text& text, AnnotatorMode mode, RuleSession& session,
+            std::vector<AnnotatedSpan>& found) const;
 
  private:
   std::vector<PatternRule> patterns_;

@@ -1,16 +1,12 @@
-#include "tools/jobs/android_quantization.h"
+#include "android/tools/quantization.h"
 
 #include "android/runtime/annotator/annotator.h"
 #include "android/runtime/annotator/classifier.h"
 #include "android/runtime/language/identifier.h"
-#include "android/runtime/layout.h"
-#include "android/tools/annotator.h"
-#include "android/tools/language.h"
+#include "android/tools/rewrite.h"
 #include "device/base/error.h"
-#include "device/base/mapped_file.h"
-#include "device/base/output_file.h"
 
-namespace textlite::jobs {
+namespace textlite::android {
 namespace {
 
 struct AndroidAgreement {
@@ -34,9 +30,9 @@ struct RewrittenAndroidFile {
 /// What the user asked for.
 class AndroidRewrite {
  public:
-  AndroidRewrite(const QuantizeFileOptions& options, Reporter& reporter)
-      : path_(options.input), common_(options.quantization), options_(options), reporter_(reporter) {
-    const quantize::QuantizationOptions& common = options.quantization;
+  AndroidRewrite(const std::string& path, const quantize::QuantizationOptions& common,
+                 const ShrinkOptions& options, Reporter& reporter)
+      : path_(path), common_(common), options_(options), reporter_(reporter) {
     if (common.fallback_to_float || !common.trim_vocabulary.empty() || common.inputs_type != DType::Float32 ||
         common.outputs_type != DType::Float32) {
       fail(ErrorCode::Usage,
@@ -56,14 +52,13 @@ class AndroidRewrite {
   }
 
   RewrittenAndroidFile of_language_identifier(const Bytes& file) const {
-    const quantize::LanguageTypes types = language_types();
-    const auto original = in_context(path_, [&] { return android::LanguageIdentifier(file); });
-    RewrittenAndroidFile result{
-        in_context(path_, [&] { return quantize::rewrite_language_identifier(file, types); })};
-    const android::LanguageIdentifier rewritten(result.file);
+    const LanguageTypes types = language_types();
+    const auto original = in_context(path_, [&] { return LangIdModel(file); });
+    RewrittenAndroidFile result{in_context(path_, [&] { return rewrite_language_identifier(file, types); })};
+    const LangIdModel rewritten(result.file);
     if (types.embeddings) warn_of_other_types(rewritten.network(), *types.embeddings);
 
-    android::LanguageIdentifier::Scratch scratch;
+    LangIdModel::Scratch scratch;
     for_each_text(common_.data, "Comparing", [&](const std::string& text) {
       ++result.agreement.texts;
       result.agreement.same_texts += original.identify(text, scratch) == rewritten.identify(text, scratch);
@@ -72,15 +67,15 @@ class AndroidRewrite {
   }
 
   RewrittenAndroidFile of_annotator(const Bytes& file) const {
-    quantize::TableChanges changes{annotator_bits(), options_.prune.value_or(0)};
-    const auto original = in_context(path_, [&] { return android::Annotator(file, android::UseRules::No); });
+    TableChanges changes{annotator_bits(), options_.prune.value_or(0)};
+    const auto original = in_context(path_, [&] { return Annotator(file, UseRules::No); });
     if (original.table() == nullptr)
       fail(ErrorCode::BadInput, "{}: it has only rules, and no table to shrink", path_);
     in_context(path_, [&] { check_rules(file); });
     if (changes.prune > 0) changes.bucket_uses = count_bucket_uses(original);
     RewrittenAndroidFile result{
-        in_context(path_, [&] { return quantize::rewrite_annotator(file, *original.table(), changes); })};
-    const android::Annotator rewritten(result.file, android::UseRules::No);
+        in_context(path_, [&] { return rewrite_annotator(file, *original.table(), changes); })};
+    const Annotator rewritten(result.file, UseRules::No);
 
     const ngrams::Matrix& before = original.table()->matrix();
     const ngrams::Matrix& after = rewritten.table()->matrix();
@@ -101,7 +96,7 @@ class AndroidRewrite {
     return std::nullopt;
   }
 
-  quantize::LanguageTypes language_types() const {
+  LanguageTypes language_types() const {
     using ngrams::MatrixType;
     if (options_.prune)
       fail(ErrorCode::Usage, "a language identifier has no pruning mask; leave out --prune");
@@ -122,7 +117,7 @@ class AndroidRewrite {
   }
 
   /// They are copied as they are, and damage should not pass into a new file.
-  static void check_rules(const Bytes& file) { const android::Annotator with_rules(file); }
+  static void check_rules(const Bytes& file) { const Annotator with_rules(file); }
 
   void warn_of_other_types(const ngrams::Network& network, ngrams::MatrixType wanted) const {
     for (const ngrams::EmbeddingTable& table : network.tables()) {
@@ -146,13 +141,13 @@ class AndroidRewrite {
     reporter_.progress(step, count, count);
   }
 
-  std::vector<uint64_t> count_bucket_uses(const android::Annotator& annotator) const {
-    const android::SpanFeatures& features = annotator.classifier()->network().features();
+  std::vector<uint64_t> count_bucket_uses(const Annotator& annotator) const {
+    const SpanFeatures& features = annotator.classifier()->network().features();
     std::vector<uint64_t> uses(annotator.table()->buckets());
     for (const int32_t padding : features.buckets_of("")) uses[padding] = UINT32_MAX;  // every text has it
     for_each_text(common_.calibration_dataset, "Counting n-grams", [&](const std::string& utf8) {
-      const android::Text text(utf8);
-      for (const android::Span token : features.tokenizer().tokenize(text)) {
+      const Text text(utf8);
+      for (const Span token : features.tokenizer().tokenize(text)) {
         for (const int32_t bucket : features.buckets_of(text.utf8(token))) ++uses[bucket];
       }
     });
@@ -160,17 +155,16 @@ class AndroidRewrite {
   }
 
   /// Rules do not change, and would only hide what the networks lose.
-  AndroidAgreement compare_networks(const android::Annotator& original,
-                                    const android::Annotator& rewritten) const {
-    android::AnnotatorSession before(original);
-    android::AnnotatorSession after(rewritten);
+  AndroidAgreement compare_networks(const Annotator& original, const Annotator& rewritten) const {
+    AnnotatorSession before(original);
+    AnnotatorSession after(rewritten);
     AndroidAgreement agreement;
     for_each_text(common_.data, "Comparing", [&](const std::string& text) {
-      const std::vector<android::Entity> expected = before.annotate(text);
-      const std::vector<android::Entity> found = after.annotate(text);
-      const size_t kept = std::ranges::count_if(found, [&](const android::Entity& entity) {
-        const auto match = std::ranges::lower_bound(
-            expected, entity.span.start, {}, [](const android::Entity& one) { return one.span.start; });
+      const std::vector<AnnotatedSpan> expected = before.annotate(text);
+      const std::vector<AnnotatedSpan> found = after.annotate(text);
+      const size_t kept = std::ranges::count_if(found, [&](const AnnotatedSpan& entity) {
+        const auto match = std::ranges::lower_bound(expected, entity.span.start, {},
+                                                    [](const AnnotatedSpan& one) { return one.span.start; });
         return match != expected.end() && match->span == entity.span && match->label == entity.label;
       });
       ++agreement.texts;
@@ -184,7 +178,7 @@ class AndroidRewrite {
 
   const std::string& path_;
   const quantize::QuantizationOptions& common_;
-  const QuantizeFileOptions& options_;
+  const ShrinkOptions& options_;
   Reporter& reporter_;
 };
 
@@ -207,14 +201,13 @@ void add_agreement_findings(const AndroidAgreement& agreement, const std::string
 
 }  // namespace
 
-QuantizedFile quantize_android_model(const QuantizeFileOptions& options, Reporter& reporter) {
-  const quantize::QuantizationOptions& common = options.quantization;
-  const AndroidRewrite rewrite(options, reporter);
-  const Bytes file = map_file(options.input);
-  const bool is_annotator = android::starts_as(android::kAnnotatorFile, file.view());
-  OutputFile out(options.output);
-  RewrittenAndroidFile result =
-      is_annotator ? rewrite.of_annotator(file) : rewrite.of_language_identifier(file);
+ShrunkModel quantize_android_model(const Bytes& file, const std::string& path,
+                                   const quantize::QuantizationOptions& common, const ShrinkOptions& options,
+                                   Reporter& reporter) {
+  const AndroidRewrite rewrite(path, common, options, reporter);
+  const bool is_annotator = kAnnotatorFile.marks(file.view());
+  RewrittenAndroidFile result = is_annotator ? rewrite.of_annotator(file.aligned(kWireAlignment))
+                                             : rewrite.of_language_identifier(file);
   if (common.data.empty()) {
     reporter.note("Give --data FILE to measure the agreement with the original on your own text.");
   } else {
@@ -227,11 +220,7 @@ QuantizedFile quantize_android_model(const QuantizeFileOptions& options, Reporte
            drop, *common.max_drop);
     }
   }
-  out.write(result.file.view());
-  reporter.poll();
-  out.commit();
-  return {options.output, options.has_mode ? std::optional(common.mode) : std::nullopt, file.size(),
-          result.file.size(), std::move(result.findings)};
+  return {result.file, std::move(result.findings)};
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::android
