@@ -103,7 +103,7 @@ test-threads:
 
 # Cross builds of the device library. They compile its dependencies from Debian's source packages.
 build-sources/sources.cmake:
-	tools/install-packages cmake dpkg-dev ninja-build
+	tools/install-packages cmake dpkg-dev ninja-build python3 unicode-data
 	tools/debian-sources build-sources
 
 # usage: $(call cross,FOLDER,TRIPLE,MORE CMAKE FLAGS). The assertions catch an index that a narrow size_t has cut.
@@ -115,7 +115,7 @@ endef
 
 # The unit tests, the C API's tests, damaged files and fuzz corpora. This machine's command makes the files.
 define test_cross
-cmake --build $(1) -j $(JOBS)
+cmake --build $(1) -j $(JOBS) -- -k 0
 ctest --test-dir $(1) -j $(JOBS) --output-on-failure
 TEXTLITE_DEVICE_BUILD=$(1) .venv/bin/pytest -q -n $(JOBS) -m cross tests/c_api tests/fuzz
 endef
