@@ -98,9 +98,10 @@ def trimmed(bench: Bench) -> Study:
     rows = [line.split("\t") for line in (bench.data / "langid" / "train.tsv").read_text().split("\n")]
     corpus = bench.work / "english-and-german.txt"
     corpus.write_text("".join(row[0] + "\n" for row in rows if row[-1] in ("en", "de")))
-    variants = {"trimmed int8-dynamic": ["int8-dynamic", "--trim-vocabulary", str(corpus)]}
+    test = bench.data / "stsb" / "test.tsv"
+    flags = ["int8-dynamic", "--trim-vocabulary", str(corpus), "--data", str(test)]
     model = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    return Study(model, corpus, bench.data / "stsb" / "test.tsv", variants)
+    return Study(model, corpus, test, {"trimmed int8-dynamic": flags})
 
 
 def resnet(bench: Bench) -> Study:
@@ -110,7 +111,7 @@ def resnet(bench: Bench) -> Study:
     parts = bench.split(
         "images.csv", pictures, lambda part: "image\n" + "".join(f"{path}\n" for path in part)
     )
-    return Study("microsoft/resnet-50", *parts, {"int8": ["int8"]})
+    return Study("microsoft/resnet-50", *parts, {"int8": ["int8", "--data", str(parts[1])]})
 
 
 STUDIES = {study.__name__: study for study in (sst2, stsb, wikigold, xquad, trimmed, resnet)}

@@ -106,6 +106,8 @@ def made_up_feeds(path: Path, runner: Runner, seed: int) -> dict[str | None, lis
 def quantize_ours(binary: Path, source: Path, mode: str, calibration: Path, output: Path) -> str:
     """A mark for the table, or the error."""
     arguments = ["quantize", source, output, "--quantize", mode, "--calibration-dataset", calibration]
+    # With other rows to check on, all of the calibration set calibrates, as it does for the peer.
+    arguments += ["--data", calibration.with_name("tests.jsonl"), "--max-drop", "100"]
     command = [str(part) for part in (binary, *arguments)]
     result = subprocess.run(command, capture_output=True, text=True)
     if "has no integer" not in result.stderr:
@@ -137,10 +139,11 @@ def quantize_theirs(source: Path, mode: str, feeds: dict[str | None, list[Feed]]
 def compare_file(binary: Path, source: Path, folder: Path) -> list[str]:
     runner = Runner(source)
     calibration, tests = made_up_feeds(source, runner, 1), made_up_feeds(source, runner, 2)
-    lines = [
-        json.dumps(feed, default=np.ndarray.tolist) + "\n" for feeds in calibration.values() for feed in feeds
-    ]
-    (folder / "calibration.jsonl").write_text("".join(lines))
+    for name, rows in {"calibration": calibration, "tests": tests}.items():
+        lines = [
+            json.dumps(feed, default=np.ndarray.tolist) + "\n" for feeds in rows.values() for feed in feeds
+        ]
+        (folder / f"{name}.jsonl").write_text("".join(lines))
     expected = runner.run_all(tests)
 
     def describe(model: Path) -> str:

@@ -90,8 +90,7 @@ Finding finding_of(const AccuracyLoss& loss, std::string key, std::string label,
 
 Finding check_quantized(const ModelFile& original, const ModelFile& quantized,
                         const QuantizationOptions& options, const InputSet& held_out, Reporter& reporter) {
-  const bool is_smoke_test = held_out.size() == 0;
-  const InputSet inputs = is_smoke_test ? built_in_inputs(original) : held_out;
+  const InputSet inputs = held_out.size() == 0 ? built_in_inputs(original) : held_out;
   const auto answers = [&](Session& session) { return answer_all(session, inputs, reporter); };
   ModelAnswers reference;
   try {
@@ -125,7 +124,9 @@ Finding check_quantized(const ModelFile& original, const ModelFile& quantized,
     finding.text += ", in near ties";
   }
   if (is_small) finding.text += "; --data FILE measures the loss";
-  if (!is_smoke_test) return finding;
+  // A command that was given rows always reports `agreement`, whose `data` says what it was measured on.
+  if (!options.data.empty() || !options.calibration_dataset.empty() || !options.trim_vocabulary.empty())
+    return finding;
   io::JsonWriter json;
   json.begin_object().field("rows", loss.rows).field("changed", loss.changed.size());
   return {"smoke_test", json.field("measure", loss.agreement.measure).end_object().text(), "smoke test",
