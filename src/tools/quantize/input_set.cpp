@@ -19,7 +19,6 @@ namespace {
 constexpr size_t kFeedsOfRow = 2;
 constexpr size_t kRowsInLongText = 48;
 constexpr size_t kLongestTensorOpening = 512;
-constexpr int kMadeUpSamples = 8;
 constexpr size_t kQuestionBytes = 24;
 
 /// A question, and a text that answers it.
@@ -32,6 +31,38 @@ constexpr std::pair<const char*, const char*> kBuiltInTexts[] = {
     {"Why did shares fall?", "Shares fell sharply because profits were poor."},
     {"What did James love?", "James loved the quiet little hotel near Lake Geneva."},
     {"What is dull?", "This book is dull, confused and far too long."},
+    {"When does the train leave?", "The last train to Edinburgh leaves at 11:40, from platform two."},
+    {"How much was the refund?", "I was charged twice, and the refund of $58 has still not arrived."},
+    {"Who wrote the report?", "The report was written by Amina Yusuf of the World Health Organization."},
+    {"Where is the museum?", "The museum is in Lisbon; it is small, but worth an afternoon."},
+    {"What did she lose?", "She lost her bank card on the bus and wants to order a new one."},
+    {"What do bees collect?", "Bees collect nectar, which they turn into honey."},
+    {"Who founded the company?", "Kenji Tanaka founded the company in Osaka in 1987."},
+    {"What was good?", "The acting was good, though the plot made very little sense."},
+    {"How many people voted?", "About 40,000 people voted in Sunday's election in Malta."},
+    {"What is missing?", "My parcel arrived today, but the charger is missing."},
+    {"Which river flooded?", "After a week of rain, the Danube flooded parts of Budapest."},
+    {"What should I take?", "You should take an umbrella, since storms are likely tonight."},
+    {"Who scored?", "Ortega scored in the final minute, and Valencia went top of the league."},
+    {"What did Apple announce?", "On Monday Apple announced a cheaper laptop for students."},
+    {"How was the room?", "The room was clean, but I would not stay there again."},
+    {"What can't he remember?", "He can't remember his password, so he can't log in."},
+    {"When was the bridge built?", "The bridge was built in 1932 and repaired after the war."},
+    {"What causes tides?", "Tides are caused mainly by the gravity of the Moon."},
+    {"Where did they move?", "Last spring the Okafors moved from Lagos to Toronto."},
+    {"What does the app do?", "Since the update the app crashes whenever I open a photo."},
+    {"Who resigned?", "Finance minister Elena Petrova resigned after a row over taxes."},
+    {"How long is the course?", "The course lasts six weeks and is free for beginners."},
+    {"What did the doctor prescribe?", "The doctor prescribed antibiotics and told me to rest."},
+    {"What was delicious?", "Wow, the soup was delicious! We'll definitely be back."},
+    {"Which planet is largest?", "Jupiter is the largest planet, and Mercury is the smallest."},
+    {"What rose?", "Oil prices rose by 3% as traders waited for news from Vienna."},
+    {"Who sings the song?", "The song is sung by Nina Simone, and it never fails to move me."},
+    {"What does she want to cancel?", "She wants to cancel her subscription before it renews in May."},
+    {"How did the sequel feel?", "Not bad exactly, but the sequel felt tired."},
+    {"Where is the meeting?", "Tomorrow's meeting is in the library, not in room 12."},
+    {"What did the police find?", "Police in Chicago found the stolen painting in a garage."},
+    {"What is the capital of Peru?", "Lima is the capital of Peru and its largest city."},
 };
 
 /// Reservoir sampling: keeps an even draw of what it is offered, in a random order.
@@ -282,13 +313,13 @@ InputSet inputs_from_texts(const Description& model, std::string source, std::ve
   return {std::move(source), std::move(rows)};
 }
 
-InputSet built_in_inputs(const ModelFile& file) {
+InputSet built_in_inputs(const ModelFile& file, size_t count) {
   const Preprocessor model(file);
   const Description& description = model.description();
   InputSet inputs{"built-in inputs"};
   if (takes_only_tensors(model) || description.takes_pictures()) {
     std::mt19937_64 random;
-    for (int count = 0; count < kMadeUpSamples; ++count) {
+    while (inputs.size() < count) {
       std::optional<Sample> sample = made_up_sample(file.graphs[description.graph], random);
       if (!sample) break;
       inputs.rows.push_back({.place = inputs.source});
@@ -298,7 +329,8 @@ InputSet built_in_inputs(const ModelFile& file) {
   }
   const bool asks =
       description.task() == Task::QuestionAnswering || description.task() == Task::MultipleChoice;
-  for (const auto& [question, text] : kBuiltInTexts) {
+  for (const auto& [question, text] :
+       std::span(kBuiltInTexts).first(std::min(count, std::size(kBuiltInTexts)))) {
     io::Row& row = inputs.rows.emplace_back(io::Row{.place = inputs.source, .text = asks ? question : text});
     if (asks) row.pair = text;
   }

@@ -52,8 +52,8 @@ InputSet read_input_set(const ModelFile& file, const InputRequest& request, Repo
 /// Makes rows of plain text fit the model's task, with questions or choices where it needs them.
 InputSet inputs_from_texts(const Description& model, std::string source, std::vector<io::Row> rows);
 
-/// A few sentences; for a model that takes none, made-up tensors, or else nothing.
-InputSet built_in_inputs(const ModelFile& file);
+/// Up to `count` sentences; for a model that takes none, made-up tensors, or else nothing.
+InputSet built_in_inputs(const ModelFile& file, size_t count = 8);
 
 /// The graph's inputs for each row.
 CalibrationSet calibration_of(const Preprocessor& model, const InputSet& inputs);

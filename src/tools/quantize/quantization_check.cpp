@@ -11,6 +11,8 @@ namespace {
 
 /// Fewer rows than this give no percentage, unless the user chose them.
 constexpr size_t kRowsForPercentage = 100;
+/// A smoke test runs this many only if the first few leave a doubt.
+constexpr size_t kAllBuiltInRows = 40;
 constexpr size_t kRowsForOutputError = 8;
 /// An answer that changes while the outputs move by less than this share was a near tie.
 constexpr double kNearTieError = 0.15;
@@ -66,9 +68,9 @@ std::string cure_for(const QuantizationOptions& options) {
   double needed = std::max(loss.drop(), disagreement > kUsualDisagreement ? disagreement : 0);
   needed = needed < kAnyLoss ? std::ceil(10 * needed - 1e-6) / 10 : kAnyLoss;
   fail(ErrorCode::CheckFailed,
-       "the result differs too much from the float model, so nothing was written: {}; {}, {}or accept the "
+       "the result differs too much from the float model, so nothing was written: {}; {}; {}or accept the "
        "loss with --max-drop {}",
-       measured, cure_for(options), options.data.empty() ? "measure on your own rows with --data FILE, " : "",
+       measured, cure_for(options), options.data.empty() ? "measure on your own rows with --data FILE; " : "",
        needed);
 }
 
@@ -90,7 +92,7 @@ Finding finding_of(const AccuracyLoss& loss, std::string key, std::string label,
 
 Finding check_quantized(const ModelFile& original, const ModelFile& quantized,
                         const QuantizationOptions& options, const InputSet& held_out, Reporter& reporter) {
-  const InputSet inputs = held_out.size() == 0 ? built_in_inputs(original) : held_out;
+  InputSet inputs = held_out.size() == 0 ? built_in_inputs(original) : held_out;
   const auto answers = [&](Session& session) { return answer_all(session, inputs, reporter); };
   ModelAnswers reference;
   try {
@@ -105,8 +107,13 @@ Finding check_quantized(const ModelFile& original, const ModelFile& quantized,
          "takes with --data FILE, or write it unchecked with --max-drop 100",
          error.what());
   }
-  const AccuracyLoss loss =
-      measure_loss(describe(original), reference, with_session(quantized, options.threads, answers));
+  const Description model = describe(original);
+  AccuracyLoss loss = measure_loss(model, reference, with_session(quantized, options.threads, answers));
+  if (held_out.size() == 0 && !is_acceptable(loss, options.max_drop)) {
+    inputs = built_in_inputs(original, kAllBuiltInRows);
+    reference = with_session(original, options.threads, answers);
+    loss = measure_loss(model, reference, with_session(quantized, options.threads, answers));
+  }
   Finding finding = finding_of(loss, "agreement", "agreement with float", inputs.source);
   const bool is_small = options.data.empty() && loss.rows < kRowsForPercentage;
   if (is_small) {

@@ -85,7 +85,7 @@ void renumber_constant_ids(std::span<const int32_t> old_ids, Graph& graph) {
     if (!tensor.name.starts_with(mediapipe::kTokenIdsPrefix) || tensor.type != DType::Int32) continue;
     std::vector<int32_t> ids;
     for (const int32_t id : tensor.data.as<int32_t>()) {
-      ids.push_back(static_cast<int32_t>(std::ranges::lower_bound(old_ids, id) - old_ids.begin()));
+      ids.push_back(static_cast<int32_t>(std::ranges::find(old_ids, id) - old_ids.begin()));
     }
     tensor.data = Bytes::own(std::move(ids));
   }
