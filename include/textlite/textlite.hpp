@@ -49,29 +49,29 @@ class Model {
     return detail::only(classify_many({text}, options));
   }
   std::vector<Labels> classify_many(const Texts& texts, const Options& options = {}) const {
-    return ask<Label>(textlite_classify, texts.size(), options, texts.data(), nullptr);
+    return call<Label>(textlite_classify, texts.size(), options, texts.data(), nullptr);
   }
   Labels classify_pair(std::string_view text, std::string_view pair, const Options& options = {}) const {
     return detail::only(classify_pair_many({text}, {pair}, options));
   }
   std::vector<Labels> classify_pair_many(const Texts& texts, const Texts& pairs,
                                          const Options& options = {}) const {
-    return ask<Label>(textlite_classify, detail::same_size(texts, pairs), options, texts.data(),
-                      pairs.data());
+    return call<Label>(textlite_classify, detail::same_size(texts, pairs), options, texts.data(),
+                       pairs.data());
   }
 
   Embedding embed(std::string_view text, const Options& options = {}) const {
     return detail::only(embed_many({text}, options));
   }
   std::vector<Embedding> embed_many(const Texts& texts, const Options& options = {}) const {
-    return ask<float>(textlite_embed, texts.size(), options, texts.data());
+    return call<float>(textlite_embed, texts.size(), options, texts.data());
   }
 
   Spans tag(std::string_view text, const Options& options = {}) const {
     return detail::only(tag_many({text}, options));
   }
   std::vector<Spans> tag_many(const Texts& texts, const Options& options = {}) const {
-    return ask<Span>(textlite_tag, texts.size(), options, texts.data());
+    return call<Span>(textlite_tag, texts.size(), options, texts.data());
   }
 
   Answer answer(std::string_view question, std::string_view context, const Options& options = {}) const {
@@ -82,7 +82,7 @@ class Model {
     const size_t count = detail::same_size(questions, contexts);
     std::vector<Answer> answers;
     answers.reserve(count);
-    for (Spans& spans : ask<Span>(textlite_answer, count, options, questions.data(), contexts.data())) {
+    for (Spans& spans : call<Span>(textlite_answer, count, options, questions.data(), contexts.data())) {
       answers.push_back(
           {std::move(spans[0].text), spans[0].start, spans[0].end, spans[0].score, spans.truncated});
     }
@@ -93,7 +93,7 @@ class Model {
     return detail::only(fill_mask_many({text}, options));
   }
   std::vector<Labels> fill_mask_many(const Texts& texts, const Options& options = {}) const {
-    return ask<Label>(textlite_fill_mask, texts.size(), options, texts.data());
+    return call<Label>(textlite_fill_mask, texts.size(), options, texts.data());
   }
 
   Labels choose(std::string_view text, const Texts& choices, const Options& options = {}) const {
@@ -111,15 +111,15 @@ class Model {
       all.insert(all.end(), some.data(), some.data() + some.size());
       counts.push_back(some.size());
     }
-    return ask<Label>(textlite_choose, detail::same_size(texts, counts), options, texts.data(), all.data(),
-                      counts.data());
+    return call<Label>(textlite_choose, detail::same_size(texts, counts), options, texts.data(), all.data(),
+                       counts.data());
   }
 
   Labels identify_language(std::string_view text, const Options& options = {}) const {
     return detail::only(identify_language_many({text}, options));
   }
   std::vector<Labels> identify_language_many(const Texts& texts, const Options& options = {}) const {
-    return ask<Label>(textlite_identify_language, texts.size(), options, texts.data());
+    return call<Label>(textlite_identify_language, texts.size(), options, texts.data());
   }
 
   Labels classify_image(const Image& image, const Options& options = {}) const {
@@ -127,29 +127,29 @@ class Model {
   }
   std::vector<Labels> classify_image_many(const std::vector<Image>& images,
                                           const Options& options = {}) const {
-    return ask<Label>(textlite_classify_images, images.size(), options, detail::to_c(images).data());
+    return call<Label>(textlite_classify_images, images.size(), options, detail::to_c(images).data());
   }
   Embedding embed_image(const Image& image, const Options& options = {}) const {
     return detail::only(embed_image_many({image}, options));
   }
   std::vector<Embedding> embed_image_many(const std::vector<Image>& images,
                                           const Options& options = {}) const {
-    return ask<float>(textlite_embed_images, images.size(), options, detail::to_c(images).data());
+    return call<float>(textlite_embed_images, images.size(), options, detail::to_c(images).data());
   }
 
   Tokens tokenize(std::string_view text, const Options& options = {}) const {
     return detail::only(tokenize_many({text}, options));
   }
   std::vector<Tokens> tokenize_many(const Texts& texts, const Options& options = {}) const {
-    return ask<Token>(textlite_tokenize, texts.size(), options, texts.data(), nullptr);
+    return call<Token>(textlite_tokenize, texts.size(), options, texts.data(), nullptr);
   }
   Tokens tokenize_pair(std::string_view text, std::string_view pair, const Options& options = {}) const {
     return detail::only(tokenize_pair_many({text}, {pair}, options));
   }
   std::vector<Tokens> tokenize_pair_many(const Texts& texts, const Texts& pairs,
                                          const Options& options = {}) const {
-    return ask<Token>(textlite_tokenize, detail::same_size(texts, pairs), options, texts.data(),
-                      pairs.data());
+    return call<Token>(textlite_tokenize, detail::same_size(texts, pairs), options, texts.data(),
+                       pairs.data());
   }
 
   /// The outputs, in the model's order.
@@ -162,8 +162,8 @@ class Model {
 
  private:
   template <typename Item, typename Function, typename... Inputs>
-  std::vector<List<Item>> ask(Function function, size_t count, const Options& options,
-                              Inputs... inputs) const {
+  std::vector<List<Item>> call(Function function, size_t count, const Options& options,
+                               Inputs... inputs) const {
     const textlite_options given = detail::to_c(options);
     return detail::lists_of<Item>(detail::result_of(function, get(), inputs..., count, &given), count);
   }

@@ -29,11 +29,11 @@ std::string ngrams_in_words(const jobs::NGramSummary& ngrams) {
 }
 
 void print_weaknesses(const train::Report& report) {
-  if (report.labels.empty() || report.labels[0].f1 == 1) return;
+  if (report.labels.empty() || report.labels[0].f1() == 1) return;
   Table labels({"weakest labels", "rows", "precision", "recall"});
-  for (const train::LabelQuality& quality : at_most(kShownWeaknesses, report.labels)) {
-    labels.add({shortened(quality.label, kShownLabelWidth), std::to_string(quality.rows),
-                as_percent(quality.precision), as_percent(quality.recall)});
+  for (const evaluate::LabelScore& quality : at_most(kShownWeaknesses, report.labels)) {
+    labels.add({shortened(quality.label, kShownLabelWidth), std::to_string(quality.expected),
+                as_percent(quality.precision()), as_percent(quality.recall())});
   }
   print_line("");
   labels.print();

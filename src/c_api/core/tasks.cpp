@@ -9,34 +9,34 @@ namespace textlite::c_api {
 namespace {
 
 /// What a function asks of a model.
-struct Job {
+struct TaskKind {
   Task task;
   bool takes_pictures;
   std::string_view verb;
 };
 
-constexpr Job kClassify{Task::TextClassification, false, "classify texts"};
-constexpr Job kEmbed{Task::FeatureExtraction, false, "embed texts"};
-constexpr Job kTag{Task::TokenClassification, false, "tag texts"};
-constexpr Job kAnswer{Task::QuestionAnswering, false, "answer questions"};
-constexpr Job kFillMask{Task::FillMask, false, "fill masks"};
-constexpr Job kChoose{Task::MultipleChoice, false, "choose"};
-constexpr Job kIdentify{Task::TextClassification, false, "identify languages"};
-constexpr Job kClassifyImages{Task::ImageClassification, true, "classify images"};
-constexpr Job kEmbedImages{Task::FeatureExtraction, true, "embed images"};
+constexpr TaskKind kClassify{Task::TextClassification, false, "classify texts"};
+constexpr TaskKind kEmbed{Task::FeatureExtraction, false, "embed texts"};
+constexpr TaskKind kTag{Task::TokenClassification, false, "tag texts"};
+constexpr TaskKind kAnswer{Task::QuestionAnswering, false, "answer questions"};
+constexpr TaskKind kFillMask{Task::FillMask, false, "fill masks"};
+constexpr TaskKind kChoose{Task::MultipleChoice, false, "choose"};
+constexpr TaskKind kIdentify{Task::TextClassification, false, "identify languages"};
+constexpr TaskKind kClassifyImages{Task::ImageClassification, true, "classify images"};
+constexpr TaskKind kEmbedImages{Task::FeatureExtraction, true, "embed images"};
 
 /// The inputs that are copied at a time.
 constexpr size_t kTextsAtOnce = 128;
 constexpr size_t kImagesAtOnce = 4;
 
-void require_job(const textlite_model* model, const Job& job) {
+void require_task(const textlite_model* model, const TaskKind& kind) {
   require_pointer(model, "model");
   if (const std::string& why = model->model.preprocessor().why_only_tensors(); !why.empty()) {
     throw WrongTask(why + ", so it takes only tensors");
   }
   const bool takes_pictures = model->model.description().takes_pictures();
-  if (model->model.task() != job.task || takes_pictures != job.takes_pictures) {
-    throw WrongTask(fmt::format("the model cannot {}: its task is {}, on {}", job.verb, model->task,
+  if (model->model.task() != kind.task || takes_pictures != kind.takes_pictures) {
+    throw WrongTask(fmt::format("the model cannot {}: its task is {}, on {}", kind.verb, model->task,
                                 takes_pictures ? "images" : "texts"));
   }
 }
@@ -88,7 +88,7 @@ void add_prediction(Task task, const Example& example, Prediction&& prediction, 
 /// Fills in the example with this index. It is called for each in turn.
 using ReadExample = FunctionRef<void(size_t index, Example&)>;
 
-void predict_inputs(Session& session, const Job& job, size_t count, const textlite_options& options,
+void predict_inputs(Session& session, const TaskKind& kind, size_t count, const textlite_options& options,
                     ReadExample read, textlite_result& result) {
   const PredictOptions predict = predict_options(options);
   std::optional<std::string> prompt;
@@ -97,7 +97,7 @@ void predict_inputs(Session& session, const Job& job, size_t count, const textli
   std::vector<Example> examples;
   const auto flush = [&] {
     session.predict_each(examples, predict, [&](size_t index, Prediction&& prediction) {
-      add_prediction(job.task, examples[index], std::move(prediction), result);
+      add_prediction(kind.task, examples[index], std::move(prediction), result);
     });
     examples.clear();
   };
@@ -105,18 +105,19 @@ void predict_inputs(Session& session, const Job& job, size_t count, const textli
     Example& example = examples.emplace_back(Example{.prompt = prompt, .place = place_of(index, count)});
     const auto fill = [&] { read(index, example); };
     example.place.empty() ? fill() : in_context(example.place, fill);
-    if (examples.size() == (job.takes_pictures ? kImagesAtOnce : kTextsAtOnce)) flush();
+    if (examples.size() == (kind.takes_pictures ? kImagesAtOnce : kTextsAtOnce)) flush();
   }
   flush();
 }
 
-textlite_error* do_job(const Job& job, const textlite_model* model, size_t count,
-                       const textlite_options* options, textlite_result** place, ReadExample read) {
+textlite_error* run_task(const TaskKind& kind, const textlite_model* model, size_t count,
+                         const textlite_options* options, textlite_result** place, ReadExample read) {
   return hand_over(place, [&] {
-    require_job(model, job);
+    require_task(model, kind);
     auto result = std::make_unique<textlite_result>();
-    model->with_session(
-        [&](Session& session) { predict_inputs(session, job, count, read_options(options), read, *result); });
+    model->with_session([&](Session& session) {
+      predict_inputs(session, kind, count, read_options(options), read, *result);
+    });
     return result;
   });
 }
@@ -150,57 +151,57 @@ namespace api = textlite::c_api;
 textlite_error* textlite_classify(const textlite_model* model, const textlite_text* texts,
                                   const textlite_text* pairs, size_t count, const textlite_options* options,
                                   textlite_result** result) {
-  return api::do_job(api::kClassify, model, count, options, result, api::read_texts(texts, pairs));
+  return api::run_task(api::kClassify, model, count, options, result, api::read_texts(texts, pairs));
 }
 
 textlite_error* textlite_embed(const textlite_model* model, const textlite_text* texts, size_t count,
                                const textlite_options* options, textlite_result** result) {
-  return api::do_job(api::kEmbed, model, count, options, result, api::read_texts(texts));
+  return api::run_task(api::kEmbed, model, count, options, result, api::read_texts(texts));
 }
 
 textlite_error* textlite_tag(const textlite_model* model, const textlite_text* texts, size_t count,
                              const textlite_options* options, textlite_result** result) {
-  return api::do_job(api::kTag, model, count, options, result, api::read_texts(texts));
+  return api::run_task(api::kTag, model, count, options, result, api::read_texts(texts));
 }
 
 textlite_error* textlite_answer(const textlite_model* model, const textlite_text* questions,
                                 const textlite_text* contexts, size_t count, const textlite_options* options,
                                 textlite_result** result) {
-  return api::do_job(api::kAnswer, model, count, options, result,
-                     [&](size_t index, textlite::Example& example) {
-                       example.text = api::text_at(questions, index, "the question");
-                       example.pair = api::text_at(contexts, index, "the context");
-                     });
+  return api::run_task(api::kAnswer, model, count, options, result,
+                       [&](size_t index, textlite::Example& example) {
+                         example.text = api::text_at(questions, index, "the question");
+                         example.pair = api::text_at(contexts, index, "the context");
+                       });
 }
 
 textlite_error* textlite_fill_mask(const textlite_model* model, const textlite_text* texts, size_t count,
                                    const textlite_options* options, textlite_result** result) {
-  return api::do_job(api::kFillMask, model, count, options, result, api::read_texts(texts));
+  return api::run_task(api::kFillMask, model, count, options, result, api::read_texts(texts));
 }
 
 textlite_error* textlite_choose(const textlite_model* model, const textlite_text* texts,
                                 const textlite_text* choices, const size_t* choice_counts, size_t count,
                                 const textlite_options* options, textlite_result** result) {
   size_t next_choice = 0;
-  return api::do_job(api::kChoose, model, count, options, result,
-                     [&](size_t index, textlite::Example& example) {
-                       example.text = api::text_at(texts, index, "the text");
-                       api::require_pointer(choice_counts, "choice_counts");
-                       while (example.choices.size() < choice_counts[index]) {
-                         example.choices.emplace_back(api::text_at(choices, next_choice++, "a choice"));
-                       }
-                     });
+  return api::run_task(api::kChoose, model, count, options, result,
+                       [&](size_t index, textlite::Example& example) {
+                         example.text = api::text_at(texts, index, "the text");
+                         api::require_pointer(choice_counts, "choice_counts");
+                         while (example.choices.size() < choice_counts[index]) {
+                           example.choices.emplace_back(api::text_at(choices, next_choice++, "a choice"));
+                         }
+                       });
 }
 
 textlite_error* textlite_classify_images(const textlite_model* model, const textlite_image* images,
                                          size_t count, const textlite_options* options,
                                          textlite_result** result) {
-  return api::do_job(api::kClassifyImages, model, count, options, result, api::read_images(images));
+  return api::run_task(api::kClassifyImages, model, count, options, result, api::read_images(images));
 }
 
 textlite_error* textlite_embed_images(const textlite_model* model, const textlite_image* images, size_t count,
                                       const textlite_options* options, textlite_result** result) {
-  return api::do_job(api::kEmbedImages, model, count, options, result, api::read_images(images));
+  return api::run_task(api::kEmbedImages, model, count, options, result, api::read_images(images));
 }
 
 textlite_error* textlite_identify_language(const textlite_model* model, const textlite_text* texts,
@@ -208,7 +209,7 @@ textlite_error* textlite_identify_language(const textlite_model* model, const te
                                            textlite_result** result) {
   using textlite::langid::LanguageIdentifier;
   return api::hand_over(result, [&] {
-    api::require_job(model, api::kIdentify);
+    api::require_task(model, api::kIdentify);
     const textlite_options read = api::read_options(options);
     const size_t top_k = api::language_count(read);
     const std::string_view languages = api::string_of(read.languages);

@@ -90,12 +90,6 @@ inline void check_row(const Matrix& table, int32_t row) {
 
 std::string_view name_of(MatrixType type) { return facts_of(type).name; }
 
-Matrix Matrix::of_floats(std::span<const float> values, int32_t rows, int32_t columns) {
-  return {.rows = rows,
-          .columns = columns,
-          .data = {reinterpret_cast<const uint8_t*>(values.data()), values.size_bytes()}};
-}
-
 float Matrix::scale(int32_t row) const {
   if (scales.empty()) return 1;
   if (type == MatrixType::Packed) return load_element<float>(scales.data(), row);

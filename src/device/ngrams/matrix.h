@@ -31,8 +31,6 @@ struct Matrix {
   std::span<const uint8_t> data;
   std::span<const uint8_t> scales;
 
-  static Matrix of_floats(std::span<const float> values, int32_t rows, int32_t columns);
-
   size_t row_bytes() const { return data.size() / rows; }
   size_t bytes() const { return data.size() + scales.size(); }
   /// 1 for a type without scales.

@@ -56,14 +56,14 @@ std::optional<IdInputs> IdInputs::find(const Description& model) {
   for (size_t index = 0; index < ports.size(); ++index) {
     const auto* role = std::find(positions.begin(), positions.end(), index);
     if (role == positions.end()) return std::nullopt;
-    inputs.roles_.push_back(static_cast<Role>(role - positions.begin()));
+    inputs.roles_.push_back(static_cast<InputRole>(role - positions.begin()));
   }
   check_feed_shape(inputs.shape_);
   return inputs;
 }
 
 bool IdInputs::has_mask() const {
-  return std::find(roles_.begin(), roles_.end(), Role::Mask) != roles_.end();
+  return std::find(roles_.begin(), roles_.end(), InputRole::Mask) != roles_.end();
 }
 
 std::optional<size_t> IdInputs::fixed_length() const {
@@ -87,9 +87,9 @@ Shape IdInputs::shape_for(const std::vector<Encoding>& encodings) const {
   return shape;
 }
 
-double IdInputs::value_at(Role role, const Encoding& encoding, size_t position, size_t unpooled_tokens) {
-  if (role == Role::Mask) return position < unpooled_tokens ? kUnpooledMask : 1;
-  return role == Role::Ids ? encoding.ids[position] : encoding.type_ids[position];
+double IdInputs::value_at(InputRole role, const Encoding& encoding, size_t position, size_t unpooled_tokens) {
+  if (role == InputRole::Mask) return position < unpooled_tokens ? kUnpooledMask : 1;
+  return role == InputRole::Ids ? encoding.ids[position] : encoding.type_ids[position];
 }
 
 Feed IdInputs::feed(const Description& model, std::vector<Encoding> encodings, size_t unpooled_tokens) const {
@@ -102,7 +102,7 @@ Feed IdInputs::feed(const Description& model, std::vector<Encoding> encodings, s
   const bool graph_pools = model.outputs[model.heads[0].output].tensor.shape.rank() < 3;
   const size_t marked_tokens = graph_pools ? unpooled_tokens : 0;
   for (size_t input = 0; input < roles_.size(); ++input) {
-    std::vector<double> values(rows * length, roles_[input] == Role::Ids ? model.manifest.pad_id : 0);
+    std::vector<double> values(rows * length, roles_[input] == InputRole::Ids ? model.manifest.pad_id : 0);
     for (size_t row = 0; row < rows; ++row) {
       const Encoding& encoding = encodings[row % encodings.size()];
       for (size_t position = 0; position < std::min(length, encoding.size()); ++position) {

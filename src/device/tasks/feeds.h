@@ -26,12 +26,12 @@ class IdInputs {
   Feed feed(const Description& model, std::vector<Encoding> encodings, size_t unpooled_tokens = 0) const;
 
  private:
-  enum class Role { Ids, Mask, TypeIds };
+  enum class InputRole { Ids, Mask, TypeIds };
 
-  static double value_at(Role role, const Encoding& encoding, size_t position, size_t unpooled_tokens);
+  static double value_at(InputRole role, const Encoding& encoding, size_t position, size_t unpooled_tokens);
   Shape shape_for(const std::vector<Encoding>& encodings) const;
 
-  std::vector<Role> roles_;
+  std::vector<InputRole> roles_;
   Shape shape_;
   bool free_batch_ = false;
   bool free_choices_ = false;

@@ -13,9 +13,9 @@ namespace {
 constexpr size_t kAnswerWindow = 384;
 constexpr size_t kWindowOverlap = 128;
 
-class ExactTokens final : public TokenSource {
+class HuggingFaceTokens final : public TokenSource {
  public:
-  ExactTokens(const Manifest& manifest, const IdInputs& inputs) : tokenizer_(manifest.tokenizer) {
+  HuggingFaceTokens(const Manifest& manifest, const IdInputs& inputs) : tokenizer_(manifest.tokenizer) {
     const size_t stated = manifest.max_length > 0 ? manifest.max_length : SIZE_MAX;
     max_length_ = std::min(stated, inputs.fixed_length().value_or(SIZE_MAX));
     answer_window_ = std::min(max_length_, inputs.fixed_length().value_or(kAnswerWindow));
@@ -65,9 +65,9 @@ class ExactTokens final : public TokenSource {
   size_t answer_window_;
 };
 
-class AppTokens final : public TokenSource {
+class MediaPipeTokens final : public TokenSource {
  public:
-  AppTokens(MediaPipeTokenizer tokenizer, const Manifest& manifest, const IdInputs& inputs)
+  MediaPipeTokens(MediaPipeTokenizer tokenizer, const Manifest& manifest, const IdInputs& inputs)
       : tokenizer_(std::move(tokenizer)), inputs_(inputs), graph_limit_(manifest.max_length) {}
 
   Encoding single(std::string_view text) const override {
@@ -122,14 +122,14 @@ MediaPipeTokenizer packed_tokenizer(const ModelFile& file, const metadata::Proce
 }
 
 std::unique_ptr<const TokenSource> exact_token_source(const Manifest& manifest, const IdInputs& inputs) {
-  return std::make_unique<ExactTokens>(manifest, inputs);
+  return std::make_unique<HuggingFaceTokens>(manifest, inputs);
 }
 
 std::unique_ptr<const TokenSource> mediapipe_token_source(const ModelFile& file, const Description& model,
                                                           const IdInputs& inputs) {
   const metadata::ProcessUnit* unit = model.app_metadata ? find_tokenizer(*model.app_metadata) : nullptr;
   if (unit == nullptr) return nullptr;
-  return std::make_unique<AppTokens>(packed_tokenizer(file, *unit), model.manifest, inputs);
+  return std::make_unique<MediaPipeTokens>(packed_tokenizer(file, *unit), model.manifest, inputs);
 }
 
 }  // namespace textlite

@@ -206,7 +206,7 @@ void SubwordCutter::merge_symbols(std::string_view word) {
 
   while (!candidates_.empty()) {
     std::pop_heap(candidates_.begin(), candidates_.end(), kMergesLater);
-    const Candidate best = candidates_.back();
+    const MergeCandidate best = candidates_.back();
     candidates_.pop_back();
     Symbol& left = symbols_[best.left];
     // An earlier merge may have changed either side, and so where the pair ends.
@@ -227,7 +227,7 @@ void SubwordCutter::propose_merge(std::string_view word, int32_t left) {
   if (left < 0 || symbols_[left].next < 0) return;
   const Subword& first = symbols_[left].subword;
   const Symbol& right = symbols_[symbols_[left].next];
-  Candidate candidate{0, left, right.next, -1};
+  MergeCandidate candidate{0, left, right.next, -1};
   if (settings_.model == SubwordModel::Bpe) {
     const Vocabulary::Merge merge = vocabulary_.find_merge(first.id, right.subword.id);
     candidate.merged = merge.merged;

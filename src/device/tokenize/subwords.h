@@ -37,7 +37,7 @@ class SubwordCutter {
     int32_t previous;
     int32_t next;
   };
-  struct Candidate {
+  struct MergeCandidate {
     double priority;
     int32_t left;
     int32_t after;  // the symbol that follows the pair
@@ -64,7 +64,7 @@ class SubwordCutter {
   std::vector<Subword> spare_subwords_;
   std::vector<PathEnd> paths_;
   std::vector<Symbol> symbols_;
-  std::vector<Candidate> candidates_;
+  std::vector<MergeCandidate> candidates_;
 };
 
 }  // namespace textlite::tokenize

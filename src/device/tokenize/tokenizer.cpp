@@ -23,20 +23,9 @@ struct Sequence {
 
 // Hugging Face's rule: the shorter text stays whole if it takes at most half the room.
 std::pair<size_t, size_t> share_longest_first(size_t first, size_t second, size_t room) {
+  if (first + second <= room) return {first, second};
   const size_t shorter = std::min({first, second, room / 2});
   return first > second ? std::pair(room - shorter, shorter) : std::pair(shorter, room - shorter);
-}
-
-std::pair<size_t, size_t> share_room(size_t first, size_t second, size_t room, Truncation truncation) {
-  if (first + second <= room) return {first, second};
-  if (truncation == Truncation::LongestFirst) return share_longest_first(first, second, room);
-  const bool cuts_first = truncation == Truncation::OnlyFirst;
-  const size_t whole = cuts_first ? second : first;
-  if (whole >= room) {
-    fail(ErrorCode::BadInput, "the {} text alone fills the {} tokens that the model has room for; shorten it",
-         cuts_first ? "second" : "first", room);
-  }
-  return cuts_first ? std::pair(room - whole, whole) : std::pair(whole, room - whole);
 }
 
 size_t room_for_text(size_t max_length, size_t special_count) {
@@ -204,7 +193,7 @@ Encoding Tokenizer::encode_pair(std::string_view first, std::string_view second,
   const auto [first_list, second_list] = parts_->comparable_tokens_of(first, second, options.max_length);
   const size_t first_size = first_list.tokens.size();
   const size_t second_size = second_list.tokens.size();
-  const auto [first_kept, second_kept] = share_room(first_size, second_size, room, options.truncation);
+  const auto [first_kept, second_kept] = share_longest_first(first_size, second_size, room);
   const std::array sequences{Sequence{first, parts_->keep(first_list, first_kept)},
                              Sequence{second, parts_->keep(second_list, second_kept)}};
   Encoding encoding = parts_->assemble(sequences, options);
@@ -224,10 +213,13 @@ std::vector<Encoding> Tokenizer::encode_pair_windows(std::string_view first, std
   const size_t room = room_for_text(max_length, special_token_count(true));
   const TokenList first_list = parts_->tokens_of(first, max_length);
   const TokenList second_list = parts_->tokens_of(second, SIZE_MAX);
-  const size_t second_room =
-      share_room(first_list.tokens.size(), second_list.tokens.size(), room, Truncation::OnlySecond).second;
+  const size_t taken = first_list.tokens.size();
+  if (taken >= room && taken + second_list.tokens.size() > room) {
+    fail(ErrorCode::BadInput,
+         "the first text alone fills the {} tokens that the model has room for; shorten it", room);
+  }
   std::array sequences{Sequence{first, first_list.tokens}, Sequence{second, second_list.tokens}};
-  return parts_->windows(sequences, second_room, stride);
+  return parts_->windows(sequences, room - taken, stride);
 }
 
 size_t Tokenizer::special_token_count(bool pair) const {

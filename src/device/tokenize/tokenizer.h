@@ -14,13 +14,9 @@
 
 namespace textlite {
 
-/// Which text of a pair loses tokens when both do not fit.
-enum class Truncation { LongestFirst, OnlyFirst, OnlySecond };
-
 struct EncodeOptions {
   /// Special tokens included.
   size_t max_length = std::numeric_limits<size_t>::max();
-  Truncation truncation = Truncation::LongestFirst;
   bool add_special_tokens = true;
   /// Whether to fill `offsets`, `word_ids` and `sequence_ids`, which a model itself never reads.
   bool traces_tokens = true;
@@ -33,7 +29,7 @@ class Tokenizer {
   /// Verifies what `serialize_tokenizer` made, and then reads it in place.
   explicit Tokenizer(const Bytes& serialized);
 
-  /// Throws ErrorCode::BadInput if the text that may be cut has no room at all.
+  /// Of a pair, the longer text is cut first. Throws ErrorCode::BadInput if the special tokens do not fit.
   Encoding encode(std::string_view text, const EncodeOptions& options = {}) const;
   Encoding encode_pair(std::string_view first, std::string_view second,
                        const EncodeOptions& options = {}) const;

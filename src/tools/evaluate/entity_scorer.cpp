@@ -7,7 +7,7 @@
 #include "device/base/utf8.h"
 #include "device/tasks/tags.h"
 #include "tools/evaluate/label_matcher.h"
-#include "tools/evaluate/scorers.h"
+#include "tools/evaluate/score.h"
 #include "tools/io/text.h"
 
 namespace textlite::evaluate {
@@ -52,7 +52,7 @@ class EntityScorer final : public Scorer {
     return tags;
   }
 
-  double judge(const io::Row& row, const Prediction& prediction) override {
+  double credit_for(const io::Row& row, const Prediction& prediction) override {
     const std::vector<TagGroup> expected = group_tags(expected_tags(row));
     const std::vector<TagGroup> predicted = group_tags(predicted_tags(row, prediction.tokens));
     for (const TagGroup& entity : expected) ++count_of(entity.type).expected;

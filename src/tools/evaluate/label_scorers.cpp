@@ -4,7 +4,7 @@
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "tools/evaluate/label_matcher.h"
-#include "tools/evaluate/scorers.h"
+#include "tools/evaluate/score.h"
 #include "tools/io/text.h"
 
 namespace textlite::evaluate {
@@ -50,7 +50,7 @@ class ClassScorer final : public LabelCounter {
   using LabelCounter::LabelCounter;
 
  private:
-  double judge(const io::Row& row, const Prediction& prediction) override {
+  double credit_for(const io::Row& row, const Prediction& prediction) override {
     const std::vector<bool> expected = expected_in(row);
     const size_t first_expected = std::find(expected.begin(), expected.end(), true) - expected.begin();
     if (first_expected == expected.size()) fail(ErrorCode::BadInput, "the row has no label");
@@ -75,7 +75,7 @@ class MultiLabelScorer final : public LabelCounter {
   using LabelCounter::LabelCounter;
 
  private:
-  double judge(const io::Row& row, const Prediction& prediction) override {
+  double credit_for(const io::Row& row, const Prediction& prediction) override {
     const std::vector<bool> expected = expected_in(row);
     for (size_t label = 0; label < counts_.size(); ++label) {
       const bool chosen = prediction.scores.at(label) >= kMultiLabelThreshold;
@@ -89,9 +89,9 @@ class MultiLabelScorer final : public LabelCounter {
   Score summarize(double /*mean_credit*/) const override { return pooled_f1(counts_); }
 };
 
-class GuessScorer final : public Scorer {
+class TopChoiceScorer final : public Scorer {
  public:
-  explicit GuessScorer(bool has_choices) : has_choices_(has_choices) {}
+  explicit TopChoiceScorer(bool has_choices) : has_choices_(has_choices) {}
 
  private:
   /// A choice goes by its text, its index or its letter.
@@ -106,7 +106,7 @@ class GuessScorer final : public Scorer {
     return matcher.match(written);
   }
 
-  double judge(const io::Row& row, const Prediction& prediction) override {
+  double credit_for(const io::Row& row, const Prediction& prediction) override {
     if (prediction.labels.empty()) return 0;
     const ScoredLabel& best = prediction.labels[0];
     return std::any_of(row.labels.begin(), row.labels.end(), [&](const std::string& written) {
@@ -144,8 +144,8 @@ std::unique_ptr<Scorer> make_multi_label_scorer(const Description& model) {
   return std::make_unique<MultiLabelScorer>(model);
 }
 
-std::unique_ptr<Scorer> make_guess_scorer(const Description& model) {
-  return std::make_unique<GuessScorer>(model.task() == Task::MultipleChoice);
+std::unique_ptr<Scorer> make_top_choice_scorer(const Description& model) {
+  return std::make_unique<TopChoiceScorer>(model.task() == Task::MultipleChoice);
 }
 
 }  // namespace textlite::evaluate

@@ -5,13 +5,12 @@
 #include "device/base/error.h"
 #include "device/tasks/text_spans.h"
 #include "tools/evaluate/metrics.h"
-#include "tools/evaluate/scorers.h"
 
 namespace textlite::evaluate {
 namespace {
 
 class CorrelationScorer final : public Scorer {
-  double judge(const io::Row& row, const Prediction& prediction) override {
+  double credit_for(const io::Row& row, const Prediction& prediction) override {
     const std::string written = row.labels.empty() ? "" : row.labels[0];
     const std::optional<double> expected = io::parse_number(written);
     if (!expected || row.labels.size() > 1) {
@@ -45,7 +44,7 @@ class CorrelationScorer final : public Scorer {
 
 /// As SQuAD 2.0 scores: only the empty answer is right for a question that has none.
 class AnswerScorer final : public Scorer {
-  double judge(const io::Row& row, const Prediction& prediction) override {
+  double credit_for(const io::Row& row, const Prediction& prediction) override {
     std::vector<std::string> accepted = row.answers;
     std::erase_if(accepted, [](const std::string& answer) { return answer_words(answer).empty(); });
     Tally& tally = accepted.empty() ? unanswerable_ : answerable_;
@@ -86,6 +85,18 @@ class AnswerScorer final : public Scorer {
 
 }  // namespace
 
+void write_json(std::span<const LabelScore> labels, io::JsonWriter& json) {
+  json.begin_array();
+  for (const LabelScore& label : labels) {
+    json.begin_object().field("label", label.label).field("precision", label.precision());
+    json.field("recall", label.recall())
+        .field("f1", label.f1())
+        .field("support", label.expected)
+        .end_object();
+  }
+  json.end_array();
+}
+
 std::unique_ptr<Scorer> Scorer::create(const Description& model) {
   switch (model.task()) {
     case Task::TextClassification:
@@ -98,7 +109,7 @@ std::unique_ptr<Scorer> Scorer::create(const Description& model) {
       return std::make_unique<AnswerScorer>();
     case Task::FillMask:
     case Task::MultipleChoice:
-      return make_guess_scorer(model);
+      return make_top_choice_scorer(model);
     default:
       if (model.takes_pairs()) return std::make_unique<CorrelationScorer>();
       fail(ErrorCode::BadInput,
@@ -107,7 +118,7 @@ std::unique_ptr<Scorer> Scorer::create(const Description& model) {
 }
 
 void Scorer::add(const io::Row& row, const Prediction& prediction) {
-  total_credit_ += in_context(row.place, [&] { return judge(row, prediction); });
+  total_credit_ += in_context(row.place, [&] { return credit_for(row, prediction); });
   ++rows_;
   truncated_ += prediction.truncated;
 }

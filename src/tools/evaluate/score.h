@@ -7,6 +7,7 @@
 
 #include "device/tasks/description.h"
 #include "device/tasks/prediction.h"
+#include "tools/io/json_writer.h"
 #include "tools/io/reader.h"
 
 namespace textlite::evaluate {
@@ -27,6 +28,8 @@ struct LabelScore {
   double recall() const { return expected == 0 ? 0 : static_cast<double>(correct) / expected; }
   double f1() const { return correct == 0 ? 0 : 2.0 * correct / (expected + predicted); }
 };
+
+void write_json(std::span<const LabelScore> labels, io::JsonWriter& json);
 
 struct Score {
   int64_t rows = 0;
@@ -57,13 +60,20 @@ class Scorer {
 
  private:
   /// The row's credit from 0 to 1, for a metric that is a mean over rows; else 0.
-  virtual double judge(const io::Row& row, const Prediction& prediction) = 0;
+  virtual double credit_for(const io::Row& row, const Prediction& prediction) = 0;
   virtual Score summarize(double mean_credit) const = 0;
 
   int64_t rows_ = 0;
   int64_t truncated_ = 0;
   double total_credit_ = 0;
 };
+
+// The kinds of Scorer that count labels. `model` must outlive each.
+std::unique_ptr<Scorer> make_class_scorer(const Description& model);
+std::unique_ptr<Scorer> make_multi_label_scorer(const Description& model);
+std::unique_ptr<Scorer> make_entity_scorer(const Description& model);
+/// For multiple choice and fill-mask, whose labels differ from row to row.
+std::unique_ptr<Scorer> make_top_choice_scorer(const Description& model);
 
 Score score(const Description& model, std::span<const io::Row> rows, std::span<const Prediction> predictions);
 

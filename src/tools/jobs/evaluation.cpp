@@ -38,17 +38,7 @@ std::string to_json(const evaluate::Score& score) {
   json.begin_object().field("rows", score.rows).field("metric", score.metric).field("value", score.value);
   for (const evaluate::Figure& figure : score.details) json.field(figure.name, figure.value);
   json.field("truncated_rows", score.truncated);
-  if (!score.labels.empty()) {
-    json.key("labels").begin_array();
-    for (const evaluate::LabelScore& label : score.labels) {
-      json.begin_object().field("label", label.label).field("precision", label.precision());
-      json.field("recall", label.recall())
-          .field("f1", label.f1())
-          .field("support", label.expected)
-          .end_object();
-    }
-    json.end_array();
-  }
+  if (!score.labels.empty()) evaluate::write_json(score.labels, json.key("labels"));
   return json.end_object().text();
 }
 

@@ -1,24 +1,26 @@
 #include "tools/jobs/training.h"
 
+#include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "device/tasks/session.h"
 #include "device/tflite/reader.h"
 #include "device/tokenize/normal_forms.h"
+#include "tools/io/json_writer.h"
 #include "tools/io/source.h"
-#include "tools/jobs/training_on_encoder.h"
-#include "tools/train/languages.h"
-#include "tools/train/search.h"
+#include "tools/train/frozen_encoder.h"
 #include "tools/train/stopwatch.h"
+#include "tools/train/trainers.h"
 #include "tools/write/tflite_writer.h"
 
 namespace textlite::jobs {
 namespace {
 
 constexpr int64_t kUsualMaxBytes = 5'000'000;
+constexpr size_t kConfusionsInJson = 100;
 
 bool has_data_extension(const std::string& path) {
   const std::string extension = io::extension_of(path);
@@ -43,8 +45,13 @@ void check_train_options(const TrainOptions& options) {
   }
 }
 
-train::Trained train_tables(const TrainOptions& options, train::Corpus& corpus, ThreadPool& threads,
-                            Reporter& reporter) {
+train::Trained fit_model(const TrainOptions& options, train::Corpus& corpus, ThreadPool& threads,
+                         Reporter& reporter) {
+  if (!options.encoder.name.empty()) {
+    return train::train_on_encoder({options.encoder, options.mode, options.max_bytes,
+                                    options.target == TrainTarget::MediaPipe, options.threads},
+                                   {train::Objective(corpus), threads, reporter, options.seed});
+  }
   train::SizeLimits limits{options.max_bytes.value_or(kUsualMaxBytes), options.max_bytes.has_value()};
   if (options.mode != quantize::Mode::Auto) limits.block = options.mode == quantize::Mode::Int4 ? 2 : 1;
   if (options.identifies_languages)
@@ -56,32 +63,33 @@ train::Trained train_tables(const TrainOptions& options, train::Corpus& corpus, 
   return train::train_classifier(*target, limits, {objective, threads, reporter, options.seed});
 }
 
-/// The runtime must give, from the file's bytes, the scores that the trainer computed.
-void check_trained_file(const Bytes& file, const train::Corpus& corpus, const train::HeldOut& expected) {
-  constexpr float kScoreTolerance = 1e-3F;
-  const std::vector<float> scores =
-      train::Objective(corpus).scores(expected, {.offsets = std::vector<float>(corpus.names.size())});
-  Session session(Model::from_bytes(file));
-  for (size_t i = 0; i < expected.rows.size(); ++i) {
-    const std::vector<float> got = session.predict({.text = corpus.texts[expected.rows[i]]}).scores;
-    for (size_t label = 0; label < corpus.names.size(); ++label) {
-      const float wanted = scores[i * corpus.names.size() + label];
-      if (std::abs(got.at(label) - wanted) <= kScoreTolerance) continue;
-      fail(ErrorCode::CheckFailed,
-           "the file scores '{:.40}' {} where training gave {}, so nothing was written; please report this",
-           corpus.texts[expected.rows[i]], got[label], wanted);
-    }
-  }
+NGramSummary ngram_summary(const train::Hyperparameters& settings, std::optional<TrainTarget> target) {
+  return {target == TrainTarget::LiteRt ? "words" : "characters",
+          settings.ngrams.shortest,
+          settings.ngrams.longest,
+          settings.fit.width,
+          8 / settings.block,
+          settings.pruned,
+          settings.fit.epochs};
 }
 
-NGramSummary ngram_summary(const train::Design& design, std::optional<TrainTarget> target) {
-  return {target == TrainTarget::LiteRt ? "words" : "characters",
-          design.ngrams.shortest,
-          design.ngrams.longest,
-          design.fit.width,
-          8 / design.block,
-          design.pruned,
-          design.fit.epochs};
+void write_validation(const train::Report& report, io::JsonWriter& json) {
+  json.begin_object().field("rows", report.rows).field("metric", report.metric).key("value");
+  report.rows > 0 ? json.value(report.value) : json.null();
+  evaluate::write_json(report.labels, json.key("labels"));
+  json.key("confusions").begin_array();
+  for (const auto& [label, taken_for, rows] :
+       std::span(report.confusions).first(std::min(kConfusionsInJson, report.confusions.size()))) {
+    json.begin_object().field("label", label).field("taken_for", taken_for).field("rows", rows).end_object();
+  }
+  json.end_array().end_object();
+}
+
+void write_ngrams(const NGramSummary& ngrams, io::JsonWriter& json) {
+  json.begin_object().field("unit", ngrams.unit);
+  json.field("shortest", ngrams.shortest).field("longest", ngrams.longest);
+  json.field("dimensions", ngrams.dimensions).field("bits", ngrams.bits_per_weight);
+  json.field("pruned", ngrams.pruned).field("epochs", ngrams.epochs).end_object();
 }
 
 }  // namespace
@@ -101,9 +109,7 @@ TrainResult train_model(const TrainOptions& options, Reporter& reporter) {
     if (!tokenize::is_surely_nfc(text)) text = tokenize::to_nfc(text);
   }
   ThreadPool threads(options.threads);
-  train::Trained trained = options.encoder.name.empty()
-                               ? train_tables(options, corpus, threads, reporter)
-                               : train_on_encoder(options, corpus, threads, reporter);
+  train::Trained trained = fit_model(options, corpus, threads, reporter);
   if (trained.report.rows == 0)
     reporter.warn(
         "there are too few different texts to hold any out, so the model is not measured; add more");
@@ -115,7 +121,7 @@ TrainResult train_model(const TrainOptions& options, Reporter& reporter) {
          file.size());
   }
   const Bytes written = file.read_back();
-  check_trained_file(written, corpus, trained.expected);
+  train::check_trained_file(written, corpus, trained.expected);
   result.runs_on =
       inspect::where_it_runs(read_tflite(written), options.output, options.target == TrainTarget::MediaPipe,
                              {options.data, options.columns, options.threads}, reporter);
@@ -125,10 +131,21 @@ TrainResult train_model(const TrainOptions& options, Reporter& reporter) {
 
   result.labels = corpus.label_count();
   result.validation = std::move(trained.report);
-  if (trained.design) result.ngrams = ngram_summary(*trained.design, options.target);
+  if (trained.settings) result.ngrams = ngram_summary(*trained.settings, options.target);
   result.fit_seconds = read_seconds + trained.fit_seconds + writing.seconds();
   result.seconds = stopwatch.seconds();
   return result;
+}
+
+std::string to_json(const TrainResult& result) {
+  io::JsonWriter json;
+  json.begin_object().field("output", result.output).field("bytes", result.bytes);
+  json.field("rows", result.rows).field("skipped_rows", result.skipped_rows);
+  json.field("label_count", result.labels).field("multi_label", result.multi_label);
+  write_validation(result.validation, json.key("validation"));
+  if (result.ngrams) write_ngrams(*result.ngrams, json.key("ngrams"));
+  result.runs_on.add_to(json);
+  return json.field("fit_seconds", result.fit_seconds).field("seconds", result.seconds).end_object().text();
 }
 
 int64_t parse_size(const std::string& text) {

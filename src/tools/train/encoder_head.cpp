@@ -1,5 +1,3 @@
-#include "tools/train/encoder_head.h"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -8,17 +6,18 @@
 #include "device/kernels/elementwise.h"
 #include "tools/train/folds.h"
 #include "tools/train/stopwatch.h"
+#include "tools/train/trainers.h"
 
 namespace textlite::train {
 namespace {
 
-struct HeadDesign {
+struct HeadHyperparameters {
   int32_t hidden = 0;
   int epochs = 0;
   float dropout = 0;
 };
 
-constexpr HeadDesign kHeadDesigns[] = {{0, 4, 0.1F}, {0, 20, 0.2F}, {256, 20, 0.3F}};
+constexpr HeadHyperparameters kHeadChoices[] = {{0, 4, 0.1F}, {0, 20, 0.2F}, {256, 20, 0.3F}};
 constexpr float kEncoderHeadRate = 0.003F;
 
 /// Embeddings with a mean of 0 and a mean square of 1, so that one rate suits every encoder.
@@ -41,7 +40,7 @@ struct Standardized {
   }
 
   /// Makes the layer take the embeddings as they were.
-  void fold_into(Layer& layer) const {
+  void fold_into(LinearLayer& layer) const {
     for (float& weight : layer.weights) weight *= scale;
     for (int32_t output = 0; output < layer.outputs; ++output) {
       layer.bias[output] -=
@@ -64,7 +63,7 @@ void drop_out(std::vector<float>& values, float share, Random& random) {
   }
 }
 
-std::vector<float> outputs_of(const Layer& layer, const std::vector<float>& inputs, bool rectified) {
+std::vector<float> outputs_of(const LinearLayer& layer, const std::vector<float>& inputs, bool rectified) {
   const size_t rows = inputs.size() / layer.inputs;
   std::vector<float> outputs(rows * layer.outputs);
   layer.apply(inputs.data(), static_cast<int64_t>(rows), outputs.data());
@@ -72,54 +71,54 @@ std::vector<float> outputs_of(const Layer& layer, const std::vector<float>& inpu
   return outputs;
 }
 
-std::vector<Layer> fit_head(const Standardized& data, const Rows& rows, const HeadDesign& design,
-                            const FitContext& context) {
+std::vector<LinearLayer> fit_head(const Standardized& data, const Rows& rows,
+                                  const HeadHyperparameters& settings, const FitContext& context) {
   Random random(context.seed);
-  std::optional<Dense> hidden;
-  if (design.hidden > 0) hidden.emplace(data.width(), std::vector<float>(design.hidden), 1, random);
-  Dense last(hidden ? design.hidden : data.width(), context.objective.starting_bias(), 0, random);
+  std::optional<TrainableLayer> hidden;
+  if (settings.hidden > 0) hidden.emplace(data.width(), std::vector<float>(settings.hidden), 1, random);
+  TrainableLayer last(hidden ? settings.hidden : data.width(), context.objective.starting_bias(), 0, random);
 
-  Objective::Schedule schedule(context.objective, rows, design.epochs, random.next());
+  Objective::BatchSampler sampler(context.objective, rows, settings.epochs, random.next());
   Rows batch;
   std::vector<float> inputs;
-  for (int64_t step = 0; step < schedule.steps(); ++step) {
+  for (int64_t step = 0; step < sampler.steps(); ++step) {
     const float rate =
-        kEncoderHeadRate * (1 - static_cast<float>(step) / static_cast<float>(schedule.steps()));
+        kEncoderHeadRate * (1 - static_cast<float>(step) / static_cast<float>(sampler.steps()));
     context.reporter.poll();
-    schedule.next(batch);
+    sampler.next(batch);
     data.gather(batch, inputs);
-    drop_out(inputs, design.dropout, random);
+    drop_out(inputs, settings.dropout, random);
     std::vector<float> middle = hidden ? outputs_of(hidden->layer(), inputs, true) : inputs;
-    if (hidden) drop_out(middle, design.dropout, random);
-    std::vector<float> errors = outputs_of(last.layer(), middle, false);
-    context.objective.to_errors(batch, errors);
+    if (hidden) drop_out(middle, settings.dropout, random);
+    std::vector<float> gradients = outputs_of(last.layer(), middle, false);
+    context.objective.to_gradients(batch, gradients);
 
-    std::vector<float> middle_errors(middle.size());
-    last.learn(middle.data(), errors.data(), std::ssize(batch), rate,
-               hidden ? middle_errors.data() : nullptr);
+    std::vector<float> middle_gradients(middle.size());
+    last.learn(middle.data(), gradients.data(), std::ssize(batch), rate,
+               hidden ? middle_gradients.data() : nullptr);
     if (!hidden) continue;
-    for (size_t i = 0; i < middle.size(); ++i) middle_errors[i] *= static_cast<float>(middle[i] > 0);
-    hidden->learn(inputs.data(), middle_errors.data(), std::ssize(batch), rate, nullptr);
+    for (size_t i = 0; i < middle.size(); ++i) middle_gradients[i] *= static_cast<float>(middle[i] > 0);
+    hidden->learn(inputs.data(), middle_gradients.data(), std::ssize(batch), rate, nullptr);
   }
   return hidden ? std::vector{hidden->layer(), last.layer()} : std::vector{last.layer()};
 }
 
-void predict_by_head(const std::vector<Layer>& layers, const Standardized& data, const Rows& rows,
+void predict_by_head(const std::vector<LinearLayer>& layers, const Standardized& data, const Rows& rows,
                      HeldOut& held_out) {
   std::vector<float> values;
   data.gather(rows, values);
-  for (const Layer& layer : layers) values = outputs_of(layer, values, &layer != &layers.back());
+  for (const LinearLayer& layer : layers) values = outputs_of(layer, values, &layer != &layers.back());
   held_out.rows.insert(held_out.rows.end(), rows.begin(), rows.end());
   held_out.logits.insert(held_out.logits.end(), values.begin(), values.end());
 }
 
-void append_head(const std::vector<Layer>& layers, const Objective& objective, ModelFile& encoder) {
+void append_head(const std::vector<LinearLayer>& layers, const Objective& objective, ModelFile& encoder) {
   Graph& graph = encoder.graphs[0];
   GraphBuilder builder;
   {
     const GraphBuilder::Scope scope(builder, "head");
     TensorId value = builder.input("embedding", DType::Float32, graph.tensors[graph.outputs[0]].shape);
-    for (const Layer& layer : layers)
+    for (const LinearLayer& layer : layers)
       value = layer.add_to(builder, value, &layer == &layers.back() ? Activation::None : Activation::Relu);
     objective.add_output(builder, value);
   }
@@ -150,26 +149,28 @@ Trained train_encoder_head(ModelFile encoder, std::vector<float> embeddings, int
   const Corpus& corpus = context.objective.corpus();
   const Standardized data(std::move(embeddings), corpus.texts.size());
   const std::vector<Fold> folds = make_folds(corpus, context.seed, context.reporter);
-  std::vector<HeadDesign> designs(std::rbegin(kHeadDesigns), std::rend(kHeadDesigns));  // the slowest first
-  std::erase_if(designs, [&](const HeadDesign& design) {
-    return design.hidden > 0 &&
-           int64_t{sizeof(float)} * (design.hidden + 1) * (data.width() + corpus.label_count() + 1) >
+  std::vector<HeadHyperparameters> choices(std::rbegin(kHeadChoices),
+                                           std::rend(kHeadChoices));  // the slowest first
+  std::erase_if(choices, [&](const HeadHyperparameters& settings) {
+    return settings.hidden > 0 &&
+           int64_t{sizeof(float)} * (settings.hidden + 1) * (data.width() + corpus.label_count() + 1) >
                max_bytes;
   });
 
   context.reporter.progress("Fitting the head", 0, 2);
-  std::vector<HeldOut> trials(designs.size());
-  std::vector<Calibration> calibrations(designs.size());
-  context.threads.for_each(std::ssize(designs), [&](int64_t i, int) {
+  std::vector<HeldOut> trials(choices.size());
+  std::vector<TemperatureScaling> calibrations(choices.size());
+  context.threads.for_each(std::ssize(choices), [&](int64_t i, int) {
     for (const Fold& fold : folds)
-      predict_by_head(fit_head(data, fold.training, designs[i], context), data, fold.held_out, trials[i]);
+      predict_by_head(fit_head(data, fold.training, choices[i], context), data, fold.held_out, trials[i]);
     calibrations[i] = context.objective.calibrate(trials[i]);
   });
-  const auto best = std::ranges::min_element(calibrations, {}, &Calibration::loss) - calibrations.begin();
+  const auto best =
+      std::ranges::min_element(calibrations, {}, &TemperatureScaling::loss) - calibrations.begin();
 
   context.reporter.progress("Fitting the head", 1, 2);
   const Stopwatch stopwatch;
-  std::vector<Layer> layers = fit_head(data, corpus.all_rows(), designs[best], context);
+  std::vector<LinearLayer> layers = fit_head(data, corpus.all_rows(), choices[best], context);
   calibrations[best].apply(layers.back());
   HeldOut expected;
   predict_by_head(layers, data, rows_to_check(corpus), expected);

@@ -28,72 +28,73 @@ struct Batch {
   std::vector<Encoded> texts;
 };
 
-/// One group's table and its part of the head. The model's logits are the sum of its channels'.
-class alignas(64) Channel {
+/// One group's table and its part of the head. The model's logits are the sum of its trainers'.
+class alignas(64) TableTrainer {
  public:
-  Channel(const Usage& usage, int32_t group, const FitSettings& settings, std::vector<float> bias,
-          uint64_t seed)
-      : usage_(usage),
+  TableTrainer(const NGramCounts& counts, int32_t group, const FitSettings& settings, std::vector<float> bias,
+               uint64_t seed)
+      : counts_(counts),
         group_(group),
         settings_(settings),
         random_(seed),
-        table_(allocate_table(usage.groups[group].uses.size() * settings.width)),
+        table_(allocate_table(counts.groups[group].uses.size() * settings.width)),
         head_(settings.width, std::move(bias), 1, random_) {}
 
   const std::shared_ptr<float>& table() const { return table_; }
-  const Layer& head() const { return head_.layer(); }
+  const LinearLayer& head() const { return head_.layer(); }
   const std::vector<float>& logits() const { return logits_; }
 
   void forward(const Batch& batch) {
     const size_t count = batch.rows.size();
-    shown_.resize(count);
+    sampled_.resize(count);
     inputs_.resize(count * settings_.width);
     logits_.resize(count * head().outputs);
-    for (size_t i = 0; i < count; ++i) show(batch.texts[i], shown_[i]);
+    for (size_t i = 0; i < count; ++i) sample_rows(batch.texts[i], sampled_[i]);
     for (size_t i = 0; i < count; ++i) {
       const std::span input(&inputs_[i * settings_.width], settings_.width);
-      kernels_.sum_rows(rows_of(shown_[i]), input.data());
-      for (float& value : input) value *= shown_[i].scale;
+      kernels_.sum_rows(rows_of(sampled_[i]), input.data());
+      for (float& value : input) value *= sampled_[i].scale;
     }
-    head().apply(inputs_.data(), std::ssize(shown_), logits_.data());
+    head().apply(inputs_.data(), std::ssize(sampled_), logits_.data());
   }
 
-  /// Learns from the errors of the last `forward`. `pace` scales every rate.
-  void backward(const std::vector<float>& errors, float pace) {
-    input_errors_.resize(inputs_.size());
-    head_.learn(inputs_.data(), errors.data(), std::ssize(shown_), pace * kHeadRate, input_errors_.data());
-    const float rate = pace * settings_.rate * usage_.mean_count * (1 - settings_.dropout) /
-                       static_cast<float>(usage_.groups.size());
-    for (size_t i = 0; i < shown_.size(); ++i) {
-      const std::span step(&input_errors_[i * settings_.width], settings_.width);
-      for (float& value : step) value *= -rate * shown_[i].scale;
-      kernels_.add_to_rows(rows_of(shown_[i]), usage_.groups[group_].rates.data(), step.data());
+  /// Learns from the gradients of the last `forward`. `pace` scales every rate.
+  void backward(const std::vector<float>& gradients, float pace) {
+    input_gradients_.resize(inputs_.size());
+    head_.learn(inputs_.data(), gradients.data(), std::ssize(sampled_), pace * kHeadRate,
+                input_gradients_.data());
+    const float rate = pace * settings_.rate * counts_.mean_count * (1 - settings_.dropout) /
+                       static_cast<float>(counts_.groups.size());
+    for (size_t i = 0; i < sampled_.size(); ++i) {
+      const std::span step(&input_gradients_[i * settings_.width], settings_.width);
+      for (float& value : step) value *= -rate * sampled_[i].scale;
+      kernels_.add_to_rows(rows_of(sampled_[i]), counts_.groups[group_].rates.data(), step.data());
     }
   }
 
  private:
   /// The table rows that stand for one text this time.
-  struct Shown {
+  struct SampledRows {
     std::vector<int32_t> rows;
     int32_t count = 0;
     float scale = 0;
   };
 
-  kernels::ChosenRows rows_of(const Shown& shown) const {
-    return {table_.get(), settings_.width, shown.rows.data(), shown.count};
+  kernels::ChosenRows rows_of(const SampledRows& sampled) const {
+    return {table_.get(), settings_.width, sampled.rows.data(), sampled.count};
   }
 
-  void show(const Encoded& text, Shown& shown) {
-    if (shown.rows.size() < text.count) shown.rows.resize(text.count);
-    int32_t* rows = shown.rows.data();
-    usage_.features->write_ids(text, group_, rows);
-    shown.count = settings_.dropout > 0 ? drop_some(rows, text.count) : text.count;
-    if (const std::vector<int16_t>& index = usage_.groups[group_].index; !index.empty()) {
-      for (int32_t i = 0; i < shown.count; ++i) rows[i] = index[rows[i]];
+  void sample_rows(const Encoded& text, SampledRows& sampled) {
+    if (sampled.rows.size() < text.count) sampled.rows.resize(text.count);
+    int32_t* rows = sampled.rows.data();
+    counts_.features->write_ids(text, group_, rows);
+    sampled.count = settings_.dropout > 0 ? drop_some(rows, text.count) : text.count;
+    if (const std::vector<int16_t>& index = counts_.groups[group_].index; !index.empty()) {
+      for (int32_t i = 0; i < sampled.count; ++i) rows[i] = index[rows[i]];
     }
     // Between a sum and a mean, so that a longer text is surer of its label, but not in proportion.
-    shown.scale = std::sqrt(static_cast<float>(text.count) / usage_.mean_count) /
-                  static_cast<float>(std::max(shown.count, 1));
+    sampled.scale = std::sqrt(static_cast<float>(text.count) / counts_.mean_count) /
+                    static_cast<float>(std::max(sampled.count, 1));
   }
 
   int32_t drop_some(int32_t* ids, int32_t count) {
@@ -109,15 +110,15 @@ class alignas(64) Channel {
   }
 
   const kernels::LearningKernels& kernels_ = kernels::active_kernels().learning;
-  const Usage& usage_;
+  const NGramCounts& counts_;
   int32_t group_;
   FitSettings settings_;
   Random random_;
   std::shared_ptr<float> table_;
-  Dense head_;
-  std::vector<Shown> shown_;
+  TrainableLayer head_;
+  std::vector<SampledRows> sampled_;
   std::vector<float> inputs_;
-  std::vector<float> input_errors_;
+  std::vector<float> input_gradients_;
   std::vector<float> logits_;
 };
 
@@ -127,13 +128,13 @@ class BatchMaker {
       : features_(features),
         context_(context),
         random_(context.seed),
-        schedule_(context.objective, rows, epochs, random_.next()) {}
+        sampler_(context.objective, rows, epochs, random_.next()) {}
 
-  int64_t steps() const { return schedule_.steps(); }
+  int64_t steps() const { return sampler_.steps(); }
 
   void fill(Batch& batch) {
     const std::vector<std::string>& texts = context_.objective.corpus().texts;
-    schedule_.next(batch.rows);
+    sampler_.next(batch.rows);
     batch.texts.resize(batch.rows.size());
     for (const uint32_t row : batch.rows) __builtin_prefetch(texts[row].data());
     for (size_t i = 0; i < batch.rows.size(); ++i) {
@@ -146,21 +147,21 @@ class BatchMaker {
   const Features& features_;
   const FitContext& context_;
   Random random_;
-  Objective::Schedule schedule_;
+  Objective::BatchSampler sampler_;
   std::string varied_;
 };
 
-/// The channels' heads side by side, with the constant part of their inputs' scale.
-Layer joined_head(const std::vector<Channel>& channels, float scale) {
-  const Layer& first = channels[0].head();
-  Layer head{.inputs = first.inputs * static_cast<int32_t>(channels.size()),
-             .outputs = first.outputs,
-             .bias = std::vector<float>(first.outputs)};
+/// The trainers' heads side by side, with the constant part of their inputs' scale.
+LinearLayer joined_head(const std::vector<TableTrainer>& trainers, float scale) {
+  const LinearLayer& first = trainers[0].head();
+  LinearLayer head{.inputs = first.inputs * static_cast<int32_t>(trainers.size()),
+                   .outputs = first.outputs,
+                   .bias = std::vector<float>(first.outputs)};
   for (int32_t label = 0; label < head.outputs; ++label) {
-    for (const Channel& channel : channels) {
-      head.bias[label] += channel.head().bias[label];
+    for (const TableTrainer& trainer : trainers) {
+      head.bias[label] += trainer.head().bias[label];
       for (int32_t i = 0; i < first.inputs; ++i)
-        head.weights.push_back(scale * channel.head().weights[label * first.inputs + i]);
+        head.weights.push_back(scale * trainer.head().weights[label * first.inputs + i]);
     }
   }
   return head;
@@ -168,52 +169,52 @@ Layer joined_head(const std::vector<Channel>& channels, float scale) {
 
 }  // namespace
 
-Network Fitted::encode(int32_t block, ThreadPool& threads) const {
-  Network network{usage->features, std::vector<GroupTable>(tables.size()), head};
+NGramClassifier Fitted::encode(int32_t block, ThreadPool& threads) const {
+  NGramClassifier classifier{counts->features, std::vector<GroupTable>(tables.size()), head};
   threads.for_each(std::ssize(tables), [&](int64_t group, int) {
-    const GroupUsage& own = usage->groups[group];
-    network.tables[group] = {
+    const TableCounts& own = counts->groups[group];
+    classifier.tables[group] = {
         own.index, encode_table({tables[group].get(), own.uses.size() * width}, width, block, own.uses)};
   });
-  return network;
+  return classifier;
 }
 
-Fitted fit(std::shared_ptr<const Usage> usage, const Rows& rows, const FitSettings& settings,
+Fitted fit(std::shared_ptr<const NGramCounts> counts, const Rows& rows, const FitSettings& settings,
            const FitContext& context) {
-  const auto groups = static_cast<int32_t>(usage->groups.size());
+  const auto groups = static_cast<int32_t>(counts->groups.size());
   std::vector<float> bias = context.objective.starting_bias();
   for (float& value : bias) value /= static_cast<float>(groups);
-  std::vector<Channel> channels;
-  channels.reserve(groups);
+  std::vector<TableTrainer> trainers;
+  trainers.reserve(groups);
   Random seeds(~context.seed);
   for (int32_t group = 0; group < groups; ++group)
-    channels.emplace_back(*usage, group, settings, bias, seeds.next());
+    trainers.emplace_back(*counts, group, settings, bias, seeds.next());
 
-  BatchMaker maker(*usage->features, rows, settings.epochs, context);
+  BatchMaker maker(*counts->features, rows, settings.epochs, context);
   std::array<Batch, 2> batches;
-  std::vector<float> errors;
+  std::vector<float> gradients;
   maker.fill(batches[0]);
   for (int64_t step = 0; step <= maker.steps(); ++step) {
     const Batch& batch = batches[step % 2];
     const float pace = 1 - static_cast<float>(step) / static_cast<float>(maker.steps() + 1);
-    // The threads meet once a step: each channel learns from the last batch and reads this one.
+    // The threads meet once a step: each trainer learns from the last batch and reads this one.
     context.threads.for_each(groups + 1, [&](int64_t task, int) {
       if (task == groups) return maker.fill(batches[(step + 1) % 2]);
-      Channel& channel = channels[groups - 1 - task];  // the slowest first
-      if (step > 0) channel.backward(errors, pace);
-      channel.forward(batch);
+      TableTrainer& trainer = trainers[groups - 1 - task];  // the slowest first
+      if (step > 0) trainer.backward(gradients, pace);
+      trainer.forward(batch);
     });
-    errors = channels[0].logits();
-    for (const Channel& channel : std::span(channels).subspan(1)) {
-      kernels::elementwise().add_scaled(channel.logits().data(), 1, errors.data(), errors.size());
+    gradients = trainers[0].logits();
+    for (const TableTrainer& trainer : std::span(trainers).subspan(1)) {
+      kernels::elementwise().add_scaled(trainer.logits().data(), 1, gradients.data(), gradients.size());
     }
-    context.objective.to_errors(batch.rows, errors);
+    context.objective.to_gradients(batch.rows, gradients);
     if (step % 64 == 0 || step == maker.steps()) context.reporter.progress(context.step, step, maker.steps());
   }
 
-  Fitted fitted{.width = settings.width, .head = joined_head(channels, 1 / std::sqrt(usage->mean_count))};
-  for (const Channel& channel : channels) fitted.tables.push_back(channel.table());
-  fitted.usage = std::move(usage);
+  Fitted fitted{.width = settings.width, .head = joined_head(trainers, 1 / std::sqrt(counts->mean_count))};
+  for (const TableTrainer& trainer : trainers) fitted.tables.push_back(trainer.table());
+  fitted.counts = std::move(counts);
   return fitted;
 }
 

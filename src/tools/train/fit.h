@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "tools/train/network.h"
-#include "tools/train/usage.h"
+#include "tools/train/ngram_classifier.h"
+#include "tools/train/ngram_counts.h"
 
 namespace textlite::train {
 
@@ -34,17 +34,17 @@ struct FitContext {
 
 /// An n-gram classifier whose tables are still floats.
 struct Fitted {
-  std::shared_ptr<const Usage> usage;
+  std::shared_ptr<const NGramCounts> counts;
   int32_t width = 0;
   std::vector<std::shared_ptr<float>> tables;
-  Layer head;
+  LinearLayer head;
 
-  Network encode(int32_t block, ThreadPool& threads) const;
+  NGramClassifier encode(int32_t block, ThreadPool& threads) const;
 };
 
 /// Stochastic gradient descent in small batches. The threads share the groups, and no group's arithmetic
 /// depends on which thread does it.
-Fitted fit(std::shared_ptr<const Usage> usage, const Rows& rows, const FitSettings& settings,
+Fitted fit(std::shared_ptr<const NGramCounts> counts, const Rows& rows, const FitSettings& settings,
            const FitContext& context);
 
 }  // namespace textlite::train

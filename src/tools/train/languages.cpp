@@ -1,11 +1,10 @@
-#include "tools/train/languages.h"
-
 #include <algorithm>
 
 #include "device/base/error.h"
 #include "device/tokenize/normal_forms.h"
 #include "tools/train/snippets.h"
 #include "tools/train/stopwatch.h"
+#include "tools/train/trainers.h"
 
 namespace textlite::train {
 namespace {
@@ -13,7 +12,7 @@ namespace {
 constexpr char kNoLanguage[] = "und";
 /// Below this score, the best language is more a guess than an answer.
 constexpr float kLanguageThreshold = 0.2F;
-constexpr Design kLanguageDesign = {
+constexpr Hyperparameters kLanguageHyperparameters = {
     .ngrams = {1, 5}, .fit = {.width = 16, .epochs = 24, .rate = 0.3F}, .block = 2};
 constexpr size_t kRowsForOneHeldOut = 50;
 
@@ -57,31 +56,33 @@ Trained train_language_identifier(Corpus& corpus, const SizeLimits& limits, Thre
   const mediapipe::AppDescription description = {.score_threshold = kLanguageThreshold,
                                                  .name = "Language identifier"};
   const std::unique_ptr<Target> target = character_target(corpus, threads, reporter);
-  Sizer sizer(*target, objective, limits.max_bytes, description);
-  Design design = kLanguageDesign;
-  design.block = limits.block.value_or(design.block);
-  design = sizer.narrowed(design, !limits.block);
+  SizeBudget budget(*target, objective, limits.max_bytes, description);
+  Hyperparameters settings = kLanguageHyperparameters;
+  settings.block = limits.block.value_or(settings.block);
+  settings = budget.narrowed(settings, !limits.block);
 
   const Stopwatch stopwatch;
-  const auto usage =
-      std::make_shared<Usage>(measure_usage(sizer.features(design), corpus, training, threads));
-  Network network = fit(usage, training, design.fit, {objective, threads, reporter, seed, "Fitting", vary})
-                        .encode(design.block, threads);
+  const auto counts =
+      std::make_shared<NGramCounts>(count_ngrams(budget.features(settings), corpus, training, threads));
+  NGramClassifier classifier =
+      fit(counts, training, settings.fit, {objective, threads, reporter, seed, "Fitting", vary})
+          .encode(settings.block, threads);
   const double seconds = stopwatch.seconds();
 
   std::vector<std::string> held_out_snippets(corpus.texts.size());
   for (const uint32_t row : held_out) vary(row, random, held_out_snippets[row]);
   HeldOut on_snippets;
-  network.predict(held_out_snippets, held_out, threads, on_snippets);
-  const Calibration calibration = objective.calibrate(on_snippets);
+  classifier.predict(held_out_snippets, held_out, threads, on_snippets);
+  const TemperatureScaling calibration = objective.calibrate(on_snippets);
 
   std::erase_if(held_out, [&](uint32_t row) { return row >= first_noise_row; });
   HeldOut on_rows;
-  network.predict(corpus.texts, held_out, threads, on_rows);
-  calibration.apply(network.head);
-  Trained trained = {model_file_of(network, objective, description),
-                     make_report(corpus, held_out, objective.scores(on_rows, calibration)), design, seconds};
-  network.predict(corpus.texts, rows_to_check(corpus), threads, trained.expected);
+  classifier.predict(corpus.texts, held_out, threads, on_rows);
+  calibration.apply(classifier.head);
+  Trained trained = {model_file_of(classifier, objective, description),
+                     make_report(corpus, held_out, objective.scores(on_rows, calibration)), settings,
+                     seconds};
+  classifier.predict(corpus.texts, rows_to_check(corpus), threads, trained.expected);
   return trained;
 }
 

@@ -39,7 +39,7 @@ std::array<float, 2> find_lowest_point(Height height) {
 
 }  // namespace
 
-void Calibration::apply(Layer& last_layer) const {
+void TemperatureScaling::apply(LinearLayer& last_layer) const {
   for (float& weight : last_layer.weights) weight *= scale;
   for (size_t label = 0; label < offsets.size(); ++label)
     last_layer.bias[label] = scale * last_layer.bias[label] + offsets[label];
@@ -58,14 +58,14 @@ Objective::Objective(const Corpus& corpus, Priors priors)
   }
 }
 
-Objective::Schedule::Schedule(const Objective& objective, const Rows& rows, int epochs, uint64_t seed)
+Objective::BatchSampler::BatchSampler(const Objective& objective, const Rows& rows, int epochs, uint64_t seed)
     : objective_(objective),
       rows_(rows),
       random_(seed),
       batch_size_(static_cast<int>(std::clamp<size_t>(rows.size() / 16, 2, 32))),
       steps_((std::ssize(rows) * epochs + batch_size_ - 1) / batch_size_) {}
 
-void Objective::Schedule::next(Rows& batch) {
+void Objective::BatchSampler::next(Rows& batch) {
   const Corpus& corpus = objective_.corpus_;
   for (batch.clear(); batch.size() < batch_size_; epoch_.pop_back()) {
     while (epoch_.empty()) {
@@ -97,7 +97,7 @@ void Objective::to_scores(std::span<float> logits) const {
   }
 }
 
-void Objective::to_errors(const Rows& rows, std::span<float> logits) const {
+void Objective::to_gradients(const Rows& rows, std::span<float> logits) const {
   to_scores(logits);
   // Products of smaller scores would be subnormal, which many processors compute slowly.
   kernels::elementwise().clamp(logits.data(), kLeastScore, 1, logits.data(), logits.size());
@@ -106,7 +106,7 @@ void Objective::to_errors(const Rows& rows, std::span<float> logits) const {
   }
 }
 
-std::vector<float> Objective::scores(const HeldOut& held_out, const Calibration& calibration) const {
+std::vector<float> Objective::scores(const HeldOut& held_out, const TemperatureScaling& calibration) const {
   std::vector<float> scores;
   scores.reserve(held_out.logits.size());
   for (size_t i = 0; i < held_out.rows.size(); ++i)
@@ -116,7 +116,7 @@ std::vector<float> Objective::scores(const HeldOut& held_out, const Calibration&
   return scores;
 }
 
-double Objective::loss(const HeldOut& held_out, const Calibration& calibration) const {
+double Objective::loss(const HeldOut& held_out, const TemperatureScaling& calibration) const {
   const std::vector<float> all = scores(held_out, calibration);
   const auto surprise = [](float score) { return -std::log(std::max(score, kLeastScore)); };
   double total = 0;
@@ -131,9 +131,9 @@ double Objective::loss(const HeldOut& held_out, const Calibration& calibration) 
   return total;
 }
 
-Calibration Objective::calibrate(const HeldOut& held_out) const {
+TemperatureScaling Objective::calibrate(const HeldOut& held_out) const {
   const auto calibration_at = [&](const std::array<float, 2>& point) {
-    Calibration calibration{.scale = std::exp(point[0])};
+    TemperatureScaling calibration{.scale = std::exp(point[0])};
     for (const float repeats : repeats_) {
       const float undo_repeats = priors_ == Priors::Equal ? 0 : -std::log(repeats);
       calibration.offsets.push_back(corpus_.multi_label ? point[1] : (1 + point[1]) * undo_repeats);
@@ -145,7 +145,7 @@ Calibration Objective::calibrate(const HeldOut& held_out) const {
     return loss(held_out, calibration_at(point)) + 2 * (point[0] * point[0] + point[1] * point[1]);
   };
   const std::array<float, 2> best = find_lowest_point(height);
-  Calibration calibration = calibration_at(best);
+  TemperatureScaling calibration = calibration_at(best);
   calibration.loss = height(best) / static_cast<double>(std::max<size_t>(held_out.rows.size(), 1));
   return calibration;
 }

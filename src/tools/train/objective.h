@@ -3,7 +3,7 @@
 #include <span>
 
 #include "tools/train/corpus.h"
-#include "tools/train/dense.h"
+#include "tools/train/linear_layer.h"
 
 namespace textlite::train {
 
@@ -14,17 +14,17 @@ struct HeldOut {
 };
 
 /// calibrated logit = scale * logit + the label's offset
-struct Calibration {
+struct TemperatureScaling {
   float scale = 1;
   std::vector<float> offsets;
   /// The mean cross-entropy of the held-out rows, once calibrated.
   double loss = 0;
 
-  void apply(Layer& last_layer) const;
+  void apply(LinearLayer& last_layer) const;
 };
 
 /// What every kind of model learns from: cross-entropy over a softmax, or over a sigmoid for each label where
-/// a row may have several. Rare labels are shown more often, and calibration takes that bias out again.
+/// a row may have several. Rare labels are sampled more often, and calibration takes that bias out again.
 class Objective {
  public:
   enum class Priors {
@@ -38,9 +38,9 @@ class Objective {
   const Corpus& corpus() const { return corpus_; }
 
   /// The rows to show, one batch after another: about `epochs` times as many as `rows`.
-  class Schedule {
+  class BatchSampler {
    public:
-    Schedule(const Objective& objective, const Rows& rows, int epochs, uint64_t seed);
+    BatchSampler(const Objective& objective, const Rows& rows, int epochs, uint64_t seed);
     int64_t steps() const { return steps_; }
     void next(Rows& batch);
 
@@ -57,18 +57,18 @@ class Objective {
   std::vector<float> starting_bias() const;
 
   /// Turns the rows' logits into the loss's gradient by them.
-  void to_errors(const Rows& rows, std::span<float> logits) const;
+  void to_gradients(const Rows& rows, std::span<float> logits) const;
 
-  Calibration calibrate(const HeldOut& held_out) const;
+  TemperatureScaling calibrate(const HeldOut& held_out) const;
   /// [rows, labels]
-  std::vector<float> scores(const HeldOut& held_out, const Calibration& calibration) const;
+  std::vector<float> scores(const HeldOut& held_out, const TemperatureScaling& calibration) const;
 
   /// Adds the operator that turns logits into scores, as the graph's output.
   void add_output(GraphBuilder& graph, TensorId logits) const;
 
  private:
   void to_scores(std::span<float> logits) const;
-  double loss(const HeldOut& held_out, const Calibration& calibration) const;
+  double loss(const HeldOut& held_out, const TemperatureScaling& calibration) const;
 
   const Corpus& corpus_;
   Priors priors_;

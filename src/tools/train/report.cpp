@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "tools/evaluate/score.h"
-
 namespace textlite::train {
 namespace {
 
@@ -43,15 +41,13 @@ Report make_report(const Corpus& corpus, const Rows& rows, std::span<const float
 
   Report report{.rows = std::ssize(rows), .metric = corpus.multi_label ? "f1" : "accuracy"};
   for (size_t label = 0; label < labels; ++label) {
-    const evaluate::LabelScore& tally = tallies[label];
-    if (tally.expected == 0) continue;
-    report.labels.push_back(
-        {corpus.names[label], tally.expected, tally.precision(), tally.recall(), tally.f1()});
+    tallies[label].label = corpus.names[label];
+    if (tallies[label].expected > 0) report.labels.push_back(tallies[label]);
   }
   report.value = evaluate::pooled_f1(std::move(tallies)).value;  // with one label a row, this is the accuracy
   for (const auto& [pair, count] : confusions)
     report.confusions.push_back({corpus.names[pair.first], corpus.names[pair.second], count});
-  std::ranges::stable_sort(report.labels, {}, &LabelQuality::f1);
+  std::ranges::stable_sort(report.labels, {}, &evaluate::LabelScore::f1);
   std::ranges::stable_sort(report.confusions, std::greater(), &Confusion::rows);
   return report;
 }

@@ -4,17 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "tools/evaluate/score.h"
 #include "tools/train/corpus.h"
 
 namespace textlite::train {
-
-struct LabelQuality {
-  std::string label;
-  int64_t rows = 0;
-  double precision = 0;
-  double recall = 0;
-  double f1 = 0;
-};
 
 struct Confusion {
   std::string label;
@@ -29,7 +22,7 @@ struct Report {
   std::string metric;
   double value = 0;
   /// Weakest first. Labels with no held-out row are left out.
-  std::vector<LabelQuality> labels;
+  std::vector<evaluate::LabelScore> labels;
   /// Commonest first.
   std::vector<Confusion> confusions;
 };

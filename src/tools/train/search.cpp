@@ -1,11 +1,10 @@
-#include "tools/train/search.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include "device/base/error.h"
 #include "tools/train/folds.h"
 #include "tools/train/stopwatch.h"
+#include "tools/train/trainers.h"
 
 namespace textlite::train {
 namespace {
@@ -18,15 +17,15 @@ constexpr double kNegligibleLoss = 0.02;
 
 constexpr int kFewestEpochs = 3;
 
-/// A design, fitted to each fold and judged on the rows that it held out.
+/// One choice of hyperparameters, fitted to each fold and validated on the rows that it held out.
 struct Trial {
-  Design design;
+  Hyperparameters settings;
   std::vector<Fitted> fits;
   HeldOut held_out;
-  Calibration calibration;
+  TemperatureScaling calibration;
   int64_t bytes = 0;
 
-  const std::shared_ptr<const Features>& features() const { return fits[0].usage->features; }
+  const std::shared_ptr<const Features>& features() const { return fits[0].counts->features; }
 };
 
 class Search {
@@ -36,24 +35,24 @@ class Search {
         limits_(limits),
         context_(std::move(context)),
         corpus_(context_.objective.corpus()),
-        sizer_(target, context_.objective, limits.max_bytes),
+        budget_(target, context_.objective, limits.max_bytes),
         folds_(make_folds(corpus_, context_.seed, context_.reporter)) {}
 
   Trained run() {
-    const Design first = sizer_.narrowed(usual_design(), !limits_.block);
-    best_ = run_trial(first, sizer_.features(first));
+    const Hyperparameters first = budget_.narrowed(usual_settings(), !limits_.block);
+    best_ = run_trial(first, budget_.features(first));
     if (best_.held_out.rows.empty()) return refit();
     tune_learning();
     tune_tables();
-    if (best_.design.fit.epochs > kFewestEpochs) tune_length();
-    judges_codebooks_ = true;
-    judge(best_);
+    if (best_.settings.fit.epochs > kFewestEpochs) tune_length();
+    validates_codebooks_ = true;
+    validate(best_);
     if (!limits_.block) tune_block();
     return refit();
   }
 
  private:
-  Design usual_design() const {
+  Hyperparameters usual_settings() const {
     constexpr size_t kUsualShowings = 80'000;
     const NGramRange ngrams = target_.ranges()[target_.usual_range()];
     const int32_t labels = corpus_.label_count();
@@ -67,40 +66,40 @@ class Search {
   }
 
   void tune_learning() {
-    walk([](Design& design, int way) { design.fit.rate *= way > 0 ? 3 : 1.0F / 3; });
+    walk([](Hyperparameters& settings, int way) { settings.fit.rate *= way > 0 ? 3 : 1.0F / 3; });
     const std::vector<NGramRange> ranges = target_.ranges();
-    walk([&](Design& design, int way) {
-      const auto now = std::ranges::find(ranges, design.ngrams) - ranges.begin();
-      design.ngrams = ranges[std::clamp<ptrdiff_t>(now - way, 0, std::ssize(ranges) - 1)];
+    walk([&](Hyperparameters& settings, int way) {
+      const auto now = std::ranges::find(ranges, settings.ngrams) - ranges.begin();
+      settings.ngrams = ranges[std::clamp<ptrdiff_t>(now - way, 0, std::ssize(ranges) - 1)];
     });
   }
 
   void tune_block() {
-    if (!repeat([](Design& design) { design.block = std::min(design.block * 2, 8); }))
-      repeat([](Design& design) { design.block = std::max(design.block / 2, 1); });
+    if (!repeat([](Hyperparameters& settings) { settings.block = std::min(settings.block * 2, 8); }))
+      repeat([](Hyperparameters& settings) { settings.block = std::max(settings.block / 2, 1); });
   }
 
   void tune_tables() {
     // An index costs bytes for every bucket, which only wide rows repay.
-    attempt([](Design& design) { design.pruned = design.fit.width / design.block >= 8; });
+    attempt([](Hyperparameters& settings) { settings.pruned = settings.fit.width / settings.block >= 8; });
     if (best_.bytes > limits_.max_bytes * 9 / 10)
-      attempt([](Design& design) { design.fit.width = std::max(design.fit.width / 2, 4); });
-    if (!limits_.is_given) repeat([](Design& design) { design.table_share /= 3; });
+      attempt([](Hyperparameters& settings) { settings.fit.width = std::max(settings.fit.width / 2, 4); });
+    if (!limits_.is_given) repeat([](Hyperparameters& settings) { settings.table_share /= 3; });
   }
 
   /// Late, since it makes every later fit slower. More epochs pay only where dropout makes each one new.
   void tune_length() {
-    attempt([](Design& design) {
-      design.fit.epochs = design.fit.epochs * 5 / 2;
-      design.fit.dropout = 0.6F;
+    attempt([](Hyperparameters& settings) {
+      settings.fit.epochs = settings.fit.epochs * 5 / 2;
+      settings.fit.dropout = 0.6F;
     });
   }
 
   /// Goes one way for as long as that helps, or else the other.
   template <typename Change>
   void walk(Change change) {
-    if (!repeat([&](Design& design) { change(design, 1); }))
-      repeat([&](Design& design) { change(design, -1); });
+    if (!repeat([&](Hyperparameters& settings) { change(settings, 1); }))
+      repeat([&](Hyperparameters& settings) { change(settings, -1); });
   }
 
   template <typename Change>
@@ -111,14 +110,14 @@ class Search {
     return repeats > 0;
   }
 
-  /// Keeps the changed design if it is better.
-  bool attempt(FunctionRef<void(Design&)> change) {
-    Design design = best_.design;
-    change(design);
-    if (design == best_.design) return false;
-    std::shared_ptr<const Features> features = sizer_.features(design);
+  /// Keeps the changed settings if they are better.
+  bool attempt(FunctionRef<void(Hyperparameters&)> change) {
+    Hyperparameters settings = best_.settings;
+    change(settings);
+    if (settings == best_.settings) return false;
+    std::shared_ptr<const Features> features = budget_.features(settings);
     if (!features) return false;
-    Trial trial = run_trial(design, features);
+    Trial trial = run_trial(settings, features);
     if (!(cost(trial) < cost(best_) - kWorthChanging)) return false;
     best_ = std::move(trial);
     return true;
@@ -129,50 +128,51 @@ class Search {
     return std::log(trial.calibration.loss + kNegligibleLoss) + size;
   }
 
-  Trial run_trial(const Design& design, const std::shared_ptr<const Features>& features) {
-    const bool same_features = !best_.fits.empty() && design.ngrams == best_.design.ngrams &&
+  Trial run_trial(const Hyperparameters& settings, const std::shared_ptr<const Features>& features) {
+    const bool same_features = !best_.fits.empty() && settings.ngrams == best_.settings.ngrams &&
                                features->groups() == best_.features()->groups();
-    Trial trial{.design = design, .bytes = sizer_.file_bytes(design, features)};
+    Trial trial{.settings = settings, .bytes = budget_.file_bytes(settings, features)};
     context_.step = fmt::format("Trying settings ({})", ++trials_);
     for (size_t fold = 0; fold < folds_.size(); ++fold) {
       const Rows& rows = folds_[fold].training;
-      if (same_features && design.fit == best_.design.fit) {
+      if (same_features && settings.fit == best_.settings.fit) {
         trial.fits.push_back(best_.fits[fold]);
       } else {
-        auto usage = same_features ? best_.fits[fold].usage : usage_of(features, rows);
-        trial.fits.push_back(fit(std::move(usage), rows, design.fit, context_));
+        auto counts = same_features ? best_.fits[fold].counts : counts_of(features, rows);
+        trial.fits.push_back(fit(std::move(counts), rows, settings.fit, context_));
       }
     }
-    judge(trial);
+    validate(trial);
     return trial;
   }
 
-  void judge(Trial& trial) {
+  void validate(Trial& trial) {
     trial.held_out = {};
     for (size_t fold = 0; fold < folds_.size(); ++fold) {
       context_.reporter.poll();
-      const Network network =
-          trial.fits[fold].encode(judges_codebooks_ ? trial.design.block : 1, context_.threads);
-      network.predict(corpus_.texts, folds_[fold].held_out, context_.threads, trial.held_out);
+      const NGramClassifier classifier =
+          trial.fits[fold].encode(validates_codebooks_ ? trial.settings.block : 1, context_.threads);
+      classifier.predict(corpus_.texts, folds_[fold].held_out, context_.threads, trial.held_out);
     }
     trial.calibration = context_.objective.calibrate(trial.held_out);
   }
 
-  std::shared_ptr<const Usage> usage_of(std::shared_ptr<const Features> features, const Rows& rows) {
-    return std::make_shared<Usage>(measure_usage(std::move(features), corpus_, rows, context_.threads));
+  std::shared_ptr<const NGramCounts> counts_of(std::shared_ptr<const Features> features, const Rows& rows) {
+    return std::make_shared<NGramCounts>(count_ngrams(std::move(features), corpus_, rows, context_.threads));
   }
 
   Trained refit() {
     const Stopwatch stopwatch;
     const Rows rows = corpus_.all_rows();
     context_.step = "Fitting all rows";
-    Network network = fit(usage_of(best_.features(), rows), rows, best_.design.fit, context_)
-                          .encode(best_.design.block, context_.threads);
-    best_.calibration.apply(network.head);
+    NGramClassifier classifier = fit(counts_of(best_.features(), rows), rows, best_.settings.fit, context_)
+                                     .encode(best_.settings.block, context_.threads);
+    best_.calibration.apply(classifier.head);
     const std::vector<float> scores = context_.objective.scores(best_.held_out, best_.calibration);
-    Trained trained = {model_file_of(network, context_.objective),
-                       make_report(corpus_, best_.held_out.rows, scores), best_.design, stopwatch.seconds()};
-    network.predict(corpus_.texts, rows_to_check(corpus_), context_.threads, trained.expected);
+    Trained trained = {model_file_of(classifier, context_.objective),
+                       make_report(corpus_, best_.held_out.rows, scores), best_.settings,
+                       stopwatch.seconds()};
+    classifier.predict(corpus_.texts, rows_to_check(corpus_), context_.threads, trained.expected);
     return trained;
   }
 
@@ -180,12 +180,12 @@ class Search {
   SizeLimits limits_;
   FitContext context_;
   const Corpus& corpus_;
-  Sizer sizer_;
+  SizeBudget budget_;
   std::vector<Fold> folds_;
   Trial best_;
   int trials_ = 0;
   /// Until the block is chosen, tables are judged in 8 bits, which needs no k-means.
-  bool judges_codebooks_ = false;
+  bool validates_codebooks_ = false;
 };
 
 }  // namespace

@@ -153,7 +153,7 @@ void Snippets::write_snippet(uint32_t row, Random& random, std::string& text) co
   const size_t count = random.chance(kWholeSentences) ? pieces.size() : std::min(few, pieces.size());
   const auto draw = [&] {
     return std::min<size_t>(
-        std::ranges::lower_bound(pieces, random.fraction() * pieces.back().chances, {}, &Piece::chances) -
+        std::ranges::lower_bound(pieces, random.fraction() * pieces.back().chances, {}, &WordSpan::chances) -
             pieces.begin(),
         pieces.size() - 1);
   };

@@ -16,7 +16,7 @@ class Snippets {
   void write_noise(Random& random, std::string& text) const;
 
  private:
-  struct Piece {
+  struct WordSpan {
     uint32_t start;
     uint32_t end;
     /// The running total, within the row, of the pieces' chances to be drawn.
@@ -28,7 +28,7 @@ class Snippets {
   void find_foreign_letters();
 
   const Corpus& corpus_;
-  std::vector<Piece> pieces_;
+  std::vector<WordSpan> pieces_;
   std::vector<size_t> first_pieces_;  // of each row, and then their number
   /// The letters of each block of Unicode that the corpus hardly uses.
   std::vector<std::u32string> foreign_alphabets_;

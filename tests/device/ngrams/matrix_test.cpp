@@ -18,6 +18,12 @@ std::vector<float> values_of(const Matrix& matrix) {
   return values;
 }
 
+Matrix float_matrix(std::span<const float> values, int32_t rows, int32_t columns) {
+  return {.rows = rows,
+          .columns = columns,
+          .data = {reinterpret_cast<const uint8_t*>(values.data()), values.size_bytes()}};
+}
+
 TEST(Matrix, ReadsEachTypeAsTheFormatsDefineIt) {
   const uint8_t short_half[] = {0x00, 0x3F};
   const uint8_t long_half[] = {0x00, 0x00, 0x00, 0x3F};
@@ -69,14 +75,14 @@ TEST(Matrix, EveryInstructionSetAddsTheSameBits) {
 
 TEST(Matrix, RefusesRowsAndVectorsThatDoNotFit) {
   const std::vector<float> values = {1, 2, 3, 4, 5, 6};
-  const Matrix matrix = Matrix::of_floats(values, 3, 2);
+  const Matrix matrix = float_matrix(values, 3, 2);
   std::vector<float> sum = {10, 20};
   add_mean_of_rows(matrix, std::vector{0, 2}, sum);
   EXPECT_EQ(sum, (std::vector<float>{13, 24}));
   EXPECT_THROW(add_mean_of_rows(matrix, std::vector{3}, sum), Error);
   EXPECT_THROW(add_rows(matrix, std::vector<WeightedRow>{{-1, 1}}, sum), Error);
   EXPECT_THROW(add_rows(matrix, {}, std::span(sum).first(1)), Error);
-  EXPECT_THROW(validate(Matrix::of_floats(values, 2, 2)), Error);
+  EXPECT_THROW(validate(float_matrix(values, 2, 2)), Error);
 }
 
 TEST(Network, RectifiesBetweenLayersButNotBeforeTheFirst) {
@@ -85,9 +91,9 @@ TEST(Network, RectifiesBetweenLayersButNotBeforeTheFirst) {
   const std::vector<float> hidden_bias = {0, 2};
   const std::vector<float> last = {100, 10};
   const std::vector<float> last_bias = {0.5};
-  const Network network({{Matrix::of_floats(table, 2, 1), 2}},
-                        {{Matrix::of_floats(hidden, 2, 2), Matrix::of_floats(hidden_bias, 2, 1)},
-                         {Matrix::of_floats(last, 2, 1), Matrix::of_floats(last_bias, 1, 1)}});
+  const Network network({{float_matrix(table, 2, 1), 2}},
+                        {{float_matrix(hidden, 2, 2), float_matrix(hidden_bias, 2, 1)},
+                         {float_matrix(last, 2, 1), float_matrix(last_bias, 1, 1)}});
   Network::Scratch scratch;
   // The inputs are 1 and -3, so the hidden values are -2 and 1.
   const std::vector<std::vector<WeightedRow>> features = {{{0, 1}}, {{1, 1}}};

@@ -130,13 +130,6 @@ TEST(Tokenizer, WindowsOverlapByTheStride) {
   EXPECT_THROW(tokenizer.encode_pair_windows("a b c d", "a", 7, 0), Error);
 }
 
-TEST(Tokenizer, CutsOnlyTheNamedText) {
-  const Tokenizer tokenizer(serialize_tokenizer(small_wordpiece()));
-  EXPECT_EQ(tokenizer.encode_pair("a b c", "d e", {7, Truncation::OnlySecond}).ids,
-            (Ids{1, 3, 4, 5, 2, 6, 2}));
-  EXPECT_EQ(tokenizer.encode_pair("a b c", "d e", {6, Truncation::OnlyFirst}).ids, (Ids{1, 3, 2, 6, 7, 2}));
-}
-
 TEST(Tokenizer, DecodesOneToken) {
   const Tokenizer bytes(serialize_tokenizer(small_bpe()));
   EXPECT_EQ(bytes.decode(4), " ab");

@@ -1,4 +1,4 @@
-#include "tools/jobs/training_on_encoder.h"
+#include "tools/train/frozen_encoder.h"
 
 #include <algorithm>
 
@@ -7,25 +7,24 @@
 #include "tools/export/convert.h"
 #include "tools/mediapipe/support.h"
 #include "tools/quantize/quantization.h"
-#include "tools/train/encoder_head.h"
 #include "tools/write/tflite_writer.h"
 
-namespace textlite::jobs {
+namespace textlite::train {
 namespace {
 
 using quantize::Mode;
 
 /// What a file gains beside the head: MediaPipe's vocabulary and metadata, and the labels.
-int64_t finished_size(ModelFile model, const TrainOptions& options, const train::Corpus& corpus) {
+int64_t finished_size(ModelFile model, const FrozenEncoderOptions& options, const Corpus& corpus) {
   constexpr int64_t kHeadOperatorBytes = 2048;
-  mediapipe::add_support(model, options.target == TrainTarget::MediaPipe);
+  mediapipe::add_support(model, options.for_mediapipe);
   auto bytes = static_cast<int64_t>(tflite_size(model)) + kHeadOperatorBytes;
   for (const std::string& name : corpus.names) bytes += 2 * std::ssize(name) + 16;
   return bytes;
 }
 
 /// Returns the bytes that are left for the head.
-int64_t quantize_encoder(const TrainOptions& options, const train::Corpus& corpus,
+int64_t quantize_encoder(const FrozenEncoderOptions& options, const Corpus& corpus,
                          exporter::ExportedModel& exported, Reporter& reporter) {
   const Graph& graph = exported.file.graphs[0];
   const int64_t least_head =
@@ -46,7 +45,7 @@ int64_t quantize_encoder(const TrainOptions& options, const train::Corpus& corpu
        options.encoder.name, options.max_bytes.value_or(0), (bytes + least_head) / 1000 + 1);
 }
 
-std::vector<float> embed_corpus(const ModelFile& encoder, const train::Corpus& corpus, int threads,
+std::vector<float> embed_corpus(const ModelFile& encoder, const Corpus& corpus, int threads,
                                 Reporter& reporter) {
   std::vector<Example> examples;
   examples.reserve(corpus.texts.size());
@@ -74,8 +73,9 @@ std::vector<float> embed_corpus(const ModelFile& encoder, const train::Corpus& c
 
 }  // namespace
 
-train::Trained train_on_encoder(const TrainOptions& options, const train::Corpus& corpus, ThreadPool& threads,
-                                Reporter& reporter) {
+Trained train_on_encoder(const FrozenEncoderOptions& options, const FitContext& context) {
+  const Corpus& corpus = context.objective.corpus();
+  Reporter& reporter = context.reporter;
   if (quantize::is_static(options.mode)) {
     fail(ErrorCode::Usage,
          "with --encoder, give --quantize int8-dynamic, int4, fp16 or float32; for {}, train in float32 and "
@@ -92,10 +92,8 @@ train::Trained train_on_encoder(const TrainOptions& options, const train::Corpus
          checkpoint.name());
   const int64_t head_bytes = quantize_encoder(options, corpus, exported, reporter);
 
-  const train::Objective objective(corpus);
-  train::Trained trained =
-      train::train_encoder_head(exported.file, embed_corpus(exported.file, corpus, options.threads, reporter),
-                                head_bytes, {objective, threads, reporter, options.seed});
+  Trained trained = train_encoder_head(
+      exported.file, embed_corpus(exported.file, corpus, options.threads, reporter), head_bytes, context);
   Manifest& manifest = exported.manifest;
   manifest.task = Task::TextClassification;
   manifest.labels = corpus.names;
@@ -104,8 +102,8 @@ train::Trained train_on_encoder(const TrainOptions& options, const train::Corpus
   manifest.composes_text = true;
   manifest.similarity = Similarity::Cosine;
   write_manifest(manifest, trained.model);
-  mediapipe::add_support(trained.model, options.target == TrainTarget::MediaPipe);
+  mediapipe::add_support(trained.model, options.for_mediapipe);
   return trained;
 }
 
-}  // namespace textlite::jobs
+}  // namespace textlite::train

@@ -1,4 +1,4 @@
-#include "tools/train/usage.h"
+#include "tools/train/ngram_counts.h"
 
 #include <algorithm>
 #include <cmath>
@@ -68,51 +68,51 @@ std::vector<BucketTally> tally_buckets(const Features& features, int32_t group, 
   return tallies;
 }
 
-GroupUsage pruned(const GroupUsage& whole, const Group& group) {
+TableCounts pruned(const TableCounts& whole, const Group& group) {
   std::vector<int32_t> ids(group.buckets);
   std::iota(ids.begin(), ids.end(), 1);
   std::ranges::stable_sort(ids, std::greater(), [&](int32_t id) { return whole.uses[id] * whole.rates[id]; });
   // The shared row stays zero: what was pruned counts for nothing.
-  GroupUsage usage{
+  TableCounts counts{
       .index = std::vector<int16_t>(group.buckets + 1, kSharedRow), .uses = {0, 0}, .rates = {0, 0}};
-  usage.index[0] = 0;
+  counts.index[0] = 0;
   for (const int32_t id : std::span(ids).first(group.kept)) {
-    usage.index[id] = static_cast<int16_t>(usage.uses.size());
-    usage.uses.push_back(whole.uses[id]);
-    usage.rates.push_back(whole.rates[id]);
+    counts.index[id] = static_cast<int16_t>(counts.uses.size());
+    counts.uses.push_back(whole.uses[id]);
+    counts.rates.push_back(whole.rates[id]);
   }
-  return usage;
+  return counts;
 }
 
 }  // namespace
 
-Usage measure_usage(std::shared_ptr<const Features> features, const Corpus& corpus, const Rows& rows,
-                    ThreadPool& threads) {
+NGramCounts count_ngrams(std::shared_ptr<const Features> features, const Corpus& corpus, const Rows& rows,
+                         ThreadPool& threads) {
   const std::vector<Rows> lists = rows_by_label(corpus, rows);
-  Usage usage{.features = std::move(features)};
-  usage.groups.resize(usage.features->groups().size());
-  threads.for_each(std::ssize(usage.groups), [&](int64_t group, int) {
-    GroupUsage& own = usage.groups[group];
+  NGramCounts counts{.features = std::move(features)};
+  counts.groups.resize(counts.features->groups().size());
+  threads.for_each(std::ssize(counts.groups), [&](int64_t group, int) {
+    TableCounts& own = counts.groups[group];
     double mean_count = 0;
     for (const BucketTally& tally :
-         tally_buckets(*usage.features, static_cast<int32_t>(group), corpus, lists, mean_count)) {
+         tally_buckets(*counts.features, static_cast<int32_t>(group), corpus, lists, mean_count)) {
       own.uses.push_back(tally.count);
       own.rates.push_back(tally.rate());
     }
-    if (usage.features->groups()[group].kept > 0) own = pruned(own, usage.features->groups()[group]);
-    if (group == 0) usage.mean_count = static_cast<float>(mean_count);
+    if (counts.features->groups()[group].kept > 0) own = pruned(own, counts.features->groups()[group]);
+    if (group == 0) counts.mean_count = static_cast<float>(mean_count);
   });
 
   double reads = 0;
   double learning = 0;
-  for (const GroupUsage& group : usage.groups) {
+  for (const TableCounts& group : counts.groups) {
     reads = std::accumulate(group.uses.begin(), group.uses.end(), reads);
     learning = std::inner_product(group.uses.begin(), group.uses.end(), group.rates.begin(), learning);
   }
-  for (GroupUsage& group : usage.groups) {
+  for (TableCounts& group : counts.groups) {
     for (float& rate : group.rates) rate *= static_cast<float>(reads / learning);
   }
-  return usage;
+  return counts;
 }
 
 }  // namespace textlite::train

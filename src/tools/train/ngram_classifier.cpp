@@ -1,4 +1,4 @@
-#include "tools/train/network.h"
+#include "tools/train/ngram_classifier.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,13 +9,13 @@ namespace textlite::train {
 namespace {
 
 /// What `Features::add_to` computes in the graph.
-void embed_text(const Network& network, const Encoded& text, std::span<const ngrams::CodebookTable> views,
-                std::vector<int32_t>& ids, float* out) {
+void embed_text(const NGramClassifier& classifier, const Encoded& text,
+                std::span<const ngrams::CodebookTable> views, std::vector<int32_t>& ids, float* out) {
   for (int32_t group = 0; group < views.size(); ++group) {
     ids.resize(text.count);
-    network.features->write_ids(text, group, ids.data());
+    classifier.features->write_ids(text, group, ids.data());
     std::erase(ids, 0);
-    if (const std::vector<int16_t>& index = network.tables[group].index; !index.empty()) {
+    if (const std::vector<int16_t>& index = classifier.tables[group].index; !index.empty()) {
       for (int32_t& id : ids) id = index[id];
     }
     views[group].mean_of_rows(ids, out);
@@ -26,21 +26,22 @@ void embed_text(const Network& network, const Encoded& text, std::span<const ngr
 
 }  // namespace
 
-Network Network::blank(std::shared_ptr<const Features> features, int32_t width, int32_t block,
-                       int32_t labels) {
-  Network network{.features = std::move(features)};
-  for (const Group& group : network.features->groups()) {
-    network.tables.push_back({std::vector<int16_t>(group.kept > 0 ? group.buckets + 1 : 0),
-                              {width, block, std::vector<uint8_t>(size_t{1} * group.rows() * width / block),
-                               std::vector<float>(CodedTable::kEntries * block)}});
+NGramClassifier NGramClassifier::blank(std::shared_ptr<const Features> features, int32_t width, int32_t block,
+                                       int32_t labels) {
+  NGramClassifier classifier{.features = std::move(features)};
+  for (const Group& group : classifier.features->groups()) {
+    classifier.tables.push_back(
+        {std::vector<int16_t>(group.kept > 0 ? group.buckets + 1 : 0),
+         {width, block, std::vector<uint8_t>(size_t{1} * group.rows() * width / block),
+          std::vector<float>(CodedTable::kEntries * block)}});
   }
-  const auto inputs = static_cast<int32_t>(network.tables.size()) * width;
-  network.head = {inputs, labels, std::vector<float>(inputs * labels), std::vector<float>(labels)};
-  return network;
+  const auto inputs = static_cast<int32_t>(classifier.tables.size()) * width;
+  classifier.head = {inputs, labels, std::vector<float>(inputs * labels), std::vector<float>(labels)};
+  return classifier;
 }
 
-void Network::predict(const std::vector<std::string>& texts, const Rows& rows, ThreadPool& threads,
-                      HeldOut& held_out) const {
+void NGramClassifier::predict(const std::vector<std::string>& texts, const Rows& rows, ThreadPool& threads,
+                              HeldOut& held_out) const {
   constexpr int64_t kRowsAtOnce = 128;
   std::vector<ngrams::CodebookTable> views;
   views.reserve(tables.size());
@@ -63,12 +64,13 @@ void Network::predict(const std::vector<std::string>& texts, const Rows& rows, T
   });
 }
 
-ModelFile model_file_of(const Network& network, const Objective& objective,
+ModelFile model_file_of(const NGramClassifier& classifier, const Objective& objective,
                         mediapipe::AppDescription description) {
   GraphBuilder graph;
-  objective.add_output(graph, network.head.add_to(graph, network.features->add_to(graph, network.tables)));
+  objective.add_output(graph,
+                       classifier.head.add_to(graph, classifier.features->add_to(graph, classifier.tables)));
   ModelFile model = model_of(std::move(graph).finish());
-  network.features->describe_input(description);
+  classifier.features->describe_input(description);
   description.labels = {{.labels = objective.corpus().names}};
   mediapipe::attach(description, model);
   // What MediaPipe's metadata cannot say.

@@ -8,7 +8,7 @@
 namespace textlite::train {
 
 /// outputs = weights x inputs + bias
-struct Layer {
+struct LinearLayer {
   int32_t inputs = 0;
   int32_t outputs = 0;
   std::vector<float> weights;  // [outputs, inputs]
@@ -19,17 +19,17 @@ struct Layer {
   TensorId add_to(GraphBuilder& graph, TensorId input, Activation activation = Activation::None) const;
 };
 
-/// A Layer that learns by Adam.
-class Dense {
+/// A LinearLayer that learns by Adam.
+class TrainableLayer {
  public:
   /// The weights start at random, so that an output varies `gain` times as much as an input.
-  Dense(int32_t inputs, std::vector<float> bias, float gain, Random& random);
+  TrainableLayer(int32_t inputs, std::vector<float> bias, float gain, Random& random);
 
-  const Layer& layer() const { return layer_; }
+  const LinearLayer& layer() const { return layer_; }
 
-  /// Takes one step against `errors`, the loss's gradient by the outputs for these inputs. Writes its
-  /// gradient by the inputs to `input_errors`, unless that is null.
-  void learn(const float* in, const float* errors, int64_t rows, float rate, float* input_errors);
+  /// Takes one step against `gradients`, the loss's gradient by the outputs for these inputs. Writes its
+  /// gradient by the inputs to `input_gradients`, unless that is null.
+  void learn(const float* in, const float* gradients, int64_t rows, float rate, float* input_gradients);
 
  private:
   struct Moments {
@@ -41,7 +41,7 @@ class Dense {
     void step(std::vector<float>& values, float rate);
   };
 
-  Layer layer_;
+  LinearLayer layer_;
   Moments weights_;
   Moments bias_;
   int64_t steps_ = 0;
