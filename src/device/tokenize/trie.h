@@ -90,7 +90,7 @@ class Trie {
     for (uint64_t length = 0; length < most_steps && follow(node, label_at(length));) {
       longest = std::max(longest, (++length << 32 | node.base) & -uint64_t{node.ends_key});
     }
-    return {value({static_cast<uint32_t>(longest), longest != 0}), longest >> 32};
+    return {value({static_cast<uint32_t>(longest), longest != 0}), static_cast<size_t>(longest >> 32)};
   }
 
  private:

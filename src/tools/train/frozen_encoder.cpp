@@ -32,9 +32,10 @@ int64_t quantize_encoder(const FrozenEncoderOptions& options, const Corpus& corp
   int64_t bytes = 0;
   for (const Mode mode :
        options.mode == Mode::Auto ? std::vector{Mode::Int8Dynamic, Mode::Int4} : std::vector{options.mode}) {
-    ModelFile model =
-        quantize::apply_quantization(exported.file, {.mode = mode, .threads = options.threads}, reporter)
-            .model;
+    // The head is fitted to the quantized encoder, and measured with it.
+    const quantize::QuantizationOptions settings{
+        .mode = mode, .max_drop = quantize::kAnyLoss, .threads = options.threads};
+    ModelFile model = quantize::apply_quantization(exported.file, settings, reporter).model;
     bytes = finished_size(model, options, corpus);
     if (options.max_bytes && bytes + least_head > *options.max_bytes) continue;
     exported.file = std::move(model);
