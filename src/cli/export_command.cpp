@@ -56,6 +56,12 @@ class ExportCommand final : public Command {
             [this](const std::string& name) { options_.request.task = jobs::parse_export_task(name); },
             "The task to export; by default, what the checkpoint was trained for")
         .value_name("TASK");
+    flags
+        .add("--base", options_.request.base,
+             "The model under a LoRA adapter; by default, the one that it names")
+        .value_name("MODEL");
+    flags.add("--labels", options_.labels_file, "Names for a classifier's outputs, one on each line")
+        .value_name("FILE");
     flags.add("--revision", options_.model.revision, "A branch, tag or commit on the hub").value_name("NAME");
     flags
         .add("--cache-dir", options_.model.cache_dir,

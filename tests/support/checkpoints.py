@@ -14,7 +14,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 from support.checkpoint_cases import (
     CASES,
@@ -91,6 +91,20 @@ def write_json(path, value):
     path.write_text(json.dumps(value))
 
 
+def edit_json(path, **changes):
+    write_json(path, (json.loads(path.read_text()) if path.exists() else {}) | changes)
+
+
+def edit_config(checkpoint, **changes):
+    edit_json(checkpoint / "config.json", **changes)
+    return checkpoint
+
+
+def edit_weights(checkpoint, edit, file="model.safetensors"):
+    save_file(edit(load_file(checkpoint / file)), checkpoint / file, {"format": "pt"})
+    return checkpoint
+
+
 def write_weights(folder, shapes):
     weights = {name: random_weight(name, shape) for name, shape in shapes.items()}
     save_file(weights, folder / "model.safetensors", {"format": "pt"})
@@ -138,7 +152,11 @@ def write_checkpoint(folder, family="bert", task="text-classification", switch="
 def write_sentence_model(folder, name="normalized", encoder_shapes=None):
     """A sentence-transformers checkpoint, by its name in SENTENCE_CASES."""
     write_case(folder, CASES["bert+feature-extraction"], encoder_shapes)
-    modules, settings = SENTENCE_CASES[name]
+    return write_modules(folder, *SENTENCE_CASES[name])
+
+
+def write_modules(folder, modules, settings):
+    """Makes the encoder in `folder` a sentence-transformers model."""
     listed = [("Transformer", "")]
     for kind, config in modules:
         path = f"{len(listed)}_{kind}"
@@ -147,6 +165,8 @@ def write_sentence_model(folder, name="normalized", encoder_shapes=None):
             write_json(folder / path / "config.json", config)
         if kind == "Dense":
             write_weights(folder / path, dense_shapes(config))
+        if kind == "LayerNorm":
+            write_weights(folder / path, dict.fromkeys(["norm.weight", "norm.bias"], [config["dimension"]]))
     write_json(
         folder / "modules.json",
         [

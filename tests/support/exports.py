@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from support.cli import json_lines, textlite
+from support.cli import error_of, json_lines, textlite
 from support.small_graphs import tensor_line
 
 
@@ -19,6 +19,18 @@ def export(checkpoint, output, *flags):
     """The .tflite file that the export wrote."""
     textlite("export", "-m", checkpoint, "--threads", 1, *accepting_any_loss(flags), output)
     return output if output.suffix == ".tflite" else output / "model.tflite"
+
+
+def refusal(checkpoint, *flags, **options):
+    """The message of an export that must fail in both layouts, and leave nothing behind."""
+    outputs = checkpoint.parent / "outputs"
+    outputs.mkdir(exist_ok=True)
+    messages = [
+        error_of("export", "-m", checkpoint, *flags, outputs / name, **options)
+        for name in ["model.tflite", "a/folder"]
+    ]
+    assert not list(outputs.iterdir())
+    return messages[0].replace(str(checkpoint.parent), "")
 
 
 def run_tensors(model, feeds):

@@ -1,12 +1,11 @@
 #include "tools/checkpoint/checkpoint.h"
 
-#include <sys/stat.h>
-
+#include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
-#include "tools/checkpoint/safetensors.h"
 #include "tools/checkpoint/torch_file.h"
 #include "tools/hub/files.h"
 #include "tools/hub/hub.h"
@@ -17,17 +16,17 @@ namespace {
 /// Of any file but the weights. The largest tokenizers take about 35 MB.
 constexpr size_t kMaxDescriptionBytes = size_t{128} << 20;
 constexpr size_t kMaxShards = 1024;
+constexpr char kConfigFile[] = "config.json";
 
-/// S_IFREG, S_IFDIR and so on; 0 where there is nothing.
-mode_t kind_of_path(const std::string& path) {
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 ? status.st_mode & S_IFMT : 0;
+std::filesystem::file_status status_of(const std::string& path) {
+  std::error_code absent;
+  return std::filesystem::status(path, absent);
 }
 
 class FolderFiles final : public CheckpointFiles {
  public:
   explicit FolderFiles(const std::string& folder) : folder_(folder.ends_with('/') ? folder : folder + '/') {}
-  bool has(const std::string& file) override { return kind_of_path(path(file)) == S_IFREG; }
+  bool has(const std::string& file) override { return is_regular_file(status_of(path(file))); }
   std::string path(const std::string& file) override { return folder_ + file; }
 
  private:
@@ -42,18 +41,14 @@ Bytes map_checked_out(const std::string& path) {
   return bytes;
 }
 
-struct WeightFormat {
-  const char* file;
-  Weights (*read)(const Bytes&);
-};
-
-Weights read_weight_file(const Checkpoint& checkpoint, const std::string& file, const WeightFormat& format) {
-  const std::string path = checkpoint.path(file);
+Weights read_weight_file(const std::string& path, std::string_view name) {
   const Bytes bytes = map_checked_out(path);
-  return in_context(path, [&] { return format.read(bytes); });
+  return in_context(path, [&] {
+    return name.ends_with(".safetensors") ? read_safetensors(bytes) : read_torch_file(bytes);
+  });
 }
 
-Weights read_shards(const Checkpoint& checkpoint, const Config& weight_map, const WeightFormat& format) {
+Weights read_shards(const Checkpoint& checkpoint, const Config& weight_map) {
   std::set<std::string> shards;
   for (const std::string& name : weight_map.keys()) shards.insert(weight_map.text(name));
   if (shards.size() > kMaxShards) {
@@ -61,7 +56,7 @@ Weights read_shards(const Checkpoint& checkpoint, const Config& weight_map, cons
          weight_map.place(), shards.size(), kMaxShards);
   }
   Weights weights;
-  for (const std::string& shard : shards) weights.merge(read_weight_file(checkpoint, shard, format));
+  for (const std::string& shard : shards) weights.merge(read_weight_file(checkpoint.path(shard), shard));
   return weights;
 }
 
@@ -73,18 +68,30 @@ bool stays_inside(std::string_view name) {
          name.find('\0') == std::string::npos;
 }
 
-Checkpoint::Checkpoint(const CheckpointSource& source, Reporter& reporter) : name_(source.name) {
-  const mode_t kind = kind_of_path(name_);
-  if (kind == S_IFDIR) {
+Checkpoint::Checkpoint(const CheckpointSource& source, Reporter& reporter)
+    : name_(source.name), cache_dir_(source.cache_dir) {
+  const std::filesystem::file_status status = status_of(name_);
+  if (is_directory(status)) {
     files_ = std::make_shared<FolderFiles>(name_);
-  } else if (kind != 0) {
+  } else if (exists(status)) {
     fail(ErrorCode::BadInput, "{} is a file; give the folder that holds config.json, or a hub name", name_);
   } else {
     files_ = open_hub_model(source, reporter);
   }
 }
 
+std::vector<std::string> Checkpoint::local_entries() const {
+  std::vector<std::string> names;
+  std::error_code no_folder;
+  for (const auto& entry : std::filesystem::directory_iterator(name_ + '/' + prefix_, no_folder)) {
+    names.push_back(entry.path().filename().string());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
 bool Checkpoint::has(const std::string& file) const {
+  if (config_ && file == kConfigFile) return true;
   if (!stays_inside(prefix_ + file)) {
     fail(ErrorCode::Damaged, "{} refers to \"{}\", which is outside its folder; do not trust this model",
          name_, prefix_ + file);
@@ -98,6 +105,7 @@ std::string Checkpoint::path(const std::string& file) const {
 }
 
 Bytes Checkpoint::read(const std::string& file) const {
+  if (config_ && file == kConfigFile) return Bytes::copy(config_->to_json());
   Bytes bytes = map_checked_out(path(file));
   if (bytes.size() > kMaxDescriptionBytes) {
     fail(ErrorCode::TooLarge, "{} has {} bytes, past the limit of {} MiB; check that it is the right file",
@@ -107,24 +115,44 @@ Bytes Checkpoint::read(const std::string& file) const {
 }
 
 Config Checkpoint::config(const std::string& file) const {
+  if (config_ && file == kConfigFile) return *config_;
   return Config::parse(read(file).text(),
                        fmt::format("{}{}{}{}", name_, name_.ends_with('/') ? "" : "/", prefix_, file));
 }
 
-Weights Checkpoint::weights() const {
-  for (const WeightFormat& format : {WeightFormat{"model.safetensors", read_safetensors},
-                                     WeightFormat{"pytorch_model.bin", read_torch_file}}) {
-    if (has(format.file)) return read_weight_file(*this, format.file, format);
-    const std::string index = fmt::format("{}.index.json", format.file);
-    if (has(index)) return read_shards(*this, config(index).at("weight_map"), format);
+std::optional<std::string> Checkpoint::weight_file() const {
+  if (const auto named = has(kConfigFile) ? config().find("transformers_weights") : std::nullopt) {
+    return named->as_text();
   }
+  for (const char* file : {"model.safetensors", "model.safetensors.index.json", "pytorch_model.bin",
+                           "pytorch_model.bin.index.json"}) {
+    if (has(file)) return file;
+  }
+  return std::nullopt;
+}
+
+Weights Checkpoint::weights() const {
+  if (const std::optional<std::string> file = weight_file()) return weights(*file);
   fail(ErrorCode::BadInput, "{0} has no weights ({1}model.safetensors or {1}pytorch_model.bin); {2}", name_,
        prefix_, files_->advice());
 }
 
+Weights Checkpoint::weights(const std::string& file) const {
+  return file.ends_with(".index.json") ? read_shards(*this, config(file).at("weight_map"))
+                                       : read_weight_file(path(file), file);
+}
+
+Checkpoint Checkpoint::with_config(Config config) const {
+  Checkpoint changed = *this;
+  changed.config_ = std::move(config);
+  return changed;
+}
+
 Checkpoint Checkpoint::subfolder(const std::string& folder) const {
+  if (folder.empty() || folder == ".") return *this;
   Checkpoint inner = *this;
-  if (!folder.empty() && folder != ".") inner.prefix_ += folder.ends_with('/') ? folder : folder + '/';
+  inner.config_.reset();
+  inner.prefix_ += folder.ends_with('/') ? folder : folder + '/';
   return inner;
 }
 

@@ -1,5 +1,7 @@
 #include "tools/checkpoint/config.h"
 
+#include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "device/base/error.h"
@@ -137,6 +139,14 @@ std::vector<std::string> Config::keys() const {
   return keys;
 }
 
+Config Config::updated(const Config& changes) const {
+  if (!is_object()) expected("an object");
+  if (!changes.is_object()) changes.expected("an object");
+  auto copy = std::make_shared<nlohmann::json>(*node_->value);
+  copy->update(*changes.node_->value);
+  return Config(std::make_shared<const Node>(Node{std::move(copy), node_->file, node_->path}));
+}
+
 bool Config::is_text() const { return node_->value->is_string(); }
 bool Config::is_number() const { return node_->value->is_number(); }
 bool Config::is_flag() const { return node_->value->is_boolean(); }
@@ -151,6 +161,23 @@ std::string Config::to_json() const { return node_->value->dump(); }
 
 void Config::expected(std::string_view kind) const {
   fail(ErrorCode::Damaged, "{} must be {}, not {:.60}; mend the file", place(), kind, to_json());
+}
+
+void refuse(const Config& option, std::string_view reason) {
+  fail(ErrorCode::Unsupported, "{} is {:.200}: {}", option.place(), option.to_json(), reason);
+}
+
+void refuse_if_true(const Config& config, std::string_view key, std::string_view reason) {
+  if (config.flag(key, false)) refuse(config.at(key), reason);
+}
+
+void refuse_unknown_keys(const Config& config, std::initializer_list<std::string_view> known) {
+  for (const std::string& key : config.keys()) {
+    if (!config.has(key) || std::ranges::count(known, key) > 0) continue;
+    const std::string value = config.at(key).to_json();
+    if (value == "false" || value == "{}" || value == "[]" || value == "\"\"") continue;
+    refuse(config.at(key), "textlite does not implement this option, and it may change the model's answers");
+  }
 }
 
 }  // namespace textlite

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -44,6 +45,10 @@ class Config {
   /// An object's keys, sorted.
   std::vector<std::string> keys() const;
 
+  /// A copy of an object, in which the members of `changes` replace its own.
+  Config updated(const Config& changes) const;
+  Config updated(std::string_view json) const { return updated(parse(json, place())); }
+
   bool is_text() const;
   bool is_number() const;
   bool is_flag() const;
@@ -61,5 +66,11 @@ class Config {
 
   std::shared_ptr<const Node> node_;
 };
+
+/// Fails, naming the option and its value.
+[[noreturn]] void refuse(const Config& option, std::string_view reason);
+void refuse_if_true(const Config& config, std::string_view key, std::string_view reason);
+/// Refuses any other key that is switched on, which is to say not null, false or empty.
+void refuse_unknown_keys(const Config& config, std::initializer_list<std::string_view> known);
 
 }  // namespace textlite

@@ -1,5 +1,7 @@
 #include "tools/checkpoint/pickle.h"
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
 #include <map>
 
@@ -10,13 +12,16 @@ namespace {
 
 constexpr size_t kMaxValues = 2'000'000;  // a large encoder has about 20,000
 constexpr size_t kMaxArguments = 16;
+constexpr size_t kMaxAttributes = 64;
 constexpr size_t kMaxGlobalName = 200;
 
-/// The binary instructions that describe a dictionary of tensors, in protocols 2 to 5.
-enum Instruction : uint8_t {
+/// The binary instructions that describe data, in protocols 2 to 5.
+enum PickleOpcode : uint8_t {
   kMark = '(',
   kEmptyTuple = ')',
   kStop = '.',
+  kBytes = 'B',
+  kShortBytes = 'C',
   kFloat = 'G',
   kInt32 = 'J',
   kUInt8 = 'K',
@@ -41,6 +46,7 @@ enum Instruction : uint8_t {
   kSetItems = 'u',
   kEmptyDictionary = '}',
   kProtocol = 0x80,
+  kNewObject = 0x81,
   kTuple1 = 0x85,
   kTuple2 = 0x86,
   kTuple3 = 0x87,
@@ -48,39 +54,57 @@ enum Instruction : uint8_t {
   kFalse = 0x89,
   kLong = 0x8A,
   kShortUnicode = 0x8C,
+  kEmptySet = 0x8F,
+  kAddToSet = 0x90,
+  kFrozenSet = 0x91,
   kStackGlobal = 0x93,
   kMemoize = 0x94,
   kFrame = 0x95,
 };
 
-[[noreturn]] void malformed() {
+}  // namespace
+
+void fail_as_malformed() {
   fail(ErrorCode::Damaged, "its pickle is cut or malformed; download or copy the file again");
 }
 
-[[noreturn]] void refuse(std::string_view what) {
-  fail(ErrorCode::Unsupported,
-       "its pickle asks for {}, and only tensors are read; if you trust the file, load it in Python and save "
-       "it with save_pretrained",
-       what);
+const Value* Value::find(std::string_view key) const {
+  const Value& dictionary = tag == Tag::Call && state != nullptr ? *state : *this;
+  if (dictionary.tag != Tag::Dictionary) return nullptr;
+  for (size_t index = 0; index < std::min(dictionary.items.size(), 2 * kMaxAttributes); index += 2) {
+    const Value* value = dictionary.items[index + 1];
+    if (dictionary.items[index]->text == key && value->tag != Tag::Other) return value;
+  }
+  return nullptr;
 }
 
-}  // namespace
+const Value& Value::member(std::string_view key, Tag expected) const {
+  const Value* value = find(key);
+  if (value == nullptr || value->tag != expected) {
+    fail(ErrorCode::Damaged, "its pickle lacks \"{}\"; train the model, and save it again", key);
+  }
+  return *value;
+}
 
-const Value& Value::item(size_t index, Kind expected) const {
-  if (index >= items.size() || items[index]->kind != expected) malformed();
+const Value& Value::item(size_t index, Tag expected) const {
+  if (index >= items.size() || items[index]->tag != expected) fail_as_malformed();
   return *items[index];
 }
 
-class Document::Machine {
+class Document::Unpickler {
  public:
-  Machine(Document& document, std::string_view& bytes, FunctionRef<bool(std::string_view)> allowed)
-      : document_(document), bytes_(bytes), allowed_(allowed) {}
+  Unpickler(Document& document, std::string_view& bytes, Hooks hooks)
+      : document_(document), bytes_(bytes), hooks_(hooks) {}
 
   const Value* run() {
     for (auto code = read<uint8_t>(); code != kStop; code = read<uint8_t>()) {
       count_step();
       if (!read_scalar(code) && !read_container(code) && !read_reference(code)) {
-        refuse(fmt::format("instruction 0x{:02x}", code));
+        fail(
+            ErrorCode::Unsupported,
+            "it is no plain pickle, or has the opcode 0x{:02x}, which textlite does not read; save the model "
+            "again with save_pretrained",
+            code);
       }
     }
     return pop();
@@ -105,7 +129,7 @@ class Document::Machine {
         push({});
         break;
       case kFloat:
-        take(8), push({});
+        push_float(take(sizeof(double)));
         break;
       case kTrue:
         push_integer(1);
@@ -125,13 +149,15 @@ class Document::Machine {
       case kLong:
         push_long(take(read<uint8_t>()));
         break;
+      case kShortBytes:
       case kShortString:
       case kShortUnicode:
-        push({.kind = Kind::Text, .text = take(read<uint8_t>())});
+        push({.tag = Tag::Text, .text = take(read<uint8_t>())});
         break;
+      case kBytes:
       case kString:
       case kUnicode:
-        push({.kind = Kind::Text, .text = take(read<uint32_t>())});
+        push({.tag = Tag::Text, .text = take(read<uint32_t>())});
         break;
       default:
         return false;
@@ -146,34 +172,37 @@ class Document::Machine {
         break;
       case kEmptyTuple:
       case kEmptyList:
-        push({.kind = Kind::Sequence});
+      case kEmptySet:
+        push({.tag = Tag::Sequence});
         break;
       case kEmptyDictionary:
-        push({.kind = Kind::Dictionary});
+        push({.tag = Tag::Dictionary});
         break;
       case kTuple:
-        push({.kind = Kind::Sequence, .items = pop_many(count_since_mark())});
+      case kFrozenSet:
+        push({.tag = Tag::Sequence, .items = pop_many(count_since_mark())});
         break;
       case kTuple1:
       case kTuple2:
       case kTuple3:
-        push({.kind = Kind::Sequence, .items = pop_many(code - kTuple1 + 1)});
+        push({.tag = Tag::Sequence, .items = pop_many(code - kTuple1 + 1)});
         break;
       case kAppend:
-        extend(Kind::Sequence, 1);
+        extend(Tag::Sequence, 1);
         break;
       case kAppendMany:
-        extend(Kind::Sequence, count_since_mark());
+      case kAddToSet:
+        extend(Tag::Sequence, count_since_mark());
         break;
       case kSetItem:
-        extend(Kind::Dictionary, 2);
+        extend(Tag::Dictionary, 2);
         break;
       case kSetItems:
-        extend(Kind::Dictionary, count_since_mark());
+        extend(Tag::Dictionary, count_since_mark());
         break;
       case kBuild:
-        pop();
-        break;  // a state dictionary's attributes hold only version numbers
+        build();
+        break;
       default:
         return false;
     }
@@ -208,9 +237,10 @@ class Document::Machine {
         break;
       }
       case kPersistentId:
-        push({.kind = Kind::Persistent, .items = pop_arguments()});
+        push({.tag = Tag::Persistent, .items = pop_arguments()});
         break;
       case kReduce:
+      case kNewObject:
         reduce();
         break;
       default:
@@ -220,7 +250,7 @@ class Document::Machine {
   }
 
   std::string_view take(size_t count) {
-    if (count > bytes_.size()) malformed();
+    if (count > bytes_.size()) fail_as_malformed();
     const std::string_view taken = bytes_.substr(0, count);
     bytes_.remove_prefix(count);
     return taken;
@@ -240,7 +270,13 @@ class Document::Machine {
   }
 
   void push(Value value) { stack_.push_back(&document_.values_.emplace_back(std::move(value))); }
-  void push_integer(int64_t integer) { push({.kind = Kind::Integer, .integer = integer}); }
+  void push_integer(int64_t integer) { push({.tag = Tag::Integer, .integer = integer}); }
+
+  void push_float(std::string_view big_endian) {
+    uint64_t bits = 0;
+    for (const char byte : big_endian) bits = bits << 8 | static_cast<uint8_t>(byte);
+    push({.tag = Tag::Float, .number = std::bit_cast<double>(bits)});
+  }
 
   void push_long(std::string_view digits) {
     if (digits.size() > sizeof(int64_t)) return push({});
@@ -252,12 +288,12 @@ class Document::Machine {
   void push_global(std::string_view module, std::string_view name) {
     const std::string& global = document_.names_.emplace_back(
         fmt::format("{}.{}", module.substr(0, kMaxGlobalName), name.substr(0, kMaxGlobalName)));
-    if (!allowed_(global)) refuse(global);
-    push({.kind = Kind::Global, .text = global});
+    if (hooks_.check_global) hooks_.check_global(global);
+    push({.tag = Tag::Global, .text = global});
   }
 
   Value* top() {
-    if (stack_.empty()) malformed();
+    if (stack_.empty()) fail_as_malformed();
     return stack_.back();
   }
 
@@ -268,7 +304,7 @@ class Document::Machine {
   }
 
   std::vector<const Value*> pop_many(size_t count) {
-    if (count > stack_.size()) malformed();
+    if (count > stack_.size()) fail_as_malformed();
     std::vector<const Value*> values(stack_.end() - count, stack_.end());
     stack_.resize(stack_.size() - count);
     return values;
@@ -276,20 +312,20 @@ class Document::Machine {
 
   std::vector<const Value*> pop_arguments() {
     const Value* arguments = pop();
-    if (arguments->kind != Kind::Sequence || arguments->items.size() > kMaxArguments) malformed();
+    if (arguments->tag != Tag::Sequence || arguments->items.size() > kMaxArguments) fail_as_malformed();
     return arguments->items;
   }
 
   size_t count_since_mark() {
-    if (marks_.empty() || marks_.back() > stack_.size()) malformed();
+    if (marks_.empty() || marks_.back() > stack_.size()) fail_as_malformed();
     const size_t count = stack_.size() - marks_.back();
     marks_.pop_back();
     return count;
   }
 
-  void extend(Kind kind, size_t count) {
+  void extend(Tag tag, size_t count) {
     const std::vector<const Value*> items = pop_many(count);
-    if (top()->kind != kind || (kind == Kind::Dictionary && count % 2 != 0)) malformed();
+    if (top()->tag != tag || (tag == Tag::Dictionary && count % 2 != 0)) fail_as_malformed();
     top()->items.insert(top()->items.end(), items.begin(), items.end());
   }
 
@@ -297,24 +333,31 @@ class Document::Machine {
 
   void recall(size_t key) {
     const auto found = memo_.find(key);
-    if (found == memo_.end()) malformed();
+    if (found == memo_.end()) fail_as_malformed();
     stack_.push_back(found->second);
   }
 
+  void build() {
+    const Value* state = pop();
+    Value& object = *top();
+    object.state = state;
+    if (hooks_.payload_size) object.payload = take(hooks_.payload_size(object, bytes_));
+  }
+
   void reduce() {
-    Value call{.kind = Kind::Call, .items = pop_arguments()};
+    Value call{.tag = Tag::Call, .items = pop_arguments()};
     const Value* function = pop();
-    if (function->kind != Kind::Global) malformed();
+    if (function->tag != Tag::Global) fail_as_malformed();
     call.text = function->text;
     push(call.text == "collections.OrderedDict" ? ordered_dictionary(call) : std::move(call));
   }
 
   /// Python 3 fills the dictionary afterwards; Python 2 passes a list of pairs.
   Value ordered_dictionary(const Value& call) {
-    Value dictionary{.kind = Kind::Dictionary};
+    Value dictionary{.tag = Tag::Dictionary};
     if (call.items.empty()) return dictionary;
-    for (const Value* pair : call.item(0, Kind::Sequence).items) {
-      if (pair->items.size() != 2) malformed();
+    for (const Value* pair : call.item(0, Tag::Sequence).items) {
+      if (pair->items.size() != 2) fail_as_malformed();
       count_step();
       dictionary.items.insert(dictionary.items.end(), pair->items.begin(), pair->items.end());
     }
@@ -323,15 +366,13 @@ class Document::Machine {
 
   Document& document_;
   std::string_view& bytes_;
-  FunctionRef<bool(std::string_view)> allowed_;
+  Hooks hooks_;
   std::vector<Value*> stack_;
   std::vector<size_t> marks_;
   std::map<size_t, Value*> memo_;
   size_t steps_ = 0;
 };
 
-Document::Document(std::string_view& bytes, FunctionRef<bool(std::string_view)> allowed) {
-  root_ = Machine(*this, bytes, allowed).run();
-}
+Document::Document(std::string_view& bytes, Hooks hooks) { root_ = Unpickler(*this, bytes, hooks).run(); }
 
 }  // namespace textlite::pickle

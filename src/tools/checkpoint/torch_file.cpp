@@ -11,7 +11,7 @@
 namespace textlite {
 namespace {
 
-using pickle::Kind;
+using pickle::Tag;
 using Storages = std::map<std::string, Bytes, std::less<>>;
 
 /// Unpacked entries, and tensors that share a storage, may add up to this many times the file's size.
@@ -48,15 +48,21 @@ std::optional<DType> storage_type(std::string_view global) {
   return std::nullopt;
 }
 
-constexpr auto kDescribesTensors = [](std::string_view global) {
-  return global == "collections.OrderedDict" || global == kRebuildTensor || global == kRebuildOldTensor ||
-         global == kRebuildParameter || storage_type(global).has_value();
+constexpr auto kAllowOnlyTensors = [](std::string_view global) {
+  if (global == "collections.OrderedDict" || global == kRebuildTensor || global == kRebuildOldTensor ||
+      global == kRebuildParameter || storage_type(global)) {
+    return;
+  }
+  fail(ErrorCode::Unsupported,
+       "its pickle asks for {}, and only tensors are read; if you trust the file, load it in Python and save "
+       "it with save_pretrained",
+       global);
 };
 
 /// A persistent id is ("storage", type, key, device, element count).
 struct StorageId {
-  explicit StorageId(const pickle::Value& id) : key(id.item(2, Kind::Text).text) {
-    const std::optional<DType> found = storage_type(id.item(1, Kind::Global).text);
+  explicit StorageId(const pickle::Value& id) : key(id.item(2, Tag::Text).text) {
+    const std::optional<DType> found = storage_type(id.item(1, Tag::Global).text);
     if (!found || key.size() > kMaxWeightName) damaged_torch_file("a storage has no type or name");
     type = *found;
   }
@@ -82,18 +88,18 @@ Bytes gather_strided(const Bytes& storage, size_t element, const Shape& shape, c
 Shape torch_dimensions(const pickle::Value& tuple) {
   Shape shape;
   for (size_t axis = 0; axis < tuple.items.size(); ++axis) {
-    shape.push_back(tuple.item(axis, Kind::Integer).integer);
+    shape.push_back(tuple.item(axis, Tag::Integer).integer);
     if (shape[-1] < 0) damaged_torch_file("a size or stride is negative");
   }
   return shape;
 }
 
 /// The call's arguments are (storage, offset, shape, strides, ...). Its size comes off `budget`.
-Weight rebuild_tensor(const pickle::Value& call, const Storages& storages, uint64_t& budget) {
-  const StorageId id(call.item(0, Kind::Persistent));
-  const auto offset = static_cast<uint64_t>(call.item(1, Kind::Integer).integer);
-  const Shape shape = torch_dimensions(call.item(2, Kind::Sequence));
-  const Shape strides = torch_dimensions(call.item(3, Kind::Sequence));
+Weight rebuild_tensor(const pickle::Value& call, const StorageId& id, const Storages& storages,
+                      uint64_t& budget) {
+  const auto offset = static_cast<uint64_t>(call.item(1, Tag::Integer).integer);
+  const Shape shape = torch_dimensions(call.item(2, Tag::Sequence));
+  const Shape strides = torch_dimensions(call.item(3, Tag::Sequence));
   const auto storage = storages.find(id.key);
   if (storage == storages.end() || strides.rank() != shape.rank()) damaged_torch_file("its data is missing");
   if (shape.count() == 0) return {id.type, shape, {}};
@@ -116,12 +122,14 @@ Weight rebuild_tensor(const pickle::Value& call, const Storages& storages, uint6
 Weights rebuild_state(const pickle::Value& state, const Storages& storages, size_t file_size) {
   Weights weights;
   uint64_t budget = kMaxTorchGrowth * file_size;
-  for (size_t index = 0; state.kind == Kind::Dictionary && index < state.items.size(); index += 2) {
+  for (size_t index = 0; state.tag == Tag::Dictionary && index < state.items.size(); index += 2) {
     const pickle::Value* value = state.items[index + 1];
-    if (value->kind != Kind::Call) continue;
-    if (value->text == kRebuildParameter) value = &value->item(0, Kind::Call);
-    const std::string name(state.item(index, Kind::Text).text.substr(0, kMaxWeightName));
-    weights[name] = in_context("weight " + name, [&] { return rebuild_tensor(*value, storages, budget); });
+    if (value->tag != Tag::Call) continue;
+    if (value->text == kRebuildParameter) value = &value->item(0, Tag::Call);
+    const std::string name(state.item(index, Tag::Text).text.substr(0, kMaxWeightName));
+    weights[name] = in_context("weight " + name, [&] {
+      return rebuild_tensor(*value, StorageId(value->item(0, Tag::Persistent)), storages, budget);
+    });
   }
   if (weights.empty()) {
     fail(ErrorCode::Unsupported, "it is not a dictionary of tensors; save the model with save_pretrained");
@@ -170,20 +178,21 @@ Weights read_zipped_torch_file(const Bytes& file) {
     if (name.starts_with(kFolder)) storages[name.substr(kFolder.size())] = contents;
   }
   std::string_view bytes = entries["data.pkl"].text();
-  return rebuild_state(pickle::Document(bytes, kDescribesTensors).root(), storages, file.size());
+  return rebuild_state(pickle::Document(bytes, {kAllowOnlyTensors}).root(), storages, file.size());
 }
 
 /// Five pickles (a magic number, a version, the system, the state, the storages' keys), and then each
 /// storage as an element count and its elements.
-Weights read_old_torch_file(const Bytes& file) {
+template <typename Rebuild>
+auto read_old_torch_file(const Bytes& file, Rebuild rebuild) {
   std::string_view rest = file.text();
-  for (int header = 0; header < 3; ++header) const pickle::Document skipped(rest, kDescribesTensors);
-  const pickle::Document state(rest, kDescribesTensors);
-  const pickle::Document keys(rest, kDescribesTensors);
+  for (int header = 0; header < 3; ++header) const pickle::Document skipped(rest, {kAllowOnlyTensors});
+  const pickle::Document state(rest, {kAllowOnlyTensors});
+  const pickle::Document keys(rest, {kAllowOnlyTensors});
 
   std::map<std::string_view, DType> types;
   for (const pickle::Value& value : state.values()) {
-    if (value.kind != Kind::Persistent) continue;
+    if (value.tag != Tag::Persistent) continue;
     const StorageId id(value);
     types[id.key] = id.type;
   }
@@ -198,13 +207,26 @@ Weights read_old_torch_file(const Bytes& file) {
     storages[std::string(key->text)] = file.slice(rest.data(), count * element);
     rest.remove_prefix(count * element);
   }
-  return rebuild_state(state.root(), storages, file.size());
+  return rebuild(state.root(), storages);
 }
 
 }  // namespace
 
 Weights read_torch_file(const Bytes& file) {
-  return file.text().starts_with("PK") ? read_zipped_torch_file(file) : read_old_torch_file(file);
+  if (file.text().starts_with("PK")) return read_zipped_torch_file(file);
+  return read_old_torch_file(file, [&](const pickle::Value& state, const Storages& storages) {
+    return rebuild_state(state, storages, file.size());
+  });
+}
+
+Weight read_pickled_parameter(const pickle::Value& parameter) {
+  const pickle::Value& tensor = parameter.item(0, Tag::Call);
+  // The storage is pickled as a whole file of the older layout.
+  const Bytes file = Bytes::copy(tensor.item(0, Tag::Call).item(0, Tag::Text).text);
+  return read_old_torch_file(file, [&](const pickle::Value& storage, const Storages& storages) {
+    uint64_t budget = file.size();
+    return rebuild_tensor(tensor, StorageId(storage), storages, budget);
+  });
 }
 
 }  // namespace textlite

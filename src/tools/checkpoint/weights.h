@@ -24,4 +24,7 @@ struct Weight {
 /// By name, as the checkpoint spells it.
 using Weights = std::map<std::string, Weight, std::less<>>;
 
+/// The weights are slices of `file`.
+Weights read_safetensors(const Bytes& file);
+
 }  // namespace textlite

@@ -1,4 +1,5 @@
-textlite_library(export PUBLIC textlite_checkpoint textlite_mediapipe textlite_tasks textlite_runtime)
+textlite_library(export PUBLIC textlite_checkpoint textlite_mediapipe textlite_tasks textlite_runtime
+  PRIVATE re2::re2)
 
 # families/NAME.cpp defines NAME_families(). Listing them here lets a new family be one new file.
 file(GLOB family_files CONFIGURE_DEPENDS families/*.cpp)

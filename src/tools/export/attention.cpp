@@ -7,7 +7,7 @@
 
 namespace textlite::exporter {
 
-Attention::Attention(const Blocks& blocks, const EncoderSpec& spec, const Tokens& tokens)
+AttentionBuilder::AttentionBuilder(const Blocks& blocks, const EncoderSpec& spec, const Tokens& tokens)
     : spec_(spec.attention), tokens_(tokens), padding_bias_(padding_bias(blocks, tokens)) {
   if (!spec_.distance_bias.empty()) shared_biases_ = {distance_bias(blocks, tokens, spec_)};
   if (spec_.sparsity && tokens.max_length > spec_.sparsity->longest_dense) {
@@ -18,23 +18,23 @@ Attention::Attention(const Blocks& blocks, const EncoderSpec& spec, const Tokens
     if (layer.window && *layer.window < tokens.max_length - 1 && !window_biases_.contains(*layer.window)) {
       window_biases_[*layer.window] = window_bias(blocks, tokens, *layer.window);
     }
-    if (layer.rotary_base > 0 && !rotations_.contains(layer.rotary_base)) {
-      rotations_[layer.rotary_base] = make_rotation(blocks, layer.rotary_base);
+    if (layer.rope && !rope_tables_.contains(*layer.rope)) {
+      rope_tables_[*layer.rope] = make_rope_tables(blocks, *layer.rope);
     }
   }
 }
 
-Attention::Rotation Attention::make_rotation(const Blocks& blocks, float base) const {
+AttentionBuilder::RopeTables AttentionBuilder::make_rope_tables(const Blocks& blocks,
+                                                                RopeFrequencies rope) const {
   if (spec_.head_size % 2 != 0) {
-    fail(ErrorCode::Unsupported, "rotary positions need an even head size, and the config gives {}",
-         spec_.head_size);
+    fail(ErrorCode::Unsupported, "RoPE needs an even head size, and the config gives {}", spec_.head_size);
   }
   GraphBuilder& graph = blocks.graph;
   const GraphBuilder::Scope scope(graph, "rotation");
   const int32_t half = spec_.head_size / 2;
   TensorId sines = kNoTensor;
   TensorId cosines = kNoTensor;
-  if (const std::string table = spec_.rotary.table + ".weight"; blocks.has(table)) {
+  if (const std::string table = spec_.rope.table + ".weight"; blocks.has(table)) {
     const TensorId rows =
         blocks.look_up(blocks.weight(table, {kAnySize, spec_.head_size}), tokens_.positions, 1);
     const TensorId both = graph.reshape(rows, {1, -1, 1, spec_.head_size});
@@ -43,7 +43,8 @@ Attention::Rotation Attention::make_rotation(const Blocks& blocks, float base) c
   } else {
     std::vector<float> frequencies(half);
     for (int32_t pair = 0; pair < half; ++pair) {
-      frequencies[pair] = 1 / std::pow(base, static_cast<float>(pair) / static_cast<float>(half));
+      frequencies[pair] =
+          1 / std::pow(rope.theta, static_cast<float>(pair) / static_cast<float>(half)) / rope.factor;
     }
     const TensorId positions = graph.reshape(graph.cast(tokens_.positions, DType::Float32), {1, -1, 1, 1});
     const TensorId angles = graph.mul(positions, graph.floats("frequencies", {half}, std::move(frequencies)));
@@ -54,13 +55,13 @@ Attention::Rotation Attention::make_rotation(const Blocks& blocks, float base) c
           graph.concatenate({graph.mul(sines, graph.scalar(-1)), sines}, -1)};
 }
 
-bool Attention::is_rotated(const LayerSpec& layer, Role role) const {
-  return layer.rotary_base > 0 && (role != kValue || spec_.rotary.rotates_values);
+bool AttentionBuilder::is_rotated(const LayerSpec& layer, Projection projection) const {
+  return layer.rope && (projection != kValue || spec_.rope.rotates_values);
 }
 
 /// The order of channels that puts each head's even ones before its odd ones. With weights in this order, a
 /// rotation of adjacent pairs becomes one of halves, and no dot product changes.
-std::vector<int32_t> Attention::pairs_as_halves() const {
+std::vector<int32_t> AttentionBuilder::pairs_as_halves() const {
   std::vector<int32_t> channels;
   for (int32_t head = 0; head < spec_.heads; ++head) {
     for (int32_t parity : {0, 1}) {
@@ -72,46 +73,47 @@ std::vector<int32_t> Attention::pairs_as_halves() const {
   return channels;
 }
 
-TensorId Attention::project(const Blocks& blocks, const LayerSpec& layer, Role role, TensorId input) const {
-  const GraphBuilder::Scope scope(blocks.graph, std::array{"query", "key", "value"}[role]);
+TensorId AttentionBuilder::project(const Blocks& blocks, const LayerSpec& layer, Projection projection,
+                                   TensorId input) const {
+  const GraphBuilder::Scope scope(blocks.graph, std::array{"query", "key", "value"}[projection]);
   const int32_t width = spec_.heads * spec_.head_size;
   Linear linear;
   if (spec_.layout == QkvLayout::Separate) {
-    const std::string name = std::array{spec_.query, spec_.key, spec_.value}[role];
+    const std::string name = std::array{spec_.query, spec_.key, spec_.value}[projection];
     linear = blocks.linear(name, blocks.width_of(input), width, spec_.qkv_bias);
   } else {
     const Linear all_three = blocks.linear(spec_.query, blocks.width_of(input), 3 * width, spec_.qkv_bias);
     // The rows come in runs of query, key, value: one run of each for the layer, or for each head.
     const int32_t run = spec_.layout == QkvLayout::Stacked ? width : spec_.head_size;
     std::vector<int32_t> rows(width);
-    for (int32_t row = 0; row < width; ++row) rows[row] = (row / run * 3 + role) * run + row % run;
+    for (int32_t row = 0; row < width; ++row) rows[row] = (row / run * 3 + projection) * run + row % run;
     linear = blocks.select_outputs(all_three, rows);
   }
-  const std::string own_bias = std::array{spec_.query_bias, std::string(), spec_.value_bias}[role];
+  const std::string own_bias = std::array{spec_.query_bias, std::string(), spec_.value_bias}[projection];
   if (!own_bias.empty()) linear.bias = blocks.weight(own_bias, {width});
-  if (spec_.rotary.adjacent_pairs && is_rotated(layer, role))
+  if (spec_.rope.adjacent_pairs && is_rotated(layer, projection))
     linear = blocks.select_outputs(linear, pairs_as_halves());
   return blocks.apply(input, linear);
 }
 
 /// From [B, T, heads * head size] to [B, heads, T, head size].
-TensorId Attention::split_heads(const Blocks& blocks, const LayerSpec& layer, Role role,
-                                TensorId value) const {
+TensorId AttentionBuilder::split_heads(const Blocks& blocks, const LayerSpec& layer, Projection projection,
+                                       TensorId value) const {
   GraphBuilder& graph = blocks.graph;
   value = graph.reshape(value, {tokens_.batch, -1, spec_.heads, spec_.head_size});
-  if (is_rotated(layer, role)) {
-    const Rotation& rotation = rotations_.at(layer.rotary_base);
+  if (is_rotated(layer, projection)) {
+    const RopeTables& rope = rope_tables_.at(*layer.rope);
     const int32_t half = spec_.head_size / 2;
     const TensorId swapped =
         graph.concatenate({graph.slice(value, -1, half, 2 * half), graph.slice(value, -1, 0, half)}, -1);
-    const TensorId straight = graph.mul(value, rotation.cosines);
-    value = graph.add(straight, graph.mul(swapped, rotation.sines));
+    const TensorId straight = graph.mul(value, rope.cosines);
+    value = graph.add(straight, graph.mul(swapped, rope.sines));
   }
   return graph.transpose(value, {0, 2, 1, 3});
 }
 
-TensorId Attention::attend(const Blocks& blocks, const LayerSpec& layer, TensorId queries, TensorId keys,
-                           TensorId values) const {
+TensorId AttentionBuilder::attend(const Blocks& blocks, const LayerSpec& layer, TensorId queries,
+                                  TensorId keys, TensorId values) const {
   GraphBuilder& graph = blocks.graph;
   const float scale = 1 / std::sqrt(static_cast<float>(spec_.head_size * spec_.score_terms));
   std::vector<TensorId> biases =
@@ -131,21 +133,21 @@ TensorId Attention::attend(const Blocks& blocks, const LayerSpec& layer, TensorI
                        {tokens_.batch, -1, spec_.heads * spec_.head_size});
 }
 
-TensorId Attention::build(const Blocks& blocks, const LayerSpec& layer, TensorId asking, TensorId telling,
-                          int32_t width) const {
+TensorId AttentionBuilder::build(const Blocks& blocks, const LayerSpec& layer, TensorId query_key_input,
+                                 TensorId value_input, int32_t width) const {
   GraphBuilder& graph = blocks.graph;
-  const TensorId queries = project(blocks, layer, kQuery, asking);
-  const TensorId keys = project(blocks, layer, kKey, asking);
-  TensorId mixed = attend(blocks, layer, queries, keys, project(blocks, layer, kValue, telling));
+  const TensorId queries = project(blocks, layer, kQuery, query_key_input);
+  const TensorId keys = project(blocks, layer, kKey, query_key_input);
+  TensorId mixed = attend(blocks, layer, queries, keys, project(blocks, layer, kValue, value_input));
   if (spec_.span_convolution) {
     const TensorId spans =
-        span_convolution(blocks, *spec_.span_convolution, tokens_, telling, queries, spec_.heads);
+        span_convolution(blocks, *spec_.span_convolution, tokens_, value_input, queries, spec_.heads);
     mixed = graph.concatenate({mixed, spans}, -1);
   }
 
   const GraphBuilder::Scope scope(graph, "output");
   Linear output = blocks.linear(spec_.output, blocks.width_of(mixed), width, spec_.output_bias);
-  if (spec_.rotary.adjacent_pairs && is_rotated(layer, kValue)) {
+  if (spec_.rope.adjacent_pairs && is_rotated(layer, kValue)) {
     output.weights =
         graph.apply(OpCode::Gather, {output.weights, graph.integers(pairs_as_halves())}, {.axis = 1});
   }

@@ -24,6 +24,7 @@ void refuse_general_options(const Config& config) {
   if (const auto pruned = config.find("pruned_heads"); pruned && !pruned->keys().empty()) {
     refuse(*pruned, "textlite does not implement pruned heads");
   }
+  if (const auto by_layer = config.find("per_layer_config")) refuse_unknown_keys(*by_layer, {});
   if (config.has("quantization_config")) {
     refuse(config.at("quantization_config"),
            "the weights are quantized already; export the float checkpoint with --quantize");
@@ -52,6 +53,7 @@ void warn_of_idle_flags(const Request& request, const Manifest& manifest, bool i
   warn_if(!is_image && request.width, "--width");
   warn_if(!is_image && request.height, "--height");
   warn_if(!is_image && request.channels, "--num-channels");
+  warn_if(!has_labels(manifest.task) && !request.labels.empty(), "--labels");
   warn_if(manifest.task != Task::MultipleChoice && request.choice_count, "--num-choices");
 }
 
@@ -68,18 +70,23 @@ std::vector<NamedBytes> companion_files(const Checkpoint& checkpoint) {
 }  // namespace
 
 ExportedModel convert(const Checkpoint& checkpoint, const Request& request, Reporter& reporter) {
-  const SentenceModules modules = read_sentence_modules(checkpoint);
-  const Checkpoint encoder = checkpoint.subfolder(modules.encoder_folder);
-  const Config config = encoder.config();
+  ModelParts parts = open_model(checkpoint, request, reporter);
+  const Config config = parts.files.config();
   if (config.has("auto_map"))
     refuse(config.at("auto_map"), "the model needs custom code, which textlite never runs");
   const bool is_image = config.text("model_type") == kImageModelType;
   const std::optional<Family> family = is_image ? std::nullopt : std::optional(find_family(config));
   refuse_general_options(config);
 
-  Conversion conversion =
-      family ? convert_text_model(encoder, config, family->read_spec(config), modules, request, reporter)
-             : convert_image_model(encoder, config, request, reporter);
+  if (is_image && parts.adapter) {
+    fail(ErrorCode::Unsupported,
+         "textlite merges adapters into text models alone; call merge_and_unload() and save the result");
+  }
+
+  Conversion conversion = family ? convert_text_model(parts, family->read_spec(config), request, reporter)
+                                 : convert_image_model(parts.files, config, request, reporter);
+  if (request.task != Task::FeatureExtraction)
+    refuse_stray_files(checkpoint, parts, conversion.manifest.task);
   warn_of_idle_flags(request, conversion.manifest, is_image, reporter);
   conversion.manifest.architecture = config.text("model_type");
   conversion.manifest.source = request.source;
@@ -91,7 +98,7 @@ ExportedModel convert(const Checkpoint& checkpoint, const Request& request, Repo
       .tokenizer = std::move(conversion.tokenizer)};
   model.file.description = "Exported by textlite";
   write_manifest(model.manifest, model.file);
-  if (is_folder) model.companions = companion_files(encoder);
+  if (is_folder) model.companions = companion_files(parts.files);
   return model;
 }
 

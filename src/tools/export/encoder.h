@@ -4,7 +4,9 @@
 
 namespace textlite::exporter {
 
-/// From token ids to a vector for each token, [B, T, width]. Those of real tokens do not depend on padding.
+TensorId word_table(const Blocks& blocks, const EmbeddingSpec& spec);
+
+/// From token ids to the last hidden states, [B, T, width]. Those of real tokens do not depend on padding.
 TensorId build_encoder(const Blocks& blocks, const EncoderSpec& spec, const Tokens& tokens);
 
 /// One feed-forward block, with its residual sum and its norm.

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <compare>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "device/tasks/manifest.h"
-#include "tools/export/nonlinearity.h"
 
 /// All that the one encoder builder knows about a model. The defaults describe BERT.
 ///
@@ -13,9 +13,11 @@
 /// no such part. In a layer's names, "*" stands for `LayerSpec::path`.
 namespace textlite::exporter {
 
+enum class Nonlinearity { None, Gelu, GeluTanh, Relu, Silu, Tanh, Sigmoid };
+
 struct EmbeddingSpec {
   /// Where `projection` widens the embeddings.
-  enum class Stage { Words, BeforeNorm, AfterNorm };
+  enum class ProjectionStage { Words, BeforeNorm, AfterNorm };
 
   int32_t vocabulary = 0;
   int32_t width = 0;
@@ -37,7 +39,7 @@ struct EmbeddingSpec {
   bool drops_pair_types = false;
 
   std::string projection;
-  Stage projection_stage = Stage::AfterNorm;
+  ProjectionStage projection_stage = ProjectionStage::AfterNorm;
   bool projection_bias = true;
 
   std::string norm = "embeddings.LayerNorm";
@@ -47,7 +49,16 @@ struct EmbeddingSpec {
 /// How one module holds the query, key and value layers.
 enum class QkvLayout { Separate, Stacked, InterleavedByHead };
 
-struct RotarySpec {
+/// RoPE turns the pair k of a head's d channels by position * theta^(-2k / d) / factor.
+struct RopeFrequencies {
+  float theta = 10000;
+  float factor = 1;
+
+  auto operator<=>(const RopeFrequencies&) const = default;
+};
+
+/// Rotary position embeddings (RoPE), for the layers that have frequencies.
+struct RopeSpec {
   /// Rotates neighbouring channels together, rather than each with its twin in the other half.
   bool adjacent_pairs = false;
   bool rotates_values = false;
@@ -55,7 +66,7 @@ struct RotarySpec {
   std::string table;
 };
 
-/// Attention between contents and relative positions, both ways.
+/// DeBERTa's disentangled attention: between contents and relative positions, both ways.
 struct DisentangledSpec {
   std::string table;
   std::string table_norm;
@@ -103,9 +114,9 @@ struct AttentionSpec {
   bool output_bias = true;
   std::string norm = "*.attention.output.LayerNorm";
 
-  /// A table with a bias for each head and each of 32 buckets of distances, which all layers share.
+  /// T5's relative position bias: a table for each head and each of 32 buckets, which all layers share.
   std::string distance_bias;
-  RotarySpec rotary;
+  RopeSpec rope;
   std::optional<DisentangledSpec> disentangled;
   std::optional<SpanConvolutionSpec> span_convolution;
   std::optional<BlockSparsitySpec> sparsity;
@@ -117,7 +128,8 @@ struct FeedForwardSpec {
   std::string norm = "*.output.LayerNorm";
   int32_t width = 0;
   Nonlinearity activation = Nonlinearity::Gelu;
-  /// `up` is twice as wide: its first half, activated, multiplies its second.
+  /// A gated linear unit (GeGLU, SwiGLU). `up` is twice as wide: its first half, activated, multiplies its
+  /// second.
   bool gated = false;
   bool bias = true;
   /// Above 1, both layers work on so many slices of the channels apart.
@@ -148,9 +160,8 @@ struct EmbeddingConvolutionSpec {
 struct LayerSpec {
   /// Layers with the same path share their weights.
   std::string path;
-  /// If positive, queries and keys are rotated by their positions.
-  float rotary_base = 0;
-  /// A token attends only to those within this distance.
+  std::optional<RopeFrequencies> rope;
+  /// Sliding-window attention: a token attends only to those within this distance.
   std::optional<int32_t> window;
   bool normalizes_attention = true;
 };
@@ -160,14 +171,15 @@ struct NormSpec {
   bool shift = true;
   /// Off, a norm only scales and shifts. Those of heads always standardize.
   bool standardizes = true;
-  /// Norms come before attention and the feed-forward layers, rather than after their residual sums.
+  /// Pre-norm: norms come before attention and the feed-forward layers, rather than after their residual
+  /// sums.
   bool first = false;
 };
 
 struct HeadStep {
-  enum class Kind { Pool, Dense, Activate, Norm, FeedForward, Decoder };
+  enum class Operation { Pool, Dense, Activate, Norm, FeedForward, Decoder };
 
-  Kind kind = Kind::Dense;
+  Operation operation = Operation::Dense;
   std::string name;
   Nonlinearity activation = Nonlinearity::None;
   bool bias = true;
@@ -178,9 +190,11 @@ struct HeadStep {
   std::string wide_part;
 };
 
+using HeadSteps = std::vector<HeadStep>;
+
 struct HeadSpec {
   Task task = Task::Unknown;
-  std::vector<HeadStep> steps;
+  HeadSteps steps;
   /// For question answering: the question ends with the first of these tokens. It is never the answer, and
   /// the tokens after it have type 1.
   std::optional<int32_t> question_end_token;
@@ -203,6 +217,11 @@ struct EncoderSpec {
   /// Where a task has several, the first whose weights the checkpoint holds is used.
   std::vector<HeadSpec> heads;
   bool ties_decoder = true;
+  /// What makes transformers' `pooler_output`, in a family that has one.
+  HeadSteps pooler;
+  /// Modules that checkpoints hold for pretraining or by accident, and that may go unused. So may the pooler
+  /// and the fill-mask head. Any other unused weight is refused.
+  std::vector<std::string> spare_modules;
 
   /// The most tokens in one input.
   int32_t max_length() const {

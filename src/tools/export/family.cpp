@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "device/base/error.h"
+#include "device/base/utf8.h"
 
 namespace textlite::exporter {
 namespace {
@@ -11,14 +12,6 @@ constexpr int32_t kMaxRepeats = 128;
 constexpr int64_t kMaxIndex = int64_t{1} << 24;
 
 }  // namespace
-
-void refuse(const Config& option, std::string_view reason) {
-  fail(ErrorCode::Unsupported, "{} is {}: {}", option.place(), option.to_json(), reason);
-}
-
-void refuse_if_true(const Config& config, std::string_view key, std::string_view reason) {
-  if (config.flag(key, false)) refuse(config.at(key), reason);
-}
 
 int32_t read_repeats(const Config& config, std::string_view key, int32_t fallback) {
   const int32_t count = config.size(key, fallback);
@@ -39,10 +32,45 @@ int32_t read_kernel_size(const Config& config, std::string_view key, int32_t fal
   return size;
 }
 
+Nonlinearity read_nonlinearity(const Config& config, std::string_view key, Nonlinearity fallback) {
+  using enum Nonlinearity;
+  static constexpr std::pair<std::string_view, Nonlinearity> kNames[] = {
+      {"gelu", Gelu},
+      {"gelu_python", Gelu},
+      {"gelu_new", GeluTanh},
+      {"gelu_fast", GeluTanh},
+      {"gelu_accurate", GeluTanh},
+      {"gelu_pytorch_tanh", GeluTanh},
+      {"relu", Relu},
+      {"silu", Silu},
+      {"swish", Silu},
+      {"tanh", Tanh},
+      {"sigmoid", Sigmoid},
+      {"linear", None},
+      {"identity", None},
+  };
+  if (!config.has(key)) return fallback;
+  const std::string given = config.text(key);
+  const std::string name =
+      given.starts_with("torch.") ? utf8::fold_case(given.substr(given.rfind('.') + 1)) : given;
+  for (const auto& [known, nonlinearity] : kNames) {
+    if (name == known) return nonlinearity;
+  }
+  fail(ErrorCode::Unsupported,
+       "{} is \"{}\", an activation that textlite does not implement; it has gelu, gelu_new, relu, silu, "
+       "tanh, sigmoid and linear",
+       config.at(key).place(), given);
+}
+
 EncoderSpec bert_encoder(const Config& config, std::string prefix, Defaults defaults, ConfigKeys keys) {
+  const ConfigKeys usual;
+  if (config.has(usual.width)) keys.width = usual.width;
+  if (config.has(usual.layers)) keys.layers = usual.layers;
+  if (config.has(usual.heads)) keys.heads = usual.heads;
   EncoderSpec spec{.prefix = std::move(prefix), .width = config.size(keys.width, defaults.width)};
   spec.norm.epsilon = static_cast<float>(config.number(keys.epsilon, defaults.epsilon));
   spec.ties_decoder = config.flag("tie_word_embeddings", true);
+  spec.spare_modules = {"pooler.dense", "cls.seq_relationship", "embeddings.position_embeddings"};
 
   spec.embeddings.vocabulary = config.size("vocab_size", defaults.vocabulary);
   spec.embeddings.width = spec.width;
@@ -71,45 +99,56 @@ void narrow_embeddings(EncoderSpec& spec, int32_t width, std::string projection)
   if (width != spec.width) spec.embeddings.projection = std::move(projection);
 }
 
-HeadStep step::pool(Pooling pooling) { return {.kind = HeadStep::Kind::Pool, .pooling = pooling}; }
+HeadStep step::pool(Pooling pooling) { return {.operation = HeadStep::Operation::Pool, .pooling = pooling}; }
 
 HeadStep step::dense(std::string name, Nonlinearity activation, bool bias) {
-  return {.kind = HeadStep::Kind::Dense, .name = std::move(name), .activation = activation, .bias = bias};
+  return {.operation = HeadStep::Operation::Dense,
+          .name = std::move(name),
+          .activation = activation,
+          .bias = bias};
 }
 
-HeadStep step::norm(std::string name) { return {.kind = HeadStep::Kind::Norm, .name = std::move(name)}; }
+HeadStep step::norm(std::string name) {
+  return {.operation = HeadStep::Operation::Norm, .name = std::move(name)};
+}
 
 HeadStep step::decoder(std::string name, std::string other_bias) {
-  return {.kind = HeadStep::Kind::Decoder, .name = std::move(name), .other_bias = std::move(other_bias)};
+  return {.operation = HeadStep::Operation::Decoder,
+          .name = std::move(name),
+          .other_bias = std::move(other_bias)};
 }
 
-Steps then_dense(Steps steps, std::string name) {
+HeadSteps then_dense(HeadSteps steps, std::string name) {
   steps.push_back(step::dense(std::move(name)));
   return steps;
 }
 
-Steps pooler_head(std::string pooler, Nonlinearity activation) {
-  return {step::pool(), step::dense(std::move(pooler), activation), step::dense("classifier")};
+HeadSteps pooler_steps(std::string dense, Nonlinearity activation) {
+  return {step::pool(), step::dense(std::move(dense), activation)};
 }
 
-Steps two_layer_head(Nonlinearity activation) {
+HeadSteps pooler_head(std::string dense, Nonlinearity activation) {
+  return then_dense(pooler_steps(std::move(dense), activation), "classifier");
+}
+
+HeadSteps two_layer_head(Nonlinearity activation) {
   return {step::pool(), step::dense("classifier.dense", activation), step::dense("classifier.out_proj")};
 }
 
-Steps bert_language_head(Nonlinearity activation) {
+HeadSteps bert_language_head(Nonlinearity activation) {
   return {step::dense("cls.predictions.transform.dense", activation),
           step::norm("cls.predictions.transform.LayerNorm"),
           step::decoder("cls.predictions.decoder", "cls.predictions.bias")};
 }
 
-Steps generator_head() {
+HeadSteps generator_head() {
   return {step::dense("generator_predictions.dense", Nonlinearity::Gelu),
           step::norm("generator_predictions.LayerNorm"), step::decoder("generator_lm_head")};
 }
 
-Steps summary_steps(const Config& config, Summary defaults) {
+HeadSteps summary_steps(const Config& config, Summary defaults) {
   const std::string type = config.text("summary_type", defaults.type);
-  Steps steps;
+  HeadSteps steps;
   if (type == "first") {
     steps.push_back(step::pool());
   } else if (type == "mean") {
@@ -125,11 +164,11 @@ Steps summary_steps(const Config& config, Summary defaults) {
   const bool stated = std::ranges::count(config.keys(), "summary_activation") > 0;
   const Nonlinearity activation =
       read_nonlinearity(config, "summary_activation", stated ? Nonlinearity::None : defaults.activation);
-  steps.push_back({.kind = HeadStep::Kind::Activate, .activation = activation});
+  steps.push_back({.operation = HeadStep::Operation::Activate, .activation = activation});
   return steps;
 }
 
-std::vector<HeadSpec> usual_heads(Steps classify, Steps choose, Steps fill_mask) {
+std::vector<HeadSpec> usual_heads(HeadSteps classify, HeadSteps choose, HeadSteps fill_mask) {
   return {{Task::TextClassification, std::move(classify)},
           {Task::TokenClassification, {step::dense("classifier")}},
           {Task::QuestionAnswering, {step::dense("qa_outputs")}},

@@ -30,7 +30,7 @@ struct Defaults {
   float epsilon = 1e-12F;
 };
 
-/// How a config spells the sizes.
+/// How a config spells the sizes. As in transformers, BERT's spelling of the first three wins.
 struct ConfigKeys {
   std::string_view width = "hidden_size";
   std::string_view layers = "num_hidden_layers";
@@ -57,11 +57,9 @@ int32_t read_index(const Config& config, std::string_view key, int32_t fallback)
 /// The size of a convolution along the text, which must be odd.
 int32_t read_kernel_size(const Config& config, std::string_view key, int32_t fallback);
 
-/// Fails, naming the option and its value.
-[[noreturn]] void refuse(const Config& option, std::string_view reason);
-void refuse_if_true(const Config& config, std::string_view key, std::string_view reason);
-
-using Steps = std::vector<HeadStep>;
+/// Reads a name as transformers spells it ("gelu_new"), or a PyTorch class
+/// ("torch.nn.modules.activation.Tanh"). Refuses one that is not implemented.
+Nonlinearity read_nonlinearity(const Config& config, std::string_view key, Nonlinearity fallback);
 
 namespace step {
 HeadStep pool(Pooling pooling = Pooling::FirstToken);
@@ -71,13 +69,14 @@ HeadStep decoder(std::string name, std::string other_bias = {});
 }  // namespace step
 
 /// `steps`, then one more dense layer.
-Steps then_dense(Steps steps, std::string name);
+HeadSteps then_dense(HeadSteps steps, std::string name);
 
 // The heads that several families share.
-Steps pooler_head(std::string pooler = "pooler.dense", Nonlinearity activation = Nonlinearity::Tanh);
-Steps two_layer_head(Nonlinearity activation);
-Steps bert_language_head(Nonlinearity activation);
-Steps generator_head();
+HeadSteps pooler_steps(std::string dense = "pooler.dense", Nonlinearity activation = Nonlinearity::Tanh);
+HeadSteps pooler_head(std::string dense = "pooler.dense", Nonlinearity activation = Nonlinearity::Tanh);
+HeadSteps two_layer_head(Nonlinearity activation);
+HeadSteps bert_language_head(Nonlinearity activation);
+HeadSteps generator_head();
 
 /// The defaults of the `summary_` keys.
 struct Summary {
@@ -85,9 +84,9 @@ struct Summary {
   bool projects = false;
   Nonlinearity activation = Nonlinearity::None;
 };
-Steps summary_steps(const Config& config, Summary defaults);
+HeadSteps summary_steps(const Config& config, Summary defaults);
 
 /// The heads that differ between families, and the usual one dense layer each for tagging and answering.
-std::vector<HeadSpec> usual_heads(Steps classify, Steps choose, Steps fill_mask);
+std::vector<HeadSpec> usual_heads(HeadSteps classify, HeadSteps choose, HeadSteps fill_mask);
 
 }  // namespace textlite::exporter

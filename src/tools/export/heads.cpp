@@ -1,12 +1,53 @@
 #include "tools/export/heads.h"
 
 #include "device/base/error.h"
-#include "tools/export/embeddings.h"
 #include "tools/export/encoder.h"
-#include "tools/export/pooling.h"
 
 namespace textlite::exporter {
 namespace {
+
+/// `weights` are int32 [B, T].
+TensorId weighted_sum(const Blocks& blocks, TensorId states, TensorId weights) {
+  return blocks.graph.reduce(OpCode::Sum, blocks.graph.mul(states, per_token_factor(blocks, weights)), 1,
+                             false);
+}
+
+/// [B, 1]: one over the square root of the weights' total. RSQRT has integer kernels, which DIV lacks.
+TensorId inverse_root_of_total(GraphBuilder& graph, TensorId weights) {
+  const TensorId total =
+      graph.apply(OpCode::Maximum, {graph.reduce(OpCode::Sum, weights, 1, true), graph.integer(1)});
+  return graph.apply(OpCode::Rsqrt, {graph.cast(total, DType::Float32)});
+}
+
+TensorId weighted_mean(const Blocks& blocks, TensorId states, TensorId weights) {
+  GraphBuilder& graph = blocks.graph;
+  const TensorId inverse_root = inverse_root_of_total(graph, weights);
+  const TensorId sum = weighted_sum(blocks, states, weights);
+  return graph.mul(sum, graph.mul(inverse_root, inverse_root));
+}
+
+/// The vector of the pooled token that is the `ordinal`th, counting from 1.
+TensorId nth_pooled(const Blocks& blocks, const Tokens& tokens, TensorId states, TensorId ordinal) {
+  const TensorId reached = blocks.where(blocks.running_sum(tokens.pooled), OpCode::Equal, ordinal);
+  return weighted_sum(blocks, states, blocks.graph.mul(reached, tokens.pooled));
+}
+
+TensorId first_pooled(const Blocks& blocks, const Tokens& tokens, TensorId states) {
+  GraphBuilder& graph = blocks.graph;
+  if (tokens.pooled != tokens.real) return nth_pooled(blocks, tokens, states, graph.integer(1));
+  return graph.reshape(graph.slice(states, 1, 0, 1), {tokens.batch, blocks.width_of(states)});
+}
+
+/// Tokens outside the pool are replaced by one inside, since a very low filler would use up an integer's
+/// range.
+TensorId largest_pooled(const Blocks& blocks, const Tokens& tokens, TensorId states) {
+  GraphBuilder& graph = blocks.graph;
+  const TensorId filler = graph.reshape(first_pooled(blocks, tokens, states), {tokens.batch, 1, -1});
+  const TensorId inside = graph.mul(states, per_token_factor(blocks, tokens.pooled));
+  const TensorId outside =
+      graph.mul(filler, per_token_factor(blocks, graph.sub(graph.integer(1), tokens.pooled)));
+  return graph.reduce(OpCode::ReduceMax, graph.add(inside, outside), 1, false);
+}
 
 /// A tied decoder is stored once or twice. As in transformers, one that differs from the word table wins.
 bool decodes_with_word_table(const WeightStore& weights, const EncoderSpec& spec, const HeadStep& step) {
@@ -41,13 +82,44 @@ TensorId decode(const Blocks& blocks, const EncoderSpec& spec, const HeadStep& s
 
 }  // namespace
 
+TensorId pool_tokens(const Blocks& blocks, const Tokens& tokens, TensorId states, Pooling pooling) {
+  GraphBuilder& graph = blocks.graph;
+  const GraphBuilder::Scope scope(graph, "pooling");
+  switch (pooling) {
+    case Pooling::FirstToken:
+      break;
+    case Pooling::LastToken:
+      return nth_pooled(blocks, tokens, states, graph.reduce(OpCode::Sum, tokens.pooled, 1, true));
+    case Pooling::Max:
+      return largest_pooled(blocks, tokens, states);
+    case Pooling::Mean:
+      return weighted_mean(blocks, states, tokens.pooled);
+    case Pooling::WeightedMean:
+      return weighted_mean(blocks, states, graph.mul(blocks.running_sum(tokens.real), tokens.pooled));
+    case Pooling::MeanSqrtLength: {
+      const TensorId sum = weighted_sum(blocks, states, tokens.pooled);
+      return graph.mul(sum, inverse_root_of_total(graph, tokens.pooled));
+    }
+  }
+  return first_pooled(blocks, tokens, states);
+}
+
+TensorId unit_length(const Blocks& blocks, TensorId rows) {
+  constexpr float kSmallestSquare = 1e-24F;
+  GraphBuilder& graph = blocks.graph;
+  const GraphBuilder::Scope scope(graph, "unit_length");
+  const TensorId square = graph.reduce(OpCode::Sum, graph.mul(rows, rows), -1, true);
+  return graph.mul(rows, graph.apply(OpCode::Rsqrt, {graph.add(square, graph.scalar(kSmallestSquare))}));
+}
+
 std::optional<std::string> missing_weight(const WeightStore& weights, const EncoderSpec& spec,
                                           const HeadSpec& head) {
-  using Kind = HeadStep::Kind;
+  using Operation = HeadStep::Operation;
   for (const HeadStep& step : head.steps) {
-    const bool is_decoder = step.kind == Kind::Decoder;
+    const bool is_decoder = step.operation == Operation::Decoder;
     std::vector<std::string> names;
-    if (step.kind == Kind::Dense || step.kind == Kind::Norm || (is_decoder && !spec.ties_decoder)) {
+    if (step.operation == Operation::Dense || step.operation == Operation::Norm ||
+        (is_decoder && !spec.ties_decoder)) {
       names.push_back(step.name + ".weight");
     }
     if (is_decoder && step.bias) names.push_back(decoder_bias_name(weights, step));
@@ -58,33 +130,39 @@ std::optional<std::string> missing_weight(const WeightStore& weights, const Enco
   return std::nullopt;
 }
 
-TensorId build_head(const Blocks& blocks, const EncoderSpec& spec, const HeadSpec& head, const Tokens& tokens,
-                    TensorId states, int32_t outputs) {
-  using Kind = HeadStep::Kind;
+TensorId build_steps(const Blocks& blocks, const EncoderSpec& spec, const HeadSteps& steps,
+                     const Tokens& tokens, TensorId states) {
+  using Operation = HeadStep::Operation;
   const GraphBuilder::Scope scope(blocks.graph, "head");
   const NormSpec norm{.epsilon = spec.norm.epsilon, .shift = spec.norm.shift};
-  for (const HeadStep& step : head.steps) {
-    switch (step.kind) {
-      case Kind::Pool:
+  for (const HeadStep& step : steps) {
+    switch (step.operation) {
+      case Operation::Pool:
         states = pool_tokens(blocks, tokens, states, step.pooling);
         break;
-      case Kind::Dense:
+      case Operation::Dense:
         states = blocks.dense(states, step.name, kAnySize, step.bias, step.activation);
         break;
-      case Kind::Activate:
+      case Operation::Activate:
         states = blocks.activate(states, step.activation);
         break;
-      case Kind::Norm:
+      case Operation::Norm:
         states = blocks.normalize(states, step.name, norm);
         break;
-      case Kind::FeedForward:
+      case Operation::FeedForward:
         states = feed_forward_block(blocks.within(step.name), spec.feed_forwards.back(), norm, states);
         break;
-      case Kind::Decoder:
+      case Operation::Decoder:
         states = decode(blocks, spec, step, states);
         break;
     }
   }
+  return states;
+}
+
+TensorId build_head(const Blocks& blocks, const EncoderSpec& spec, const HeadSpec& head, const Tokens& tokens,
+                    TensorId states, int32_t outputs) {
+  states = build_steps(blocks, spec, head.steps, tokens, states);
   if (blocks.width_of(states) != outputs) {
     fail(ErrorCode::Damaged,
          "the {} head gives {} scores, but the config calls for {}; check \"id2label\" and \"architectures\" "

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "device/tasks/manifest.h"
 #include "device/tokenize/spec.h"
@@ -20,6 +22,10 @@ struct Request {
   /// What the file records as its origin.
   std::string source;
   std::optional<Task> task;
+  /// The folder or hub name of the model that an adapter was trained on.
+  std::string base;
+  /// Names for a classifier's outputs, in their order.
+  std::vector<std::string> labels;
   std::optional<int32_t> batch_size;
 
   std::optional<int32_t> sequence_length;

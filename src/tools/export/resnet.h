@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tools/checkpoint/config.h"
 #include "tools/export/blocks.h"
 
 namespace textlite::exporter {

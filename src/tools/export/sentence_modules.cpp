@@ -1,14 +1,19 @@
 #include "tools/export/sentence_modules.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "device/base/error.h"
 #include "tools/export/family.h"
-#include "tools/export/pooling.h"
-#include "tools/export/task_choice.h"
+#include "tools/export/heads.h"
 
 namespace textlite::exporter {
 namespace {
+
+using ModuleClass = VectorModule::ModuleClass;
+
+constexpr char kSetFitHeadFile[] = "model_head.pkl";
+constexpr char kSetFitConfigFile[] = "config_setfit.json";
 
 struct PoolingName {
   Pooling pooling;
@@ -27,6 +32,10 @@ constexpr PoolingName kPoolingNames[] = {
 };
 
 std::vector<Pooling> read_poolings(const Config& config) {
+  refuse_unknown_keys(config,
+                      {"pooling_mode", "include_prompt", "embedding_dimension", "word_embedding_dimension",
+                       kPoolingNames[0].old_flag, kPoolingNames[1].old_flag, kPoolingNames[2].old_flag,
+                       kPoolingNames[3].old_flag, kPoolingNames[4].old_flag, kPoolingNames[5].old_flag});
   std::vector<Pooling> poolings;
   if (const std::optional<Config> modes = config.find("pooling_mode")) {
     for (const Config& mode : modes->is_list() ? modes->items() : std::vector{*modes}) {
@@ -50,28 +59,72 @@ std::string module_class(const Config& module) {
   return type.substr(type.rfind('.') + 1);
 }
 
-void read_encoder_settings(const Checkpoint& encoder, SentenceModules& modules) {
-  for (const char* family : {"bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta"}) {
-    const std::string file = fmt::format("sentence_{}_config.json", family);
-    if (!encoder.has(file)) continue;
-    const Config config = encoder.config(file);
-    if (config.has("max_seq_length")) modules.max_length = config.size("max_seq_length");
-    const std::string task = config.text("transformer_task", "feature-extraction");
-    if (task == "sequence-classification") {
-      modules.task = Task::TextClassification;
-    } else if (task != "feature-extraction") {
-      refuse(config.at("transformer_task"),
-             "textlite exports feature-extraction and sequence-classification");
-    }
-    for (const char* key : {"processing_kwargs", "query_length", "document_length", "query_expansion"}) {
-      if (config.has(key) && config.at(key).to_json() != "{}")
-        refuse(config.at(key), "textlite does not implement this option");
-    }
-    return;
+/// Keyword arguments for a `from_pretrained`, under their older name or their newer.
+Config read_arguments(const Config& config, std::string_view older, std::string_view newer) {
+  return config.find(config.has(older) ? older : newer).value_or(Config::parse("{}", config.place()));
+}
+
+/// Which of the encoder's outputs goes on, and as what.
+void read_encoder_output(const Config& config, SentenceModules& modules) {
+  const std::optional<Config> modalities = config.find("modality_config");
+  if (!modalities) return;
+  refuse_unknown_keys(*modalities, {"text"});
+  const Config text = modalities->at("text");
+  refuse_unknown_keys(text, {"method", "method_output_name"});
+  if (text.text("method") != "forward") refuse(text.at("method"), "textlite implements only forward");
+
+  const bool embeds = modules.task == Task::FeatureExtraction;
+  const Config output = text.at("method_output_name");
+  const std::string name = output.is_text() ? output.as_text() : "";
+  modules.uses_pooler = embeds && name == "pooler_output";
+  if (!modules.uses_pooler && name != (embeds ? "last_hidden_state" : "logits")) {
+    refuse(output, "textlite implements last_hidden_state, pooler_output, and a classifier's logits");
+  }
+  const std::string_view role = modules.uses_pooler ? "sentence_embedding"
+                                : embeds            ? "token_embeddings"
+                                                    : "scores";
+  if (config.text("module_output_name", role) != role) {
+    refuse(config.at("module_output_name"), fmt::format("textlite implements {} only as {}", name, role));
   }
 }
 
+void read_encoder_settings(const Config& config, SentenceModules& modules) {
+  // The tokenizer's loader reads `do_lower_case` and its own arguments.
+  // `unpad_inputs` and `backend` change only the speed.
+  refuse_unknown_keys(
+      config, {"max_seq_length", "do_lower_case", "transformer_task", "modality_config", "module_output_name",
+               "model_args", "model_kwargs", "tokenizer_args", "processor_kwargs", "config_args",
+               "config_kwargs", "unpad_inputs", "backend"});
+  const std::string task = config.text("transformer_task", "feature-extraction");
+  if (task == "sequence-classification") {
+    modules.task = Task::TextClassification;
+  } else if (task != "feature-extraction") {
+    refuse(config.at("transformer_task"), "textlite exports feature-extraction and sequence-classification");
+  }
+  read_encoder_output(config, modules);
+
+  refuse_unknown_keys(
+      read_arguments(config, "model_args", "model_kwargs"),
+      {"dtype", "torch_dtype", "attn_implementation", "add_pooling_layer", "trust_remote_code"});
+  std::optional<Config> length =
+      read_arguments(config, "tokenizer_args", "processor_kwargs").find("model_max_length");
+  if (!length) length = config.find("max_seq_length");
+  if (length && length->as_integer() < 1) refuse(*length, "it must be 1 or more");
+  if (length) modules.max_length = static_cast<int32_t>(std::min<int64_t>(length->as_integer(), INT32_MAX));
+  const Config changes = read_arguments(config, "config_args", "config_kwargs");
+  if (!changes.keys().empty()) modules.config_changes = changes;
+}
+
 void read_model_settings(const Config& config, SentenceModules& modules) {
+  const std::string_view type =
+      modules.task == Task::FeatureExtraction ? "SentenceTransformer" : "CrossEncoder";
+  if (config.text("model_type", type) != type) {
+    refuse(config.at("model_type"),
+           "textlite exports a SentenceTransformer, or a CrossEncoder that is one sequence classifier");
+  }
+  refuse_unknown_keys(config,
+                      {"model_type", "prompts", "default_prompt_name", "truncate_dim", "activation_fn",
+                       "similarity_fn_name", "__version__", "requirements", "keep_in_fp32_modules"});
   if (const std::optional<Config> prompts = config.find("prompts")) {
     for (const std::string& name : prompts->keys())
       modules.prompts.push_back({name, prompts->text(name, "")});
@@ -82,32 +135,34 @@ void read_model_settings(const Config& config, SentenceModules& modules) {
     refuse(config.at("default_prompt_name"), "\"prompts\" has no such entry");
   }
   if (config.has("truncate_dim")) modules.kept_width = config.size("truncate_dim");
-  if (config.has("activation_fn"))
-    modules.cross_encoder_function = read_cross_encoder_function(config, "activation_fn");
+  modules.activation = config.find("activation_fn");
 }
 
 VectorModule read_vector_module(const Checkpoint& checkpoint, const Config& module) {
-  const std::string kind = module_class(module);
-  if (kind != "Dense" && kind != "Normalize") {
+  const std::string name = module_class(module);
+  if (name != "Dense" && name != "LayerNorm" && name != "Normalize") {
     refuse(module.at("type"),
-           "textlite implements a Transformer, then Pooling, then any Dense and Normalize modules");
+           "textlite implements a Transformer, then Pooling, then Dense, LayerNorm, Dropout and Normalize");
   }
   const Checkpoint folder = checkpoint.subfolder(module.text("path"));
-  if (folder.has("config.json")) {
+  if (!module.text("path").empty() && folder.has("config.json")) {
     const Config config = folder.config();
+    refuse_unknown_keys(config, {"in_features", "out_features", "bias", "activation_function", "use_residual",
+                                 "dimension", "module_input_name", "module_output_name"});
     for (const char* key : {"module_input_name", "module_output_name"}) {
       if (config.text(key, "sentence_embedding") != "sentence_embedding")
         refuse(config.at(key), "textlite implements only sentence_embedding");
     }
   }
-  return kind == "Dense" ? VectorModule{folder} : VectorModule{};
+  return {name == "Dense"       ? ModuleClass::Dense
+          : name == "LayerNorm" ? ModuleClass::LayerNorm
+                                : ModuleClass::Normalize,
+          folder};
 }
 
-TensorId dense_module(GraphBuilder& graph, const Checkpoint& folder, TensorId input) {
+TensorId dense_module(const Blocks& blocks, const Config& config, TensorId input) {
+  GraphBuilder& graph = blocks.graph;
   const GraphBuilder::Scope scope(graph, "dense");
-  const Config config = folder.config();
-  WeightStore weights(folder.weights(), "");
-  const Blocks blocks(graph, weights);
   const int32_t width = config.size("out_features");
   const TensorId output = blocks.dense(input, "linear", width, config.flag("bias", true),
                                        read_nonlinearity(config, "activation_function", Nonlinearity::Tanh));
@@ -116,12 +171,43 @@ TensorId dense_module(GraphBuilder& graph, const Checkpoint& folder, TensorId in
                    blocks.width_of(input) == width ? input : blocks.dense(input, "residual", width, false));
 }
 
+/// A Dense or a LayerNorm.
+TensorId trained_module(GraphBuilder& graph, const VectorModule& module, TensorId input) {
+  WeightStore weights(module.folder.weights(), "");
+  const Blocks blocks(graph, weights);
+  const TensorId output = module.type == ModuleClass::Dense
+                              ? dense_module(blocks, module.folder.config(), input)
+                              : blocks.normalize(input, "norm", {.epsilon = 1e-5F});
+  weights.refuse_unused();
+  return output;
+}
+
+/// SetFit takes a class that is a number as an index into its list of labels.
+std::vector<std::string> setfit_labels(const SetFitHead& head, const std::optional<Config>& listed) {
+  std::vector<std::string> labels = head.classes;
+  if (head.has_named_classes || !listed || listed->items().empty()) return labels;
+  const std::vector<Config> names = listed->items();
+  for (std::string& label : labels) {
+    size_t index = names.size();
+    std::from_chars(label.data(), label.data() + label.size(), index);
+    if (index >= names.size())
+      refuse(*listed, fmt::format("the head has a class {}, which this lacks", label));
+    label = names[index].is_text() ? names[index].as_text() : names[index].to_json();
+  }
+  return labels;
+}
+
 }  // namespace
 
+bool SentenceModules::normalizes() const {
+  return !vector_modules.empty() && vector_modules.back().type == ModuleClass::Normalize;
+}
+
 bool SentenceModules::is_simple() const {
-  return poolings.size() == 1 && !kept_width &&
-         std::ranges::none_of(vector_modules,
-                              [](const VectorModule& module) { return module.dense.has_value(); });
+  return !uses_pooler && poolings.size() == 1 && !kept_width &&
+         std::ranges::all_of(vector_modules, [](const VectorModule& module) {
+           return module.type == ModuleClass::Normalize;
+         });
 }
 
 SentenceModules read_sentence_modules(const Checkpoint& checkpoint) {
@@ -129,14 +215,25 @@ SentenceModules read_sentence_modules(const Checkpoint& checkpoint) {
   if (!checkpoint.has("modules.json")) return modules;
   modules.present = true;
   const Config file = checkpoint.config("modules.json");
-  const std::vector<Config> listed = file.items();
+  std::vector<Config> listed = file.items();
+  std::erase_if(listed, [](const Config& module) { return module_class(module) == "Dropout"; });
   if (listed.empty()) refuse(file, "it needs a Transformer module");
   if (module_class(listed[0]) != "Transformer")
     refuse(listed[0].at("type"), "textlite exports models that start with a Transformer module");
   modules.encoder_folder = listed[0].text("path", "");
-  read_encoder_settings(checkpoint.subfolder(modules.encoder_folder), modules);
+  const Checkpoint encoder = checkpoint.subfolder(modules.encoder_folder);
+  for (const char* family : {"bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta"}) {
+    const std::string name = fmt::format("sentence_{}_config.json", family);
+    if (!encoder.has(name)) continue;
+    read_encoder_settings(encoder.config(name), modules);
+    break;
+  }
 
-  if (listed.size() > 1) {
+  for (size_t index = 1; index < listed.size(); ++index) {
+    if (index > 1 || modules.uses_pooler) {
+      modules.vector_modules.push_back(read_vector_module(checkpoint, listed[index]));
+      continue;
+    }
     if (module_class(listed[1]) != "Pooling" || modules.task != Task::FeatureExtraction) {
       refuse(
           listed[1].at("type"),
@@ -146,29 +243,69 @@ SentenceModules read_sentence_modules(const Checkpoint& checkpoint) {
     modules.poolings = read_poolings(pooling);
     modules.pool_prompt = pooling.flag("include_prompt", true);
   }
-  for (size_t index = 2; index < listed.size(); ++index) {
-    modules.vector_modules.push_back(read_vector_module(checkpoint, listed[index]));
-  }
   if (const std::string settings = "config_sentence_transformers.json"; checkpoint.has(settings)) {
     read_model_settings(checkpoint.config(settings), modules);
   }
   return modules;
 }
 
-TensorId build_embedding(const Blocks& blocks, const SentenceModules& modules, const Tokens& tokens,
-                         TensorId states) {
+std::optional<SetFitClassifier> read_setfit_classifier(const Checkpoint& checkpoint) {
+  if (!checkpoint.has(kSetFitHeadFile)) return std::nullopt;
+  const Config config = checkpoint.has(kSetFitConfigFile) ? checkpoint.config(kSetFitConfigFile)
+                                                          : Config::parse("{}", kSetFitConfigFile);
+  refuse_unknown_keys(config, {"labels", "normalize_embeddings"});
+  const Bytes file = checkpoint.read(kSetFitHeadFile);
+  SetFitHead head = in_context(checkpoint.path(kSetFitHeadFile), [&] { return read_setfit_head(file); });
+  std::vector<std::string> labels = setfit_labels(head, config.find("labels"));
+  return SetFitClassifier{std::move(head), std::move(labels), config.flag("normalize_embeddings", false)};
+}
+
+TensorId build_embedding(const Blocks& blocks, const EncoderSpec& encoder, const SentenceModules& modules,
+                         const Tokens& tokens, TensorId states) {
   GraphBuilder& graph = blocks.graph;
-  std::vector<TensorId> pooled(modules.poolings.size());
-  std::ranges::transform(modules.poolings, pooled.begin(),
-                         [&](Pooling pooling) { return pool_tokens(blocks, tokens, states, pooling); });
+  std::vector<TensorId> pooled;
+  if (modules.uses_pooler) {
+    if (encoder.pooler.empty()) {
+      fail(ErrorCode::Unsupported,
+           "sentence_bert_config.json asks for pooler_output, which this family lacks");
+    }
+    pooled.push_back(build_steps(blocks, encoder, encoder.pooler, tokens, states));
+  } else {
+    for (const Pooling pooling : modules.poolings)
+      pooled.push_back(pool_tokens(blocks, tokens, states, pooling));
+  }
   TensorId embedding = graph.concatenate(pooled, -1);
   for (const VectorModule& module : modules.vector_modules) {
-    embedding = module.dense ? in_context("a Dense module",
-                                          [&] { return dense_module(graph, *module.dense, embedding); })
-                             : unit_length(blocks, embedding);
+    embedding =
+        module.type == ModuleClass::Normalize
+            ? unit_length(blocks, embedding)
+            : in_context("a module after pooling", [&] { return trained_module(graph, module, embedding); });
   }
   const bool cut = modules.kept_width && *modules.kept_width < blocks.width_of(embedding);
   return cut ? graph.slice(embedding, -1, 0, *modules.kept_width) : embedding;
+}
+
+void output_setfit_scores(const Blocks& blocks, const SetFitClassifier& classifier, const Manifest& manifest,
+                          TensorId embedding) {
+  GraphBuilder& graph = blocks.graph;
+  const GraphBuilder::Scope scope(graph, "head");
+  const SetFitHead& head = classifier.head;
+  if (head.width != blocks.width_of(embedding)) {
+    fail(ErrorCode::Damaged, "{} takes {} values, and the embedding has {}; save the whole model again",
+         kSetFitHeadFile, head.width, blocks.width_of(embedding));
+  }
+  if (classifier.normalizes_embedding) embedding = unit_length(blocks, embedding);
+  const auto classes = static_cast<int32_t>(head.biases.size());
+  const Linear layer{graph.floats("weight", {classes, head.width}, head.weights),
+                     graph.floats("bias", {classes}, head.biases)};
+  const TensorId logits = blocks.apply(embedding, layer);
+  if (head.link != SetFitHead::Link::NormalizedSigmoid) return output_scores(graph, manifest, logits);
+
+  // RSQRT has integer kernels, which DIV lacks.
+  const TensorId sigmoids = graph.apply(OpCode::Logistic, {logits});
+  const TensorId sum = graph.reduce(OpCode::Sum, sigmoids, -1, true);
+  const TensorId inverse_root = graph.apply(OpCode::Rsqrt, {graph.add(sum, graph.scalar(1e-30F))});
+  graph.output("probability", graph.mul(graph.mul(sigmoids, inverse_root), inverse_root));
 }
 
 }  // namespace textlite::exporter

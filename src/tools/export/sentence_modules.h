@@ -1,13 +1,24 @@
 #pragma once
 
 #include "tools/checkpoint/checkpoint.h"
+#include "tools/checkpoint/setfit_head.h"
 #include "tools/export/tokens.h"
 
 namespace textlite::exporter {
 
-/// A module of sentence-transformers that works on the pooled vector: Dense, or else Normalize.
+/// A module of sentence-transformers that works on the pooled vector.
 struct VectorModule {
-  std::optional<Checkpoint> dense;
+  enum class ModuleClass { Dense, LayerNorm, Normalize };
+
+  ModuleClass type;
+  Checkpoint folder;
+};
+
+/// What a SetFit model puts after the embedding.
+struct SetFitClassifier {
+  SetFitHead head;
+  std::vector<std::string> labels;
+  bool normalizes_embedding = false;
 };
 
 /// How a checkpoint turns token vectors into one embedding. The defaults serve one that does not say.
@@ -17,8 +28,12 @@ struct SentenceModules {
   /// The task that its encoder was saved for.
   Task task = Task::FeatureExtraction;
   std::string encoder_folder;
+  /// Keys that replace those of the encoder's config.json.
+  std::optional<Config> config_changes;
   std::optional<int32_t> max_length;
 
+  /// The encoder's own `pooler_output` is the pooled vector.
+  bool uses_pooler = false;
   /// Their results are joined in this order.
   std::vector<Pooling> poolings{Pooling::Mean};
   bool pool_prompt = true;
@@ -28,8 +43,11 @@ struct SentenceModules {
 
   std::vector<Prompt> prompts;
   std::string default_prompt;
-  std::optional<ScoreFunction> cross_encoder_function;
+  /// A cross-encoder's, as a PyTorch class.
+  std::optional<Config> activation;
+  std::optional<SetFitClassifier> setfit;
 
+  bool normalizes() const;
   /// Whether one pooling, and perhaps a normalization, is all there is: that much a Manifest can describe.
   bool is_simple() const;
 };
@@ -37,8 +55,15 @@ struct SentenceModules {
 /// Refuses, by name, a module or an option that is not implemented.
 SentenceModules read_sentence_modules(const Checkpoint& checkpoint);
 
+/// Absent if the checkpoint has no SetFit head.
+std::optional<SetFitClassifier> read_setfit_classifier(const Checkpoint& checkpoint);
+
 /// From [B, T, width] to the embedding, [B, its width].
-TensorId build_embedding(const Blocks& blocks, const SentenceModules& modules, const Tokens& tokens,
-                         TensorId states);
+TensorId build_embedding(const Blocks& blocks, const EncoderSpec& encoder, const SentenceModules& modules,
+                         const Tokens& tokens, TensorId states);
+
+/// Adds the output of a SetFit model, as `output_scores` does.
+void output_setfit_scores(const Blocks& blocks, const SetFitClassifier& classifier, const Manifest& manifest,
+                          TensorId embedding);
 
 }  // namespace textlite::exporter

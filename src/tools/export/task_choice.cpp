@@ -1,9 +1,12 @@
 #include "tools/export/task_choice.h"
 
 #include <algorithm>
+#include <set>
 
 #include "device/base/error.h"
-#include "tools/export/family.h"
+#include "tools/io/json_writer.h"
+#include "tools/io/lines.h"
+#include "tools/io/text.h"
 
 namespace textlite::exporter {
 namespace {
@@ -58,6 +61,7 @@ std::optional<Task> declared_task(const Config& config) {
     for (const auto& [ending, task] : kEndings) {
       if (name.ends_with(ending)) return task;
     }
+    if (name.ends_with("ForNextSentencePrediction")) return Task::Unknown;
     if (name.ends_with("ForCausalLM") || name.ends_with("LMHeadModel")) {
       refuse(entry, "that is a decoder, and textlite exports encoders");
     }
@@ -68,9 +72,15 @@ std::optional<Task> declared_task(const Config& config) {
 Task choose_task(const Config& config, const std::vector<Offer>& offers, std::optional<Task> wanted) {
   const std::optional<Task> declared = declared_task(config);
   std::vector<Task> trained = trained_tasks(offers, declared);
+  if (!wanted && declared == Task::Unknown) {
+    refuse(config.at("architectures"),
+           "textlite lacks that head; --task feature-extraction exports the encoder");
+  }
   if (!wanted) wanted = declared;
   if (!wanted && !is_bare_encoder(config) && !trained.empty()) {
-    if (trained.size() > 1) {
+    // A class of the author's own may use a head's weights in any way.
+    if (trained.size() > 1 || (config.has("architectures") && trained[0] != Task::FillMask)) {
+      trained.push_back(Task::FeatureExtraction);
       fail(ErrorCode::BadInput,
            "config.json does not say what the model was trained for; choose with --task: {}",
            task_names(trained));
@@ -106,25 +116,54 @@ std::vector<std::string> read_labels(const Config& config) {
   return labels;
 }
 
-ScoreFunction read_cross_encoder_function(const Config& config, std::string_view key) {
-  const Nonlinearity activation = read_nonlinearity(config, key, Nonlinearity::None);
-  if (activation == Nonlinearity::Sigmoid) return ScoreFunction::Sigmoid;
-  if (activation != Nonlinearity::None) refuse(config.at(key), "textlite scores with Sigmoid or Identity");
-  return ScoreFunction::Identity;
+std::vector<std::string> read_label_file(const std::string& path) {
+  std::vector<std::string> labels = io::split(io::Lines(path, "").rest(), "\n");
+  if (labels.empty()) fail(ErrorCode::BadInput, "{} is empty; write one label on each line", path);
+  return labels;
 }
 
-ScoreFunction read_score_function(const Config& config, size_t label_count) {
+Config with_labels(const Config& config, const std::vector<std::string>& labels) {
+  std::set<std::string_view> seen;
+  for (const std::string& label : labels) {
+    if (!seen.insert(label).second) {
+      fail(ErrorCode::BadInput, "the label \"{:.200}\" is there twice; give --labels a name for each output",
+           label);
+    }
+  }
+  io::JsonWriter json;
+  json.begin_object().field("num_labels", labels.size()).key("id2label").begin_object();
+  for (size_t index = 0; index < labels.size(); ++index) json.field(std::to_string(index), labels[index]);
+  json.end_object().key("label2id").begin_object();
+  for (size_t index = 0; index < labels.size(); ++index) json.field(labels[index], index);
+  return config.updated(json.end_object().end_object().text());
+}
+
+ScoreFunction read_score_function(const Config& config, size_t label_count,
+                                  std::optional<Config> activation) {
   const std::string problem = config.text("problem_type", "single_label_classification");
-  if (problem == "multi_label_classification") return ScoreFunction::Sigmoid;
-  if (problem != "single_label_classification" && problem != "regression") {
+  if (problem != "single_label_classification" && problem != "multi_label_classification" &&
+      problem != "regression") {
     refuse(config.at("problem_type"),
            "use single_label_classification, multi_label_classification or regression");
   }
-  if (problem != "regression" && label_count > 1) return ScoreFunction::Softmax;
-  const std::optional<Config> settings = config.find("sentence_transformers");
-  return settings && settings->has("activation_fn")
-             ? read_cross_encoder_function(*settings, "activation_fn")
-             : read_cross_encoder_function(config, "sbert_ce_default_activation_function");
+  if (!activation && config.has("sentence_transformers")) {
+    activation = config.at("sentence_transformers").find("activation_fn");
+  }
+  if (!activation) activation = config.find("sbert_ce_default_activation_function");
+  if (activation) {
+    const std::string name = activation->as_text();
+    const auto is = [&](std::string_view ending) {
+      return name.starts_with("torch.") && name.ends_with(ending);
+    };
+    if (is(".Sigmoid")) return ScoreFunction::Sigmoid;
+    if (is(".Softmax")) return ScoreFunction::Softmax;
+    if (!is(".Identity")) refuse(*activation, "textlite scores with Sigmoid, Softmax or Identity");
+    // With several labels, Identity is only what CrossEncoder saves when it was given no activation.
+    if (label_count == 1) return ScoreFunction::Identity;
+  }
+  if (problem == "regression") return ScoreFunction::Identity;
+  return problem == "multi_label_classification" || label_count == 1 ? ScoreFunction::Sigmoid
+                                                                     : ScoreFunction::Softmax;
 }
 
 }  // namespace textlite::exporter

@@ -14,20 +14,30 @@ struct Offer {
   std::optional<std::string> missing_weight;
 };
 
-/// The task that the config's "architectures" names. Refuses decoders.
+/// The task that the config's "architectures" names: Unknown for a head that textlite lacks. Refuses
+/// decoders.
 std::optional<Task> declared_task(const Config& config);
 
 /// `wanted`, or else what the checkpoint was trained for. Throws, naming the tasks that the checkpoint has,
 /// if it has no trained head for the task. Feature extraction needs no offer.
 Task choose_task(const Config& config, const std::vector<Offer>& offers, std::optional<Task> wanted);
 
+inline bool has_labels(Task task) {
+  return task == Task::TextClassification || task == Task::TokenClassification ||
+         task == Task::ImageClassification;
+}
+
 /// From "id2label", or LABEL_0, LABEL_1 and so on.
 std::vector<std::string> read_labels(const Config& config);
 
-/// What turns a classifier's logits into its scores.
-ScoreFunction read_score_function(const Config& config, size_t label_count);
+/// A name on each line, in the order of the head's outputs.
+std::vector<std::string> read_label_file(const std::string& path);
 
-/// A cross-encoder's activation, which sentence-transformers gives as a PyTorch class.
-ScoreFunction read_cross_encoder_function(const Config& config, std::string_view key);
+/// The config with these names in "id2label" and "label2id".
+Config with_labels(const Config& config, const std::vector<std::string>& labels);
+
+/// What turns a classifier's logits into its scores. `activation` is a cross-encoder's, if it has one.
+ScoreFunction read_score_function(const Config& config, size_t label_count,
+                                  std::optional<Config> activation = std::nullopt);
 
 }  // namespace textlite::exporter

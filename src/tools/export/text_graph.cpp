@@ -149,9 +149,12 @@ void output_answer_logits(const Blocks& blocks, const HeadSpec& head, const Toke
 }
 
 void output_features(const Blocks& blocks, const TextGraphSpec& spec, const Tokens& tokens, TensorId states) {
+  const auto embedding = [&] { return build_embedding(blocks, spec.encoder, spec.modules, tokens, states); };
+  if (spec.modules.setfit)
+    return output_setfit_scores(blocks, *spec.modules.setfit, spec.manifest, embedding());
   if (spec.layout == Layout::Folder) blocks.graph.output("last_hidden_state", states);
   if (spec.layout == Layout::File || !spec.modules.is_simple()) {
-    blocks.graph.output("embedding", build_embedding(blocks, spec.modules, tokens, states));
+    blocks.graph.output("embedding", embedding());
   }
 }
 

@@ -28,15 +28,82 @@ void check_sizes(const EncoderSpec& encoder) {
   }
 }
 
-WeightStore open_weights(const Checkpoint& checkpoint, const EncoderSpec& encoder) {
-  WeightStore weights(checkpoint.weights(), encoder.prefix);
+/// The weight of the fill-mask head that is the word table under another name, if there is one.
+std::optional<std::string> tied_decoder(const EncoderSpec& encoder) {
   for (const HeadSpec& head : encoder.heads) {
     const HeadStep& last = head.steps.back();
-    if (encoder.ties_decoder && last.kind == HeadStep::Kind::Decoder) {
-      weights.accept_either(encoder.embeddings.words + ".weight", last.name + ".weight");
+    if (encoder.ties_decoder && last.operation == HeadStep::Operation::Decoder &&
+        last.name != encoder.embeddings.words) {
+      return last.name + ".weight";
     }
   }
+  return std::nullopt;
+}
+
+WeightStore open_weights(ModelParts& parts, EncoderSpec& encoder) {
+  WeightStore weights(parts.base.weights(), encoder.prefix);
+  const std::string words = encoder.embeddings.words + ".weight";
+  const Weight* decoder = weights.find(tied_decoder(encoder).value_or(words));
+  if (weights.find(words) == nullptr && decoder != nullptr) weights.set(words, *decoder);
+  if (!parts.adapter) return weights;
+
+  // A class that was loaded to be tuned has dropped whatever of the base it has no use for.
+  if (!parts.adapter->model_class.empty()) weights.excuse_all();
+  merge_lora_adapter(*parts.adapter, weights);
+  if (const Weight* table = weights.find(words); table != nullptr && table->shape.rank() == 2) {
+    encoder.embeddings.vocabulary = table->shape[0];
+    parts.amend_config(fmt::format(R"({{"vocab_size": {}}})", table->shape[0]));
+  }
   return weights;
+}
+
+/// PEFT trains such an adapter on one of the two uses of the table, and merges it into both.
+void refuse_adapted_tied_table(const LoraAdapter& adapter, const EncoderSpec& encoder) {
+  const std::optional<std::string> decoder = tied_decoder(encoder);
+  if (!decoder) return;
+  for (const std::string& module : {encoder.embeddings.words, decoder->substr(0, decoder->rfind('.'))}) {
+    for (const auto& tensor : adapter.tensors) {
+      if (tensor.first.find('.' + module + '.') == std::string::npos || tensor.first.ends_with("bias"))
+        continue;
+      fail(
+          ErrorCode::Unsupported,
+          "the adapter changes {}, and the fill-mask head is tied to the word table; call merge_and_unload() "
+          "and save the result, or give --task feature-extraction",
+          module);
+    }
+  }
+}
+
+std::vector<std::string> spare_modules(const EncoderSpec& encoder) {
+  HeadSteps steps = encoder.pooler;
+  for (const HeadSpec& head : encoder.heads) {
+    if (head.task == Task::FillMask) steps.insert(steps.end(), head.steps.begin(), head.steps.end());
+  }
+  std::vector<std::string> modules = encoder.spare_modules;
+  for (const HeadStep& step : steps)
+    modules.insert(modules.end(), {step.name, step.other_bias, step.wide_part});
+  return modules;
+}
+
+/// An adapter does not record its labels, so its head's size counts them.
+void fit_labels(ModelParts& parts, const WeightStore& weights, const HeadSpec* head, const Request& request) {
+  size_t count = parts.modules.setfit ? parts.modules.setfit->labels.size() : 0;
+  for (const HeadStep& step : head != nullptr ? head->steps : HeadSteps()) {
+    const Weight* matrix = weights.find(step.name + ".weight");
+    if (matrix != nullptr && matrix->shape.rank() == 2) count = matrix->shape[0];
+  }
+  if (!request.labels.empty() && request.labels.size() != count) {
+    fail(ErrorCode::BadInput,
+         "--labels gives {} names, and the head has {} outputs; give one for each, in order",
+         request.labels.size(), count);
+  }
+  if (parts.modules.setfit) {
+    const auto& labels = request.labels.empty() ? parts.modules.setfit->labels : request.labels;
+    parts.files = parts.files.with_config(with_labels(parts.files.config(), labels));
+  } else if (parts.adapter && read_labels(parts.files.config()).size() != count) {
+    parts.forget_labels();
+    parts.amend_config(fmt::format(R"({{"num_labels": {}}})", count));
+  }
 }
 
 /// Null for feature extraction.
@@ -92,18 +159,19 @@ InputShape choose_shape(const EncoderSpec& encoder, const SentenceModules& modul
 void describe_task(const Config& config, const SentenceModules& modules, Layout layout, Manifest& manifest) {
   manifest.prompts = modules.prompts;
   manifest.default_prompt = modules.default_prompt;
-  if (manifest.task == Task::TextClassification || manifest.task == Task::TokenClassification) {
-    manifest.labels = read_labels(config);
-  }
-  if (manifest.task == Task::TextClassification) {
-    manifest.score_function = read_score_function(config, manifest.labels.size());
-    if (manifest.labels.size() == 1)
-      manifest.score_function = modules.cross_encoder_function.value_or(manifest.score_function);
+  if (has_labels(manifest.task)) manifest.labels = read_labels(config);
+  if (modules.setfit) {
+    const SetFitHead::Link link = modules.setfit->head.link;
+    manifest.score_function =
+        link == SetFitHead::Link::Sigmoid ? ScoreFunction::Sigmoid : ScoreFunction::Softmax;
+    manifest.scores_in_graph = layout == Layout::File || link == SetFitHead::Link::NormalizedSigmoid;
+    manifest.pool_prompt = modules.pool_prompt;
+  } else if (manifest.task == Task::TextClassification) {
+    manifest.score_function = read_score_function(config, manifest.labels.size(), modules.activation);
     manifest.scores_in_graph = layout == Layout::File;
-  }
-  if (manifest.task == Task::FeatureExtraction) {
+  } else if (manifest.task == Task::FeatureExtraction) {
     manifest.pooling = modules.poolings[0];
-    manifest.normalize = !modules.vector_modules.empty() && !modules.vector_modules.back().dense;
+    manifest.normalize = modules.normalizes();
     manifest.pool_prompt = modules.pool_prompt;
   }
 }
@@ -148,17 +216,25 @@ void check_room_for_text(const TokenizerSpec& tokenizer, int32_t length) {
 
 }  // namespace
 
-Conversion convert_text_model(const Checkpoint& checkpoint, const Config& config, const EncoderSpec& encoder,
-                              const SentenceModules& modules, const Request& request, Reporter& reporter) {
+Conversion convert_text_model(ModelParts& parts, EncoderSpec encoder, const Request& request,
+                              Reporter& reporter) {
   check_sizes(encoder);
-  std::optional<LoadedTokenizer> tokenizer = load_tokenizer(checkpoint);
-  WeightStore weights = open_weights(checkpoint, encoder);
-  const HeadSpec* head = choose_head(config, encoder, weights,
-                                     modules.present ? request.task.value_or(modules.task) : request.task);
+  const SentenceModules& modules = parts.modules;
+  std::optional<LoadedTokenizer> tokenizer = load_tokenizer(parts.files);
+  WeightStore weights = open_weights(parts, encoder);
+  const HeadSpec* head =
+      modules.setfit ? nullptr
+                     : choose_head(parts.files.config(), encoder, weights,
+                                   modules.present ? request.task.value_or(modules.task) : request.task);
 
   Conversion result;
   Manifest& manifest = result.manifest;
-  manifest.task = head == nullptr ? Task::FeatureExtraction : head->task;
+  manifest.task = modules.setfit    ? Task::TextClassification
+                  : head == nullptr ? Task::FeatureExtraction
+                                    : head->task;
+  if (parts.adapter && manifest.task == Task::FillMask) refuse_adapted_tied_table(*parts.adapter, encoder);
+  if (has_labels(manifest.task)) fit_labels(parts, weights, head, request);
+  const Config config = parts.files.config();
   describe_task(config, modules, request.layout, manifest);
   manifest.pad_id = choose_pad_id(config, encoder, tokenizer, request);
   manifest.max_length = request.sequence_length.value_or(text_limit(encoder, modules, tokenizer));
@@ -168,6 +244,7 @@ Conversion convert_text_model(const Checkpoint& checkpoint, const Config& config
   result.graph = build_text_graph(
       {encoder, head, modules, manifest, request.layout, shape, tokenizer ? &tokenizer->spec : nullptr},
       weights);
+  if (request.task != Task::FeatureExtraction) weights.refuse_unused(spare_modules(encoder));
   if (tokenizer) {
     check_room_for_text(tokenizer->spec, manifest.max_length);
     if (encoder.embeddings.drops_pair_types) {

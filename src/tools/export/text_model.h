@@ -1,12 +1,11 @@
 #pragma once
 
-#include "tools/export/request.h"
-#include "tools/export/sentence_modules.h"
+#include "tools/export/model_parts.h"
 
 namespace textlite::exporter {
 
-/// `checkpoint` is the encoder's own folder, and `encoder` was read from its `config`.
-Conversion convert_text_model(const Checkpoint& checkpoint, const Config& config, const EncoderSpec& encoder,
-                              const SentenceModules& modules, const Request& request, Reporter& reporter);
+/// `encoder` was read from the config of `parts`, which is amended to fit what an adapter has resized.
+Conversion convert_text_model(ModelParts& parts, EncoderSpec encoder, const Request& request,
+                              Reporter& reporter);
 
 }  // namespace textlite::exporter

@@ -9,6 +9,7 @@
 #include "device/base/utf8.h"
 #include "device/tflite/reader.h"
 #include "tools/export/convert.h"
+#include "tools/export/task_choice.h"
 #include "tools/io/output_folder.h"
 #include "tools/mediapipe/support.h"
 #include "tools/write/tflite_writer.h"
@@ -62,6 +63,7 @@ FinishedExport convert_and_quantize(const ExportOptions& options, exporter::Layo
   exporter::Request request = options.request;
   request.layout = layout;
   request.source = recorded_source(options.model.name);
+  if (!options.labels_file.empty()) request.labels = exporter::read_label_file(options.labels_file);
   request.fix_length = options.quantization.fixes_shapes();
   const Checkpoint checkpoint(options.model, reporter);
   exporter::ExportedModel model = convert_naming_errors(checkpoint, request, reporter);
@@ -120,6 +122,7 @@ ExportResult write_and_check(const ExportOptions& options, FinishedExport& finis
 
 ExportResult export_file(const ExportOptions& options, Reporter& reporter) {
   io::protect_inputs(options.output, options.quantization.data_files());
+  io::protect_inputs(options.output, {options.labels_file});
   OutputFile file(options.output);
   FinishedExport finished = convert_and_quantize(options, exporter::Layout::File, reporter);
   ExportResult result = write_and_check(options, finished, file, options.output, reporter);

@@ -14,6 +14,8 @@ struct ExportOptions {
   std::string output;
   /// The job fills in its layout, its source and `fix_length`.
   exporter::Request request;
+  /// A file that gives the request's labels.
+  std::string labels_file;
   quantize::QuantizationOptions quantization;
   /// The largest difference that the check accepts. Absent, float32 gets 1e-4 of the outputs' size, and a
   /// quantized model is judged by its agreement with float alone.

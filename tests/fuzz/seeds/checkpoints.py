@@ -6,8 +6,9 @@ import zipfile
 
 from fuzz.seeds.bundles import bundle
 from support.checkpoint_cases import CASES, FAMILIES
-from support.checkpoints import weight_shapes, write_case, write_sentence_model
+from support.checkpoints import weight_shapes, write_case, write_sentence_model, write_weights
 from support.data import FIXTURES
+from support.library_cases import SETFIT_CASES, saved_files, write_adapter
 
 # 96 is both three layers' width and the vocabulary's size, and 160 counts positions.
 NARROWER = {16: 4, 32: 8, 64: 16, 96: 24, 128: 32, 160: 40}
@@ -43,6 +44,17 @@ def write_narrow_sentence_model(folder):
     return write_narrow(folder, "bert+feature-extraction")
 
 
+def write_narrow_adapter(folder):
+    write_adapter(folder, "everything")
+    query = "base_model.model.bert.encoder.layer.0.attention.self.query.lora_"
+    words = "base_model.model.bert.embeddings.word_embeddings.lora_"
+    shapes = {f"{query}A.weight": [2, 8], f"{query}B.weight": [8, 2], f"{query}magnitude_vector": [8]}
+    shapes |= {f"{words}embedding_A": [2, 96], f"{words}embedding_B": [8, 2], f"{words}magnitude_vector": [8]}
+    write_weights(folder, shapes | {"base_model.model.classifier.weight": [3, 8]})
+    (folder / "model.safetensors").replace(folder / "adapter_model.safetensors")
+    return write_narrow(folder, "bert+text-classification")
+
+
 def bundle_of(folder):
     """Without the tokenizer, which has a target of its own."""
     paths = sorted(path for path in folder.rglob("*.*") if not path.name.startswith("tokenizer"))
@@ -54,6 +66,7 @@ def configs(scratch):
         task = "image-classification" if family == "resnet" else "text-classification"
         yield family, bundle_of(write_narrow(scratch / family, f"{family}+{task}"))
     yield "sentences", bundle_of(write_narrow_sentence_model(scratch / "sentences"))
+    yield "adapter", bundle_of(write_narrow_adapter(scratch / "adapter"))
 
 
 def safetensors(scratch):
@@ -64,6 +77,8 @@ def safetensors(scratch):
 def pickles(scratch):
     for name in ["legacy", "zipped", "protocol4"]:
         yield name, (FIXTURES / "torch" / f"{name}.bin").read_bytes()
+    for name in SETFIT_CASES:
+        yield f"setfit-{name}", saved_files(f"setfit/{name}")["model_head.pkl"]
     packed = io.BytesIO()
     with (
         zipfile.ZipFile(FIXTURES / "torch" / "zipped.bin") as stored,

@@ -158,14 +158,11 @@ def test_a_flag_without_effect_is_pointed_out(distilbert, tmp_path):
 
 
 def documented_tasks():
-    """From the table in docs/export.md, model type to its ticked tasks."""
+    """From the table in docs/export.md, model type to its tasks."""
     page = (ROOT / "docs" / "export.md").read_text()
-    header, _, *rows = (
-        re.search(r"^\| Family .*?\n\n", page, re.MULTILINE | re.DOTALL)[0].strip().splitlines()
-    )
-    columns = [cell.strip(" `") for cell in header.split("|")]
-    table = [dict(zip(columns, (cell.strip(" `") for cell in row.split("|")), strict=True)) for row in rows]
-    return {row["model_type"]: {task for task, cell in row.items() if cell == "✓"} for row in table}
+    rows = re.search(r"^\| `model_type` .*?\n\n", page, re.MULTILINE | re.DOTALL)[0].strip().splitlines()[2:]
+    cells = [[re.findall("`(.+?)`", cell) for cell in row.split("|")[1:3]] for row in rows]
+    return {family: set(tasks) for families, tasks in cells for family in families}
 
 
 def test_the_docs_list_the_families_and_tasks_that_the_code_has(tmp_path):

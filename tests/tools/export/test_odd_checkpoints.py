@@ -1,29 +1,16 @@
 """Checkpoints as people really saved them, and the refusal of those that cannot be exported."""
 
-import json
 import resource
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file, save_file
 from support import checkpoints
+from support.checkpoints import edit_config, edit_weights
 from support.cli import error_of, json_lines, textlite
-from support.exports import export
+from support.exports import export, refusal
 
 WORDS = "bert.embeddings.word_embeddings.weight"
 DECODER = "cls.predictions.decoder.weight"
-
-
-def edit_config(checkpoint, **changes):
-    config = json.loads((checkpoint / "config.json").read_text())
-    checkpoints.write_json(checkpoint / "config.json", config | changes)
-    return checkpoint
-
-
-def edit_weights(checkpoint, edit):
-    weights = load_file(checkpoint / "model.safetensors")
-    save_file(edit(weights), checkpoint / "model.safetensors")
-    return checkpoint
 
 
 def renamed(old, new):
@@ -33,18 +20,6 @@ def renamed(old, new):
 @pytest.fixture
 def bert(tmp_path):
     return checkpoints.write_checkpoint(tmp_path / "checkpoint")
-
-
-def refusal(checkpoint, *flags, **options):
-    """The message of an export that must fail in both layouts, and leave nothing behind."""
-    outputs = checkpoint.parent / "outputs"
-    outputs.mkdir(exist_ok=True)
-    messages = [
-        error_of("export", "-m", checkpoint, *flags, outputs / name, **options)
-        for name in ["model.tflite", "a/folder"]
-    ]
-    assert not list(outputs.iterdir())
-    return messages[0].replace(str(checkpoint.parent), "")
 
 
 @pytest.mark.parametrize(
@@ -134,6 +109,14 @@ def test_a_task_without_a_trained_head_names_the_others(bert, task):
         ("big_bird", "attention_type", "simulated_sparse"),
         ("modernbert", "rope_scaling", {"rope_type": "yarn"}),
         ("modernbert", "rope_parameters", {"full_attention": {"rope_type": "yarn"}}),
+        ("modernbert", "rope_parameters", {"full_attention": {"type": "yarn"}}),
+        ("modernbert", "rope_parameters", {"full_attention": {"partial_rotary_factor": 0.5}}),
+        ("modernbert", "rope_parameters", {"rope_theta": 500}),
+        ("modernbert", "partial_rotary_factor", 0.5),
+        ("modernbert", "head_dim", 8),
+        ("bert", "per_layer_config", {"1": {"hidden_act": "relu"}}),
+        ("bert", "architectures", ["BertForNextSentencePrediction"]),
+        ("bert", "sbert_ce_default_activation_function", "torch.nn.modules.activation.Tanh"),
         ("modernbert", "classifier_pooling", "max"),
         ("resnet", "layer_type", "preactivation"),
     ],

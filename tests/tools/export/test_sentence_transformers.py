@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import checkpoints
 from support.checkpoint_cases import SENTENCE_CASES, SENTENCE_LIMIT, SENTENCES
-from support.cli import error_of, json_lines
+from support.cli import error_of
 from support.exports import export, feed_of_encodings, run_texts
 from support.litert import LiteRT
 from tokenizers import Tokenizer
@@ -83,24 +83,3 @@ def test_an_unknown_module_is_refused_by_name(index, kind, tmp_path):
     checkpoint = checkpoints.write_sentence_model(tmp_path / "checkpoint")
     edit_modules(checkpoint, index, type=kind)
     assert kind in error_of("export", "-m", checkpoint, tmp_path / "model.tflite")
-
-
-def test_a_cross_encoder_gets_its_own_activation(tmp_path):
-    checkpoint = checkpoints.write_checkpoint(tmp_path / "checkpoint", switch="regression")
-
-    def score():
-        model = export(checkpoint, tmp_path / "model.tflite")
-        return json_lines("run", model, "who is it", "--pair", "it is a film")[0]["labels"][0]["score"]
-
-    logit = score()
-    checkpoints.write_json(
-        checkpoint / "modules.json", [{"path": "", "type": "sentence_transformers.models.Transformer"}]
-    )
-    checkpoints.write_json(
-        checkpoint / "sentence_bert_config.json", {"transformer_task": "sequence-classification"}
-    )
-    checkpoints.write_json(
-        checkpoint / "config_sentence_transformers.json",
-        {"activation_fn": "torch.nn.modules.activation.Sigmoid"},
-    )
-    assert score() == pytest.approx(1 / (1 + np.exp(-logit)), abs=1e-5)

@@ -39,6 +39,8 @@ EncoderSpec albert_spec(const Config& config) {
   feed_forward.down = "*.ffn_output";
   feed_forward.norm = "*.full_layer_layer_norm";
 
+  spec.pooler = pooler_steps("pooler");
+  spec.spare_modules.emplace_back("sop_classifier");
   spec.heads = usual_heads(
       pooler_head("pooler"), pooler_head("pooler"),
       {step::dense("predictions.dense", feed_forward.activation), step::norm("predictions.LayerNorm"),

@@ -25,10 +25,11 @@ EncoderSpec big_bird_spec(const Config& config) {
   }
 
   const Nonlinearity activation = spec.feed_forwards[0].activation;
+  spec.pooler = pooler_steps("pooler");
   spec.heads = usual_heads(two_layer_head(activation), pooler_head("pooler"), bert_language_head(activation));
   for (HeadSpec& head : spec.heads) {
     if (head.task != Task::QuestionAnswering) continue;
-    head.steps = then_dense({{.kind = HeadStep::Kind::FeedForward, .name = "qa_classifier"}},
+    head.steps = then_dense({{.operation = HeadStep::Operation::FeedForward, .name = "qa_classifier"}},
                             "qa_classifier.qa_outputs");
     head.question_end_token = read_index(config, "sep_token_id", 66);
   }

@@ -26,7 +26,7 @@ EncoderSpec any_deberta(const Config& config, Defaults defaults, const PositionL
   defaults.epsilon = 1e-7F;
   EncoderSpec spec = bert_encoder(config, "deberta", defaults);
   narrow_embeddings(spec, config.size("embedding_size", spec.width), "embeddings.embed_proj");
-  spec.embeddings.projection_stage = EmbeddingSpec::Stage::BeforeNorm;
+  spec.embeddings.projection_stage = EmbeddingSpec::ProjectionStage::BeforeNorm;
   spec.embeddings.projection_bias = false;
   spec.embeddings.takes_types = spec.embeddings.type_count > 0;
   if (!config.flag("position_biased_input", true)) spec.embeddings.positions.clear();
@@ -45,14 +45,16 @@ EncoderSpec any_deberta(const Config& config, Defaults defaults, const PositionL
   }
 
   const Nonlinearity activation = spec.feed_forwards[0].activation;
-  const Steps classify =
+  const HeadSteps classify =
       pooler_head("pooler.dense", read_nonlinearity(config, "pooler_hidden_act", Nonlinearity::Gelu));
   spec.heads = usual_heads(classify, classify, bert_language_head(activation));
-  const Steps newer_language_head = {step::dense("lm_predictions.lm_head.dense", activation),
-                                     step::norm("lm_predictions.lm_head.LayerNorm"),
-                                     step::decoder(spec.embeddings.words, "lm_predictions.lm_head.bias")};
+  const HeadSteps newer_language_head = {step::dense("lm_predictions.lm_head.dense", activation),
+                                         step::norm("lm_predictions.lm_head.LayerNorm"),
+                                         step::decoder(spec.embeddings.words, "lm_predictions.lm_head.bias")};
   spec.heads.insert(config.flag("legacy", true) ? spec.heads.end() : spec.heads.begin(),
                     {Task::FillMask, newer_language_head});
+  spec.spare_modules.insert(spec.spare_modules.end(),
+                            {"lm_predictions", "mask_predictions", "embeddings.word_embeddings._weight"});
   return spec;
 }
 

@@ -25,7 +25,7 @@ EncoderSpec distilbert_spec(const Config& config) {
   feed_forward.down = "*.ffn.lin2";
   feed_forward.norm = "*.output_layer_norm";
 
-  const Steps classify = pooler_head("pre_classifier", Nonlinearity::Relu);
+  const HeadSteps classify = pooler_head("pre_classifier", Nonlinearity::Relu);
   spec.heads = usual_heads(classify, classify,
                            {step::dense("vocab_transform", feed_forward.activation),
                             step::norm("vocab_layer_norm"), step::decoder("vocab_projector")});

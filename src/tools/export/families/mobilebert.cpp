@@ -18,7 +18,7 @@ EncoderSpec mobilebert_spec(const Config& config) {
   embeddings.trigrams = config.flag("trigram_input", true);
   if (embeddings.trigrams || embeddings.width != spec.width)
     embeddings.projection = "embeddings.embedding_transformation";
-  embeddings.projection_stage = EmbeddingSpec::Stage::Words;
+  embeddings.projection_stage = EmbeddingSpec::ProjectionStage::Words;
 
   if (config.flag("use_bottleneck", true)) {
     spec.bottleneck = {
@@ -39,9 +39,9 @@ EncoderSpec mobilebert_spec(const Config& config) {
   }
   embeddings.epsilon = spec.feed_forwards.back().epsilon = 1e-5F;  // these two ignore the config
 
-  const Steps classify =
-      config.flag("classifier_activation", true) ? pooler_head() : then_dense({step::pool()}, "classifier");
-  Steps fill_mask = bert_language_head(last.activation);
+  spec.pooler = config.flag("classifier_activation", true) ? pooler_steps() : HeadSteps{step::pool()};
+  const HeadSteps classify = then_dense(spec.pooler, "classifier");
+  HeadSteps fill_mask = bert_language_head(last.activation);
   fill_mask.back().wide_part = "cls.predictions.dense";
   spec.heads = usual_heads(classify, classify, fill_mask);
   return spec;

@@ -3,21 +3,29 @@
 namespace textlite::exporter {
 namespace {
 
-/// Configs give the base under `old_key`, or, from transformers 5, in `rope_parameters`.
-float rotary_base(const Config& config, std::string_view layer_type, std::string_view old_key,
-                  double fallback) {
-  std::optional<Config> base = config.find(old_key);
-  const auto by_type = config.find("rope_parameters");
-  if (const auto parameters = by_type ? by_type->find(layer_type) : std::nullopt) {
-    if (parameters->text("rope_type", "default") != "default") {
-      refuse(parameters->at("rope_type"), "textlite does not implement scaled rotary positions");
-    }
-    if (parameters->has("rope_theta")) base = parameters->at("rope_theta");
-  } else if (by_type && by_type->has("rope_type")) {
-    refuse(*by_type, "it needs an entry for each type of layer");
-  }
-  if (base && base->as_number() < 1) refuse(*base, "it must be 1 or more");
-  return static_cast<float>(base ? base->as_number() : fallback);
+/// Configs give theta under `old_key`, or, from transformers 5, in `rope_parameters`.
+RopeFrequencies read_rope(const Config& config, std::string_view layer_type, std::string_view old_key,
+                          double theta) {
+  const std::optional<Config> by_type = config.find("rope_parameters");
+  if (by_type) refuse_unknown_keys(*by_type, {"full_attention", "sliding_attention"});
+  Config rope = by_type && by_type->has(layer_type)
+                    ? by_type->at(layer_type)
+                    : Config::parse(R"({"rope_type": "default"})", config.place() + ", in \"rope_scaling\"");
+  if (config.has("rope_scaling")) rope = rope.updated(config.at("rope_scaling"));
+
+  const std::string_view type_key = rope.has("rope_type") ? "rope_type" : "type";
+  const std::string type = rope.text(type_key, "default");
+  if (type != "default" && type != "linear")
+    refuse(rope.at(type_key), "textlite implements linear RoPE scaling alone");
+  refuse_unknown_keys(rope, {"rope_type", "type", "rope_theta", "factor"});
+  const auto at_least_one = [](const Config& option) {
+    if (option.as_number() < 1 || option.as_number() > 1e30) refuse(option, "it must be from 1 to 1e30");
+    return static_cast<float>(option.as_number());
+  };
+  const std::optional<Config> stated =
+      rope.has("rope_theta") ? rope.find("rope_theta") : config.find(old_key);
+  return {stated ? at_least_one(*stated) : static_cast<float>(theta),
+          type == "linear" ? at_least_one(rope.at("factor")) : 1};
 }
 
 bool is_local_layer(const Config& config, size_t index) {
@@ -49,12 +57,16 @@ std::vector<HeadSpec> modernbert_heads(const Config& config) {
 }
 
 EncoderSpec modernbert_spec(const Config& config) {
-  if (config.has("rope_scaling"))
-    refuse(config.at("rope_scaling"), "textlite does not implement scaled rotary positions");
   EncoderSpec spec = bert_encoder(
       config, "model",
       {.vocabulary = 50368, .layers = 22, .inner_width = 1152, .positions = 8192, .epsilon = 1e-5F},
       {.activation = "hidden_activation", .epsilon = "norm_eps"});
+  if (config.number("partial_rotary_factor", 1) != 1) {
+    refuse(config.at("partial_rotary_factor"), "textlite applies RoPE to whole heads");
+  }
+  if (config.size("head_dim", spec.attention.head_size) != spec.attention.head_size) {
+    refuse(config.at("head_dim"), "it must be the hidden size divided by the number of heads");
+  }
   spec.norm.first = true;
   spec.norm.shift = config.flag("norm_bias", false);
   spec.final_norm = "final_norm";
@@ -67,9 +79,11 @@ EncoderSpec modernbert_spec(const Config& config) {
   number_layers(spec, "layers.");
   for (size_t index = 0; index < spec.layers.size(); ++index) {
     LayerSpec& layer = spec.layers[index];
-    if (is_local_layer(config, index)) layer.window = read_index(config, "local_attention", 128) / 2;
-    layer.rotary_base = layer.window ? rotary_base(config, "sliding_attention", "local_rope_theta", 10000)
-                                     : rotary_base(config, "full_attention", "global_rope_theta", 160000);
+    if (is_local_layer(config, index)) {
+      layer.window = read_index(config, "sliding_window", read_index(config, "local_attention", 128) / 2);
+    }
+    layer.rope = layer.window ? read_rope(config, "sliding_attention", "local_rope_theta", 10000)
+                              : read_rope(config, "full_attention", "global_rope_theta", 160000);
     layer.normalizes_attention = index > 0;
   }
   spec.attention.layout = QkvLayout::Stacked;

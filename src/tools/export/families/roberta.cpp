@@ -7,6 +7,7 @@ EncoderSpec roberta_spec(const Config& config) {
   EncoderSpec spec = bert_encoder(config, "roberta", {.vocabulary = 50265});
   spec.embeddings.positions_skip_token = read_index(config, "pad_token_id", 1);
   spec.embeddings.takes_types = false;
+  spec.pooler = pooler_steps();
   spec.heads =
       usual_heads(two_layer_head(Nonlinearity::Tanh), pooler_head(),
                   {step::dense("lm_head.dense", Nonlinearity::Gelu), step::norm("lm_head.layer_norm"),

@@ -6,7 +6,7 @@ namespace {
 void refuse_beam_search(const Config& config) {
   if (!config.has("architectures")) return;
   for (const Config& name : config.at("architectures").items()) {
-    if (name.as_text().ends_with("ForQuestionAnswering")) {
+    if (name.as_text().ends_with("ForQuestionAnswering") && !name.as_text().starts_with("AutoModel")) {
       refuse(name,
              "textlite does not implement that beam-search head; fine-tune the ForQuestionAnsweringSimple "
              "class");
@@ -40,7 +40,8 @@ EncoderSpec xlm_spec(const Config& config) {
        .width = 4 * spec.width,
        .activation = config.flag("gelu_activation", true) ? Nonlinearity::Gelu : Nonlinearity::Relu}};
 
-  const Steps summary = summary_steps(config, {.type = "first", .projects = true});
+  spec.spare_modules.emplace_back("lang_embeddings");  // read only by callers that pass `langs`
+  const HeadSteps summary = summary_steps(config, {.type = "first", .projects = true});
   spec.heads = usual_heads(summary, then_dense(summary, "logits_proj"), {step::decoder("pred_layer.proj")});
   return spec;
 }

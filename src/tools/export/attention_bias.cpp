@@ -1,4 +1,4 @@
-#include "tools/export/score_biases.h"
+#include "tools/export/attention_bias.h"
 
 #include <algorithm>
 #include <cmath>

@@ -2,8 +2,8 @@
 
 #include "tools/export/tokens.h"
 
-/// What is added to attention scores [B, heads, T, T] before the softmax. Below, i is the query's position
-/// and j the key's.
+/// Attention masks and position biases: what is added to attention scores [B, heads, T, T] before the
+/// softmax. Below, i is the query's position and j the key's.
 namespace textlite::exporter {
 
 /// [B, 1, 1, T]: hides padding.

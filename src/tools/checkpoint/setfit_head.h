@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "device/base/bytes.h"
+
+namespace textlite {
+
+/// Each head that SetFit trains, as one linear layer and a function from its logits to probabilities.
+struct SetFitHead {
+  enum class Link {
+    Softmax,
+    Sigmoid,
+    /// One-vs-rest for a single label: the sigmoids, divided by their sum.
+    NormalizedSigmoid,
+  };
+
+  Link link = Link::Softmax;
+  int32_t width = 0;
+  /// [classes, width] and [classes].
+  std::vector<float> weights;
+  std::vector<float> biases;
+  /// The classes as training saw them: names, or else numbers, which index the model's list of labels.
+  std::vector<std::string> classes;
+  bool has_named_classes = false;
+};
+
+/// Reads model_head.pkl, which joblib wrote, as data. It executes nothing.
+SetFitHead read_setfit_head(const Bytes& file);
+
+}  // namespace textlite
