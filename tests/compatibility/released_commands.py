@@ -35,6 +35,7 @@ EXPORT = {
     "export -m bert --task auto --sequence_length 24 --batch_size 2 --pad_token_id 1 folder": {
         "input_shape": [2, 24]
     },
+    "export -m adapter --base bert --labels four.txt out.tflite": {"task": "text-classification"},
     "export -m chooser --num-choices 3 out.tflite": {"input_shape": [1, 3, -1]},
     "export -m resnet --width 40 --height 24 --num-channels 3 out.tflite": {"input_shape": [1, 24, 40, 3]},
     "export -m resnet --quantize int8 --inputs-type uint8 --outputs-type int8 "

@@ -18,6 +18,7 @@ from support.corpora import tickets, write_csv
 from support.data import shared
 from support.exports import export
 from support.hub import put_in_cache
+from support.library_cases import write_adapter
 from support.quantized import sentences, write_json_lines, write_texts
 from support.small_graphs import bag_of_tokens
 
@@ -36,6 +37,8 @@ def place(tmp_path_factory):
 
 def write_models(place):
     export(write_checkpoint(place / "bert"), place / "float.tflite")
+    write_adapter(place / "adapter", "plain")
+    (place / "four.txt").write_text("a\nb\nc\nd\n")
     write_checkpoint(place / "chooser", task="multiple-choice")
     write_checkpoint(place / "resnet", "resnet", "image-classification")
     put_in_cache(place / "cache", "owner/bert", place / "bert")

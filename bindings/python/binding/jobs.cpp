@@ -49,6 +49,12 @@ nb::str export_job(const nb::dict& values) {
                               .quantization = quantization_options(keywords)};
   exporter::Request& request = options.request;
   keywords.read_parsed("task", request.task, jobs::parse_export_task);
+  request.base = keywords.path("base");
+  if (const nb::object labels = keywords["labels"]; nb::isinstance<nb::list>(labels)) {
+    for (const nb::handle name : labels) request.labels.push_back(Keywords::text_of("a label", name));
+  } else {
+    options.labels_file = keywords.path("labels");
+  }
   keywords.read("sequence_length", request.sequence_length);
   keywords.read("batch_size", request.batch_size);
   keywords.read("num_choices", request.choice_count);

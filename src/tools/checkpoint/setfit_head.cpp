@@ -22,6 +22,12 @@ constexpr size_t kMaxHeadClasses = 1 << 16;
 /// The logit of a label that training saw always, or never.
 constexpr float kCertainLogit = 20;
 
+void check_class_count(uint64_t count) {
+  if (count > kMaxHeadClasses) {
+    fail(ErrorCode::TooLarge, "it has {} classes, past the limit of {}", count, kMaxHeadClasses);
+  }
+}
+
 /// A NumPy array. joblib pickles its description, and then writes its elements outside the pickle: padding
 /// and raw values, or a whole other pickle if they are objects.
 class JoblibArray {
@@ -72,6 +78,7 @@ class JoblibArray {
 
   /// Sets the head's classes to the array's elements.
   void read_classes(SetFitHead& head) const {
+    check_class_count(shape_.count());
     if (kind_ == 'O') return read_object_classes(head);
     head.has_named_classes = kind_ == 'U';
     if (kind_ != 'U') {
@@ -126,7 +133,7 @@ class JoblibArray {
     const pickle::Document array(bytes);
     if (array.root().state == nullptr) pickle::fail_as_malformed();
     const Value& objects = array.root().state->item(4, Tag::Sequence);
-    if (objects.items.size() > kMaxHeadClasses) pickle::fail_as_malformed();
+    check_class_count(objects.items.size());
     for (const Value* object : objects.items) {
       head.has_named_classes = object->tag == Tag::Text;
       if ((object->tag != Tag::Text && object->tag != Tag::Integer) || object->text.size() > kMaxClassName) {
@@ -176,13 +183,16 @@ void append_logistic_regression(const Value& model, double scale, SetFitHead& he
   if (!is_sklearn_class(model.text, "LogisticRegression")) refuse_head_class(model.text);
   const JoblibArray coefficients = array_member(model, "coef_");
   const Shape& shape = coefficients.shape();
-  const std::vector<double> intercepts = array_member(model, "intercept_").numbers();
-  if (shape.rank() != 2 || intercepts.size() != static_cast<size_t>(shape[0]) ||
-      (head.width != 0 && head.width != shape[1])) {
+  if (shape.rank() != 2 || shape.count() == 0 || (head.width != 0 && head.width != shape[1])) {
     pickle::fail_as_malformed();
   }
   head.width = shape[1];
   for (const double value : coefficients.numbers()) head.weights.push_back(static_cast<float>(scale * value));
+  // Without an intercept, liblinear stores a plain 0.
+  const std::vector<double> intercepts = number_member(model, "fit_intercept") == 0
+                                             ? std::vector<double>(shape[0])
+                                             : array_member(model, "intercept_").numbers();
+  if (intercepts.size() != static_cast<size_t>(shape[0])) pickle::fail_as_malformed();
   for (const double value : intercepts) head.biases.push_back(static_cast<float>(scale * value));
 }
 
@@ -298,9 +308,7 @@ SetFitHead read_setfit_head(const Bytes& file) {
   SetFitHead head = is_torch_head(model.text)    ? torch_head(model)
                     : has_estimators(model.text) ? head_of_estimators(model, file.size())
                                                  : logistic_head(model);
-  if (head.biases.size() > kMaxHeadClasses) {
-    fail(ErrorCode::TooLarge, "it has {} classes, past the limit of {}", head.biases.size(), kMaxHeadClasses);
-  }
+  check_class_count(head.biases.size());
   if (head.classes.empty()) {
     for (size_t index = 0; index < head.biases.size(); ++index) head.classes.push_back(std::to_string(index));
   }

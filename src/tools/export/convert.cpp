@@ -98,7 +98,15 @@ ExportedModel convert(const Checkpoint& checkpoint, const Request& request, Repo
       .tokenizer = std::move(conversion.tokenizer)};
   model.file.description = "Exported by textlite";
   write_manifest(model.manifest, model.file);
-  if (is_folder) model.companions = companion_files(parts.files);
+  if (!is_folder) return model;
+  model.companions = companion_files(parts.files);
+  for (const Checkpoint& source : {checkpoint, parts.base}) {
+    const std::string file = "config.json";
+    if (!source.local_entries().empty() && source.has(file) &&
+        source.read(file).text() != parts.files.read(file).text()) {
+      model.amended_files.push_back(source.path(file));
+    }
+  }
   return model;
 }
 

@@ -12,6 +12,8 @@ struct ExportedModel {
   std::optional<TokenizerSpec> tokenizer;
   /// For the folder layout: the config, and the tokenizer's or the preprocessor's files.
   std::vector<NamedBytes> companions;
+  /// The checkpoint's files that a companion differs from, and so must not be written over.
+  std::vector<std::string> amended_files;
 };
 
 /// Refuses, by name, whatever in the checkpoint is not implemented.

@@ -203,8 +203,9 @@ void merge_lora_adapter(const LoraAdapter& adapter, WeightStore& weights) {
     if (const size_t start = name.rfind(kLora); start != std::string::npos) {
       const std::string part = name.substr(start + kLora.size());
       modules[name.substr(0, start)][part == "magnitude_vector.weight" ? "magnitude_vector" : part] = tensor;
-    } else {
-      weights.set(without_part(name, ".base_layer"), tensor);  // a head, a trained bias, a resized table
+    } else if (name.find(".original_module.") == std::string::npos) {
+      // A head, a trained bias or a resized table, perhaps under the name of PEFT's wrapper.
+      weights.set(without_part(without_part(name, ".base_layer"), ".modules_to_save"), tensor);
     }
   }
   const LoraScaling scaling(adapter.config);

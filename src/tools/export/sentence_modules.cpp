@@ -115,6 +115,17 @@ void read_encoder_settings(const Config& config, SentenceModules& modules) {
   if (!changes.keys().empty()) modules.config_changes = changes;
 }
 
+Similarity read_similarity(const Config& option) {
+  static constexpr std::pair<std::string_view, Similarity> kNames[] = {{"cosine", Similarity::Cosine},
+                                                                       {"dot", Similarity::Dot},
+                                                                       {"euclidean", Similarity::Euclidean},
+                                                                       {"manhattan", Similarity::Manhattan}};
+  for (const auto& [name, similarity] : kNames) {
+    if (name == option.as_text()) return similarity;
+  }
+  refuse(option, "textlite implements cosine, dot, euclidean and manhattan");
+}
+
 void read_model_settings(const Config& config, SentenceModules& modules) {
   const std::string_view type =
       modules.task == Task::FeatureExtraction ? "SentenceTransformer" : "CrossEncoder";
@@ -135,6 +146,7 @@ void read_model_settings(const Config& config, SentenceModules& modules) {
     refuse(config.at("default_prompt_name"), "\"prompts\" has no such entry");
   }
   if (config.has("truncate_dim")) modules.kept_width = config.size("truncate_dim");
+  if (const auto name = config.find("similarity_fn_name")) modules.similarity = read_similarity(*name);
   modules.activation = config.find("activation_fn");
 }
 

@@ -43,6 +43,7 @@ struct SentenceModules {
 
   std::vector<Prompt> prompts;
   std::string default_prompt;
+  Similarity similarity = Similarity::Cosine;
   /// A cross-encoder's, as a PyTorch class.
   std::optional<Config> activation;
   std::optional<SetFitClassifier> setfit;

@@ -171,6 +171,7 @@ void describe_task(const Config& config, const SentenceModules& modules, Layout 
     manifest.scores_in_graph = layout == Layout::File;
   } else if (manifest.task == Task::FeatureExtraction) {
     manifest.pooling = modules.poolings[0];
+    manifest.similarity = modules.similarity;
     manifest.normalize = modules.normalizes();
     manifest.pool_prompt = modules.pool_prompt;
   }

@@ -25,6 +25,7 @@ struct FinishedExport {
   quantize::Quantized quantized;
   Manifest manifest;
   std::vector<NamedBytes> companions;
+  std::vector<std::string> amended_files;
 };
 
 void check_export_options(const ExportOptions& options) {
@@ -79,7 +80,7 @@ FinishedExport convert_and_quantize(const ExportOptions& options, exporter::Layo
         "inside model.tflite");
     std::erase_if(model.companions, [](const NamedBytes& file) { return file.name != "config.json"; });
   }
-  return {std::move(quantized), std::move(manifest), std::move(model.companions)};
+  return {std::move(quantized), std::move(manifest), std::move(model.companions), model.amended_files};
 }
 
 void check_difference(const ExportOptions& options, const exporter::OutputDifference& difference) {
@@ -138,6 +139,7 @@ ExportResult export_folder(const ExportOptions& options, Reporter& reporter) {
   ExportResult result = write_and_check(options, finished, file, folder.path_of(kFolderModelName), reporter);
   for (const NamedBytes& companion : finished.companions) {
     io::protect_inputs(folder.path_of(companion.name), options.quantization.data_files());
+    io::protect_inputs(folder.path_of(companion.name), finished.amended_files);
     folder.add(companion.name).write(companion.bytes.view());
   }
   folder.commit();

@@ -7,7 +7,7 @@ import pytest
 from support import library_cases as cases
 from support.checkpoint_cases import NORMALIZE, pooling
 from support.checkpoints import edit_config, edit_json, edit_weights, write_checkpoint, write_modules
-from support.cli import json_lines, scores_by_label
+from support.cli import json_lines, scores_by_label, textlite
 from support.exports import export, refusal, run_tensors
 from support.hub import put_in_cache
 
@@ -84,6 +84,13 @@ def test_the_wrong_base_is_refused(tmp_path):
     narrow = write_checkpoint(tmp_path / "narrow", task="token-classification", switch="odd-sizes")
     assert "does not fit its base" in refusal(write(tmp_path), "--base", narrow)
     assert "an adapter too" in refusal(write(tmp_path), "--base", cases.write_adapter(other, "plain"))
+
+
+def test_the_bases_own_config_is_not_written_over(tmp_path):
+    adapter = write(tmp_path)
+    before = (tmp_path / "base" / "config.json").read_bytes()
+    assert "written over" in textlite("export", "-m", adapter, tmp_path / "base", status=2).stderr
+    assert (tmp_path / "base" / "config.json").read_bytes() == before
 
 
 def test_the_base_flag_needs_an_adapter(tmp_path):
