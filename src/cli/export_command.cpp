@@ -79,7 +79,7 @@ class ExportCommand final : public Command {
   }
 
   void declare_shapes(Flags& flags) {
-    exporter::Request& request = options_.request;
+    exporter::ExportRequest& request = options_.request;
     const auto add = [&](const char* name, std::optional<int32_t>& target, const char* help) {
       flags.add(name, target, help).group("Input shapes");
     };

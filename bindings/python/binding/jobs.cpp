@@ -47,7 +47,7 @@ nb::str export_job(const nb::dict& values) {
   jobs::ExportOptions options{.model = checkpoint_source(keywords, "model"),
                               .output = keywords.path("output"),
                               .quantization = quantization_options(keywords)};
-  exporter::Request& request = options.request;
+  exporter::ExportRequest& request = options.request;
   keywords.read_parsed("task", request.task, jobs::parse_export_task);
   request.base = keywords.path("base");
   if (const nb::object labels = keywords["labels"]; nb::isinstance<nb::list>(labels)) {

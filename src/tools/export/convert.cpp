@@ -44,7 +44,8 @@ Family find_family(const Config& config) {
                      kImageModelType));
 }
 
-void warn_of_idle_flags(const Request& request, const Manifest& manifest, bool is_image, Reporter& reporter) {
+void warn_of_idle_flags(const ExportRequest& request, const Manifest& manifest, bool is_image,
+                        Reporter& reporter) {
   const auto warn_if = [&](bool idle, std::string_view flag) {
     if (idle) reporter.warn(fmt::format("{} has no effect on this {} model", flag, name_of(manifest.task)));
   };
@@ -69,7 +70,7 @@ std::vector<NamedBytes> companion_files(const Checkpoint& checkpoint) {
 
 }  // namespace
 
-ExportedModel convert(const Checkpoint& checkpoint, const Request& request, Reporter& reporter) {
+ExportedModel convert(const Checkpoint& checkpoint, const ExportRequest& request, Reporter& reporter) {
   ModelParts parts = open_model(checkpoint, request, reporter);
   const Config config = parts.files.config();
   if (config.has("auto_map"))

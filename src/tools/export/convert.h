@@ -17,6 +17,6 @@ struct ExportedModel {
 };
 
 /// Refuses, by name, whatever in the checkpoint is not implemented.
-ExportedModel convert(const Checkpoint& checkpoint, const Request& request, Reporter& reporter);
+ExportedModel convert(const Checkpoint& checkpoint, const ExportRequest& request, Reporter& reporter);
 
 }  // namespace textlite::exporter

@@ -60,7 +60,7 @@ Config find_preprocessor(const Checkpoint& checkpoint) {
   return checkpoint.config(kPreprocessorFile);
 }
 
-Config read_preprocessor(const Checkpoint& checkpoint, const Request& request) {
+Config read_preprocessor(const Checkpoint& checkpoint, const ExportRequest& request) {
   Config config = find_preprocessor(checkpoint);
   for (const char* key : {"image_processor_type", "feature_extractor_type"}) {
     if (!config.text(key, "ConvNext").starts_with("ConvNext"))
@@ -98,7 +98,7 @@ int32_t edge_before_crop(const Config& preprocessor, int32_t side) {
   return static_cast<int32_t>(side / share);
 }
 
-ImagePlan plan_image(const Config& config, const Config& preprocessor, const Request& request) {
+ImagePlan plan_image(const Config& config, const Config& preprocessor, const ExportRequest& request) {
   const std::optional<Config> size = preprocessor.find("size");
   const int32_t side =
       size && size->is_object() ? size->size("shortest_edge") : preprocessor.size("size", kStretchedSize);
@@ -166,8 +166,8 @@ void output_image_head(const Blocks& blocks, const Manifest& manifest, Layout la
 
 }  // namespace
 
-Conversion convert_image_model(const Checkpoint& checkpoint, const Config& config, const Request& request,
-                               Reporter& /*reporter*/) {
+Conversion convert_image_model(const Checkpoint& checkpoint, const Config& config,
+                               const ExportRequest& request, Reporter& /*reporter*/) {
   ImagePlan plan = plan_image(config, read_preprocessor(checkpoint, request), request);
   WeightStore weights(checkpoint.weights(), std::string(kImageModelType));
   Offer classifier{Task::ImageClassification, "classifier.1.weight"};
@@ -187,6 +187,7 @@ Conversion convert_image_model(const Checkpoint& checkpoint, const Config& confi
   const TensorId pixels = declare_pixels(graph, plan, request.batch_size.value_or(1));
   manifest.image = plan.steps;
   output_image_head(blocks, manifest, request.layout, build_resnet(blocks, config, pixels));
+  if (request.task != Task::FeatureExtraction) weights.refuse_unused();
   result.graph = std::move(graph).finish();
   return result;
 }

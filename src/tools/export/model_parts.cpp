@@ -11,7 +11,7 @@
 namespace textlite::exporter {
 namespace {
 
-Checkpoint open_base(const Checkpoint& folder, const Config& adapter, const Request& request,
+Checkpoint open_base(const Checkpoint& folder, const Config& adapter, const ExportRequest& request,
                      Reporter& reporter) {
   if (request.base.empty() && folder.weight_file()) return folder;
   CheckpointSource source{.name = request.base, .cache_dir = folder.cache_dir()};
@@ -44,7 +44,7 @@ bool has_tokenizer_files(const Checkpoint& folder) {
 }
 
 /// The adapter's folder wins wherever it has a config or a tokenizer of its own.
-void put_on_base(ModelParts& parts, const Request& request, Reporter& reporter) {
+void put_on_base(ModelParts& parts, const ExportRequest& request, Reporter& reporter) {
   LoraAdapter& adapter = *parts.adapter;
   const Checkpoint folder = parts.files;
   parts.base = open_base(folder, adapter.config, request, reporter);
@@ -73,7 +73,7 @@ void put_on_base(ModelParts& parts, const Request& request, Reporter& reporter) 
 
 }  // namespace
 
-ModelParts open_model(const Checkpoint& checkpoint, const Request& request, Reporter& reporter) {
+ModelParts open_model(const Checkpoint& checkpoint, const ExportRequest& request, Reporter& reporter) {
   SentenceModules modules = read_sentence_modules(checkpoint);
   const Checkpoint encoder = checkpoint.subfolder(modules.encoder_folder);
   ModelParts parts{encoder, encoder, read_lora_adapter(encoder), std::move(modules)};

@@ -21,7 +21,7 @@ struct ModelParts {
   void forget_labels() { amend_config(R"({"id2label": null, "label2id": null, "problem_type": null})"); }
 };
 
-ModelParts open_model(const Checkpoint& checkpoint, const Request& request, Reporter& reporter);
+ModelParts open_model(const Checkpoint& checkpoint, const ExportRequest& request, Reporter& reporter);
 
 /// Throws, naming it, if the folder holds what looks like a part of the model that `parts` leave out.
 void refuse_stray_files(const Checkpoint& checkpoint, const ModelParts& parts, Task task);

@@ -17,7 +17,7 @@ enum class Layout {
 };
 
 /// What is absent comes from the checkpoint.
-struct Request {
+struct ExportRequest {
   Layout layout = Layout::File;
   /// What the file records as its origin.
   std::string source;

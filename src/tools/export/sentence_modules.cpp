@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "device/base/error.h"
+#include "device/base/utf8.h"
 #include "tools/export/family.h"
 #include "tools/export/heads.h"
 
@@ -194,6 +195,25 @@ TensorId trained_module(GraphBuilder& graph, const VectorModule& module, TensorI
   return output;
 }
 
+/// Whether there is a model card, and it is not one of those that SetFit writes.
+bool card_rules_out_setfit(const Checkpoint& checkpoint) {
+  try {
+    return utf8::fold_case(checkpoint.read("README.md").text()).find("setfit") == std::string::npos;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// sentence-transformers never asks for the head, so without the hub its cache tells only by the model card.
+bool has_setfit_head(const Checkpoint& checkpoint) {
+  try {
+    return checkpoint.has(kSetFitHeadFile);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::Io || !card_rules_out_setfit(checkpoint)) throw;
+    return false;
+  }
+}
+
 /// SetFit takes a class that is a number as an index into its list of labels.
 std::vector<std::string> setfit_labels(const SetFitHead& head, const std::optional<Config>& listed) {
   std::vector<std::string> labels = head.classes;
@@ -262,7 +282,7 @@ SentenceModules read_sentence_modules(const Checkpoint& checkpoint) {
 }
 
 std::optional<SetFitClassifier> read_setfit_classifier(const Checkpoint& checkpoint) {
-  if (!checkpoint.has(kSetFitHeadFile)) return std::nullopt;
+  if (!has_setfit_head(checkpoint)) return std::nullopt;
   const Config config = checkpoint.has(kSetFitConfigFile) ? checkpoint.config(kSetFitConfigFile)
                                                           : Config::parse("{}", kSetFitConfigFile);
   refuse_unknown_keys(config, {"labels", "normalize_embeddings"});

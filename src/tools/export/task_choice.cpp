@@ -7,6 +7,7 @@
 #include "tools/io/json_writer.h"
 #include "tools/io/lines.h"
 #include "tools/io/text.h"
+#include "tools/mediapipe/keras.h"
 
 namespace textlite::exporter {
 namespace {
@@ -117,7 +118,10 @@ std::vector<std::string> read_labels(const Config& config) {
 }
 
 std::vector<std::string> read_label_file(const std::string& path) {
-  std::vector<std::string> labels = io::split(io::Lines(path, "").rest(), "\n");
+  const std::string text = io::Lines(path, "").rest();
+  std::vector<std::string> labels = mediapipe::is_json(text, path)
+                                        ? in_context(path, [&] { return mediapipe::labels_in_json(text); })
+                                        : io::split(text, "\n");
   if (labels.empty()) fail(ErrorCode::BadInput, "{} is empty; write one label on each line", path);
   return labels;
 }

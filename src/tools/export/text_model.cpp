@@ -86,7 +86,8 @@ std::vector<std::string> spare_modules(const EncoderSpec& encoder) {
 }
 
 /// An adapter does not record its labels, so its head's size counts them.
-void fit_labels(ModelParts& parts, const WeightStore& weights, const HeadSpec* head, const Request& request) {
+void fit_labels(ModelParts& parts, const WeightStore& weights, const HeadSpec* head,
+                const ExportRequest& request) {
   size_t count = parts.modules.setfit ? parts.modules.setfit->labels.size() : 0;
   for (const HeadStep& step : head != nullptr ? head->steps : HeadSteps()) {
     const Weight* matrix = weights.find(step.name + ".weight");
@@ -132,8 +133,8 @@ int32_t text_limit(const EncoderSpec& encoder, const SentenceModules& modules,
   return static_cast<int32_t>(limit);
 }
 
-InputShape choose_shape(const EncoderSpec& encoder, const SentenceModules& modules, const Request& request,
-                        const Manifest& manifest) {
+InputShape choose_shape(const EncoderSpec& encoder, const SentenceModules& modules,
+                        const ExportRequest& request, const Manifest& manifest) {
   InputShape shape{.batch = request.batch_size.value_or(1)};
   if (manifest.task == Task::MultipleChoice) shape.choices = request.choice_count.value_or(kStoredChoices);
   if (request.sequence_length) {
@@ -191,7 +192,7 @@ void describe_tokenizer(const LoadedTokenizer& tokenizer, const EncoderSpec& enc
 }
 
 int32_t choose_pad_id(const Config& config, const EncoderSpec& encoder,
-                      const std::optional<LoadedTokenizer>& tokenizer, const Request& request) {
+                      const std::optional<LoadedTokenizer>& tokenizer, const ExportRequest& request) {
   const int32_t vocabulary = encoder.embeddings.vocabulary;
   if (request.pad_id) {
     if (*request.pad_id >= vocabulary) {
@@ -217,7 +218,7 @@ void check_room_for_text(const TokenizerSpec& tokenizer, int32_t length) {
 
 }  // namespace
 
-Conversion convert_text_model(ModelParts& parts, EncoderSpec encoder, const Request& request,
+Conversion convert_text_model(ModelParts& parts, EncoderSpec encoder, const ExportRequest& request,
                               Reporter& reporter) {
   check_sizes(encoder);
   const SentenceModules& modules = parts.modules;

@@ -31,7 +31,7 @@ struct FinishedExport {
 void check_export_options(const ExportOptions& options) {
   constexpr int32_t kMaxBatchSize = 4096;
   constexpr int32_t kMaxImageSide = 8192;
-  const exporter::Request& request = options.request;
+  const exporter::ExportRequest& request = options.request;
   io::require_between("--sequence-length", request.sequence_length, 1, INT32_MAX);
   io::require_between("--batch-size", request.batch_size, 1, kMaxBatchSize);
   io::require_between("--num-choices", request.choice_count, 1, kMaxBatchSize);
@@ -49,8 +49,8 @@ std::string recorded_source(const std::string& model) {
   return stat(model.c_str(), &status) == 0 ? std::string() : model;
 }
 
-exporter::ExportedModel convert_naming_errors(const Checkpoint& checkpoint, const exporter::Request& request,
-                                              Reporter& reporter) {
+exporter::ExportedModel convert_naming_errors(const Checkpoint& checkpoint,
+                                              const exporter::ExportRequest& request, Reporter& reporter) {
   try {
     return exporter::convert(checkpoint, request, reporter);
   } catch (const Error& error) {
@@ -61,7 +61,7 @@ exporter::ExportedModel convert_naming_errors(const Checkpoint& checkpoint, cons
 
 FinishedExport convert_and_quantize(const ExportOptions& options, exporter::Layout layout,
                                     Reporter& reporter) {
-  exporter::Request request = options.request;
+  exporter::ExportRequest request = options.request;
   request.layout = layout;
   request.source = recorded_source(options.model.name);
   if (!options.labels_file.empty()) request.labels = exporter::read_label_file(options.labels_file);

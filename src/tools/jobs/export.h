@@ -13,7 +13,7 @@ struct ExportOptions {
   /// A name that ends in ".tflite" gets one file, and any other a folder.
   std::string output;
   /// The job fills in its layout, its source and `fix_length`.
-  exporter::Request request;
+  exporter::ExportRequest request;
   /// A file that gives the request's labels.
   std::string labels_file;
   quantize::QuantizationOptions quantization;

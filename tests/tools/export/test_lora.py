@@ -105,6 +105,8 @@ def test_labels_come_from_the_flag_or_a_config_or_are_counted(tmp_path):
 
     (tmp_path / "labels.txt").write_bytes("\ufeffz\r\né \r\nx y\r\nw\r\n\r\n".encode())
     assert labels_of(adapter, "--labels", tmp_path / "labels.txt") == named
+    (tmp_path / "labels.json").write_text(json.dumps(dict(enumerate(named))))
+    assert labels_of(adapter, "--labels", tmp_path / "labels.json") == named
     folder = export(adapter, tmp_path / "folder", "--labels", tmp_path / "labels.txt").parent
     assert list(json.loads((folder / "config.json").read_text())["id2label"].values()) == list(named)
 

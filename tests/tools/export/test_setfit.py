@@ -1,14 +1,16 @@
 """Heads that SetFit saved, against SetFit's own answers."""
 
 import pickle
+import shutil
 
 import numpy as np
 import pytest
 from support import library_cases as cases
 from support.checkpoint_cases import dense, pooling
 from support.checkpoints import edit_json, write_modules
-from support.cli import json_lines, scores_by_label
+from support.cli import error_of, json_lines, scores_by_label
 from support.exports import export, refusal, run_texts
+from support.hub import COMMIT, put_in_cache
 from support.library_cases import NAMES, TEXTS
 
 # By column, where they are not the columns' numbers.
@@ -65,6 +67,26 @@ def test_the_task_is_classification(tmp_path):
     assert (
         json_lines("export", "-m", checkpoint, tmp_path / "model.tflite")[0]["task"] == "text-classification"
     )
+
+
+def test_offline_only_the_model_card_tells_that_an_uncached_head_is_absent(tmp_path):
+    body = cases.write_setfit_body(tmp_path / "body")
+    (body / "README.md").write_text("---\nlibrary_name: sentence-transformers\n---\n")
+    put_in_cache(tmp_path / "cache", "owner/model", body)
+    cached = tmp_path / "cache" / "models--owner--model"
+    shutil.rmtree(cached / "trees")
+    (cached / ".no_exist" / COMMIT).mkdir(parents=True)
+    for name in ["adapter_config.json", "added_tokens.json", "special_tokens_map.json", "vocab.txt"]:
+        (cached / ".no_exist" / COMMIT / name).touch()
+    command = ["export", "-m", "owner/model", "--cache-dir", tmp_path / "cache", tmp_path / "model.tflite"]
+    offline = {"HF_HUB_OFFLINE": "1"}
+    assert json_lines(*command, env=offline)[0]["task"] == "feature-extraction"
+
+    card = cached / "snapshots" / COMMIT / "README.md"
+    card.write_text("---\nlibrary_name: setfit\n---\n")
+    assert "model_head.pkl" in error_of(*command, env=offline)
+    card.unlink()
+    assert "model_head.pkl" in error_of(*command, env=offline)
 
 
 def test_a_classifier_chain_is_refused_by_name(tmp_path):
