@@ -114,7 +114,7 @@ class WrittenModel:
 
     @property
     def runs_on(self) -> dict[str, bool]:
-        """For "litert" and "mediapipe". The report has "oldest_litert", and the reasons in "runs_on_summary"."""
+        """For "litert" and "mediapipe". The report adds "oldest_litert" and "runs_on_summary"."""
         return dict(self.report.get("runs_on", {}))
 
 

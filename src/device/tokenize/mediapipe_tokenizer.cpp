@@ -167,6 +167,7 @@ Encoding MediaPipeTokenizer::encode_single_input(std::string_view text, size_t l
   } else {
     if (const auto start = find("<START>"); start && length > 0) encoding.push_back(*start);
     pieces_->append(text.substr(0, text.find('\0')), length, find("<UNKNOWN>").value_or(0), encoding);
+    encoding.truncated |= text.find('\0') != std::string_view::npos;
     pad_id = find("<PAD>").value_or(0);
   }
   while (encoding.size() < length) encoding.push_back(pad_id);

@@ -86,7 +86,9 @@ RunsOn where_it_runs(const ModelFile& file, const std::string& path, bool target
     caveat += (caveat.empty() ? "" : "; ") + measure_agreement(model, rows, result, reporter);
   }
   if (!tasks.difference.empty()) reporter.warn(fmt::format("MediaPipe runs {} {}", path, caveat));
-  if (caveat.empty() && !tasks.notes.empty()) caveat = tasks.notes[0];
+  // The notes on a text encoder are about rare texts, and are left to `inspect`.
+  if (caveat.empty() && !tasks.notes.empty() && model.description.manifest.tokenizer.empty())
+    caveat = tasks.notes[0];
   if (!caveat.empty()) caveat = " (" + caveat + ")";
 
   std::string& line = result.summary;

@@ -34,22 +34,35 @@ Refusal check_task(const InspectedModel& model) {
                     : "use textlite's library; or, if the model scores single texts, give its label a name");
 }
 
+void compare_with_exact_tokens(const InspectedModel& model, const MediaPipeTokenizer& packed,
+                               Verdict& verdict) {
+  const Manifest& manifest = model.description.manifest;
+  const TokenizerSpec spec = parse_tokenizer(manifest.tokenizer);
+  verdict.difference = input_difference(model.file, manifest, spec, packed);
+  if (verdict.difference.empty() && drops_closing_token(model.graph())) {
+    verdict.difference = "the graph drops [SEP] from a text that it cuts";
+  }
+  if (!verdict.difference.empty()) {
+    const bool is_curable = why_withheld(model.file, manifest, spec).empty();
+    verdict.cure = is_curable ? model.export_command() : "use textlite's library";
+  } else if (spec.model == SubwordModel::WordPiece) {
+    verdict.notes.emplace_back("a word that the vocabulary cannot spell may get other tokens");
+  }
+}
+
 /// What an app gets that the model's author did not mean.
 void compare_inputs(const InspectedModel& model, Verdict& verdict) {
   const Manifest& manifest = model.description.manifest;
   if (manifest.image.shortest_edge > 0) {
     verdict.notes.emplace_back("it stretches a picture to the input's size, so cut out the centre first");
   }
+  if (manifest.composes_text && input_kind(model) == InputKind::String) {
+    verdict.notes.emplace_back("give it text in NFC, since it does not compose accents");
+  }
   const InputKind kind = input_kind(model);
   if (kind != InputKind::Regex && kind != InputKind::Bert) return;
   const MediaPipeTokenizer packed = packed_tokenizer(model.file, *find_tokenizer(model.graph_info()));
-  if (!manifest.tokenizer.empty()) {
-    verdict.difference = input_difference(model.file, manifest, packed);
-    if (verdict.difference.empty() && drops_closing_token(model.graph())) {
-      verdict.difference = "the graph drops [SEP] from a text that it cuts";
-    }
-    return;
-  }
+  if (!manifest.tokenizer.empty()) return compare_with_exact_tokens(model, packed, verdict);
   if (kind == InputKind::Bert && packed.find("The") && packed.find("the"))
     verdict.difference = kCaseDifference;
   const int ids = kind == InputKind::Bert ? find_tensor(model.graph_info().inputs, metadata::kIdsName) : 0;
@@ -231,7 +244,7 @@ Verdict on_mediapipe(const InspectedModel& model) {
   Verdict verdict = runs_as(model, mediapipe_task_name(model));
   if (const Refusal older = check_older_runner(model)) {
     verdict.notes.push_back("an older release fails, because " + older->reason);
-    verdict.cure = older->cure;
+    if (verdict.cure.empty()) verdict.cure = older->cure;
   }
   return verdict;
 }

@@ -141,9 +141,8 @@ bool scores_pairs(const Manifest& manifest) {
          (count == 1 && has_label({"label_0", "0", "score", "relevance", "similarity"}));
 }
 
-std::string input_difference(const ModelFile& model, const Manifest& manifest,
+std::string input_difference(const ModelFile& model, const Manifest& manifest, const TokenizerSpec& spec,
                              const MediaPipeTokenizer& packed) {
-  const TokenizerSpec spec = parse_tokenizer(manifest.tokenizer);
   const std::string plain = plain_difference(manifest, spec);
   return plain.empty() ? token_difference(model, manifest, spec, packed) : plain;
 }

@@ -26,7 +26,7 @@ bool scores_pairs(const Manifest& manifest);
 
 /// Why an app with the `packed` tokenizer gives the graph other ids than the manifest's tokenizer does, to
 /// follow "because"; or empty. Texts with an unknown token are not compared.
-std::string input_difference(const ModelFile& model, const Manifest& manifest,
+std::string input_difference(const ModelFile& model, const Manifest& manifest, const TokenizerSpec& spec,
                              const MediaPipeTokenizer& packed);
 
 /// Why `add_support` leaves this expressible tokenizer out; or empty.

@@ -164,7 +164,6 @@ void describe_scores(const AppDescription& description, GraphInfo& info, ModelFi
   scores = feature(description.score_name, "Score of the labels respectively.");
   scores.stats = value_range(type, 0, 1);
   set_labels(description.labels, scores, model);
-  if (description.calibration) set_calibration(*description.calibration, scores, model);
   if (description.score_threshold) set_threshold(*description.score_threshold, scores);
 }
 

@@ -64,7 +64,6 @@ struct AppDescription {
 
   // For classifiers. The first label file names the classes; the others translate it.
   std::vector<LabelFile> labels;
-  std::optional<CalibrationFile> calibration;
   std::optional<float> score_threshold;
   /// The Task Library's BertNLClassifier looks for this name; MediaPipe takes any.
   std::string score_name = "probability";

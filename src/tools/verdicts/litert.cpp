@@ -31,7 +31,7 @@ bool is_among(std::span<const std::string_view> names, std::string_view name) {
 Refusal refuse_custom_operator(const std::string& name) {
   const std::string reason = fmt::format("it lacks the custom operator {}", name);
   if (is_among(mediapipe_operators(), name)) {
-    return refuse(reason, "load the file through MediaPipe or textlite, which have that operator");
+    return refuse(reason, "MediaPipe and textlite have that operator");
   }
   return refuse(reason,
                 name.starts_with("Flex")
@@ -90,21 +90,26 @@ Refusal check_shapes_fit(const Graph& graph) {
   return std::nullopt;
 }
 
-/// Releases before 2.21 ignore the blocks, so only an operator's version can keep them from loading the file.
-bool understates_blocks(const Graph& graph) {
-  const auto in_blocks = [](const Tensor& tensor) { return tensor.quantization.block_size > 0; };
-  const auto is_recent = [](const Operator& op) {
-    return first_release(op.code, op.version) >= Release{{2, 21, 0}};
+/// Where LiteRT gives wrong values with no error.
+void add_known_faults(const Operator& op, const Graph& graph, Verdict& verdict) {
+  if (op.input(1) == kNoTensor || op.outputs.empty()) return;
+  const Tensor& weights = graph.tensors[op.inputs[1]];
+  const auto note = [&](const char* text) {
+    if (std::ranges::find(verdict.notes, text) == verdict.notes.end()) verdict.notes.emplace_back(text);
   };
-  return std::ranges::any_of(graph.tensors, in_blocks) && std::ranges::none_of(graph.operators, is_recent);
-}
-
-bool looks_up_float16_rows(const Graph& graph) {
-  return std::ranges::any_of(graph.operators, [&](const Operator& op) {
-    return op.code == OpCode::EmbeddingLookup && op.input(1) != kNoTensor && !op.outputs.empty() &&
-           graph.tensors[op.inputs[1]].type == DType::Float16 &&
-           graph.tensors[op.outputs[0]].type == DType::Float32;
-  });
+  if (op.code == OpCode::EmbeddingLookup && weights.type == DType::Float16 &&
+      graph.tensors[op.outputs[0]].type == DType::Float32) {
+    verdict.difference = "EMBEDDING_LOOKUP from a float16 table gives wrong values, with no error";
+  }
+  if (op.code != OpCode::FullyConnected || weights.quantization.block_size == 0) return;
+  if (first_release(op.code, op.version) < Release{{2, 21, 0}}) {
+    note(
+        "an older release loads its weights in blocks and gives wrong answers; `textlite metadata IN OUT` "
+        "writes a copy that those refuse");
+  }
+  if (op.options.activation != Activation::None) {
+    note("without XNNPACK, a layer with weights in blocks drops its fused activation");
+  }
 }
 
 }  // namespace
@@ -134,13 +139,7 @@ Verdict on_litert(const InspectedModel& model) {
                   .reason = fmt::format("from TensorFlow Lite {} (ai-edge-litert {})",
                                         need.release.to_string(), first_package_with(need.release))};
   if (!need.cause.empty()) verdict.reason += fmt::format(", for {}", need.cause);
-  if (understates_blocks(model.graph())) {
-    verdict.notes.emplace_back(
-        "an older release may load weights in blocks and give wrong answers, with no error");
-  }
-  if (looks_up_float16_rows(model.graph())) {
-    verdict.difference = "EMBEDDING_LOOKUP from a float16 table gives wrong values, with no error";
-  }
+  for (const Operator& op : model.graph().operators) add_known_faults(op, model.graph(), verdict);
   return verdict;
 }
 

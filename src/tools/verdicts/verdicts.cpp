@@ -69,10 +69,12 @@ std::string InspectedModel::metadata_command(std::string_view flags) const {
 }
 
 std::string InspectedModel::export_command(std::string_view flags) const {
-  return fmt::format(
-      "textlite export -m {}{}{} NEW.tflite",
-      description.manifest.source.empty() ? "CHECKPOINT" : shell_word(description.manifest.source),
-      flags.empty() ? "" : " ", flags);
+  const Manifest& manifest = description.manifest;
+  // Any checkpoint may have been exported for its features.
+  return fmt::format("textlite export -m {}{}{}{} NEW.tflite",
+                     manifest.source.empty() ? "CHECKPOINT" : shell_word(manifest.source),
+                     manifest.task == Task::FeatureExtraction ? " --task feature-extraction" : "",
+                     flags.empty() ? "" : " ", flags);
 }
 
 Refusal first_refusal(const InspectedModel& model, std::initializer_list<Check> checks) {

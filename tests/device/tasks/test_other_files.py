@@ -165,6 +165,22 @@ def test_each_signature():
             np.testing.assert_allclose(outputs[name], expected, atol=1e-4, rtol=1e-4)
 
 
+def test_a_signature_is_chosen_by_name(tiny, tmp_path):
+    model = read_model(tiny("text-classification"))
+    model.subgraphs.append(copy.deepcopy(model.subgraphs[0]))
+    model.signatureDefs.append(copy.deepcopy(model.signatureDefs[0]))
+    second, logits = model.signatureDefs[1], model.subgraphs[1].operators.pop().inputs[0]
+    second.signatureKey, second.subgraphIndex, second.outputs[0].tensorIndex = "logits", 1, logits
+    model.subgraphs[1].outputs = [logits]
+    path = write_model(model, tmp_path / "two.tflite")
+    feeds = {"input_ids": [[0, 9, 2]], "attention_mask": [[1, 1, 1]], "token_type_ids": [[0, 0, 0]]}
+    for signature in ["serving_default", "logits"]:
+        runner = Interpreter(str(path)).get_signature_runner(signature)
+        expected = runner(**{name: np.int32(values) for name, values in feeds.items()})["probability"]
+        (line,) = json_lines("run", path, "--tensors", "-", "--signature", signature, stdin=json.dumps(feeds))
+        np.testing.assert_allclose(line["outputs"]["probability"], expected, atol=1e-4)
+
+
 def test_tensors_as_users_write_them(tiny):
     model = tiny("text-classification")
     nested = {"input_ids": [[0, 9, 2]], "attention_mask": [[1, 1, 1]], "token_type_ids": [[0, 0, 0]]}

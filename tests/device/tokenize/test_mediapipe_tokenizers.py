@@ -66,7 +66,7 @@ def test_wordpiece_with_a_repeated_token(tmp_path):
     assert_same_as_mediapipe(echo_model(tmp_path, 3, "--bert-vocab", tmp_path / "vocab.txt"))
 
 
-@pytest.mark.unsanitized
+@pytest.mark.models
 @pytest.mark.parametrize(
     ("flag", "file"), [("--bert-vocab", "mobilebert/vocab.txt"), ("--sentencepiece", "albert/spiece.model")]
 )
@@ -109,7 +109,7 @@ def test_checkpoint_with_a_bpe_file_runs_it_as_sentencepiece_does(tmp_path, fami
         )
 
 
-@pytest.mark.unsanitized
+@pytest.mark.models
 def test_packed_sentencepiece_model_has_the_checkpoints_shifted_ids():
     folder = shared("data/tokenizers/camembert")
     texts = ["le café est très chaud, n'est-ce pas ?", "☃ 中"]
@@ -117,7 +117,9 @@ def test_packed_sentencepiece_model_has_the_checkpoints_shifted_ids():
     assert_same_ids(tokenize(folder, texts, "--tokenizer", "mediapipe"), exact, texts)
 
 
-def test_byte_level_bpe_is_beyond_mediapipe():
+def test_byte_level_bpe_is_beyond_mediapipe(tmp_path):
+    tokens = {"<s>": 0, "<pad>": 1, "</s>": 2, "<unk>": 3, "<mask>": 4, "a": 5}
+    files = {"vocab.json": tokens, "merges.txt": "", "config.json": {"model_type": "roberta"}}
     assert "byte-level BPE" in error_of(
-        "tokenize", shared("data/tokenizers/deberta-v1"), "a", "--tokenizer", "mediapipe"
+        "tokenize", write_files(tmp_path, files), "a", "--tokenizer", "mediapipe"
     )

@@ -4,6 +4,7 @@
 #include "device/tflite/reader.h"
 #include "harness.h"
 #include "tools/inspect/inspection.h"
+#include "tools/mediapipe/keras.h"
 #include "tools/mediapipe/metadata_view.h"
 #include "tools/mediapipe/metadata_writer.h"
 #include "tools/write/tflite_writer.h"
@@ -11,10 +12,13 @@
 namespace textlite::fuzz {
 
 bool use_metadata(const Bytes& input) {
-  // Inside the zip, a checksum stops every change to these two kinds of file.
+  // Inside the zip, a checksum stops every change to these kinds of file.
   if (!looks_like_tflite(input)) {
     metadata::parse_labels(input.text());
     succeeds([&] { metadata::parse_sigmoids(input.text()); });
+    Reporter silent;
+    succeeds([&] { mediapipe::keras_input(input.text(), 100, silent); });
+    succeeds([&] { mediapipe::labels_in_json(input.text()); });
   }
   succeeds([&] { to_json(inspect::inspect_model(input, "model.tflite")); });
   ModelFile file = read_tflite(input);

@@ -2,7 +2,6 @@
 
 import collections
 import shlex
-import shutil
 import zipfile
 
 import numpy as np
@@ -16,6 +15,7 @@ from support.data import shared
 from support.exports import export
 from support.litert import LiteRT, operator_names, read_model, write_model
 from support.metadata import packed_files, shared_models
+from support.small_graphs import bag_of_tokens
 
 
 def inspect(path):
@@ -60,6 +60,7 @@ def expect_true_verdicts(path, folder):
     return report
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("name", shared_models())
 def test_real_files(name, tmp_path):
     path = shared(f"models/tflite/{name}.tflite")
@@ -109,14 +110,20 @@ def test_other_kinds_of_export(task, output, flags, in_mediapipe, tmp_path):
 
 
 def test_a_cure_cures(tmp_path):
-    path = shutil.copy(
-        shared("models/tflite/text/movie_review_no_metadata.tflite"), tmp_path / "it's mine.tflite"
-    )
-    shutil.copy(shared("models/tflite/mediapipe_data/regex_vocab.txt"), tmp_path / "VOCAB.txt")
+    path = bag_of_tokens(tmp_path / "it's mine.tflite", names=["ids"], rows=3)
+    (tmp_path / "VOCAB.txt").write_text("<PAD> 0\n<UNKNOWN> 1\na 2\n")
     (tmp_path / "LABELS.txt").write_text("no\nyes\n")
     program, *arguments = shlex.split(inspect(path)["verdicts"]["mediapipe"]["cure"])
     textlite(*arguments, cwd=tmp_path)
     assert program == "textlite" and all(expect_true_verdicts(path, tmp_path)["runs_on"].values())
+
+
+def test_no_cure_is_denied_by_another_verdict(tmp_path):
+    checkpoint = write_checkpoint(tmp_path / "bert", task="question-answering")
+    flags = ["--quantize", "int8-dynamic", "--max-drop", 100, "--target", "mediapipe"]
+    report = inspect(export(checkpoint, tmp_path / "model.tflite", *flags))
+    assert not report["runs_on"]["mediapipe"] and not report["runs_on"]["task_library"]
+    assert "Task Library" not in report["verdicts"]["mediapipe"]["cure"]
 
 
 def changed(original, change, path):
@@ -153,7 +160,7 @@ def operators_out_of_order(model):
 
 
 def too_few_scores(model):
-    model.subgraphs[0].outputs = model.subgraphs[0].operators[1].outputs
+    model.subgraphs[0].outputs = model.subgraphs[0].operators[-6].outputs
 
 
 def weights_that_do_not_fit(model):
@@ -168,32 +175,37 @@ def weights_that_do_not_fit(model):
         (too_new_version, "version 99"),
         (unknown_builtin, "999"),
         (operators_out_of_order, "unwritten"),
-        (too_few_scores, "2 labels for"),
+        (too_few_scores, "3 labels for"),
         (weights_that_do_not_fit, "FULLY_CONNECTED"),
     ],
 )
 def test_faults(fault, reason, tmp_path):
-    path = changed(shared("models/tflite/text/comment_spam.tflite"), fault, tmp_path / "model.tflite")
+    path = export(write_checkpoint(tmp_path / "bert"), tmp_path / "model.tflite", "--sequence-length", 8)
+    changed(path, fault, path)
     report = inspect(path)
     assert report["runs_on"]["litert"] == (real_undelegated(path) is not None)
     assert not report["runs_on"]["mediapipe"] and not mediapipe_runs(path, tmp_path)
     assert reason in report["verdicts"]["mediapipe"]["reason"]
 
 
-def test_the_report_for_people_and_its_figures():
-    path = shared("models/tflite/text/sms_keras3_dynamic_int8.tflite")
+def test_the_report_for_people_and_its_figures(tmp_path):
+    path = export(
+        write_checkpoint(tmp_path / "bert"), tmp_path / "model.tflite", "--quantize", "int8-dynamic"
+    )
     report, model = inspect(path), read_model(path)
-    graph = model.subgraphs[0]
-    table = graph.tensors[graph.operators[operator_names(model).index("GATHER")].inputs[0]]
-    assert report["bytes_by_part"]["embedding tables (int8)"] == np.prod(table.shape)
-    assert report["oldest_litert"] == "2.17.0"
-    (port,) = report["inputs"]
-    assert (port["type"], port["shape"], port["shape_signature"]) == ("float32", [1, 50], [-1, 50])
+    graph, names = model.subgraphs[0], operator_names(model)
+    lookups = [op for op, name in zip(graph.operators, names, strict=True) if name == "EMBEDDING_LOOKUP"]
+    tables = [graph.tensors[op.inputs[1]] for op in lookups]
+    assert report["bytes_by_part"]["embedding tables (int8)"] == sum(
+        np.prod(table.shape) for table in tables if table.quantization is not None
+    )
+    assert report["operators"] == collections.Counter(names) and report["oldest_litert"] == "2.18.0"
+    port = report["inputs"][0]
+    assert (port["type"], port["shape"], port["shape_signature"]) == ("int32", [1, 128], [1, -1])
     text = textlite("inspect", path).stdout
     for words in [
-        "2.17.0 (ai-edge-litert 1.0), for FULLY_CONNECTED version 12",
+        "2.18.0 (ai-edge-litert 1.0), for EMBEDDING_LOOKUP version 4",
         "not delegated",
         "Task Library",
-        "embedding tables",
     ]:
         assert words in text
