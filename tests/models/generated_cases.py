@@ -38,6 +38,8 @@ class Saved:
     folder: Path
     questions: list
     export_flags: list = field(default_factory=list)
+    # Whether the export is to be a folder, as Optimum writes it, and not one file.
+    as_folder: bool = False
 
 
 def scores_of(answer):
@@ -85,7 +87,8 @@ def transformers_text(draw, folder):
     task = draw.pick("task", tasks)
     model_class = save_encoder(draw, folder, task, **head_settings(draw, task))
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    return Saved(folder, ask_pipeline(task, model_class.from_pretrained(folder, **FLOAT32), tokenizer))
+    questions = ask_pipeline(task, model_class.from_pretrained(folder, **FLOAT32), tokenizer)
+    return Saved(folder, questions, as_folder=draw.chance("folder layout", 0.3))
 
 
 def transformers_image(draw, folder):

@@ -73,7 +73,7 @@ def test_matches_its_library_or_is_refused(maker, seed, outcomes, tmp_path, monk
     outcomes[maker]["cases"] += 1
     print(maker, seed, draw.choices, file=sys.stderr)
 
-    model = tmp_path / "model.tflite"
+    model = tmp_path / ("exported" if saved.as_folder else "model.tflite")
     command = [BINARY, "export", "-m", saved.folder, "--threads", "1", *saved.export_flags, model]
     export = subprocess.run(command, capture_output=True, text=True)
     if export.returncode != 0:

@@ -18,7 +18,6 @@ CHECKPOINTS = [
     "google/bigbird-roberta-base",
     "google/electra-small-generator",
     "google/mobilebert-uncased",
-    "junnyu/roformer_chinese_small",
     "microsoft/deberta-base",
     "microsoft/deberta-v3-xsmall",
     "YituTech/conv-bert-small",

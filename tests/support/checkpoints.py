@@ -141,7 +141,9 @@ def write_case(folder, case, shapes=None):
         )
     else:
         (folder / "tokenizer.json").write_text(tokenizer_json())
-        write_json(folder / "tokenizer_config.json", TOKENIZER_CONFIG)
+        # BigBird has vectors for token types, and yet its own tokenizer gives none.
+        untyped = {"model_input_names": ["input_ids", "attention_mask"]} if case.family == "big_bird" else {}
+        write_json(folder / "tokenizer_config.json", TOKENIZER_CONFIG | untyped)
     return folder
 
 

@@ -16,6 +16,7 @@ namespace {
 /// Of any file but the weights. The largest tokenizers take about 35 MB.
 constexpr size_t kMaxDescriptionBytes = size_t{128} << 20;
 constexpr size_t kMaxShards = 1024;
+constexpr std::string_view kSaveAdvice = "give a model that was saved with save_pretrained";
 constexpr char kConfigFile[] = "config.json";
 
 std::filesystem::file_status status_of(const std::string& path) {
@@ -62,12 +63,6 @@ Weights read_shards(const Checkpoint& checkpoint, const Config& weight_map) {
 
 }  // namespace
 
-bool stays_inside(std::string_view name) {
-  const std::string enclosed = fmt::format("/{}/", name);
-  return enclosed.find("/../") == std::string::npos && enclosed.find("//") == std::string::npos &&
-         name.find('\0') == std::string::npos;
-}
-
 Checkpoint::Checkpoint(const CheckpointSource& source, Reporter& reporter)
     : name_(source.name), cache_dir_(source.cache_dir) {
   const std::filesystem::file_status status = status_of(name_);
@@ -100,7 +95,7 @@ bool Checkpoint::has(const std::string& file) const {
 }
 
 std::string Checkpoint::path(const std::string& file) const {
-  if (!has(file)) fail(ErrorCode::BadInput, "{} has no {}{}; {}", name_, prefix_, file, files_->advice());
+  if (!has(file)) fail(ErrorCode::BadInput, "{} has no {}{}; {}", name_, prefix_, file, kSaveAdvice);
   return files_->path(prefix_ + file);
 }
 
@@ -134,7 +129,7 @@ std::optional<std::string> Checkpoint::weight_file() const {
 Weights Checkpoint::weights() const {
   if (const std::optional<std::string> file = weight_file()) return weights(*file);
   fail(ErrorCode::BadInput, "{0} has no weights ({1}model.safetensors or {1}pytorch_model.bin); {2}", name_,
-       prefix_, files_->advice());
+       prefix_, kSaveAdvice);
 }
 
 Weights Checkpoint::weights(const std::string& file) const {

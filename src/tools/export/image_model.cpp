@@ -24,29 +24,6 @@ struct ImagePlan {
   ImageSteps steps;
 };
 
-/// The steps that are implemented, and then the keys that change no pixel of a picture in RGB.
-constexpr std::string_view kPreprocessorKeys[] = {"crop_pct",
-                                                  "do_normalize",
-                                                  "do_rescale",
-                                                  "do_resize",
-                                                  "image_mean",
-                                                  "image_std",
-                                                  "resample",
-                                                  "rescale_factor",
-                                                  "size",
-                                                  "_processor_class",
-                                                  "_valid_processor_keys",
-                                                  "crop_size",
-                                                  "data_format",
-                                                  "device",
-                                                  "disable_grouping",
-                                                  "do_convert_rgb",
-                                                  "feature_extractor_type",
-                                                  "image_processor_type",
-                                                  "pad_size",
-                                                  "processor_class",
-                                                  "return_tensors"};
-
 Config find_preprocessor(const Checkpoint& checkpoint) {
   if (checkpoint.has(kProcessorFile)) {
     if (const auto nested = checkpoint.config(kProcessorFile).find("image_processor")) return *nested;
@@ -66,11 +43,28 @@ Config read_preprocessor(const Checkpoint& checkpoint, const ExportRequest& requ
     if (!config.text(key, "ConvNext").starts_with("ConvNext"))
       refuse(config.at(key), "textlite implements ConvNeXt's image processor");
   }
-  for (const std::string& key : config.keys()) {
-    const std::optional<Config> value = config.find(key);
-    if (value && value->to_json() != "false" && std::ranges::count(kPreprocessorKeys, key) == 0)
-      refuse(*value, "textlite does not implement this option; remove it if it changes no pixel");
-  }
+  // From `crop_size` on, they change no pixel of a picture in RGB.
+  refuse_unknown_keys(config, {"crop_pct",
+                               "do_normalize",
+                               "do_rescale",
+                               "do_resize",
+                               "image_mean",
+                               "image_std",
+                               "resample",
+                               "rescale_factor",
+                               "size",
+                               "crop_size",
+                               "data_format",
+                               "device",
+                               "disable_grouping",
+                               "do_convert_rgb",
+                               "feature_extractor_type",
+                               "image_processor_type",
+                               "pad_size",
+                               "processor_class",
+                               "return_tensors",
+                               "_processor_class",
+                               "_valid_processor_keys"});
   if (!config.flag("do_resize", true) && !(request.width && request.height)) {
     refuse(config.at("do_resize"),
            "a graph takes pictures of one size; give that of yours with --width and --height");

@@ -5,6 +5,7 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
+#include "tools/checkpoint/tokenizer/loader.h"
 #include "tools/export/family.h"
 #include "tools/export/heads.h"
 
@@ -253,13 +254,8 @@ SentenceModules read_sentence_modules(const Checkpoint& checkpoint) {
   if (module_class(listed[0]) != "Transformer")
     refuse(listed[0].at("type"), "textlite exports models that start with a Transformer module");
   modules.encoder_folder = listed[0].text("path", "");
-  const Checkpoint encoder = checkpoint.subfolder(modules.encoder_folder);
-  for (const char* family : {"bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta"}) {
-    const std::string name = fmt::format("sentence_{}_config.json", family);
-    if (!encoder.has(name)) continue;
-    read_encoder_settings(encoder.config(name), modules);
-    break;
-  }
+  if (const auto settings = sentence_encoder_config(checkpoint.subfolder(modules.encoder_folder)))
+    read_encoder_settings(*settings, modules);
 
   for (size_t index = 1; index < listed.size(); ++index) {
     if (index > 1 || modules.uses_pooler) {

@@ -178,10 +178,16 @@ void describe_task(const Config& config, const SentenceModules& modules, Layout 
   }
 }
 
+void fit_token_types(const LoadedTokenizer& tokenizer, EncoderSpec& encoder) {
+  auto& embeddings = encoder.embeddings;
+  // XLM looks types up among its words. Given none, it adds no vector, where the others add that of type 0.
+  if (!tokenizer.gives_types && embeddings.types == embeddings.words) embeddings.type_count = 0;
+  if (tokenizer.gives_types && embeddings.type_count > 1) embeddings.takes_types = true;
+}
+
 void describe_tokenizer(const LoadedTokenizer& tokenizer, const EncoderSpec& encoder, Manifest& manifest,
                         Reporter& reporter) {
   const TokenizerSpec& spec = tokenizer.spec;
-  for (const std::string& warning : tokenizer.warnings) reporter.warn(warning);
   if (spec.tokens.size() > encoder.embeddings.vocabulary) {
     reporter.warn(fmt::format(
         "the tokenizer has {} tokens and the model only {}, so a text with one of the others will be refused",
@@ -223,6 +229,7 @@ Conversion convert_text_model(ModelParts& parts, EncoderSpec encoder, const Expo
   check_sizes(encoder);
   const SentenceModules& modules = parts.modules;
   std::optional<LoadedTokenizer> tokenizer = load_tokenizer(parts.files);
+  if (tokenizer) fit_token_types(*tokenizer, encoder);
   WeightStore weights = open_weights(parts, encoder);
   const HeadSpec* head =
       modules.setfit ? nullptr
@@ -249,9 +256,6 @@ Conversion convert_text_model(ModelParts& parts, EncoderSpec encoder, const Expo
   if (request.task != Task::FeatureExtraction) weights.refuse_unused(spare_modules(encoder));
   if (tokenizer) {
     check_room_for_text(tokenizer->spec, manifest.max_length);
-    if (encoder.embeddings.drops_pair_types) {
-      for (TemplateItem& item : tokenizer->spec.pair_template) item.type_id = 0;
-    }
     describe_tokenizer(*tokenizer, encoder, manifest, reporter);
     result.tokenizer = std::move(tokenizer->spec);
   } else {

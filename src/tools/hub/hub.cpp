@@ -274,6 +274,12 @@ class HubFiles final : public CheckpointFiles {
 }  // namespace
 }  // namespace hub
 
+bool stays_inside(std::string_view name) {
+  const std::string enclosed = fmt::format("/{}/", name);
+  return enclosed.find("/../") == std::string::npos && enclosed.find("//") == std::string::npos &&
+         name.find('\0') == std::string::npos;
+}
+
 std::shared_ptr<CheckpointFiles> open_hub_model(const CheckpointSource& source, Reporter& reporter) {
   return std::make_shared<hub::HubFiles>(source, reporter);
 }

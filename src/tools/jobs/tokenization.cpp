@@ -16,7 +16,6 @@ ModelTokenizer tokenizer_of_checkpoint(const TokenizerOptions& options, Reporter
   if (!loaded) {
     fail(ErrorCode::BadInput, "{} has no tokenizer; save one there, such as a tokenizer.json", options.model);
   }
-  for (const std::string& warning : loaded->warnings) reporter.warn(warning);
   ModelTokenizer tokenizer;
   if (loaded->model_max_length) tokenizer.max_length = *loaded->model_max_length;
   if (options.sequence_length) tokenizer.max_length = *options.sequence_length;

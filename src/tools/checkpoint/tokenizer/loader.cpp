@@ -51,7 +51,7 @@ class TokenizerLoader {
  public:
   explicit TokenizerLoader(const Checkpoint& checkpoint)
       : checkpoint_(checkpoint),
-        settings_(checkpoint),
+        settings_(checkpoint, sentence_encoder_config(checkpoint)),
         class_(find_tokenizer_class(checkpoint, settings_)),
         family_(class_.family),
         listed_tokens_(settings_.find("added_tokens_decoder")),
@@ -81,7 +81,9 @@ class TokenizerLoader {
         fail(ErrorCode::Damaged, "{} must be \"left\" or \"right\"; mend the file", side->place());
       spec.truncate_left = side->as_text() == "left";
     }
-    return {.spec = std::move(builder_).finish(), .model_max_length = length_limit()};
+    return {.spec = std::move(builder_).finish(),
+            .model_max_length = length_limit(),
+            .gives_types = gives_types()};
   }
 
  private:
@@ -194,7 +196,6 @@ class TokenizerLoader {
     (doubles_separator ? frame_as_roberta : frame_as_bert)(spec, first, id_of("sep_token", usual.sep));
   }
 
-  /// Where transformers passes no token types, the model takes them all as 0.
   bool gives_types() const {
     const std::optional<Config> names = settings_.find("model_input_names");
     if (!names) return holds(class_.gives_types, settings_);
@@ -230,6 +231,14 @@ std::optional<LoadedTokenizer> load_tokenizer(const Checkpoint& checkpoint) {
     return std::nullopt;
   return in_context(fmt::format("the tokenizer of {}", checkpoint.name()),
                     [&] { return tokenizer_files::TokenizerLoader(checkpoint).load(); });
+}
+
+std::optional<Config> sentence_encoder_config(const Checkpoint& checkpoint) {
+  for (const char* family : {"bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta"}) {
+    const std::string file = fmt::format("sentence_{}_config.json", family);
+    if (checkpoint.has(file)) return checkpoint.config(file);
+  }
+  return std::nullopt;
 }
 
 std::span<const std::string_view> tokenizer_file_names() { return tokenizer_files::kTokenizerFiles; }

@@ -3,9 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "device/tokenize/spec.h"
 #include "tools/checkpoint/checkpoint.h"
@@ -16,13 +14,16 @@ struct LoadedTokenizer {
   TokenizerSpec spec;
   /// Absent where the checkpoint states no real limit.
   std::optional<int64_t> model_max_length;
-  /// Whole sentences for the user, about where tokens will differ from Hugging Face's.
-  std::vector<std::string> warnings;
+  /// Whether transformers passes token types to the model. If not, the templates' types are all 0.
+  bool gives_types = false;
 };
 
 /// Reads the tokenizer as the release of transformers that saved it does, with sentence-transformers'
 /// arguments. Absent if the checkpoint has none. What textlite does not implement is refused by name.
 std::optional<LoadedTokenizer> load_tokenizer(const Checkpoint& checkpoint);
+
+/// The settings of sentence-transformers' Transformer module, under any name that they have had.
+std::optional<Config> sentence_encoder_config(const Checkpoint& checkpoint);
 
 /// Every file that may be part of a checkpoint's tokenizer.
 std::span<const std::string_view> tokenizer_file_names();

@@ -40,14 +40,6 @@ Config config_or_empty(const Checkpoint& checkpoint, const std::string& file) {
   return checkpoint.has(file) ? checkpoint.config(file) : Config::parse("{}", file);
 }
 
-Config sentence_transformers_config(const Checkpoint& checkpoint) {
-  for (const std::string& name : words_in("bert roberta distilbert camembert albert xlm-roberta xlnet")) {
-    const std::string file = fmt::format("sentence_{}_config.json", name);
-    if (checkpoint.has(file)) return checkpoint.config(file);
-  }
-  return Config::parse("{}", "");
-}
-
 /// {0, 0} where the config does not say.
 Release release_that_saved(const Config& model) {
   const std::string version = model.text("transformers_version", "");
@@ -59,7 +51,7 @@ Release release_that_saved(const Config& model) {
 bool is_switched_on(const Config& value) { return !is_among(value.to_json(), "false [] {}"); }
 
 [[noreturn]] void refuse_option(const Config& option) {
-  fail(ErrorCode::Unsupported, "{}: textlite does not implement this option; remove it", option.place());
+  refuse(option, "textlite does not implement this option; remove it");
 }
 
 void check_keys(const Config& file, Release release) {
@@ -80,10 +72,11 @@ void check_keys(const Config& file, Release release) {
 
 }  // namespace
 
-TokenizerSettings::TokenizerSettings(const Checkpoint& checkpoint) {
+TokenizerSettings::TokenizerSettings(const Checkpoint& checkpoint,
+                                     const std::optional<Config>& sentence_encoder) {
   const Config saved = config_or_empty(checkpoint, "tokenizer_config.json");
   const Config model = config_or_empty(checkpoint, "config.json");
-  const Config sentence = sentence_transformers_config(checkpoint);
+  const Config sentence = sentence_encoder.value_or(Config::parse("{}", ""));
   lowers_for_sentence_transformers = sentence.flag("do_lower_case", false);
   for (const char* key : {"tokenizer_args", "processor_kwargs"}) {
     if (const auto passed = sentence.find(key); passed && layers_.empty()) layers_.push_back(*passed);

@@ -14,7 +14,7 @@ namespace textlite::tokenizer_files {
 class TokenizerSettings {
  public:
   /// Refuses a key that changes the tokens in a way that textlite does not implement.
-  explicit TokenizerSettings(const Checkpoint& checkpoint);
+  TokenizerSettings(const Checkpoint& checkpoint, const std::optional<Config>& sentence_encoder);
 
   std::optional<Config> find(std::string_view key) const;
   bool flag(std::string_view key, bool fallback) const;

@@ -25,7 +25,7 @@ constexpr std::string_view kTokenizerJsonKeys =
     "dropout fuse_unk byte_fallback ignore_merges "
     "processors single pair special_tokens cls sep";
 
-[[noreturn]] void refuse(const Config& part, std::string_view what, std::string_view name) {
+[[noreturn]] void refuse_part(const Config& part, std::string_view what, std::string_view name) {
   fail(ErrorCode::Unsupported,
        "{}: textlite does not implement the {} \"{}\"; docs/tokenizers.md lists what it has", part.place(),
        what, name);
@@ -33,7 +33,7 @@ constexpr std::string_view kTokenizerJsonKeys =
 
 void refuse_unknown_fields(const Config& part) {
   for (const std::string& key : part.keys()) {
-    if (part.has(key) && !is_among(key, kTokenizerJsonKeys)) refuse(part, "field", key);
+    if (part.has(key) && !is_among(key, kTokenizerJsonKeys)) refuse_part(part, "field", key);
   }
 }
 
@@ -91,7 +91,7 @@ std::string to_re2(const Config& value) {
   for (size_t i = 0; i < expression.size(); ++i) {
     const char c = expression[i];
     if (c != '\\') {
-      if (c == '[' && in_brackets) refuse(value, "nested class in", expression);
+      if (c == '[' && in_brackets) refuse_part(value, "nested class in", expression);
       in_brackets = c == '[' || (in_brackets && c != ']');
       translated += c;
       continue;
@@ -99,7 +99,8 @@ std::string to_re2(const Config& value) {
     const char escape = expression[++i];
     const std::string_view members = unicode_class(escape);
     const bool negated = !members.empty() && escape < 'a';
-    if (escape == 'b' || escape == 'B' || (negated && in_brackets)) refuse(value, "expression", expression);
+    if (escape == 'b' || escape == 'B' || (negated && in_brackets))
+      refuse_part(value, "expression", expression);
     if (members.empty()) {
       translated += {c, escape};
     } else {
@@ -109,7 +110,7 @@ std::string to_re2(const Config& value) {
   try {
     const tokenize::Pattern compiled(translated);
   } catch (const Error&) {
-    refuse(value, "expression", expression);
+    refuse_part(value, "expression", expression);
   }
   return translated;
 }
@@ -143,13 +144,13 @@ Delimiter delimiter_rule(const Config& part) {
   if (behavior == "Contiguous") return Delimiter::IsolateRuns;
   if (behavior == "MergedWithPrevious" && !inverted) return Delimiter::JoinPrevious;
   if (behavior == "MergedWithNext" && !inverted) return Delimiter::JoinNext;
-  refuse(part, inverted ? "inverted split behavior" : "split behavior", behavior);
+  refuse_part(part, inverted ? "inverted split behavior" : "split behavior", behavior);
 }
 
 std::optional<StepKind> metaspace_prefix(const Config& part) {
   const std::string scheme = part.text("prepend_scheme", "always");
   if (scheme == "never" || !part.flag("add_prefix_space", true)) return std::nullopt;
-  if (scheme != "always" && scheme != "first") refuse(part, "prepend scheme", scheme);
+  if (scheme != "always" && scheme != "first") refuse_part(part, "prepend scheme", scheme);
   return scheme == "first" ? StepKind::EnsureFirstPrefix : StepKind::EnsurePrefix;
 }
 
@@ -187,7 +188,7 @@ class TokenizerJsonReader {
   void read_vocabulary(const Config& file, bool with_added_tokens) {
     refuse_unknown_fields(file);
     if (const std::string version = file.text("version", "1.0"); version != "1.0")
-      refuse(file, "format version", version);
+      refuse_part(file, "format version", version);
     read_model(file.at("model"));
     if (const auto part = file.find("truncation"))
       spec().truncate_left = part->text("direction", "Right") == "Left";
@@ -241,7 +242,7 @@ class TokenizerJsonReader {
       if (const auto map = part.find("precompiled_charsmap"))
         steps.push_back({StepKind::MapGraphemes, from_base64(*map)});
     } else {
-      refuse(part, "normalizer", type);
+      refuse_part(part, "normalizer", type);
     }
     refuse_unknown_fields(part);
   }
@@ -270,7 +271,7 @@ class TokenizerJsonReader {
     } else if (type == "Metaspace") {
       append_metaspace(steps, part.text("replacement"), metaspace_prefix(part), part.flag("split", true));
     } else if (type != "Split") {
-      refuse(part, "pre-tokenizer", type);
+      refuse_part(part, "pre-tokenizer", type);
     } else if (part.at("pattern").text("Regex", "") == kGpt2Expression &&
                delimiter_rule(part) == Delimiter::Isolate) {
       steps.push_back({StepKind::SplitGpt2});
@@ -292,7 +293,7 @@ class TokenizerJsonReader {
   void read_model(const Config& model) {
     const std::string type = model_type(model);
     spec().byte_fallback = model.flag("byte_fallback", false);
-    if (!is_among(type, "WordPiece BPE Unigram WordLevel")) refuse(model, "model", type);
+    if (!is_among(type, "WordPiece BPE Unigram WordLevel")) refuse_part(model, "model", type);
     refuse_unknown_fields(model);
     if (type == "Unigram") return read_unigram(model);
     builder_.put_tokens(model.at("vocab"));
@@ -314,7 +315,7 @@ class TokenizerJsonReader {
   }
 
   void read_bpe(const Config& model) {
-    if (model.number("dropout", 0) != 0) refuse(model, "BPE option", "dropout");
+    if (model.number("dropout", 0) != 0) refuse_part(model, "BPE option", "dropout");
     spec().model = SubwordModel::Bpe;
     spec().word_suffix = model.text("end_of_word_suffix", "");
     spec().fuse_unknown = model.flag("fuse_unk", false);
@@ -372,7 +373,7 @@ class TokenizerJsonReader {
     } else if (type == "ByteLevel") {
       read_offset_trim(part, switches);
     } else {
-      refuse(part, "post-processor", type);
+      refuse_part(part, "post-processor", type);
     }
     refuse_unknown_fields(part);
   }

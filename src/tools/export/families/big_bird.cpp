@@ -9,7 +9,6 @@ EncoderSpec big_bird_spec(const Config& config) {
   EncoderSpec spec = bert_encoder(
       config, "bert", {.vocabulary = 50358, .activation = Nonlinearity::GeluTanh, .positions = 4096});
   spec.embeddings.takes_types = false;
-  spec.embeddings.drops_pair_types = true;
   if (config.flag("rescale_embeddings", false))
     spec.embeddings.word_scale = std::sqrt(static_cast<float>(spec.width));
   spec.attention.qkv_bias = config.flag("use_bias", true);
