@@ -116,7 +116,7 @@ void fill_words(Cell& cell, Row& row) {
   if (cell.kind != Cell::Kind::List && row.tags.empty()) {
     // A table's list of words is text like any other, unless its strings are quoted.
     const std::optional<Items> list = list_in(cell);
-    if (!list || cell.text.find_first_of("'\"") == std::string::npos) {
+    if (!list || !(cell.text.starts_with("['") || cell.text.starts_with("[\""))) {
       row.text = text_of(cell);
       return;
     }

@@ -130,7 +130,10 @@ class JsonSource : public Source {
   void add(Json value, const std::string& place) {
     const bool has_data = value.contains("data") && value["data"].is_array();
     if (has_data && value.contains("columns") && value["columns"].is_array()) {
-      keys_ = to_cell(value["columns"]).list;
+      const std::vector<std::string> names = to_cell(value["columns"]).list;
+      if (item_count_ == 0) keys_ = names;
+      if (names != keys_)
+        fail(ErrorCode::BadInput, "{}: its tables differ in their columns; give one", lines_.name());
     } else if (!value.is_array() && (!has_data || value["data"].empty() || !value["data"][0].is_object())) {
       return add_item(std::move(value), place);
     } else if (value.is_array() && !value.empty() && !value[0].is_structured() && has_more_lines(place)) {

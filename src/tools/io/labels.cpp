@@ -62,6 +62,7 @@ std::vector<std::string> split_fasttext_labels(std::string_view text) {
     label.erase(label.find_last_not_of(" ,;|") + 1);
     if (label.find_first_of(" \t") != std::string::npos) return {};
   }
+  std::erase(labels, "");
   return labels;
 }
 

@@ -58,7 +58,7 @@ std::vector<std::string_view> Lines::sample(bool may_wait) {
 }
 
 bool Lines::would_wait() {
-  constexpr size_t kBlankLinesSearched = 1000;
+  constexpr size_t kBlankLinesSearched = 16;
   for (size_t ahead = 0; ahead < kBlankLinesSearched && reach(ahead, false); ++ahead) {
     if (!is_padding(lines_[ahead])) return false;
   }
