@@ -3,6 +3,7 @@
 namespace textlite::cli {
 
 void add_column_flags(Flags& flags, io::ReadOptions& options) {
+  flags.read_options = &options;
   const auto add = [&](const char* name, auto& target, const char* value_name, const char* help) {
     flags.add(name, target, help).value_name(value_name).group("Data files");
   };

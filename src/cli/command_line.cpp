@@ -50,16 +50,6 @@ void print_overview() {
   print_line("\n`textlite COMMAND --help` describes a command; `textlite --version` prints the version.");
 }
 
-void store_value(const Flag& flag, const std::string& text) {
-  if (flag.minimum && flag.maximum) {
-    const double value = parse_number(text);
-    if (value < *flag.minimum || value > *flag.maximum) {
-      fail(ErrorCode::Usage, "{} is not between {} and {}", text, *flag.minimum, *flag.maximum);
-    }
-  }
-  flag.store(text);
-}
-
 bool is_positional(const Flag& flag) { return !flag.names.starts_with('-'); }
 
 CLI::Option* declare_option(CLI::App& app, const Flag& flag) {
@@ -117,12 +107,11 @@ std::string without_marks(std::string text) {
 
 void store_results(const CLI::Option& option, Flag& flag) {
   for (const std::string& value : option.results()) {
-    flag.was_given = true;
     try {
       if (flag.kind != Flag::Kind::Switch && looks_like_flag(value)) {
         fail(ErrorCode::Usage, "its value is missing before {}", without_marks(value));
       }
-      store_value(flag, without_marks(value));
+      flag.assign(without_marks(value));
     } catch (const Error& error) {
       // CLI11 gives a hidden flag no name.
       fail(ErrorCode::Usage, "{}: {}", flag.is_hidden ? flag.names : option.get_name(), error.what());
@@ -177,6 +166,8 @@ const RegisteredCommand& find_command(const std::string& name) {
 void register_command(const CommandInfo& info, std::unique_ptr<Command> (*create)()) {
   registered_commands().push_back({info, create});
 }
+
+std::unique_ptr<Command> create_command(const std::string& name) { return find_command(name).create(); }
 
 void run_command_line(std::vector<std::string> arguments, Reporter& reporter) {
   if (arguments.empty()) fail(ErrorCode::Usage, "a command is needed; `textlite --help` lists them");

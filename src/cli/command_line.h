@@ -11,7 +11,7 @@
 #include "device/base/reporter.h"
 #include "tools/io/option_checks.h"
 
-// A command is one file, which needs no mention anywhere else:
+// A command is one file, which needs no mention anywhere else. Python's keywords go through its flags too.
 //
 //   class Greet final : public Command {
 //     void declare(Flags& flags) override { flags.add("NAME", name_, "Whom to greet").required(); }
@@ -20,11 +20,19 @@
 //   };
 //   const Registration<Greet> kGreet({"greet", "Say hello", "textlite greet Ada"});
 
+namespace textlite::io {
+struct ReadOptions;
+}  // namespace textlite::io
+
 namespace textlite::cli {
 
 /// A declared flag or positional argument. Its modifiers chain.
 struct Flag {
   enum class Kind { Switch, One, Many };
+  enum class ValueType { Text, Integer, Number };
+
+  /// Takes a value as it was typed. Throws an Error for one that it cannot use.
+  void assign(const std::string& text);
 
   Flag& required() { return set(is_required, true); }
   /// Left out of the help.
@@ -38,7 +46,7 @@ struct Flag {
   std::string names;
   std::string help;
   Kind kind = Kind::One;
-  /// Takes each value as it was typed. Throws an Error for one that it cannot use.
+  ValueType type = ValueType::Text;
   std::function<void(const std::string&)> store;
   std::string value = "TEXT";
   std::string heading = "Options";
@@ -75,7 +83,10 @@ class Flags {
     flag.store = [&target](const std::string& text) { convert(text, target); };
     if constexpr (std::is_same_v<T, bool>) flag.kind = Flag::Kind::Switch;
     if constexpr (std::is_same_v<T, std::vector<std::string>>) flag.kind = Flag::Kind::Many;
-    if constexpr (!std::is_assignable_v<T&, std::string> && std::is_assignable_v<T&, int>) flag.value = "N";
+    if constexpr (!std::is_assignable_v<T&, std::string> && std::is_assignable_v<T&, int>) {
+      flag.value = "N";
+      flag.type = holds_fractions<T> ? Flag::ValueType::Number : Flag::ValueType::Integer;
+    }
     return flag;
   }
 
@@ -104,7 +115,15 @@ class Flags {
 
   const std::vector<std::unique_ptr<Flag>>& all() const { return flags_; }
 
+  /// Where the command keeps how to read its data files, if it reads any.
+  io::ReadOptions* read_options = nullptr;
+
  private:
+  template <typename T>
+  static constexpr bool holds_fractions =
+      std::is_floating_point_v<T> || std::is_same_v<T, std::optional<float>> ||
+      std::is_same_v<T, std::optional<double>>;
+
   static void convert(const std::string& /*text*/, bool& target) { target = true; }
   static void convert(const std::string& text, std::string& target) { target = text; }
   static void convert(const std::string& text, std::vector<std::string>& target) { target.push_back(text); }
@@ -155,6 +174,9 @@ struct Registration {
     register_command(info, []() -> std::unique_ptr<Command> { return std::make_unique<CommandType>(); });
   }
 };
+
+/// Throws ErrorCode::Usage if there is none of that name.
+std::unique_ptr<Command> create_command(const std::string& name);
 
 /// Parses the arguments after the program's name, and runs the command or prints the help.
 void run_command_line(std::vector<std::string> arguments, Reporter& reporter);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cli/column_flags.h"
 #include "cli/command_line.h"
 #include "cli/input_flags.h"
 #include "cli/output.h"
@@ -53,12 +52,10 @@ class EvalCommand final : public Command {
   void declare(Flags& flags) override {
     flags.add("MODEL", path_, "A .tflite file").required();
     flags.add("DATA", options_.data, "A labelled data file or folder; - is standard input").required();
-    flags.add("--always-answer", options_.always_answer,
-              "Give the best span even where the context holds no answer");
-    add_model_flags(flags, model_options_, options_.prompt);
+    add_model_flags(flags, model_options_);
     flags.add_json(json_);
     flags.add_threads(threads_);
-    add_column_flags(flags, options_.columns);
+    add_evaluation_flags(flags, options_);
   }
 
   void run(Reporter& reporter) override {

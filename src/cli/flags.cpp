@@ -29,6 +29,14 @@ double parse_number(const std::string& text) {
   return value;
 }
 
+void Flag::assign(const std::string& text) {
+  was_given = true;
+  if (minimum && maximum && (parse_number(text) < *minimum || parse_number(text) > *maximum)) {
+    fail(ErrorCode::Usage, "{} is not between {} and {}", text, *minimum, *maximum);
+  }
+  store(text);
+}
+
 Flag& Flags::add_parsed(std::string names, std::function<void(const std::string&)> store, std::string help) {
   Flag& flag = *flags_.emplace_back(std::make_unique<Flag>());
   flag.names = std::move(names);
@@ -45,7 +53,8 @@ void Flags::add_threads(int& threads) {
   const auto store = [&threads](const std::string& text) {
     threads = ThreadPool(parse_integer(text, 1, INT32_MAX)).threads();
   };
-  add_parsed("--threads", store, "Threads to use (default: the physical cores)").value_name("N");
+  add_parsed("--threads", store, "Threads to use (default: the physical cores)").value_name("N").type =
+      Flag::ValueType::Integer;
 }
 
 Flag& Flags::accept_threads() {

@@ -21,6 +21,12 @@ bool names_a_file(const std::string& text) {
                              has_extension);
 }
 
+void add_asking_flags(Flags& flags, std::optional<std::string>& prompt, bool& always_answer) {
+  flags.add("--prompt", prompt, "Put one of the model's prompts, or this text, before each text")
+      .value_name("NAME|TEXT");
+  flags.add("--always-answer", always_answer, "Give the best span even where the context holds no answer");
+}
+
 }  // namespace
 
 void add_text_arguments(Flags& flags, io::TextSource& source, const char* help) {
@@ -57,9 +63,19 @@ void refuse_file_as_text(const std::string& text, const char* flag) {
        text, flag);
 }
 
-void add_model_flags(Flags& flags, ModelOptions& options, std::optional<std::string>& prompt) {
-  flags.add("--prompt", prompt, "Put one of the model's prompts, or this text, before each text")
-      .value_name("NAME|TEXT");
+void add_prediction_flags(Flags& flags, PredictOptions& options, std::optional<std::string>& prompt) {
+  flags.add("--top-k", options.top_k, "The most labels to give; 0 for all (default: 5)").value_name("K");
+  flags.add("--threshold", options.threshold, "Drop labels and entities with a lower score")
+      .value_name("SCORE");
+  add_asking_flags(flags, prompt, options.always_answer);
+}
+
+void add_evaluation_flags(Flags& flags, jobs::EvaluationOptions& options) {
+  add_asking_flags(flags, options.prompt, options.always_answer);
+  add_column_flags(flags, options.columns);
+}
+
+void add_model_flags(Flags& flags, ModelOptions& options) {
   add_tokenizer_flag(flags, options.mediapipe_tokenizer);
   flags.add("--signature", options.signature, "Which of the model's signatures to run").value_name("NAME");
 }

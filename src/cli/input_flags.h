@@ -6,6 +6,7 @@
 #include "cli/command_line.h"
 #include "device/tasks/preprocessor.h"
 #include "tools/io/batches.h"
+#include "tools/jobs/evaluation.h"
 
 /// The flags of the commands that give texts to a model.
 namespace textlite::cli {
@@ -19,8 +20,14 @@ void check_text_source(const io::TextSource& source);
 /// Throws ErrorCode::Usage if the text is a file's name, which was meant for `flag`.
 void refuse_file_as_text(const std::string& text, const char* flag);
 
-/// `--tokenizer`, `--signature` and `--prompt`.
-void add_model_flags(Flags& flags, ModelOptions& options, std::optional<std::string>& prompt);
+/// `--tokenizer` and `--signature`.
+void add_model_flags(Flags& flags, ModelOptions& options);
+
+/// `--prompt`, `--always-answer`, `--top-k` and `--threshold`.
+void add_prediction_flags(Flags& flags, PredictOptions& options, std::optional<std::string>& prompt);
+
+/// What `eval` takes beside its model and its data.
+void add_evaluation_flags(Flags& flags, jobs::EvaluationOptions& options);
 
 /// `--tokenizer` alone.
 void add_tokenizer_flag(Flags& flags, bool& as_mediapipe);

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/command_line.h"
+#include "cli/metadata_flags.h"
 #include "cli/output.h"
 #include "device/base/error.h"
 #include "device/tflite/model_path.h"
@@ -35,67 +36,7 @@ class MetadataCommand final : public Command {
         .value_name("FOLDER")
         .group(kShowingHeading);
     flags.accept_threads().group(kShowingHeading);
-    declare_inputs();
-    declare_outputs(flags);
-    declare_general();
-  }
-
-  template <typename T>
-  Flag& add(const char* names, T& target, const char* value, const char* help) {
-    return flags_->add(names, target, help).value_name(value).group(heading_);
-  }
-
-  void declare_inputs() {
-    heading_ = "Inputs";
-    add("--regex", options_.regex, "PATTERN", "Split one input's text at this RE2 pattern of delimiters");
-    add("--vocab", options_.vocabulary, "FILE",
-        "A Keras word index in JSON; or, with --regex, lines of `token id`");
-    add("--bert-vocab", options_.bert_vocabulary, "FILE",
-        "A WordPiece vocabulary, one token a line, for three inputs");
-    add("--sentencepiece", options_.sentencepiece, "FILE", "A SentencePiece model, for three inputs");
-    add("--ids-name", options_.ids_name, "NAME",
-        "The input for token ids (serving_default_input_word_ids:0)");
-    add("--mask-name", options_.mask_name, "NAME", "The input for the mask (serving_default_input_mask:0)");
-    add("--segment-name", options_.segment_name, "NAME",
-        "The input for segments (serving_default_input_type_ids:0)");
-    add("--mean", options_.mean, "X",
-        "For an image model, which gets (pixel - mean) / std for pixels from 0 to 255");
-    add("--std", options_.deviation, "X", "Goes with --mean");
-  }
-
-  void declare_outputs(Flags& flags) {
-    heading_ = "Outputs";
-    add("--labels", label_arguments_, "[LOCALE=]FILE",
-        "One label a line, or JSON. Repeat it, with locales, for translations");
-    add("--score-calibration", options_.calibration, "FILE",
-        "For each class, a line of scale,slope,offset[,min_score]");
-    flags
-        .add_choice("--score-transform", options_.score_transform, mediapipe::kScoreTransforms,
-                    "Applied to a score before its calibration (identity)")
-        .group(heading_);
-    add("--default-score", options_.default_score, "X",
-        "For a class with no calibration, or under its min_score (0)");
-    add("--score-threshold", options_.score_threshold, "X", "Apps drop classes that score less");
-    add("--output-name", options_.output_name, "NAME",
-        "What apps call the output; the Task Library wants `probability`");
-    flags
-        .add_choice("--task", options_.task, mediapipe::kMetadataTasks,
-                    "By default what the labels or the graph imply")
-        .value_name("TASK")
-        .group(heading_);
-  }
-
-  void declare_general() {
-    heading_ = "About the model";
-    add("--name", options_.name, "TEXT", "Its name");
-    add("--description", options_.description, "TEXT", "What it does");
-    add("--model-version", options_.version, "TEXT", "Its version");
-    add("--author", options_.author, "TEXT", "Who made it");
-    add("--license", options_.license, "TEXT", "Its licence");
-    add("--min-parser-version", options_.min_parser_version, "X.Y.Z",
-        "Ask for a newer parser than the metadata needs");
-    add("--pack", options_.extra_files, "FILE", "One more file to pack in the model; may be repeated");
-    add("--encoding", options_.encoding, "NAME", "The encoding of the text files, if it is not UTF-8");
+    add_metadata_flags(flags, options_, label_arguments_);
   }
 
   void check_usage() const {
@@ -132,7 +73,6 @@ class MetadataCommand final : public Command {
   }
 
   Flags* flags_ = nullptr;
-  const char* heading_ = "";
   mediapipe::MetadataOptions options_;
   std::vector<std::string> label_arguments_;
   std::string folder_;

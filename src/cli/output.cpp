@@ -7,12 +7,15 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 
 namespace textlite::cli {
 namespace {
+
+thread_local std::string* captured_output = nullptr;
 
 [[noreturn]] void fail_to_print() {
   if (errno == EPIPE) throw OutputClosed{};
@@ -42,7 +45,21 @@ bool reads_as_number(std::string_view cell) {
 
 }  // namespace
 
+std::string capture_output(FunctionRef<void()> action) {
+  struct Capture {
+    std::string text;
+    std::string* outer = std::exchange(captured_output, &text);
+    ~Capture() { captured_output = outer; }
+  } capture;
+  action();
+  return std::move(capture.text);
+}
+
 void print(std::string_view text) {
+  if (captured_output != nullptr) {
+    *captured_output += text;
+    return;
+  }
   if (!text.empty() && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) fail_to_print();
 }
 

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "device/base/function_ref.h"
+
 namespace textlite::cli {
 
 /// Thrown by the functions below when nobody reads standard output any more, as after `| head`.
@@ -15,6 +17,8 @@ void print(std::string_view text);
 void print_line(std::string_view text);
 /// Call it when the next result may be long in coming. The program calls it at its end.
 void flush_output();
+/// What `action` prints on this thread, which then does not reach standard output.
+std::string capture_output(FunctionRef<void()> action);
 
 /// The text with control characters, direction overrides and invalid bytes escaped, safe for a terminal.
 /// Whatever comes from a user's text or file goes through here; Table and the Reporter see to that

@@ -47,14 +47,9 @@ class RunCommand final : public Command {
     flags.add("--pair,--context", options_.pair, "The second text of a pair, or the passage to answer from");
     flags.add("--context-file", options_.pair_file, "Read that text, whole, from a file").value_name("FILE");
     flags.add("--choice", options_.choices, "One of the choices; repeat it for each");
-    flags.add("--top-k", options_.predict.top_k, "The most labels to give; 0 for all (default: 5)")
-        .value_name("K");
-    flags.add("--threshold", options_.predict.threshold, "Drop labels and entities with a lower score")
-        .value_name("SCORE");
-    flags.add("--always-answer", options_.predict.always_answer,
-              "Give the best span even where the context holds no answer");
     flags.add("--raw", options_.predict.raw, "Print the graph's outputs as they are");
-    add_model_flags(flags, model_options_, options_.prompt);
+    add_prediction_flags(flags, options_.predict, options_.prompt);
+    add_model_flags(flags, model_options_);
     flags.add_json(json_);
     flags.add_threads(threads_);
   }

@@ -1,9 +1,12 @@
 #include "binding/keywords.h"
 
-#include <cmath>
+#include <algorithm>
+#include <memory>
 
+#include "device/base/error.h"
 #include "device/base/thread_pool.h"
 #include "device/tflite/model_path.h"
+#include "tools/io/reader.h"
 
 namespace textlite::python {
 namespace {
@@ -11,6 +14,30 @@ namespace {
 [[noreturn]] void refuse_type(const char* name, const char* wanted, nb::handle value) {
   throw nb::type_error(
       fmt::format("{} must be {}, not {}", name, wanted, nb::inst_name(value).c_str()).c_str());
+}
+
+/// The value as it would be typed after its flag.
+std::string typed(const char* name, nb::handle value, const cli::Flag& flag) {
+  using ValueType = cli::Flag::ValueType;
+  const bool takes_integer = flag.type != ValueType::Text || flag.value == "COLUMN" || flag.value == "SIZE";
+  if (takes_integer && PyIndex_Check(value.ptr()) != 0) return nb::str(nb::handle(nb::int_(value))).c_str();
+  if (flag.type == ValueType::Integer) refuse_type(name, "an int", value);
+  if (double number = 0; flag.type == ValueType::Number) {
+    if (!nb::try_cast(value, number)) refuse_type(name, "a number", value);
+    return fmt::format("{}", number);
+  }
+  const bool is_path =
+      !flag.names.starts_with('-') || flag.value == "FILE" || flag.value == "FOLDER" || flag.value == "MODEL";
+  if (is_path && value.is_none()) refuse_type(name, "a path", value);
+  return is_path ? Keywords::path_of(name, value) : Keywords::text_of(name, value);
+}
+
+/// "-m,--max-size,--alias" is max_size.
+std::string keyword_of(const cli::Flag& flag) {
+  std::string name = flag.names.substr(flag.names.find("--") + 2);
+  name.resize(std::min(name.find(','), name.size()));
+  std::ranges::replace(name, '-', '_');
+  return name;
 }
 
 }  // namespace
@@ -34,17 +61,32 @@ std::string Keywords::text_of(const char* name, nb::handle value) {
   return {text, static_cast<size_t>(size)};
 }
 
-std::vector<std::string> Keywords::paths(const char* name) const {
-  const nb::object values = values_[name];
-  if (values.is_none()) return {};
-  if (nb::isinstance<nb::str>(values) || !nb::hasattr(values, "__iter__")) return {path_of(name, values)};
-  std::vector<std::string> paths;
-  for (const nb::handle value : values) paths.push_back(path_of(name, value));
-  return paths;
-}
-
-std::string Keywords::data(const char* name) const {
-  return nb::isinstance<nb::bytes>(values_[name]) ? fmt::format("<{}>", name) : path(name);
+void Keywords::fill(cli::Flags& flags, const std::vector<std::string>& positional) const {
+  size_t positions = 0;
+  for (const auto& flag : flags.all()) {
+    const std::string keyword = flag->names.starts_with('-') ? keyword_of(*flag) : positional.at(positions++);
+    const char* name = keyword.c_str();
+    if (!values_.contains(name)) continue;
+    const nb::object value = values_[name];
+    if (value.is_none() && !flag->is_required) continue;
+    const auto assign = [&](const std::string& text) { in_context(name, [&] { flag->assign(text); }); };
+    if (flag->kind == cli::Flag::Kind::Switch) {
+      bool is_on = false;
+      convert(name, value, is_on);
+      if (is_on) assign("");
+    } else if (nb::isinstance<nb::bytearray>(value) && flags.read_options != nullptr) {
+      // Rows, as textlite/_data.py hands them over.
+      const auto json = nb::cast<nb::bytearray>(value);
+      const std::string stand_in = fmt::format("<{}>", name);
+      flags.read_options->in_memory[stand_in] = std::make_shared<std::string>(json.c_str(), json.size());
+      assign(stand_in);
+    } else if (flag->kind == cli::Flag::Kind::Many && !nb::isinstance<nb::str>(value) &&
+               nb::hasattr(value, "__iter__")) {
+      for (const nb::handle each : value) assign(typed(name, each, *flag));
+    } else {
+      assign(typed(name, value, *flag));
+    }
+  }
 }
 
 std::string Keywords::word(const char* name) const {
@@ -69,19 +111,6 @@ ModelSource Keywords::model() const {
   return {"the model", Bytes::copy({content.c_str(), content.size()})};
 }
 
-io::ReadOptions Keywords::columns() const {
-  io::ReadOptions options{word("text_column"), word("pair_column"), word("label_column")};
-  read("label_separator", options.label_separator);
-  read("no_header", options.no_header);
-  read("encoding", options.encoding);
-  for (const char* name : {"data", "calibration_dataset", "trim_vocabulary"}) {
-    if (!values_.contains(name) || !nb::isinstance<nb::bytes>(values_[name])) continue;
-    const auto json = nb::cast<nb::bytes>(values_[name]);
-    options.in_memory[data(name)] = std::make_shared<std::string>(json.c_str(), json.size());
-  }
-  return options;
-}
-
 int64_t Keywords::integer_of(const char* name, nb::handle value, int64_t lowest, int64_t highest) {
   if (PyIndex_Check(value.ptr()) == 0) refuse_type(name, "an int", value);
   int64_t number = 0;
@@ -93,17 +122,6 @@ int64_t Keywords::integer_of(const char* name, nb::handle value, int64_t lowest,
 
 void Keywords::convert(const char* name, nb::handle value, bool& target) {
   if (!nb::try_cast(value, target)) refuse_type(name, "True or False", value);
-}
-
-void Keywords::convert(const char* name, nb::handle value, double& target) {
-  if (!nb::try_cast(value, target)) refuse_type(name, "a number", value);
-  if (!std::isfinite(target)) fail(ErrorCode::Usage, "{}: {} is not a number such as 0.5", name, target);
-}
-
-void Keywords::convert(const char* name, nb::handle value, float& target) {
-  double number = 0;
-  convert(name, value, number);
-  target = number;
 }
 
 }  // namespace textlite::python

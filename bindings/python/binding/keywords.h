@@ -1,14 +1,14 @@
 #pragma once
 
+#include <concepts>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "binding/interpreter.h"
+#include "cli/command_line.h"
 #include "device/base/bytes.h"
-#include "device/base/error.h"
-#include "tools/io/option_checks.h"
-#include "tools/io/reader.h"
 
 namespace textlite::python {
 
@@ -29,36 +29,22 @@ class Keywords {
 
   nb::object operator[](const char* name) const { return values_[name]; }
 
-  /// For a bool, a number, a std::string, or a std::optional of one.
+  /// Gives each flag the keyword of its name, and the positional arguments those that are named here.
+  void fill(cli::Flags& flags, const std::vector<std::string>& positional = {}) const;
+
+  /// For what is no flag: a bool, an integer, a std::string, or a std::optional of one.
   template <typename T>
   void read(const char* name, T& target) const {
     if (const nb::object value = values_[name]; !value.is_none()) convert(name, value, target);
   }
 
-  /// For a value that `parse` makes of a string.
-  template <typename T, typename Parse>
-  void read_parsed(const char* name, T& target, Parse parse) const {
-    std::optional<std::string> text;
-    read(name, text);
-    if (text) target = in_context(name, [&] { return parse(*text); });
-  }
-
-  template <typename Target, typename T, size_t kCount>
-  void read_choice(const char* name, Target& target, const io::Choice<T> (&choices)[kCount]) const {
-    read_parsed(name, target, [&](const std::string& text) { return io::choose(choices, text); });
-  }
-
-  // For None, these give an empty string or list, or 0.
+  // For None, these give an empty string, or 0.
   std::string path(const char* name) const { return path_of(name, values_[name]); }
-  std::vector<std::string> paths(const char* name) const;
-  /// A path, or for rows that came as the bytes of JSON, the name that `columns()` keeps them under.
-  std::string data(const char* name) const;
   /// A string, or an integer as it would be typed.
   std::string word(const char* name) const;
   int threads() const;
 
   ModelSource model() const;
-  io::ReadOptions columns() const;
 
   static std::string path_of(const char* name, nb::handle value);
   static std::string text_of(const char* name, nb::handle value);
@@ -67,8 +53,6 @@ class Keywords {
   static int64_t integer_of(const char* name, nb::handle value, int64_t lowest, int64_t highest);
 
   static void convert(const char* name, nb::handle value, bool& target);
-  static void convert(const char* name, nb::handle value, double& target);
-  static void convert(const char* name, nb::handle value, float& target);
   static void convert(const char* name, nb::handle value, std::string& target) {
     target = text_of(name, value);
   }

@@ -2,11 +2,12 @@
 #include "binding/module.h"
 #include "binding/pool.h"
 #include "binding/rows.h"
+#include "cli/input_flags.h"
+#include "device/base/error.h"
 #include "device/graph/string_tensor.h"
 #include "tools/evaluate/examples.h"
 #include "tools/io/image_file.h"
 #include "tools/jobs/evaluation.h"
-#include "tools/jobs/running.h"
 #include "tools/jobs/tokenization.h"
 
 namespace textlite::python {
@@ -23,8 +24,9 @@ struct LoadedModel {
 LoadedModel load_model(const Keywords& keywords) {
   const ModelSource source = keywords.model();
   ModelOptions options;
-  keywords.read("signature", options.signature);
-  keywords.read_choice("tokenizer", options.mediapipe_tokenizer, jobs::kTokenizers);
+  cli::Flags flags;
+  cli::add_model_flags(flags, options);
+  keywords.fill(flags);
   std::optional<LoadedModel> loaded;
   run_without_gil([&](Reporter& /*reporter*/) {
     const Bytes file = source.read();
@@ -73,13 +75,16 @@ nb::object tensor_tuple(const TensorValue& tensor) {
   return nb::make_tuple(shape, values);
 }
 
-PredictOptions predict_options(const Keywords& keywords) {
+struct PredictKeywords {
+  explicit PredictKeywords(const nb::dict& values) {
+    cli::Flags flags;
+    cli::add_prediction_flags(flags, options, prompt);
+    Keywords(values).fill(flags);
+  }
+
   PredictOptions options;
-  keywords.read("top_k", options.top_k);
-  keywords.read("threshold", options.threshold);
-  keywords.read("always_answer", options.always_answer);
-  return options;
-}
+  std::optional<std::string> prompt;
+};
 
 class NativeModel {
  public:
@@ -101,17 +106,14 @@ class NativeModel {
   }
 
   nb::list predict(const nb::list& rows, const nb::dict& values) {
-    const Keywords keywords(values);
-    std::optional<std::string> prompt;
-    keywords.read("prompt", prompt);
-    const PredictOptions options = predict_options(keywords);
+    const PredictKeywords asked(values);
     const std::vector<io::Row> inputs = rows_of(rows);
     std::vector<Prediction> predictions;
     sessions_.use([&](Session& session, Reporter& reporter) {
       const auto keep = [&](const io::Row&, const Example&, Prediction&& prediction) {
         predictions.push_back(std::move(prediction));
       };
-      evaluate::predict_rows(session, inputs, prompt, options, reporter, keep);
+      evaluate::predict_rows(session, inputs, asked.prompt, asked.options, reporter, keep);
     });
     const io::Row* row = inputs.data();
     return to_list(predictions, [&](const Prediction& prediction) {
@@ -120,7 +122,7 @@ class NativeModel {
   }
 
   nb::object predict_picture(nb::handle picture, const nb::dict& keywords) {
-    const PredictOptions options = predict_options(Keywords(keywords));
+    const PredictOptions options = PredictKeywords(keywords).options;
     Example example;
     std::optional<std::string> path;
     if (nb::isinstance<nb::tuple>(picture)) {
@@ -160,10 +162,11 @@ class NativeModel {
   }
 
   nb::str evaluate(const nb::dict& values) {
-    const Keywords keywords(values);
-    jobs::EvaluationOptions options{keywords.data("data"), keywords.columns()};
-    keywords.read("prompt", options.prompt);
-    keywords.read("always_answer", options.always_answer);
+    jobs::EvaluationOptions options;
+    cli::Flags flags;
+    flags.add("--data", options.data, "").value_name("FILE").required();
+    cli::add_evaluation_flags(flags, options);
+    Keywords(values).fill(flags);
     std::string json;
     sessions_.use([&](Session& session, Reporter& reporter) {
       json = jobs::to_json(jobs::evaluate_model(session, options, reporter));

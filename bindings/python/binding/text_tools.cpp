@@ -3,8 +3,8 @@
 #include "binding/module.h"
 #include "binding/pool.h"
 #include "binding/rows.h"
+#include "cli/input_flags.h"
 #include "tools/jobs/language_identification.h"
-#include "tools/jobs/running.h"
 #include "tools/jobs/tokenization.h"
 
 namespace textlite::python {
@@ -16,7 +16,9 @@ class NativeTokenizer {
     const Keywords keywords(values);
     jobs::TokenizerOptions options{keywords.path("model")};
     keywords.read("sequence_length", options.sequence_length);
-    keywords.read_choice("tokenizer", options.mediapipe_tokenizer, jobs::kTokenizers);
+    cli::Flags flags;
+    cli::add_tokenizer_flag(flags, options.mediapipe_tokenizer);
+    keywords.fill(flags);
     run_without_gil([&](Reporter& reporter) { tokenizer_ = jobs::load_model_tokenizer(options, reporter); });
   }
 

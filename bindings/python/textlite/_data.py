@@ -68,9 +68,9 @@ def _json_of(data: Any, name: str) -> str:
 
 
 def with_data(keywords: dict[str, Any]) -> dict[str, Any]:
-    """The keywords, with any data that is not a path as the bytes of its JSON."""
+    """The keywords, with any data that is not a path as a bytearray of its JSON."""
     return keywords | {
-        name: encodable(_json_of(data, name)).encode()
+        name: bytearray(encodable(_json_of(data, name)), "utf-8")
         for name in ("data", "calibration_dataset", "trim_vocabulary")
         if (data := keywords.get(name)) is not None and not isinstance(data, str | os.PathLike)
     }

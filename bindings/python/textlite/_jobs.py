@@ -70,7 +70,7 @@ def export(
     "int8-dynamic" (the choice for a CPU), "int4", "int8", "int8x16" or "auto"; without it, float32.
     `base` is the model under a LoRA adapter. `labels` names a classifier's outputs: a list, or a file.
     """
-    return _written(_core.export(with_data(locals())), output)
+    return _written(_core.run_command("export", with_data(locals()), "output"), output)
 
 
 def quantize(
@@ -101,7 +101,7 @@ def quantize(
 
     It takes Android's models too; `bits` and `prune` are for its annotator.
     """
-    return _written(_core.quantize(with_data(locals())), output)
+    return _written(_core.run_command("quantize", with_data(locals()), "model", "output"), output)
 
 
 def train(
@@ -128,7 +128,7 @@ def train(
 
     The score on held-out rows is the result's `report["validation"]["value"]`.
     """
-    return _written(_core.train(with_data(locals())), output)
+    return _written(_core.run_command("train", with_data(locals()), "data", "output"), output)
 
 
 def evaluate(
@@ -171,7 +171,7 @@ def compare(
 ) -> list[Comparison]:
     """Shows what each model loses beside the first. `html` is a page with plots to write as well."""
     models = list_of(models, "models", "a list of paths")
-    reports = map(json.loads, _core.compare(with_data(locals())))
+    reports = map(json.loads, _core.run_command("compare", with_data(locals()), "models").splitlines())
     return [
         Comparison(Path(path), report["bytes"], _number(report["agreement"]), _number(report["drop"]), report)
         for path, report in zip(models, reports, strict=True)
@@ -232,5 +232,7 @@ def metadata(
     """
     keywords = dict(locals())
     rewrites = any(value is not None for key, value in keywords.items() if key not in ("model", "extract"))
-    file, text, report = _core.metadata({**keywords, "labels": _labels_by_locale(labels)}, rewrites)
+    file, text, report = _core.metadata(
+        {**keywords, "labels": None, "labels_by_locale": _labels_by_locale(labels)}, rewrites
+    )
     return Metadata(file, text, json.loads(report))
