@@ -52,7 +52,9 @@ std::string clean_label(std::string_view written) {
 
 std::string label_key(std::string_view label) {
   if (label.starts_with(kFastTextPrefix)) label.remove_prefix(kFastTextPrefix.size());
-  return utf8::fold_case(normalized(clean_label(label), UTF8PROC_COMPAT | UTF8PROC_IGNORE));
+  std::string key = utf8::fold_case(normalized(clean_label(label), UTF8PROC_COMPAT | UTF8PROC_IGNORE));
+  if (key.size() > 1 && key.find('.') == key.size() - 1) key.pop_back();  // typed as a sentence
+  return key;
 }
 
 std::vector<std::string> split_fasttext_labels(std::string_view text) {

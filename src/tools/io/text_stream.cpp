@@ -227,6 +227,7 @@ std::string read_text_file(const std::string& path, const std::string& encoding)
     }
   }
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  text.erase(text.find_last_not_of(" \t\r\n\0"sv) + 1);
   if (utf8::find_invalid(text) != std::string::npos || text.find('\0') != std::string::npos) {
     stream.fail_to_decode(stream.name());
   }

@@ -111,7 +111,7 @@ def test_a_file_as_one_text(tmp_path):
     packed.write_bytes(gzip.compress(text.encode()))
     flags = [word for path in (plain, wide, packed) for word in ("--text-file", path)]
     for command in (["run", FILES / "tagger.tflite"], ["langid"]):
-        assert json_lines(*command, *flags) == json_lines(*command, text) * 3
+        assert json_lines(*command, *flags) == json_lines(*command, text.rstrip()) * 3
     ask = ["run", FILES / "answerer.tflite", "who", "--always-answer"]
     assert json_lines(*ask, "--context-file", plain) == json_lines(*ask, "--context", text)
     assert json_lines(*ask, "--context-file", "-", stdin=text) == json_lines(*ask, "--context", text)
@@ -161,7 +161,7 @@ def test_a_binary_file_is_named_whatever_it_is_called(tmp_path):
 def test_train_and_eval_find_the_real_classes(tmp_path):
     spellings = {
         "billing": ["bill ing", "bill\u00a0ing", "bill ing", "bill\ning"],
-        "login": ["login", "\u200blogin", "login", "ｌｏｇｉｎ"],
+        "login": ["login", "\u200blogin", "Login.", "ｌｏｇｉｎ"],
         "shipping": ["envío", unicodedata.normalize("NFD", "envío")] * 2,
     }
     rows = [(text, spellings[label][row // 3 % 4]) for row, (text, label) in enumerate(tickets(12))]
