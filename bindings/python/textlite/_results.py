@@ -161,5 +161,5 @@ class Metadata:
     """The whole .tflite file."""
     json: str
     """Its metadata in MediaPipe's JSON form."""
-    report: dict[str, Any] = field(default_factory=dict, repr=False)
+    report: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     """Where a changed model runs: "runs_on", "oldest_litert" and "runs_on_summary"."""

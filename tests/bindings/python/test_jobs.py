@@ -144,7 +144,7 @@ def test_metadata_takes_and_gives_bytes(tmp_path):
 
 
 def test_messages_name_keywords(checkpoint, data, tmp_path):
-    with pytest.raises(textlite.InputError, match="^`max_drop` needs `data`"):
+    with pytest.raises(textlite.InputError, match="`max_drop` below 10 needs `data`"):
         textlite.export(checkpoint, tmp_path / "out.tflite", max_drop=1)
     with pytest.raises(textlite.InputError, match="`batch_size`: 0 is not between 1 and"):
         textlite.export(checkpoint, tmp_path / "out.tflite", batch_size=0)
