@@ -17,7 +17,7 @@ from support.metadata import packed_files
 from support.python_package import FILES, finish, start_python
 from support.small_graphs import bag_of_tokens
 
-pytestmark = [pytest.mark.unsanitized, pytest.mark.filterwarnings("ignore:MediaPipe keeps accents")]
+pytestmark = pytest.mark.unsanitized
 
 CLASSIFIER = FILES / "classifier.tflite"
 COMMANDS = {name: getattr(textlite, name) for name in ["export", "quantize", "train", "compare", "metadata"]}

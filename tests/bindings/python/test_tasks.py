@@ -19,7 +19,7 @@ from support.small_graphs import Op, SmallGraph, Tensor, fed, integers
 from support.task_oracles import best_guesses, close_to, expected_choices, pillow_pixels
 from support.tiny_tasks import encode, litert_outputs
 
-pytestmark = [pytest.mark.unsanitized, pytest.mark.filterwarnings("ignore:MediaPipe keeps accents")]
+pytestmark = pytest.mark.unsanitized
 
 TEXTS = ["the film was good", "Zoë 😀 is not in Paris", "", "a\0b"]
 
