@@ -53,8 +53,9 @@ EncoderSpec any_deberta(const Config& config, Defaults defaults, const PositionL
                                          step::decoder(spec.embeddings.words, "lm_predictions.lm_head.bias")};
   spec.heads.insert(config.flag("legacy", true) ? spec.heads.end() : spec.heads.begin(),
                     {Task::FillMask, newer_language_head});
-  spec.spare_modules.insert(spec.spare_modules.end(),
-                            {"lm_predictions", "mask_predictions", "embeddings.word_embeddings._weight"});
+  spec.spare_modules.insert(
+      spec.spare_modules.end(),
+      {"lm_predictions", "mask_predictions", "encoder.LayerNorm", "embeddings.word_embeddings._weight"});
   return spec;
 }
 

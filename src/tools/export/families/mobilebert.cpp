@@ -30,6 +30,11 @@ EncoderSpec mobilebert_spec(const Config& config) {
     spec.attention.head_size = spec.bottleneck->width / spec.attention.heads;
   }
 
+  // transformers makes these whether or not the config has a use for them.
+  spec.spare_modules.emplace_back("embeddings.embedding_transformation");
+  for (const LayerSpec& layer : spec.layers)
+    spec.spare_modules.push_back(layer.path + ".bottleneck.attention");
+
   const FeedForwardSpec last = spec.feed_forwards[0];
   spec.feed_forwards.assign(read_repeats(config, "num_feedforward_networks", 4), last);
   for (size_t index = 0; index + 1 < spec.feed_forwards.size(); ++index) {
