@@ -142,6 +142,7 @@ ADAPTER_CASES = {
     "resized-table": AdapterCase(CLASSIFY, added_tokens=4),
     "dora": AdapterCase({**CLASSIFY, "use_dora": True}),
     "biases": AdapterCase({**CLASSIFY, "bias": "all", "lora_bias": True}),
+    "head-biases": AdapterCase({**CLASSIFY, "bias": "all"}, family="roberta"),
     "saved-modules": AdapterCase({**CLASSIFY, "modules_to_save": ["pooler", "LayerNorm"]}),
     "fan-in-fan-out": AdapterCase({**CLASSIFY, "fan_in_fan_out": True}),
     "everything": AdapterCase(
@@ -185,6 +186,7 @@ SETFIT_CASES = {
     "gaps": ({"labels": ["a", "b", "c", "d", "e"]}, "gaps"),
     "strings": ({}, "strings"),
     "objects": ({}, "objects"),
+    "no-intercept": ({"head_params": {"solver": "liblinear", "fit_intercept": False}}, "two"),
     "old-ovr": ({}, "three"),
     "liblinear": ({"head_params": {"solver": "liblinear", "class_weight": {0: 2.0, 1: 1.0}}}, "two"),
     "one-vs-rest": ({"multi_target_strategy": "one-vs-rest", "labels": NAMES}, "several"),

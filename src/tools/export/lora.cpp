@@ -199,13 +199,16 @@ void merge_lora_adapter(const LoraAdapter& adapter, WeightStore& weights) {
   constexpr std::string_view kLora = ".lora_";
   std::map<std::string, Weights> modules;
   for (const auto& [saved_name, tensor] : adapter.tensors) {
-    const std::string name = without_part(saved_name, "base_model.model.");
+    std::string name = without_part(saved_name, "base_model.model.");
     if (const size_t start = name.rfind(kLora); start != std::string::npos) {
       const std::string part = name.substr(start + kLora.size());
       modules[name.substr(0, start)][part == "magnitude_vector.weight" ? "magnitude_vector" : part] = tensor;
     } else if (name.find(".original_module.") == std::string::npos) {
       // A head, a trained bias or a resized table, perhaps under the name of PEFT's wrapper.
-      weights.set(without_part(without_part(name, ".base_layer"), ".modules_to_save"), tensor);
+      for (const char* wrapper : {".base_layer", ".modules_to_save.default", ".modules_to_save"}) {
+        name = without_part(name, wrapper);
+      }
+      weights.set(name, tensor);
     }
   }
   const LoraScaling scaling(adapter.config);

@@ -92,7 +92,7 @@ def test_the_graph_cuts_an_input_that_is_too_long(family, tmp_path):
     limit = 158 if family == "roberta" else 160
     feeds = [
         dict(zip(TEXT_INPUTS, [part, np.ones_like(part), np.zeros_like(part)], strict=True))
-        for part in (ids, ids[:, :limit])
+        for part in (ids, np.hstack([ids[:, : limit - 1], ids[:, -1:]]))  # the cut keeps the closing token
     ]
     for whole, cut in [run_tensors(model, feeds), map(LiteRT(model).run, feeds)]:
         np.testing.assert_allclose(whole["probability"], cut["probability"], atol=1e-6)
