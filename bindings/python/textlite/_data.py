@@ -39,7 +39,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     # Their text would be their repr, which no model should learn from. As objects, they are refused if read.
-    is_opaque = isinstance(value, bytes | bytearray) or type(value).__str__ is object.__str__
+    is_opaque = isinstance(value, bytes | bytearray) or str(value) == repr(value)
     return {"type": type(value).__name__} if is_opaque else str(value)
 
 

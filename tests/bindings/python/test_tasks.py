@@ -233,6 +233,16 @@ def test_languages_are_a_list_or_a_string():
         assert [each.label for each in found] == ["de", "nl"]
 
 
+def test_an_annotator():
+    annotator = textlite.Annotator(FILES / "android_annotator_pruned.model")
+    (year,), missing = annotator.annotate(["😀 in 1843", None])
+    assert (year.label, year.text, year.start, missing) == ("year", "1843", 5, [])
+    assert annotator.select("in 1843", 4, 5).text == "1843"
+    with pytest.raises(textlite.InputError, match="outside the text"):
+        annotator.select("in 1843", 0, 99)
+
+
+@pytest.mark.models
 def test_androids_annotator():
     annotator = textlite.Annotator(
         shared("models/android/android15/textclassifier.en.model"), time_zone="UTC"
