@@ -182,7 +182,7 @@ class Model(PickledByContent):
     def answer(
         self, question: Texts, context: Texts, *, always_answer: bool = False
     ) -> Answer | list[Answer]:
-        """The span of the context that best answers the question: empty if none does, unless `always_answer`."""
+        """The context's best span for the question: empty if none answers it, unless `always_answer`."""
         rows = Rows(question, context, ("question", "context"))
 
         def convert(answer: _core.Answer, index: int) -> Answer:
