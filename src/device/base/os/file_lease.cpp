@@ -79,8 +79,11 @@ class LeaseKeeper {
 
  private:
   LeaseKeeper() {
-    pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
-                   [] { instance().renew_in_child(); });
+    const auto in_child = [] {
+      instance().thread_ = 0;
+      instance().mutex_.unlock();
+    };
+    pthread_atfork([] { instance().prepare_to_fork(); }, [] { instance().mutex_.unlock(); }, in_child);
   }
 
   /// Returns a new descriptor, or -1: the file is another user's, is open for writing, or is remote.
@@ -124,16 +127,14 @@ class LeaseKeeper {
     }
   }
 
-  /// A child shares its parent's leases, but has no thread and would not be told.
-  void renew_in_child() {
-    thread_ = 0;
+  /// A child has no thread to be told of a writer. So the parent makes the copies now, and its children share
+  /// them.
+  void prepare_to_fork() {
+    mutex_.lock();
     for (LeasedMapping& mapping : mappings_) {
-      if (mapping.descriptor < 0) continue;
-      const int renewed = take_lease(mapping.descriptor);
-      if (renewed < 0) mapping.replace_with_copy();
-      close(std::exchange(mapping.descriptor, renewed));
+      if (mapping.descriptor >= 0 && mapping.replace_with_copy())
+        close(std::exchange(mapping.descriptor, -1));
     }
-    mutex_.unlock();
   }
 
   std::mutex mutex_;

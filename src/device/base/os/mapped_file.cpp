@@ -15,6 +15,8 @@ namespace {
 /// Up to here a copy takes about a millisecond, and spares the app a descriptor and a thread.
 constexpr size_t kAlwaysCopiedBytes = size_t{2} << 20;
 
+enum class Guarded { No, Yes };
+
 bool has_changed(int descriptor, const struct stat& before) {
   struct stat now {};
   if (fstat(descriptor, &now) != 0 || now.st_size != before.st_size) return true;
@@ -44,19 +46,17 @@ Bytes copy_range(int descriptor, uint64_t offset, size_t length, std::string_vie
 }
 
 Bytes hold_range(int descriptor, const struct stat& status, uint64_t offset, uint64_t length,
-                 std::string_view name) {
+                 std::string_view name, Guarded guarded) {
   if (length == 0) return {};
   const size_t size = in_context(name, [&] { return checked_size(length); });
   Bytes bytes = size > kAlwaysCopiedBytes ? posix::map_pages(descriptor, offset, size) : Bytes();
-  if (!bytes.empty()) bytes = posix::guard_mapping(bytes, descriptor, status);
+  if (!bytes.empty() && guarded == Guarded::Yes) bytes = posix::guard_mapping(bytes, descriptor, status);
   if (bytes.empty()) bytes = copy_range(descriptor, offset, size, name);
   if (has_changed(descriptor, status)) fail_as_changed(name);
   return bytes;
 }
 
-}  // namespace
-
-Bytes map_file(const std::string& path) {
+Bytes hold_file(const std::string& path, Guarded guarded) {
   // O_NONBLOCK: opening a pipe by mistake must not hang.
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) fail(ErrorCode::Io, "cannot open {}: {}; check the path", path, std::strerror(errno));
@@ -67,8 +67,13 @@ Bytes map_file(const std::string& path) {
     fail(ErrorCode::BadInput, "{} is {}; give the path of a file", path,
          S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
   }
-  return hold_range(descriptor, status, 0, status.st_size, path);
+  return hold_range(descriptor, status, 0, status.st_size, path, guarded);
 }
+
+}  // namespace
+
+Bytes map_file(const std::string& path) { return hold_file(path, Guarded::Yes); }
+Bytes map_file_unguarded(const std::string& path) { return hold_file(path, Guarded::No); }
 
 Bytes map_descriptor(int descriptor, uint64_t offset, std::optional<uint64_t> length) {
   const std::string name = fmt::format("descriptor {}", descriptor);
@@ -82,7 +87,7 @@ Bytes map_descriptor(int descriptor, uint64_t offset, std::optional<uint64_t> le
     fail(ErrorCode::BadInput, "{} has {} bytes, too few for {} at offset {}", name, size, length.value_or(0),
          offset);
   }
-  return hold_range(descriptor, status, offset, length.value_or(size - offset), name);
+  return hold_range(descriptor, status, offset, length.value_or(size - offset), name, Guarded::Yes);
 }
 
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }

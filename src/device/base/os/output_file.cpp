@@ -81,9 +81,7 @@ void OutputFile::write(std::string_view text) {
 }
 
 Bytes OutputFile::read_back() const {
-  // Nobody else knows of the draft, so its mapping needs no guard.
-  const Bytes mapped = posix::map_pages(descriptor_, 0, size_);
-  return mapped.empty() ? map_descriptor(descriptor_, 0, size_) : mapped;
+  return map_file_unguarded(draft_is_named_ ? draft_path_ : posix::descriptor_path(descriptor_));
 }
 
 void OutputFile::sync() {
