@@ -123,7 +123,8 @@ void write_named_counts(std::string_view key, const std::vector<NamedCount>& cou
 
 bool is_android_model(const std::string& path) {
   std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored) && looks_like_android_model(map_file(path).view());
+  return std::filesystem::is_regular_file(path, ignored) &&
+         looks_like_android_model(map_file_unguarded(path).view());
 }
 
 AndroidInspection inspect_android_model(const Bytes& file, const std::string& path) {

@@ -21,7 +21,7 @@ class NextHead {
     if (matrix_ == std::size(kOrder)) return {reinterpret_cast<const char*>(this), 0};
     const MatrixView& matrix = head_.*kOrder[matrix_];
     const Prefetch lines{reinterpret_cast<const char*>(matrix.data + matrix.columns + column_),
-                         matrix.row_stride * sizeof(float)};
+                         static_cast<size_t>(matrix.row_stride) * sizeof(float)};
     column_ += kCacheLine / sizeof(float);
     if (column_ >= matrix.columns) column_ = 0, ++matrix_;
     return lines;

@@ -111,7 +111,8 @@ void fetch_blob(HttpClient& client, const RemoteFile& file, const fs::path& path
   const CacheFile part(part_path);
   const auto fetch_intact = [&] {
     fetch_whole(client, file, part, timeout_seconds, reporter);
-    const bool intact = file.etag.size() != kSha256Digits || sha256(map_file(part_path).text()) == file.etag;
+    const bool intact =
+        file.etag.size() != kSha256Digits || sha256(map_file_unguarded(part_path).text()) == file.etag;
     if (!intact) part.clear();
     return intact;
   };
