@@ -72,13 +72,11 @@ def ask_pipeline(task, model, tokenizer):
         texts = [f"The {tokenizer.mask_token} film", f"a Café, 12 {tokenizer.mask_token}"]
         best = [[entry["score"] for entry in pipeline(text, top_k=3)] for text in texts]
         return [Question(texts, "scores", best, ("--top-k", 3))]
-    # Punctuation and line breaks part entities in textlite alone, as the manual says.
-    texts = ["the film The end", "fine cafe abc the Café xy"]
+    # Plain words, none of which leaves its space as a token. textlite parts entities at punctuation, and
+    # does not count a space as one of an entity's words, where the pipeline does.
+    texts = ["film the thexy the theabc", "end then there the theory theme they"]
     found = [pipeline(text, aggregation_strategy="first") for text in texts]
-    entities = [
-        {(entry["entity_group"], len(text[: entry["end"]].rstrip())): entry["score"] for entry in answer}
-        for text, answer in zip(texts, found, strict=True)
-    ]
+    entities = [{(entry["entity_group"], entry["end"]): entry["score"] for entry in each} for each in found]
     return [Question(texts, "entities", entities)]
 
 

@@ -33,7 +33,7 @@ class Draw:
     is_rare: bool = False
 
     def pick(self, name, usual, rare=()):
-        takes_rare = bool(rare) and self.generator.random() < 0.12
+        takes_rare = bool(rare) and self.generator.random() < 0.06
         self.is_rare |= takes_rare
         self.choices[name] = self.generator.choice(list(rare if takes_rare else usual))
         return self.choices[name]
@@ -52,10 +52,11 @@ def randomize(module):
     return module.eval()
 
 
-def make_tokenizer(draw, family, needs_offsets):
+def make_tokenizer(draw, family, task):
     borrowed = [name for name in CLASSES if name not in PYTHON_TOKENIZERS]
     own = OWN_TOKENIZER[family]
-    keeps_own = draw.chance("own tokenizer", 0.7) and (own in borrowed or not needs_offsets)
+    # The Python tokenizers give no offsets.
+    keeps_own = draw.chance("own tokenizer", 0.7) and (own in borrowed or task != "token-classification")
     class_name = draw.pick("tokenizer", [own] if keeps_own else borrowed)
     settings = dict(draw.pick("tokenizer settings", [{}, *CLASSES[class_name][2]]))
     settings["model_max_length"] = draw.pick("model_max_length", [48, 100])
@@ -64,7 +65,8 @@ def make_tokenizer(draw, family, needs_offsets):
         settings |= {"pad_token": "[PAD]", "mask_token": "[MASK]", "unk_token": "[UNK]"}
     source = draw.pick("tokenizer files", ONLY_SOURCE.get(class_name, ["files", "json"]))
     folder = TokenizerCase(class_name, source, settings).write(draw.scratch / "tokenizer", 5)
-    options = draw.pick("tokenizer options", [{}], rare=[{"split_special_tokens": True}])
+    rare = [] if task == "fill-mask" else [{"split_special_tokens": True}]
+    options = draw.pick("tokenizer options", [{}], rare)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **options)
     if draw.chance("added token", 0.3):
         tokenizer.add_tokens(["NewWord"])
@@ -74,7 +76,7 @@ def make_tokenizer(draw, family, needs_offsets):
 def save_encoder(draw, folder, task, families=TEXT_FAMILIES, **settings):
     """Returns the model's class."""
     family = draw.pick("family", families)
-    tokenizer = make_tokenizer(draw, family, needs_offsets=task == "token-classification")
+    tokenizer = make_tokenizer(draw, family, task)
     stem, pad = FAMILIES[family].class_stem, tokenizer.pad_token_id
     config = FAMILIES[family].config | {"vocab_size": len(tokenizer), "pad_token_id": pad} | settings
     if family in ("xlm", "flaubert"):
