@@ -35,8 +35,6 @@ struct EmbeddingSpec {
   int32_t type_count = 0;
   /// Whether the folder layout has `token_type_ids`. Without them, every token has type 0.
   bool takes_types = true;
-  /// Hugging Face does not pass on the types that the family's tokenizer gives to a pair.
-  bool drops_pair_types = false;
 
   std::string projection;
   ProjectionStage projection_stage = ProjectionStage::AfterNorm;

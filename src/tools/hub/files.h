@@ -18,11 +18,10 @@ struct CheckpointSource {
 class CheckpointFiles {
  public:
   virtual ~CheckpointFiles() = default;
+  /// Throws where it cannot tell.
   virtual bool has(const std::string& file) = 0;
   /// Of a file that it has.
   virtual std::string path(const std::string& file) = 0;
-  /// What to do about a file that it lacks.
-  virtual std::string_view advice() const { return "give a model that was saved with save_pretrained"; }
 };
 
 /// Whether `name`, put after any folder, stays inside that folder.
