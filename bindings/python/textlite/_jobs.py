@@ -35,7 +35,7 @@ def export(
     *,
     task: str | None = None,
     base: AnyPath | None = None,
-    labels: AnyPath | list[str] | None = None,
+    labels: AnyPath | None = None,
     revision: str | None = None,
     cache_dir: AnyPath | None = None,
     sequence_length: int | None = None,
@@ -68,7 +68,7 @@ def export(
 
     An `output` that does not end in ".tflite" is a folder in Optimum's layout. `quantize` is "fp16",
     "int8-dynamic" (the choice for a CPU), "int4", "int8", "int8x16" or "auto"; without it, float32.
-    `base` is the model under a LoRA adapter. `labels` names a classifier's outputs: a list, or a file.
+    `base` is the model under a LoRA adapter. `labels` is a file that names a classifier's outputs.
     """
     return _written(_core.run_command("export", with_data(locals()), "output"), output)
 

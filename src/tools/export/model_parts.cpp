@@ -105,7 +105,7 @@ void refuse_stray_files(const Checkpoint& checkpoint, const ModelParts& parts, T
   for (const std::string& name : checkpoint.local_entries()) {
     std::string_view lacking;
     if (name.starts_with("adapter_model.") && !parts.adapter) lacking = kAdapterConfigFile;
-    if (name == "config_setfit.json" && !parts.modules.setfit) lacking = "model_head.pkl";
+    if (name == kSetFitConfigFile && !parts.modules.setfit) lacking = kSetFitHeadFile;
     if (!lacking.empty()) {
       fail(ErrorCode::BadInput, "it has {} but no {}; copy the whole model", name, lacking);
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tools/checkpoint/checkpoint.h"
-#include "tools/checkpoint/setfit_head.h"
+#include "tools/export/setfit.h"
 #include "tools/export/tokens.h"
 
 namespace textlite::exporter {
@@ -12,13 +12,6 @@ struct VectorModule {
 
   ModuleClass type;
   Checkpoint folder;
-};
-
-/// What a SetFit model puts after the embedding.
-struct SetFitClassifier {
-  SetFitHead head;
-  std::vector<std::string> labels;
-  bool normalizes_embedding = false;
 };
 
 /// How a checkpoint turns token vectors into one embedding. The defaults serve one that does not say.
@@ -56,15 +49,8 @@ struct SentenceModules {
 /// Refuses, by name, a module or an option that is not implemented.
 SentenceModules read_sentence_modules(const Checkpoint& checkpoint);
 
-/// Absent if the checkpoint has no SetFit head.
-std::optional<SetFitClassifier> read_setfit_classifier(const Checkpoint& checkpoint);
-
 /// From [B, T, width] to the embedding, [B, its width].
 TensorId build_embedding(const Blocks& blocks, const EncoderSpec& encoder, const SentenceModules& modules,
                          const Tokens& tokens, TensorId states);
-
-/// Adds the output of a SetFit model, as `output_scores` does.
-void output_setfit_scores(const Blocks& blocks, const SetFitClassifier& classifier, const Manifest& manifest,
-                          TensorId embedding);
 
 }  // namespace textlite::exporter

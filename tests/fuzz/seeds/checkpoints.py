@@ -11,13 +11,14 @@ from support.data import FIXTURES
 from support.library_cases import SETFIT_CASES, saved_files, write_adapter
 
 # 96 is both three layers' width and the vocabulary's size, and 160 counts positions.
-NARROWER = {16: 4, 32: 8, 64: 16, 96: 24, 128: 32, 160: 40}
+NARROWER = {16: 4, 32: 8, 64: 16, 96: 24, 128: 32, 160: 40, 320: 80}
+LAYER_LISTS = ["layer", "layers", "attentions", "ffns", "layer_norm1", "layer_norm2"]
 WIDTHS = ["hidden_size", "intermediate_size", "embedding_size", "intra_bottleneck_size", "emb_dim", "dim"]
 
 
 def narrow_shape(name, shape):
     has_vocabulary = name.endswith(("word_embeddings.weight", "tok_embeddings.weight", "predictions.bias"))
-    has_vocabulary |= name == "embeddings.weight"
+    has_vocabulary |= name == "transformer.embeddings.weight"
     kept = 96 if has_vocabulary else 32 if "relative_attention_bias" in name else None
     narrower = NARROWER | {8: 2} if ".stages." in name else NARROWER
     return [size if size == kept else narrower.get(size, size) for size in shape]
@@ -30,7 +31,7 @@ def write_narrow(folder, name, layers=1):
     changes |= {key: layers for key in ["num_hidden_layers", "n_layers"] if key in case.config}
     if case.family == "resnet":
         changes["hidden_sizes"] = [8, 16]
-    spare = [f"{kind}.{number}." for kind in ["layer", "layers"] for number in range(layers, 4)]
+    spare = [f"{kind}.{number}." for kind in LAYER_LISTS for number in range(layers, 4)]
     shapes = {
         weight: narrow_shape(weight, shape)
         for weight, shape in weight_shapes()[name].items()
