@@ -65,7 +65,7 @@ def feed_of(case, form, rows, length):
         ids[place][:count], types[place][:count] = checkpoints.token_row(count)
         mask[place][:count] = 1
     feed = {"input_ids": ids, "attention_mask": mask}
-    if form.one_file or case.takes_types:
+    if form.one_file or case.takes_types or "type_vocab_size" in case.changes:
         feed["token_type_ids"] = types if case.takes_types else np.zeros_like(types)
     return feed
 
