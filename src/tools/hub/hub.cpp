@@ -76,7 +76,8 @@ bool says_absent(const Response& response) {
 
 /// A model in Hugging Face's cache: blobs/ETAG holds the bytes, snapshots/COMMIT/FILE links to them, and
 /// refs/REVISION names the commit. A file is known to be absent only by .no_exist/COMMIT/FILE, or by the
-/// list of all files in trees/COMMIT.json.
+/// list of all files in trees/COMMIT.json. A mirror's bare 404 goes into .textlite/COMMIT/FILE, which other
+/// programs do not read, and which counts only while that same mirror cannot be asked.
 class HubFiles final : public CheckpointFiles {
  public:
   HubFiles(const CheckpointSource& source, Reporter& reporter)
@@ -118,6 +119,7 @@ class HubFiles final : public CheckpointFiles {
   fs::path snapshot() const { return folder_ / "snapshots" / commit_; }
   fs::path reference() const { return folder_ / "refs" / revision_; }
   fs::path absence_of(const std::string& file) const { return folder_ / ".no_exist" / commit_ / file; }
+  fs::path mirror_note_of(const std::string& file) const { return folder_ / ".textlite" / commit_ / file; }
 
   bool has_snapshot() const {
     std::error_code ignored;
@@ -144,6 +146,7 @@ class HubFiles final : public CheckpointFiles {
       commit_ = response.header("x-repo-commit");
       if (has_snapshot()) record_commit();
     } else if (cached && response.header("x-error-code") != "RevisionNotFound") {
+      is_unavailable_ = true;
       reporter_.warn(fmt::format("{} does not tell the latest commit of {} ({}); using the cached files",
                                  settings_.endpoint, model_, response.cause()));
     } else {
@@ -171,11 +174,16 @@ class HubFiles final : public CheckpointFiles {
   /// without the file might be another model.
   const std::optional<RemoteFile>& ask_about(const std::string& file) {
     if (const auto known = answers_.find(file); known != answers_.end()) return known->second;
+    const bool mirror_lacked_it = first_word_in(mirror_note_of(file).string()) == settings_.endpoint;
+    if (mirror_lacked_it && (settings_.offline || is_unavailable_)) return answers_[file];
     if (settings_.offline) fail_as_uncached(file, "HF_HUB_OFFLINE is set");
     const Response response = head_with_retries(commit_, file);
     if (says_absent(response)) {
-      if (confirms_absence(response) && response.header("x-repo-commit") == commit_)
+      if (confirms_absence(response) && response.header("x-repo-commit") == commit_) {
         try_to_record(absence_of(file), "");
+      } else if (!mirror_lacked_it) {
+        try_to_record(mirror_note_of(file), settings_.endpoint);
+      }
       return answers_[file];
     }
     if (has_snapshot() && (response.is_transient() || response.status >= 400)) {
@@ -183,6 +191,7 @@ class HubFiles final : public CheckpointFiles {
                        fmt::format("{} does not serve it ({}); {}", settings_.endpoint, response.cause(),
                                    response.is_transient() ? "check the network" : token_advice()));
     }
+    if (mirror_lacked_it) try_to_record(mirror_note_of(file), "");
     return answers_[file] = describe(file, response);
   }
 
@@ -267,6 +276,8 @@ class HubFiles final : public CheckpointFiles {
   std::string revision_;
   fs::path folder_;
   std::string commit_;
+  /// The hub did not answer the first request, so the cached commit stands in.
+  bool is_unavailable_ = false;
   std::optional<std::set<std::string>> listing_;
   std::map<std::string, std::optional<RemoteFile>> answers_;
 };

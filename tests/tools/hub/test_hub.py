@@ -210,6 +210,20 @@ def test_only_the_hubs_own_word_records_an_absence(export, hub, cache, tmp_path,
     assert recorded_absences(cache) == (set() if is_bare_mirror else missing)
 
 
+def test_a_mirrors_404_counts_only_while_that_mirror_cannot_be_asked(
+    export, sentence_hub, cache, closed_port
+):
+    sentence_hub.is_bare_mirror = True
+    modules = sentence_hub.files.pop("modules.json")
+    export()
+    export(HF_HUB_OFFLINE="1")
+    assert not scan_cache_dir(cache).warnings
+    assert "does not tell whether" in export(status=1, HF_HUB_OFFLINE="1", HF_ENDPOINT=closed_port)
+    sentence_hub.files["modules.json"] = modules
+    export()
+    assert next(cache.glob("*/snapshots/*/modules.json")).read_bytes() == modules
+
+
 def test_a_cached_model_outlives_its_token(export, hub, cache):
     export()
     hub.token = "hf_made_up"
