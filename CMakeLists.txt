@@ -23,6 +23,7 @@ set(android_folders android/runtime)
 set(tool_folders
   tools/io tools/hub tools/checkpoint tools/write tools/verdicts tools/mediapipe tools/evaluate tools/export
   tools/quantize tools/train tools/inspect android/tools tools/jobs cli)
+set(api_folders c_api)
 
 set(folders ${device_folders})
 textlite_provide_dependencies()
@@ -45,7 +46,7 @@ if(SKBUILD)  # pip wants nothing else
   return()
 endif()
 
-add_subdirectory(src/c_api)
+add_subdirectory(src/${api_folders})
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)
 endif()
