@@ -2,6 +2,7 @@
 
 #include <tflite_model_generated.h>
 
+#include "device/base/sizes.h"
 #include "device/graph/op_table.h"
 #include "device/tflite/model_path.h"
 #include "device/tflite/options_reader.h"
@@ -14,7 +15,7 @@ namespace {
 
 constexpr uint32_t kTfliteFormatVersion = 3;
 
-constexpr uint64_t kMaxModelBytes = uint64_t{16} << 30;
+constexpr uint64_t kMaxModelBytes = std::min(uint64_t{16} << 30, kMaxObjectBytes);
 /// Of tensors, and of operators, in all graphs together. An encoder of 24 layers has under 5,000.
 constexpr size_t kMaxGraphParts = 100'000;
 /// Of graphs, signatures and metadata entries, and of the inputs or outputs of one graph or signature.
