@@ -1,10 +1,13 @@
 #include "android/tools/quantization.h"
 
+#include <unordered_map>
+
 #include "android/runtime/annotator/annotator.h"
 #include "android/runtime/annotator/classifier.h"
 #include "android/runtime/language/identifier.h"
 #include "android/tools/rewrite.h"
 #include "device/base/error.h"
+#include "tools/quantize/quantization_check.h"
 
 namespace textlite::android {
 namespace {
@@ -59,9 +62,10 @@ class AndroidRewrite {
     if (types.embeddings) warn_of_other_types(rewritten.network(), *types.embeddings);
 
     LangIdModel::Scratch scratch;
-    for_each_text(common_.data, "Comparing", [&](const std::string& text) {
+    for_each_row(common_.data, "Comparing", [&](const io::Row& row) {
       ++result.agreement.texts;
-      result.agreement.same_texts += original.identify(text, scratch) == rewritten.identify(text, scratch);
+      result.agreement.same_texts +=
+          original.identify(row.text, scratch) == rewritten.identify(row.text, scratch);
     });
     return result;
   }
@@ -72,7 +76,9 @@ class AndroidRewrite {
     if (original.table() == nullptr)
       fail(ErrorCode::BadInput, "{}: it has only rules, and no table to shrink", path_);
     in_context(path_, [&] { check_rules(file); });
-    if (changes.prune > 0) changes.bucket_uses = count_bucket_uses(original);
+    std::vector<io::Row> held_out;
+    for_each_row(common_.data, "Reading", [&](const io::Row& row) { held_out.push_back(row); });
+    if (changes.prune > 0) changes.bucket_uses = count_bucket_uses(original, held_out);
     RewrittenAndroidFile result{
         in_context(path_, [&] { return rewrite_annotator(file, *original.table(), changes); })};
     const Annotator rewritten(result.file, UseRules::No);
@@ -83,7 +89,7 @@ class AndroidRewrite {
         {"bits", std::to_string(after.bits), "bits", fmt::format("{} -> {}", before.bits, after.bits)},
         {"table_rows", std::to_string(after.rows), "table rows",
          fmt::format("{} -> {}", before.rows, after.rows)}};
-    result.agreement = compare_networks(original, rewritten);
+    result.agreement = compare_networks(original, rewritten, held_out);
     return result;
   }
 
@@ -127,41 +133,53 @@ class AndroidRewrite {
     }
   }
 
-  void for_each_text(const std::string& path, std::string_view step,
-                     FunctionRef<void(const std::string&)> receive) const {
+  void for_each_row(const std::string& path, std::string_view step,
+                    FunctionRef<void(const io::Row&)> receive) const {
     if (path.empty()) return;
     io::Reader reader(path, {}, common_.columns);
     uint64_t count = 0;
     for (io::Row row; reader.next(row);) {
       if (row.text.empty()) continue;
-      in_context(row.place, [&] { receive(row.text); });
+      in_context(row.place, [&] { receive(row); });
       reporter_.progress(step, ++count, 0);
     }
     if (count == 0) fail(ErrorCode::BadInput, "{} has no text; give a file with one text a line", path);
     reporter_.progress(step, count, count);
   }
 
-  std::vector<uint64_t> count_bucket_uses(const Annotator& annotator) const {
+  /// Texts that the check has too are dealt out in turn, so that it measures on none that shaped the pruning.
+  std::vector<uint64_t> count_bucket_uses(const Annotator& annotator, std::vector<io::Row>& held_out) const {
+    std::unordered_map<std::string, std::optional<bool>> calibrates;
+    for (const io::Row& row : held_out) calibrates.try_emplace(row.text);
+    size_t shared_texts = 0;
+
     const SpanFeatures& features = annotator.classifier()->network().features();
     std::vector<uint64_t> uses(annotator.table()->buckets());
     for (const int32_t padding : features.buckets_of("")) uses[padding] = UINT32_MAX;  // every text has it
-    for_each_text(common_.calibration_dataset, "Counting n-grams", [&](const std::string& utf8) {
-      const Text text(utf8);
+    for_each_row(common_.calibration_dataset, "Counting n-grams", [&](const io::Row& row) {
+      if (const auto shared = calibrates.find(row.text); shared != calibrates.end()) {
+        if (!shared->second) shared->second = shared_texts++ % 2 == 1;
+        if (shared->second == false) return;
+      }
+      const Text text(row.text);
       for (const Span token : features.tokenizer().tokenize(text)) {
         for (const int32_t bucket : features.buckets_of(text.utf8(token))) ++uses[bucket];
       }
     });
+    std::erase_if(held_out, [&](const io::Row& row) { return calibrates[row.text] == true; });
     return uses;
   }
 
   /// Rules do not change, and would only hide what the networks lose.
-  AndroidAgreement compare_networks(const Annotator& original, const Annotator& rewritten) const {
+  AndroidAgreement compare_networks(const Annotator& original, const Annotator& rewritten,
+                                    const std::vector<io::Row>& rows) const {
     AnnotatorSession before(original);
     AnnotatorSession after(rewritten);
     AndroidAgreement agreement;
-    for_each_text(common_.data, "Comparing", [&](const std::string& text) {
-      const std::vector<AnnotatedSpan> expected = before.annotate(text);
-      const std::vector<AnnotatedSpan> found = after.annotate(text);
+    for (const io::Row& row : rows) {
+      const std::vector<AnnotatedSpan> expected =
+          in_context(row.place, [&] { return before.annotate(row.text); });
+      const std::vector<AnnotatedSpan> found = after.annotate(row.text);
       const size_t kept = std::ranges::count_if(found, [&](const AnnotatedSpan& entity) {
         const auto match = std::ranges::lower_bound(expected, entity.span.start, {},
                                                     [](const AnnotatedSpan& one) { return one.span.start; });
@@ -172,7 +190,8 @@ class AndroidRewrite {
       agreement.entities += expected.size();
       agreement.kept_entities += kept;
       agreement.new_entities += found.size() - kept;
-    });
+      reporter_.progress("Comparing", agreement.texts, rows.size());
+    }
     return agreement;
   }
 
@@ -213,11 +232,12 @@ ShrunkModel quantize_android_model(const Bytes& file, const std::string& path,
   } else {
     add_agreement_findings(result.agreement, common.data, is_annotator, result.findings);
     const double drop = result.agreement.drop();
-    if (common.max_drop && drop > *common.max_drop) {
-      fail(ErrorCode::CheckFailed,
-           "{:.2f}% of the texts get another answer, over --max-drop {}, so nothing was written; keep more "
-           "bits or rows",
-           drop, *common.max_drop);
+    if (const double limit = common.max_drop.value_or(quantize::kUsualDisagreement); drop > limit) {
+      fail(
+          ErrorCode::CheckFailed,
+          "{:.2f}% of the texts get another answer, over the limit of {}%, so nothing was written; keep more "
+          "bits or rows, or accept it with --max-drop",
+          drop, limit);
     }
   }
   return {result.file, std::move(result.findings)};

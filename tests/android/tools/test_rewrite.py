@@ -99,6 +99,24 @@ def test_pruning_keeps_the_rows_that_the_users_text_needs(tmp_path):
     assert score("--prune", 0.9) != score("--bits", 8)
 
 
+def test_agreement_is_measured_on_texts_that_did_not_shape_the_pruning(tmp_path):
+    original = android.save_annotator(tmp_path / "original", android.annotator_root(embedding_weight=3))
+
+    def prune(calibration, data):
+        for name, words in [("calibration", calibration), ("data", data)]:
+            (tmp_path / f"{name}.txt").write_text("\n".join(words * 1000))
+        flags = ["--calibration-dataset", tmp_path / "calibration.txt", "--data", tmp_path / "data.txt"]
+        (report,) = json_lines(
+            "quantize", original, tmp_path / "out", "--prune", 0.9, "--max-drop", 100, *flags
+        )
+        return report["agreement"]["rows"], (tmp_path / "out").read_bytes()
+
+    apart = prune(["Zuse"], ["Ada", "Hopper"])
+    assert apart[0] == 2000
+    assert prune(["Ada", "Zuse", "Hopper"], ["Ada", "Zuse", "Hopper"]) == apart
+    assert prune(["Ada", "Zuse", "Hopper"], ["Babbage"])[1] != apart[1]
+
+
 def test_an_annotator_keeps_all_else(tmp_path):
     root = android.with_patterns(
         android.annotator_root(), ("x", "(a)", {3: 0.5, 8: [{0: False, 2: "data"}, {}]})
@@ -122,6 +140,8 @@ def test_an_annotator_keeps_all_else(tmp_path):
     newer = android.save_annotator(tmp_path / "newer", {**root, 8: {1: 4, 9: "new"}})
     textlite("annotate", newer, "text")
     assert "field 9" in error_of("quantize", newer, out, "--bits", 4)
+    between = android.save_annotator(tmp_path / "between", {**root, 24: {0: "of no known type"}})
+    assert "field 24" in error_of("quantize", between, out, "--bits", 4)
 
 
 def test_agreement_is_measured_and_can_refuse(tmp_path):
@@ -131,8 +151,9 @@ def test_agreement_is_measured_and_can_refuse(tmp_path):
     data, out = tmp_path / "texts.txt", tmp_path / "out"
     data.write_text("\n".join(texts))
     assert "--max-drop" in error_of("quantize", original, out, "--bits", 2, "--data", data, "--max-drop", 1)
+    assert "limit of 10%" in error_of("quantize", original, out, "--bits", 1, "--data", data)
     assert not out.exists()
-    (report,) = json_lines("quantize", original, out, "--bits", 2, "--data", data)
+    (report,) = json_lines("quantize", original, out, "--bits", 2, "--data", data, "--max-drop", 100)
     before, after = (
         [{(e["start"], e["end"]) for e in line["entities"]} for line in json_lines("annotate", model, *texts)]
         for model in (original, out)
@@ -146,6 +167,7 @@ def test_agreement_is_measured_and_can_refuse(tmp_path):
     }
 
 
+@pytest.mark.models
 def test_androids_files_lose_nothing_to_a_type_that_holds_them(tmp_path):
     folder, out = shared("models/android/android15"), tmp_path / "out"
     texts = ["Guten Morgen", "Call (800) 123-456 at 350 Third Street, Cambridge on March 3, 2021"]
