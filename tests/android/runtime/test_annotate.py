@@ -1,6 +1,7 @@
 import json
 from datetime import datetime
 
+import flatbuffers
 import numpy as np
 import pytest
 from support import android
@@ -93,10 +94,88 @@ def test_dates_are_read_with_the_words_of_their_locale(made):
         ["2019-06-09T07:00:00+00:00", "2019-06-08T19:00:00+00:00"],
         ["2019-06-09T00:00:00+00:00"],
     ]
+    # Summer time began in Paris that night.
+    zone = ["--time-zone", "europe/paris", "--reference-time", "2021-03-27 23:30"]
+    assert times_of(model, "at 3 pm", "3 March", *zone) == [
+        ["2021-03-28T15:00:00+02:00"],
+        ["2021-03-03T00:00:00+01:00"],
+    ]
     assert found(model, "3 March", "--locales", "de") == []
     assert found(model, "3 March, 99999999999 March", "--locales", "de, EN_gb") == [("date", "3 March")]
 
 
+def test_relative_dates_count_from_the_reference_time(made):
+    words = {41: r"\d+", 19: "tomorrow", 22: "from now", 23: "days", 37: "hours", 73: "noon"}
+    patterns = {"(tomorrow) (noon)": [1, 10, 14], r"(\d+) (days|hours) (from now)": [1, 9, 11, 10]}
+    dates = {
+        0: ["en-*"],
+        1: [{0: [{0: text, 1: np.int32(parts)} for text, parts in patterns.items()], 1: np.int32([0])}],
+        2: [{0: meaning, 1: text, 2: np.int32([0])} for meaning, text in words.items()],
+    }
+    assert times_of(
+        made({11: dates}), "tomorrow noon", "14 days from now", "11 hours from now", *REFERENCE
+    ) == [
+        ["2019-06-09T12:00:00+00:00"],
+        ["2019-06-22T13:20:00+00:00"],
+        ["2019-06-09T00:20:00+00:00"],
+    ]
+
+
+@pytest.mark.parametrize(("tokenization", "selected"), [(1, "ada.b/c"), (2, "ada.b"), (3, "ada.b/c")])
+def test_tokens_follow_roles_or_word_boundaries(made, tokenization, selected):
+    model = made(with_features({25: tokenization, 22: [{0: 0, 1: 128}], 26: True})(android.annotator_root()))
+    assert found(model, "see ada.b/c now", "--select", "5:6") == [("other", selected)]
+
+
+def test_inspect_shows_a_made_annotator(made):
+    root = android.with_patterns({**android.annotator_root(), 0: "en", 1: 7}, ("x", "(a)"), ("x", "(b)"))
+    model = made(with_mask(150, 199)(root))
+    (facts,) = json_lines("inspect", model)
+    assert (facts["locales"], facts["version"], facts["buckets"], facts["pruned_buckets"]) == (
+        "en",
+        7,
+        256,
+        106,
+    )
+    assert (facts["collections"], facts["rules"]) == (["other", "name"], {"x": 2})
+    assert facts["matrices"][0] == {
+        "name": "embedding",
+        "rows": 200,
+        "columns": 12,
+        "type": "uint8",
+        "bytes": 200 * 16,
+    }
+    parts = facts["bytes_by_part"]
+    assert (parts["embedding"], parts["selection network"]) == (len(root[7]), len(root[5]))
+    assert sum(parts.values()) == facts["bytes"] == model.stat().st_size
+    assert "selection network" in textlite("inspect", model).stdout
+
+
+def test_no_rules_runs_the_networks_of_a_file_with_a_grammar(made):
+    model = made({**android.annotator_root(), 33: {0: "rules"}})
+    assert "date grammar is not implemented" in error_of("annotate", model, "text")
+    assert found(model, "meet Ada", "--no-rules") == [("name", "Ada")]
+    assert json_lines("inspect", model)[0]["unimplemented"] == ["date grammar"]
+
+
+def test_a_list_that_repeats_one_long_text_is_refused(tmp_path):
+    builder = flatbuffers.Builder()
+    label = builder.CreateString("x" * 10_000)
+    builder.StartVector(4, 1000, 4)
+    for _ in range(1000):
+        builder.PrependUOffsetTRelative(label)
+    part = builder.EndVector()
+    for field in (0, 15):  # the hidden labels, in the root
+        builder.StartObject(field + 1)
+        builder.PrependUOffsetTRelativeSlot(field, part, 0)
+        part = builder.EndObject()
+    builder.Finish(part, b"TC2 ")
+    assert "repeat far beyond its size" in error_of(
+        "annotate", android.save(tmp_path / "m", builder.Output()), ""
+    )
+
+
+@pytest.mark.models
 def test_the_command_gives_the_originals_answers(english):
     lines = shared("models/android/annotator_expected.tsv").read_text().split("\n")
     rows = [
@@ -112,6 +191,7 @@ def test_the_command_gives_the_originals_answers(english):
         assert [[str(e["start"]), str(e["end"]), e["label"]] for e in answer["entities"]] == expected
 
 
+@pytest.mark.models
 def test_dates_follow_the_locale_zone_and_reference_time(english):
     zone = ["--time-zone", "europe/paris", "--reference-time", "2021-03-27 23:30"]
     assert times_of(english, "tomorrow at 3pm", "on 04/05/2021", *zone, "--locales", "en-US") == [
@@ -125,6 +205,7 @@ def test_dates_follow_the_locale_zone_and_reference_time(english):
     ]
 
 
+@pytest.mark.models
 def test_inspect_shows_the_table_the_rules_and_where_the_bytes_go(english):
     (facts,) = json_lines("inspect", english)
     assert facts["matrices"][0] == {
@@ -153,7 +234,7 @@ def test_inspect_shows_the_table_the_rules_and_where_the_bytes_go(english):
         (["--locales", "english!"], 1, "not a locale"),
         (["--reference-time", "2021-02-30"], 2, "not a time"),
         (["--reference-time", "9" * 18], 1, "out of range"),
-        (["--input", "-"], 2, "either"),
+        (["--input", "-"], 2, "give one of"),
     ],
 )
 def test_bad_flags_are_named(made, flags, status, message):
@@ -185,6 +266,7 @@ def with_mask(kept, shared_row):
         (lambda root: {**root, 5: root[5][:200]}, "selection network"),
         (with_features({9: True}), "selection mask feature is not implemented"),
         (with_features({29: ["ab"]}), "allowed character n-grams is not implemented"),
+        (with_features({23: float("nan")}), "is nan"),
         (with_features({25: 4}), "tokenization type 4"),
         (lambda root: {**root, 28: {}}, "grammar is not implemented"),
         (lambda root: {**root, 21: {0: True}}, "duration annotator is not implemented"),
@@ -202,6 +284,7 @@ def test_bad_models_are_refused_at_load(made, damage, message):
     assert message in error and "made.model" in error
 
 
+@pytest.mark.models
 def test_androids_own_bad_and_unimplemented_files_are_refused():
     folder = shared("models/android")
     assert "embedding table" in error_of("annotate", folder / "android10/wrong_embeddings.fb", "text")
@@ -226,6 +309,7 @@ def test_a_slow_rule_is_abandoned_and_the_rest_go_on(made, pattern, text):
     assert process.stderr.count("time limit") == 1 and "text 1: a rule for 'slow'" in process.stderr
 
 
+@pytest.mark.models
 def test_a_long_text_loses_nothing_to_the_time_limit(english):
     sentence = "Please write to ada@example.org about the 15% that is due on March 3, 2021. "
     process = textlite("annotate", english, sentence * 300, "--json")

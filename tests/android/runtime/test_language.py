@@ -24,6 +24,43 @@ def test_a_made_model_agrees_with_numpy(tmp_path, network):
         assert labels_of(model, text) == pytest.approx(reference_probabilities(network, text), rel=0.01)
 
 
+def test_the_file_says_whether_to_lower_the_case(tmp_path, network):
+    root = android.language_root(network, reliability_thresh="0", lang_id_lowercase_input="true")
+    model = android.save_language(tmp_path / "m", root)
+    assert labels_of(model, "ÉTÉ Москва") == pytest.approx(
+        reference_probabilities(network, "été москва"), rel=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("detector", "rows"),
+    [("approx-unicode-script-detector", [25, 8, 8, 14]), ("tiny-script-detector", [1, 6, 6, 5])],
+)
+def test_scripts_choose_their_rows(tmp_path, detector, rows):
+    """The first detector has ICU's numbers for Latin, Cyrillic and Greek."""
+    table = np.random.default_rng(2).normal(size=(172, 4))
+    network = android.language_network([table], widths=(3,))
+    features = f"continuous-bag-of-relevant-scripts(script_detector_name={detector})"
+    root = android.language_root(network, reliability_thresh="0", language_identifier_features=features)
+    weights, bias = (matrix[3] for matrix in network[1][0].values())
+    odds = np.exp(table[rows].mean(0) @ weights + bias[:, 0])
+    expected = dict(zip(["aa", "bb", "cc"], odds / odds.sum(), strict=True))
+    assert labels_of(android.save_language(tmp_path / "m", root), "a да λ") == pytest.approx(
+        expected, rel=0.01
+    )
+
+
+def test_inspect_shows_a_made_model(tmp_path, network):
+    model = android.save_language(tmp_path / "m", android.language_root(network, model_version="3"))
+    (facts,) = json_lines("inspect", model)
+    assert (facts["version"], facts["languages"]) == (3, ["aa", "bb", "cc"])
+    shapes = [(matrix["rows"], matrix["columns"]) for matrix in facts["matrices"]]
+    assert shapes == [(31, 10), (64, 10), (50, 10), (30, 12), (12, 1), (12, 9), (9, 1), (9, 3), (3, 1)]
+    assert facts["bytes_by_part"]["embeddings"] == (31 + 64 + 50) * 10 * 4
+    assert sum(facts["bytes_by_part"].values()) == facts["bytes"] == model.stat().st_size
+    assert "embedding of 2-grams" in textlite("inspect", model).stdout
+
+
 def test_thresholds_come_from_the_file(tmp_path, network):
     expected = reference_probabilities(network, "hello")
     best = max(expected, key=expected.get)
@@ -49,6 +86,7 @@ def test_languages_share_out_the_probability(tmp_path, network):
     assert "zz" in error_of("langid", "--model", model, "hello", "--languages", "aa,zz")
 
 
+@pytest.mark.models
 def test_the_command_gives_the_originals_answers():
     lines = shared("models/android/lang_id_expected.tsv").read_text().split("\n")
     rows = [line.split("\t") for line in lines if line.startswith("android15") and "\\" not in line]
@@ -61,6 +99,7 @@ def test_the_command_gives_the_originals_answers():
         assert scores[row[4]] == pytest.approx(float(row[5]), rel=1e-5)
 
 
+@pytest.mark.models
 def test_inspect_shows_the_matrices_and_where_the_bytes_go():
     model = shared("models/android/android15/lang_id.model")
     (facts,) = json_lines("inspect", model)
