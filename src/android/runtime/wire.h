@@ -63,8 +63,7 @@ struct StoredField {
   /// `field` is one of the generated VT_ constants, and `table` a generated table of this `type`.
   StoredField(const void* table, const flatbuffers::TypeTable& type, flatbuffers::voffset_t field);
 
-  /// The bytes below it, without the tables' own bookkeeping. Throws past `limit`, and for a score that is
-  /// not finite.
+  /// The bytes below it, without the tables' bookkeeping. Throws past `limit`, and for infinity and NaN.
   uint64_t content_bytes(uint64_t limit = UINT64_MAX) const;
 
   std::string_view name;

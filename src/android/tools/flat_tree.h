@@ -10,8 +10,7 @@
 namespace textlite::android {
 
 /// A verified table and all below it, copied so that it can be changed and written again. Unlike flatc's
-/// object API, it keeps empty vectors and fields that hold their defaults, and notices fields that it would
-/// lose.
+/// object API, it keeps empty vectors and default values, and notices fields that it would lose.
 class FlatTree {
  public:
   /// One of the generated VT_ constants.

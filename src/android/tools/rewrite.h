@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "android/runtime/annotator/bucket_table.h"
+#include "android/runtime/annotator/span_network.h"
 #include "device/base/bytes.h"
 #include "device/ngrams/matrix.h"
 

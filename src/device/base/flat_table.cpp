@@ -1,7 +1,5 @@
 #include "device/base/flat_table.h"
 
-#include <cmath>
-
 #include "device/base/error.h"
 
 namespace textlite {
@@ -51,15 +49,6 @@ std::span<const uint8_t> FlatTable::vector_at(size_t position, size_t width) con
   return bytes_at(position + 4, uint64_t{number_at<uint32_t>(position)} * width);
 }
 
-std::vector<size_t> FlatTable::element_positions(int field) const {
-  const std::span<const uint8_t> offsets = vector_bytes(field, 4);
-  std::vector<size_t> positions;
-  for (size_t byte = 0; byte < offsets.size(); byte += 4) {
-    positions.push_back(follow(offsets.data() - buffer_.data() + byte));
-  }
-  return positions;
-}
-
 std::span<const uint8_t> FlatTable::number_bytes(int field, size_t width) const {
   return bytes_at(position_of(field), width);
 }
@@ -68,29 +57,13 @@ std::span<const uint8_t> FlatTable::vector_bytes(int field, size_t width) const 
   return has(field) ? vector_at(follow(position_of(field)), width) : std::span<const uint8_t>();
 }
 
-float FlatTable::real(int field, float fallback) const {
-  const float value = number(field, fallback);
-  if (!std::isfinite(value))
-    fail(ErrorCode::Damaged, "a score or threshold is {}; get the file again", value);
-  return value;
-}
-
-std::string_view FlatTable::text(int field) const { return as_text(vector_bytes(field)); }
-
-std::vector<std::string_view> FlatTable::texts(int field) const {
-  std::vector<std::string_view> texts;
-  for (const size_t position : element_positions(field)) texts.push_back(as_text(vector_at(position, 1)));
-  return texts;
+std::string_view FlatTable::text(int field) const {
+  const std::span<const uint8_t> bytes = vector_bytes(field);
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 FlatTable FlatTable::table(int field) const {
   return has(field) ? FlatTable(buffer_, follow(position_of(field))) : FlatTable();
-}
-
-std::vector<FlatTable> FlatTable::tables(int field) const {
-  std::vector<FlatTable> tables;
-  for (const size_t position : element_positions(field)) tables.push_back({buffer_, position});
-  return tables;
 }
 
 }  // namespace textlite

@@ -18,7 +18,6 @@ class FlatTable {
   FlatTable(std::span<const uint8_t> buffer, size_t start);
   static FlatTable root_of(std::span<const uint8_t> buffer);
 
-  explicit operator bool() const { return !buffer_.empty(); }
   /// One more than the highest field number that the table may have.
   int field_count() const { return field_count_; }
   bool has(int field) const { return position_of(field) != 0; }
@@ -30,8 +29,6 @@ class FlatTable {
   }
   int32_t integer(int field, int32_t fallback = 0) const { return number(field, fallback); }
   bool flag(int field, bool fallback = false) const { return number<uint8_t>(field, fallback) != 0; }
-  /// Throws for infinity and NaN.
-  float real(int field, float fallback = 0) const;
 
   template <typename T>
   std::vector<T> numbers(int field) const {
@@ -41,9 +38,7 @@ class FlatTable {
     return values;
   }
   std::string_view text(int field) const;
-  std::vector<std::string_view> texts(int field) const;
   FlatTable table(int field) const;
-  std::vector<FlatTable> tables(int field) const;
 
   /// The bytes of a number that is present, and of a vector's elements.
   std::span<const uint8_t> number_bytes(int field, size_t width) const;
@@ -55,7 +50,6 @@ class FlatTable {
   T number_at(size_t position) const;
   size_t follow(size_t position) const;
   std::span<const uint8_t> vector_at(size_t position, size_t width) const;
-  std::vector<size_t> element_positions(int field) const;
   /// 0 for an absent field.
   size_t position_of(int field) const;
 
@@ -64,14 +58,5 @@ class FlatTable {
   size_t directory_ = 0;
   int field_count_ = 0;
 };
-
-inline std::string_view as_text(std::span<const uint8_t> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-/// Whether a FlatBuffer has this identifier of four letters.
-inline bool has_identifier(std::span<const uint8_t> buffer, std::string_view identifier) {
-  return buffer.size() >= 8 && as_text(buffer.subspan(4, 4)) == identifier;
-}
 
 }  // namespace textlite

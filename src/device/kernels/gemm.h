@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 
 #include "device/base/thread_pool.h"
 #include "device/kernels/kernel_table.h"
 
-// GEMM, the general matrix product, over the microkernels; and how work is cut into tiles and threads'
-// shares.
+// GEMM, the general matrix product, and how its work is cut into tiles and shared between threads.
 
 namespace textlite::kernels {
 
@@ -65,6 +65,18 @@ void share_rows(ThreadPool& threads, int64_t rows, int64_t width, Body body) {
     const int64_t first = part_start(rows, parts, part);
     body(first, part_start(rows, parts, part + 1) - first, thread);
   });
+}
+
+/// to[item][row] = from[row][item]
+template <typename Item>
+void transpose_items(const void* from, ptrdiff_t from_stride, int rows, int items, void* to,
+                     size_t to_stride) {
+  for (int item = 0; item < items; ++item) {
+    for (int row = 0; row < rows; ++row) {
+      std::memcpy(static_cast<char*>(to) + item * to_stride + row * sizeof(Item),
+                  static_cast<const char*>(from) + row * from_stride + item * sizeof(Item), sizeof(Item));
+    }
+  }
 }
 
 /// Copies `count` of the matrix's columns, from `first`, into rows `stride` floats apart. The rest of each

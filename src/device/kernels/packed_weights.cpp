@@ -7,23 +7,12 @@
 #include <numeric>
 
 #include "device/base/half.h"
+#include "device/base/sizes.h"
 #include "device/kernels/elementwise.h"
 #include "device/kernels/gemm.h"
 
 namespace textlite::kernels {
 namespace {
-
-/// to[item][row] = from[row][item]
-template <typename Item>
-void transpose_items(const void* from, ptrdiff_t from_stride, int rows, int items, void* to,
-                     size_t to_stride) {
-  for (int item = 0; item < items; ++item) {
-    for (int row = 0; row < rows; ++row) {
-      std::memcpy(static_cast<char*>(to) + item * to_stride + row * sizeof(Item),
-                  static_cast<const char*>(from) + row * from_stride + item * sizeof(Item), sizeof(Item));
-    }
-  }
-}
 
 /// A prefetch is dropped where a mapped file's page was never touched.
 void touch_pages(std::span<const uint8_t> bytes) {
@@ -97,7 +86,8 @@ PackedWeights::PackedWeights(WeightSource source, std::shared_ptr<WeightArena> a
     layout_.sums = row_of_floats;
     layout_.scales = layout_.sums + row_of_floats;
     layout_.blocks = layout_.scales + row_of_floats;
-    layout_.weights = round_up(layout_.blocks + sizeof(uint16_t) * blocks() * panel_columns_, kCacheLine);
+    layout_.weights = checked_size(
+        round_up(layout_.blocks + int64_t{sizeof(uint16_t)} * blocks() * panel_columns_, kCacheLine));
   }
   layout_.size = layout_.weights + byte_size(source_.type, int64_t{padded_depth()} * panel_columns_);
   offset_ = arena_->reserve(uint64_t{layout_.size} * panels());
@@ -111,10 +101,10 @@ int32_t PackedWeights::columns_in(int32_t panel) const {
   return std::min(panel_columns_, columns() - panel * panel_columns_);
 }
 
-size_t PackedWeights::work_bytes() const {
+uint64_t PackedWeights::work_bytes() const {
   if (source_.type == DType::Float16) return sizeof(float) * kFloatDepthBlock * panel_columns_;
-  if (!source_.tap_factors.empty()) return sizeof(float) * depth() * panel_columns_;
-  return is_integer() ? size_t{2} * padded_depth() * panel_columns_ : 0;
+  if (!source_.tap_factors.empty()) return uint64_t{sizeof(float)} * depth() * panel_columns_;
+  return is_integer() ? uint64_t{2} * padded_depth() * panel_columns_ : 0;
 }
 
 void PackedWeights::pack(ThreadPool& threads, uint8_t* scratch, size_t scratch_stride) const {

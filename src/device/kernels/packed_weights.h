@@ -84,7 +84,7 @@ class PackedWeights {
   void multiply(const GemmRows& rows, const Panel& panel, const TileEpilogue& output, uint8_t* scratch) const;
 
   /// What each of these needs, on a 64-byte boundary.
-  size_t scratch_bytes() const { return work_bytes() + layout_.size; }
+  uint64_t scratch_bytes() const { return work_bytes() + layout_.size; }
 
  private:
   /// Float panels are multiplied in pieces of this depth, so that two fit in the second-level cache.
@@ -103,7 +103,7 @@ class PackedWeights {
 
   int32_t padded_depth() const;
   int32_t blocks() const { return source_.block_size ? depth() / source_.block_size : 0; }
-  size_t work_bytes() const;
+  uint64_t work_bytes() const;
 
   void pack_panel(int32_t index, uint8_t* panel, uint8_t* work) const;
   const uint8_t* sum_taps(int32_t index, float* work) const;

@@ -36,8 +36,7 @@ class Call {
   virtual void* scratch(uint64_t bytes) = 0;
   virtual ThreadPool& threads() = 0;
 
-  /// For the steps of a packed encoder: its texts, and an operand that was computed for each input on its
-  /// own.
+  /// For the steps of a packed encoder: its texts, and an operand that each input computed on its own.
   virtual std::span<const PackedSequence> sequences() const = 0;
   virtual const TensorView& input_of(const PackedSequence& sequence, int index) const = 0;
 

@@ -26,8 +26,7 @@ enum class NodeKind {
   NGramEmbedding,
 };
 
-/// A relative position term of attention's scores: each query, or each key, times a vector for its distance
-/// to the other.
+/// A relative position term of attention's scores: each query, or key, times a vector for the distance.
 struct RelativeTerm {
   bool of_keys = false;
   float factor = 1;

@@ -68,7 +68,4 @@ struct Schedule {
   FusionCounts fusions;
 };
 
-/// Fills in `slots` and `slot_count`.
-void plan_memory(Schedule& schedule);
-
 }  // namespace textlite

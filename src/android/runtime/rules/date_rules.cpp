@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "android/runtime/rules/percentages.h"
 #include "device/base/error.h"
 
 namespace textlite::android {
@@ -83,20 +82,145 @@ class DateReading {
       : words_(words), locale_(locale), matchers_(matchers) {}
 
   /// False for a part that the locale's words do not explain.
-  bool add(DatePart part, const Text& text);
+  bool add(DatePart part, const Text& text) {
+    switch (part) {
+      case DatePart::Year:
+        fields_.year = digits(text);
+        if (fields_.year && *fields_.year < 100) *fields_.year += *fields_.year < 50 ? 2000 : 1900;
+        return fields_.year.has_value();
+      case DatePart::Month:
+        fields_.month = digits(text);
+        if (fields_.month) return true;
+        fields_.month = position_among(text, meaning::kJanuary, meaning::kDecember).value_or(-1) + 1;
+        return fields_.month > 0;
+      case DatePart::Day:
+        return (fields_.day = digits(text)).has_value();
+      case DatePart::Hour:
+        return (fields_.hour = digits(text)).has_value();
+      case DatePart::Minute:
+        return (fields_.minute = number(text)).has_value();
+      case DatePart::Second:
+        return (fields_.second = digits(text)).has_value();
+      case DatePart::HalfOfDay:
+        fields_.is_afternoon = !says(text, meaning::kMorning);
+        return fields_.is_afternoon == false || says(text, meaning::kAfternoon);
+      case DatePart::Distance: {
+        const std::optional<int32_t> distance = number(text);
+        distance_ = distance.value_or(0);
+        return distance.has_value();
+      }
+      case DatePart::Relation:
+        return add_relation(text);
+      case DatePart::Unit:
+        return add_unit(text);
+      case DatePart::NamedTime:
+        return add_named_time(text);
+      case DatePart::Filler:
+      case DatePart::OtherFiller:
+        break;
+    }
+    return true;
+  }
+
   /// None for a relation, such as "next", without a unit.
-  std::optional<DateFields> fields() const;
+  std::optional<DateFields> fields() const {
+    if (!relation_) return fields_;
+    if (!unit_) return std::nullopt;
+    const int32_t relation = *relation_;
+    const bool gives_distance = relation == meaning::kAgo || relation == meaning::kFromNow;
+    const bool goes_back = relation == meaning::kLast || relation == meaning::kYesterday;
+    const int32_t one_step = relation == meaning::kNow ? 0 : goes_back ? -1 : 1;
+    DateFields fields = fields_;
+    fields.shift = {.unit = *unit_,
+                    .steps = gives_distance ? distance_ : one_step,
+                    .may_stay = relation == meaning::kThis,
+                    .rounds = !gives_distance,
+                    .counts_days = relation >= meaning::kNow && relation <= meaning::kYesterday};
+    return fields;
+  }
 
  private:
-  bool says(const Text& text, int32_t meaning) const;
-  /// How many meanings after `first` comes the earliest one that the text has, up to `last`.
-  std::optional<int32_t> position_among(const Text& text, int32_t first, int32_t last) const;
-  std::optional<int32_t> digits(const Text& text) const;
-  std::optional<int32_t> number(const Text& text) const;
+  bool says(const Text& text, int32_t meaning) const {
+    bool found = false;
+    if (const Regex* word = words_.find(meaning, locale_)) {
+      matchers_.search(*word, text, Matchers::Reach::First, [&](const Match&) { found = true; });
+    }
+    return found;
+  }
 
-  bool add_relation(const Text& text);
-  bool add_unit(const Text& text);
-  bool add_named_time(const Text& text);
+  /// How many meanings after `first` comes the earliest one that the text has, up to `last`.
+  std::optional<int32_t> position_among(const Text& text, int32_t first, int32_t last) const {
+    for (int32_t meaning = first; meaning <= last; ++meaning) {
+      if (says(text, meaning)) return meaning - first;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<int32_t> digits(const Text& text) const {
+    std::optional<int32_t> value;
+    if (const Regex* word = words_.find(meaning::kDigits, locale_)) {
+      matchers_.search(*word, text, Matchers::Reach::First, [&](const Match& match) {
+        value = value_of_digits(text.code_points(match.group(0).value_or(Span{})));
+      });
+    }
+    return value;
+  }
+
+  std::optional<int32_t> number(const Text& text) const {
+    if (const std::optional<int32_t> value = digits(text)) return value;
+    std::multimap<int32_t, int32_t> by_position;
+    for (int32_t number_word = meaning::kZero; number_word <= meaning::kThousand; ++number_word) {
+      const Regex* word = words_.find(number_word, locale_);
+      if (word == nullptr) return std::nullopt;
+      matchers_.search(*word, text, Matchers::Reach::Every, [&](const Match& match) {
+        by_position.emplace(match.group(0).value_or(Span{}).start, value_of_number_word(number_word));
+      });
+    }
+    return value_of_number_words(by_position);
+  }
+
+  bool add_relation(const Text& text) {
+    constexpr std::pair<int32_t, int32_t> kSteps[] = {
+        {meaning::kNow, 0},  {meaning::kYesterday, -1}, {meaning::kTomorrow, 1}, {meaning::kNext, 1},
+        {meaning::kThis, 1}, {meaning::kLast, -1},      {meaning::kAgo, -1}};
+    for (const auto& [relation, steps] : kSteps) {
+      if (!says(text, relation)) continue;
+      relation_ = relation;
+      distance_ = steps;
+      if (relation >= meaning::kNow && relation <= meaning::kYesterday) unit_ = DateFields::Unit::Day;
+      return true;
+    }
+    relation_ = meaning::kFromNow;
+    return says(text, meaning::kFromNow);
+  }
+
+  bool add_unit(const Text& text) {
+    using Unit = DateFields::Unit;
+    if (const std::optional<int32_t> after_monday =
+            position_among(text, meaning::kMonday, meaning::kSunday)) {
+      unit_ = Unit::Weekday;
+      fields_.weekday = (*after_monday + 1) % 7 + 1;
+      return true;
+    }
+    constexpr std::pair<int32_t, Unit> kUnits[] = {
+        {meaning::kSeconds, Unit::Second}, {meaning::kMinutes, Unit::Minute}, {meaning::kNow, Unit::Day},
+        {meaning::kHours, Unit::Hour},     {meaning::kDay, Unit::Day},        {meaning::kTomorrow, Unit::Day},
+        {meaning::kYesterday, Unit::Day},  {meaning::kWeek, Unit::Week},      {meaning::kMonth, Unit::Month},
+        {meaning::kYear, Unit::Year}};
+    const auto* found =
+        std::ranges::find_if(kUnits, [&](const auto& entry) { return says(text, entry.first); });
+    if (found == std::end(kUnits)) return false;
+    unit_ = found->second;
+    return true;
+  }
+
+  bool add_named_time(const Text& text) {
+    const bool is_noon = says(text, meaning::kNoon);
+    fields_.hour = is_noon ? 12 : 0;
+    fields_.minute = 0;
+    fields_.is_afternoon = is_noon;
+    return is_noon || says(text, meaning::kMidnight);
+  }
 
   const DateWords& words_;
   int32_t locale_;
@@ -107,142 +231,6 @@ class DateReading {
   std::optional<int32_t> relation_;
   int32_t distance_ = 0;
 };
-
-bool DateReading::says(const Text& text, int32_t meaning) const {
-  bool found = false;
-  if (const Regex* word = words_.find(meaning, locale_)) {
-    matchers_.search(*word, text, Matchers::Reach::First, [&](const Match&) { found = true; });
-  }
-  return found;
-}
-
-std::optional<int32_t> DateReading::position_among(const Text& text, int32_t first, int32_t last) const {
-  for (int32_t meaning = first; meaning <= last; ++meaning) {
-    if (says(text, meaning)) return meaning - first;
-  }
-  return std::nullopt;
-}
-
-std::optional<int32_t> DateReading::digits(const Text& text) const {
-  std::optional<int32_t> value;
-  if (const Regex* word = words_.find(meaning::kDigits, locale_)) {
-    matchers_.search(*word, text, Matchers::Reach::First, [&](const Match& match) {
-      value = value_of_digits(text.code_points(match.group(0).value_or(Span{})));
-    });
-  }
-  return value;
-}
-
-std::optional<int32_t> DateReading::number(const Text& text) const {
-  if (const std::optional<int32_t> value = digits(text)) return value;
-  std::multimap<int32_t, int32_t> by_position;
-  for (int32_t number_word = meaning::kZero; number_word <= meaning::kThousand; ++number_word) {
-    const Regex* word = words_.find(number_word, locale_);
-    if (word == nullptr) return std::nullopt;
-    matchers_.search(*word, text, Matchers::Reach::Every, [&](const Match& match) {
-      by_position.emplace(match.group(0).value_or(Span{}).start, value_of_number_word(number_word));
-    });
-  }
-  return value_of_number_words(by_position);
-}
-
-bool DateReading::add_relation(const Text& text) {
-  constexpr std::pair<int32_t, int32_t> kSteps[] = {
-      {meaning::kNow, 0},  {meaning::kYesterday, -1}, {meaning::kTomorrow, 1}, {meaning::kNext, 1},
-      {meaning::kThis, 1}, {meaning::kLast, -1},      {meaning::kAgo, -1}};
-  for (const auto& [relation, steps] : kSteps) {
-    if (!says(text, relation)) continue;
-    relation_ = relation;
-    distance_ = steps;
-    if (relation >= meaning::kNow && relation <= meaning::kYesterday) unit_ = DateFields::Unit::Day;
-    return true;
-  }
-  relation_ = meaning::kFromNow;
-  return says(text, meaning::kFromNow);
-}
-
-bool DateReading::add_unit(const Text& text) {
-  using Unit = DateFields::Unit;
-  if (const std::optional<int32_t> after_monday = position_among(text, meaning::kMonday, meaning::kSunday)) {
-    unit_ = Unit::Weekday;
-    fields_.weekday = (*after_monday + 1) % 7 + 1;
-    return true;
-  }
-  constexpr std::pair<int32_t, Unit> kUnits[] = {
-      {meaning::kSeconds, Unit::Second}, {meaning::kMinutes, Unit::Minute}, {meaning::kNow, Unit::Day},
-      {meaning::kHours, Unit::Hour},     {meaning::kDay, Unit::Day},        {meaning::kTomorrow, Unit::Day},
-      {meaning::kYesterday, Unit::Day},  {meaning::kWeek, Unit::Week},      {meaning::kMonth, Unit::Month},
-      {meaning::kYear, Unit::Year}};
-  const auto* found =
-      std::ranges::find_if(kUnits, [&](const auto& entry) { return says(text, entry.first); });
-  if (found == std::end(kUnits)) return false;
-  unit_ = found->second;
-  return true;
-}
-
-bool DateReading::add_named_time(const Text& text) {
-  const bool is_noon = says(text, meaning::kNoon);
-  fields_.hour = is_noon ? 12 : 0;
-  fields_.minute = 0;
-  fields_.is_afternoon = is_noon;
-  return is_noon || says(text, meaning::kMidnight);
-}
-
-bool DateReading::add(DatePart part, const Text& text) {
-  switch (part) {
-    case DatePart::Year:
-      fields_.year = digits(text);
-      if (fields_.year && *fields_.year < 100) *fields_.year += *fields_.year < 50 ? 2000 : 1900;
-      return fields_.year.has_value();
-    case DatePart::Month:
-      fields_.month = digits(text);
-      if (fields_.month) return true;
-      fields_.month = position_among(text, meaning::kJanuary, meaning::kDecember).value_or(-1) + 1;
-      return fields_.month > 0;
-    case DatePart::Day:
-      return (fields_.day = digits(text)).has_value();
-    case DatePart::Hour:
-      return (fields_.hour = digits(text)).has_value();
-    case DatePart::Minute:
-      return (fields_.minute = number(text)).has_value();
-    case DatePart::Second:
-      return (fields_.second = digits(text)).has_value();
-    case DatePart::HalfOfDay:
-      fields_.is_afternoon = !says(text, meaning::kMorning);
-      return fields_.is_afternoon == false || says(text, meaning::kAfternoon);
-    case DatePart::Distance: {
-      const std::optional<int32_t> distance = number(text);
-      distance_ = distance.value_or(0);
-      return distance.has_value();
-    }
-    case DatePart::Relation:
-      return add_relation(text);
-    case DatePart::Unit:
-      return add_unit(text);
-    case DatePart::NamedTime:
-      return add_named_time(text);
-    case DatePart::Filler:
-    case DatePart::OtherFiller:
-      break;
-  }
-  return true;
-}
-
-std::optional<DateFields> DateReading::fields() const {
-  if (!relation_) return fields_;
-  if (!unit_) return std::nullopt;
-  const int32_t relation = *relation_;
-  const bool gives_distance = relation == meaning::kAgo || relation == meaning::kFromNow;
-  const bool goes_back = relation == meaning::kLast || relation == meaning::kYesterday;
-  const int32_t one_step = relation == meaning::kNow ? 0 : goes_back ? -1 : 1;
-  DateFields fields = fields_;
-  fields.shift = {.unit = *unit_,
-                  .steps = gives_distance ? distance_ : one_step,
-                  .may_stay = relation == meaning::kThis,
-                  .rounds = !gives_distance,
-                  .counts_days = relation >= meaning::kNow && relation <= meaning::kYesterday};
-  return fields;
-}
 
 constexpr size_t kMostDateLocales = 1024;
 

@@ -1,5 +1,6 @@
 #include "android/runtime/rules/regexes.h"
 
+#include <unicode/uchar.h>
 #include <unicode/uregex.h>
 #include <zlib.h>
 
@@ -50,6 +51,17 @@ class SearchClock {
 };
 
 }  // namespace
+
+std::optional<int32_t> value_of_digits(std::u32string_view digits) {
+  constexpr size_t kMostDigits = 10;
+  if (digits.empty() || digits.size() > kMostDigits) return std::nullopt;
+  int64_t value = 0;
+  for (const char32_t digit : digits) {
+    if (!u_isdigit(digit)) return std::nullopt;
+    value = value * 10 + u_charDigitValue(digit);
+  }
+  return value <= INT32_MAX ? std::optional<int32_t>(value) : std::nullopt;
+}
 
 void CloseRegex::operator()(URegularExpression* regex) const { uregex_close(regex); }
 

@@ -16,6 +16,12 @@ struct z_stream_s;
 
 namespace textlite::android {
 
+/// Whether a rule's `uses` include smart text selection, the only one that is implemented.
+inline bool serves_selection(uint32_t uses) { return (uses & 1) != 0; }
+
+/// The value of digits in any script, unless there are none, or something else, or too many for 32 bits.
+std::optional<int32_t> value_of_digits(std::u32string_view digits);
+
 struct CloseRegex {
   void operator()(URegularExpression* regex) const;
 };

@@ -1,14 +1,31 @@
 #pragma once
 
+#include <android_annotator_generated.h>
+
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "android/runtime/annotator/text.h"
 #include "android/runtime/rules/date_rules.h"
-#include "android/runtime/rules/percentages.h"
 #include "android/runtime/rules/regexes.h"
+#include "android/runtime/wire.h"
 
 namespace textlite::android {
+
+/// Finds "15%" and "-2.5 percent", with the model's words for the sign.
+class Percentages {
+ public:
+  explicit Percentages(const wire::NumberOptions& options);
+
+  bool enabled() const { return !signs_.empty(); }
+  void find(const Text& text, AnnotatorMode mode, std::vector<AnnotatedSpan>& found) const;
+
+ private:
+  std::vector<std::string> signs_;  // sorted
+  const wire::NumberOptions* options_;
+};
 
 /// A regular expression that finds one kind of entity: e-mail addresses, flights, card numbers.
 class PatternRule {
@@ -41,8 +58,7 @@ class Rules {
   const DateRules& dates() const { return dates_; }
   const Percentages& percentages() const { return percentages_; }
 
-  /// Adds every match. For AnnotatorMode::Classify the text is the selection, and only a match of all of it
-  /// counts.
+  /// Adds every match. To classify, the text is the selection, and only a match of all of it counts.
   void find(const Text& text, AnnotatorMode mode, RuleSession& session,
             std::vector<AnnotatedSpan>& found) const;
 

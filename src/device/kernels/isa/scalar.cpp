@@ -1,5 +1,4 @@
-// The portable kernels: each operation as its definition. They serve any processor, and the tests as a
-// reference.
+// The portable kernels, each written as its definition. They are also the tests' reference.
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -7,6 +6,7 @@
 #include <numbers>
 
 #include "device/base/half.h"
+#include "device/kernels/gemm.h"
 #include "device/kernels/kernel_table.h"
 
 namespace textlite::kernels {
@@ -211,15 +211,6 @@ void int8_tile(const Int8Tile& tile) {
   }
 }
 
-void transpose(const void* from, ptrdiff_t from_stride, int rows, int columns, void* to, size_t to_stride) {
-  for (int row = 0; row < rows; ++row) {
-    for (int column = 0; column < columns; ++column) {
-      std::memcpy(static_cast<char*>(to) + column * to_stride + row * 4,
-                  static_cast<const char*>(from) + row * from_stride + column * 4, 4);
-    }
-  }
-}
-
 void exponentiate_rows(float* scores, int rows, size_t width, float* inverse_sums) {
   for (int row = 0; row < rows; ++row, scores += width) {
     const float largest = *std::max_element(scores, scores + width);
@@ -284,7 +275,8 @@ KernelTable scalar_kernels() {
           .elementwise = {unary, binary, clamp, add_scaled, add_product, sum, dot, widen_range, softmax,
                           layer_norm, quantize, quantize, quantize, dequantize, dequantize, dequantize,
                           widen_float16, quantized_add},
-          .float_gemm = {kMaxTileRows, kColumns, float_tile, transpose, exponentiate_rows, copy_rows},
+          .float_gemm = {kMaxTileRows, kColumns, float_tile, transpose_items<float>, exponentiate_rows,
+                         copy_rows},
           .int8_gemm = {kMaxTileRows, kColumns, kDepthGroup, RowFormat::Signed8, int8_tile, sum_columns,
                         copy_row, expand_nibbles},
           .learning = {sum_rows, add_to_rows, adam_step}};

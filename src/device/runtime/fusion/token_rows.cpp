@@ -81,8 +81,7 @@ bool TokenRows::works_within_rows(const Node& node) const {
     const std::span<const int32_t> reduced = editor_.integers_of(node.inputs[1]);
     return reduced.size() == 1 && is_within_row(reduced[0], input);
   }
-  // A slice within rows, as in RoPE's rotation of halves. The bounds must not name the length, which packing
-  // changes.
+  // A slice within rows, as in RoPE. Its bounds must not name the length, which packing changes.
   const int32_t leading_bits = (1 << axes) - 1;
   const std::optional<SliceRanges> slice = constant_slice(editor_, node);
   return slice && node.code == OpCode::StridedSlice &&

@@ -137,13 +137,9 @@ class DynamicBatchMatmul final : public Kernel {
  private:
   static constexpr int64_t kMaxMatrices = 1 << 16;
 
-  static Bytes transposed(const Bytes& matrix, int64_t rows, int64_t columns) {
+  static Bytes transposed(const Bytes& matrix, int32_t rows, int32_t columns) {
     std::vector<uint8_t> result(matrix.size());
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t column = 0; column < columns; ++column) {
-        result[column * rows + row] = matrix.data()[row * columns + column];
-      }
-    }
+    kernels::transpose_items<uint8_t>(matrix.data(), columns, rows, columns, result.data(), rows);
     return Bytes::own(std::move(result));
   }
 

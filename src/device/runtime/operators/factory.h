@@ -3,9 +3,10 @@
 #include <cmath>
 #include <initializer_list>
 
+#include "device/kernels/elementwise.h"
 #include "device/runtime/kernel.h"
 
-// The kernel factories of this folder, and the checks of operands that they share.
+// The kernel factories of this folder, and the checks and arithmetic that they share.
 
 namespace textlite::operators {
 
@@ -22,6 +23,17 @@ void require_same_type(const Tensor& first, const Tensor& second);
 /// The bytes of one element, for an operator that copies `source` to its outputs. Throws unless they all have
 /// one type, of whole bytes.
 size_t copied_element_size(const Graph& graph, const Operator& op, const Tensor& source);
+
+/// out = left `code` right, for a row. A comparison gives 0 or 1, and integers wrap. `out` may be an operand
+/// that is not broadcast. Throws, even for an empty row, if the operator has no form for the type.
+void combine(OpCode code, kernels::Broadcast broadcast, const float* left, const float* right, float* out,
+             size_t count);
+void combine(OpCode code, kernels::Broadcast broadcast, const int64_t* left, const int64_t* right,
+             int64_t* out, size_t count);
+
+inline int64_t wrapping_add(uint64_t left, uint64_t right) { return static_cast<int64_t>(left + right); }
+inline int64_t wrapping_sub(uint64_t left, uint64_t right) { return static_cast<int64_t>(left - right); }
+inline int64_t wrapping_mul(uint64_t left, uint64_t right) { return static_cast<int64_t>(left * right); }
 
 /// A fused activation, as the range that it clamps to.
 struct ClampRange {

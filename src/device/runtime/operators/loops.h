@@ -68,8 +68,7 @@ inline const std::byte* bytes_at(const void* data, int64_t offset) {
 }
 inline std::byte* bytes_at(void* data, int64_t offset) { return static_cast<std::byte*>(data) + offset; }
 
-/// Calls `action` with the size, 1, 2, 4 or 8 bytes, as a constant, so that a memcpy of one element becomes
-/// one move.
+/// Calls `action` with the size (1, 2, 4 or 8) as a constant, so that a memcpy of it becomes one move.
 template <typename Action>
 void with_element_size(int64_t size, const Action& action) {
   switch (size) {

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "device/runtime/operators/arithmetic.h"
 #include "device/runtime/operators/factory.h"
 #include "device/runtime/operators/loops.h"
 #include "device/runtime/operators/number_format.h"

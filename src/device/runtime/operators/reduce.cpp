@@ -4,7 +4,6 @@
 
 #include "device/base/error.h"
 #include "device/graph/operands.h"
-#include "device/runtime/operators/arithmetic.h"
 #include "device/runtime/operators/factory.h"
 #include "device/runtime/operators/loops.h"
 #include "device/runtime/operators/number_format.h"

@@ -4,7 +4,6 @@
 
 #include "device/base/error.h"
 #include "device/graph/operands.h"
-#include "device/runtime/operators/arithmetic.h"
 #include "device/runtime/operators/factory.h"
 #include "device/runtime/operators/number_format.h"
 
@@ -102,12 +101,86 @@ void repeat_each(float* values, int64_t count, int64_t times) {
 
 class DepthwiseConvolution final : public Kernel {
  public:
-  DepthwiseConvolution(const Graph& graph, const Operator& op);
-  void run(Call& call) const override;
+  DepthwiseConvolution(const Graph& graph, const Operator& op)
+      : options_(op.options),
+        input_(without_scale(input_of(graph, op, 0))),
+        output_(output_of(graph, op), op.options.activation),
+        has_bias_(op.input(2) != kNoTensor) {
+    const Tensor& in = input_of(graph, op, 0);
+    require_type(in, {DType::Float32, DType::Int8, DType::UInt8, DType::Int16});
+    require_same_type(in, output_of(graph, op));
+    const bool is_float = in.type == DType::Float32;
+    if (has_bias_ && is_float) require_type(input_of(graph, op, 2), {DType::Float32});
+    if (has_bias_ && !is_float) require_type(input_of(graph, op, 2), {DType::Int32, DType::Int64});
+    if (is_float && input_of(graph, op, 1).type == DType::Float32) return;
+    is_dynamic_ = is_float;
+    read_weight_scales(graph, op);
+  }
+
+  void run(Call& call) const override {
+    if (call.output_shape(0).count() == 0) return;
+    for (int64_t batch = 0; batch < call.output_shape(0)[0]; ++batch) run_image(call, batch);
+  }
 
  private:
-  void read_weight_scales(const Graph& graph, const Operator& op);
-  void run_image(Call& call, int64_t batch) const;
+  void read_weight_scales(const Graph& graph, const Operator& op) {
+    const Tensor& filter = input_of(graph, op, 1);
+    const ScaleTable scales(graph, filter);
+    if (!filter.is_constant() || filter.shape.rank() != 4 || (scales.size() > 1 && scales.axis() != 3)) {
+      fail(ErrorCode::Unsupported,
+           "the quantized filter '{}' must be a constant with its scales along axis 3", filter.name);
+    }
+    filter_ = NumberFormat(filter.type, {1, scales.affine(0).zero_point});
+    const float input_scale = NumberFormat(input_of(graph, op, 0)).affine.scale;
+    const float output_scale = NumberFormat(output_of(graph, op)).affine.scale;
+    for (int32_t channel = 0; channel < filter.shape[3]; ++channel) {
+      multipliers_.push_back(input_scale * scales.affine(channel).scale / output_scale);
+    }
+  }
+
+  void run_image(Call& call, int64_t batch) const {
+    const TensorView& in = call.input(0);
+    const TensorView& filter = call.input(1);
+    const int64_t channels = filter.shape[3];
+    const int64_t repeats = channels / in.shape[3];
+    const int64_t image_size = in.shape.count(1, 4);
+    const int64_t filter_size = filter.shape.count();
+    float* const bias = scratch_for<float>(
+        call, 2 * channels + filter_size + image_size * repeats + sliding_buffer_size(call));
+    float* const multipliers = bias + channels;
+    float* const filter_buffer = multipliers + channels;
+    float* const image_buffer = filter_buffer + filter_size;
+    float* const row_buffers = image_buffer + image_size * repeats;
+
+    std::fill_n(bias, channels, 0.0F);
+    if (has_bias_) NumberFormat(call.input(2).type).load_into(call.input(2).data, 0, channels, bias);
+    const float* const weights = filter_.load(filter.data, 0, filter_size, filter_buffer);
+    const float* image = input_.load(in.data, batch * image_size, image_size, image_buffer);
+    const float input_step = is_dynamic_ ? round_to_int8_steps(image, image_buffer, image_size) : 1;
+    if (is_dynamic_) image = image_buffer;
+    std::ranges::transform(multipliers_, multipliers,
+                           [=](float multiplier) { return multiplier * input_step; });
+    if (repeats > 1) {
+      if (image != image_buffer) std::copy_n(image, image_size, image_buffer);
+      repeat_each(image_buffer, image_size, repeats);
+      image = image_buffer;
+    }
+
+    const kernels::ElementwiseKernels& simd = kernels::elementwise();
+    const Window window = window_over(in.shape, filter.shape[1], filter.shape[2], options_);
+    slide(call, window, image, batch, output_, row_buffers, [&](const Patch& patch, float* sums) {
+      const auto apply = [&](kernels::Binary op, const float* operand) {
+        simd.binary(op, kernels::Broadcast::None, sums, operand, sums, channels);
+      };
+      std::fill_n(sums, channels, 0.0F);
+      patch.for_each_tap([&](const float* pixel, int64_t tap) {
+        simd.add_product(pixel, weights + tap * channels, sums, channels);
+      });
+      if (!is_dynamic_) apply(kernels::Binary::Add, bias);
+      if (!multipliers_.empty()) apply(kernels::Binary::Mul, multipliers);
+      if (is_dynamic_) apply(kernels::Binary::Add, bias);
+    });
+  }
 
   Options options_;
   NumberFormat input_;
@@ -119,86 +192,6 @@ class DepthwiseConvolution final : public Kernel {
   /// For each channel, from sums to steps of the output. Empty for float weights.
   std::vector<float> multipliers_;
 };
-
-DepthwiseConvolution::DepthwiseConvolution(const Graph& graph, const Operator& op)
-    : options_(op.options),
-      input_(without_scale(input_of(graph, op, 0))),
-      output_(output_of(graph, op), op.options.activation),
-      has_bias_(op.input(2) != kNoTensor) {
-  const Tensor& in = input_of(graph, op, 0);
-  require_type(in, {DType::Float32, DType::Int8, DType::UInt8, DType::Int16});
-  require_same_type(in, output_of(graph, op));
-  const bool is_float = in.type == DType::Float32;
-  if (has_bias_ && is_float) require_type(input_of(graph, op, 2), {DType::Float32});
-  if (has_bias_ && !is_float) require_type(input_of(graph, op, 2), {DType::Int32, DType::Int64});
-  if (is_float && input_of(graph, op, 1).type == DType::Float32) return;
-  is_dynamic_ = is_float;
-  read_weight_scales(graph, op);
-}
-
-void DepthwiseConvolution::read_weight_scales(const Graph& graph, const Operator& op) {
-  const Tensor& filter = input_of(graph, op, 1);
-  const ScaleTable scales(graph, filter);
-  if (!filter.is_constant() || filter.shape.rank() != 4 || (scales.size() > 1 && scales.axis() != 3)) {
-    fail(ErrorCode::Unsupported, "the quantized filter '{}' must be a constant with its scales along axis 3",
-         filter.name);
-  }
-  filter_ = NumberFormat(filter.type, {1, scales.affine(0).zero_point});
-  const float input_scale = NumberFormat(input_of(graph, op, 0)).affine.scale;
-  const float output_scale = NumberFormat(output_of(graph, op)).affine.scale;
-  for (int32_t channel = 0; channel < filter.shape[3]; ++channel) {
-    multipliers_.push_back(input_scale * scales.affine(channel).scale / output_scale);
-  }
-}
-
-void DepthwiseConvolution::run(Call& call) const {
-  if (call.output_shape(0).count() == 0) return;
-  for (int64_t batch = 0; batch < call.output_shape(0)[0]; ++batch) run_image(call, batch);
-}
-
-void DepthwiseConvolution::run_image(Call& call, int64_t batch) const {
-  const TensorView& in = call.input(0);
-  const TensorView& filter = call.input(1);
-  const int64_t channels = filter.shape[3];
-  const int64_t repeats = channels / in.shape[3];
-  const int64_t image_size = in.shape.count(1, 4);
-  const int64_t filter_size = filter.shape.count();
-  float* const bias =
-      scratch_for<float>(call, 2 * channels + filter_size + image_size * repeats + sliding_buffer_size(call));
-  float* const multipliers = bias + channels;
-  float* const filter_buffer = multipliers + channels;
-  float* const image_buffer = filter_buffer + filter_size;
-  float* const row_buffers = image_buffer + image_size * repeats;
-
-  std::fill_n(bias, channels, 0.0F);
-  if (has_bias_) NumberFormat(call.input(2).type).load_into(call.input(2).data, 0, channels, bias);
-  const float* const weights = filter_.load(filter.data, 0, filter_size, filter_buffer);
-  const float* image = input_.load(in.data, batch * image_size, image_size, image_buffer);
-  const float input_step = is_dynamic_ ? round_to_int8_steps(image, image_buffer, image_size) : 1;
-  if (is_dynamic_) image = image_buffer;
-  std::ranges::transform(multipliers_, multipliers,
-                         [=](float multiplier) { return multiplier * input_step; });
-  if (repeats > 1) {
-    if (image != image_buffer) std::copy_n(image, image_size, image_buffer);
-    repeat_each(image_buffer, image_size, repeats);
-    image = image_buffer;
-  }
-
-  const kernels::ElementwiseKernels& simd = kernels::elementwise();
-  const Window window = window_over(in.shape, filter.shape[1], filter.shape[2], options_);
-  slide(call, window, image, batch, output_, row_buffers, [&](const Patch& patch, float* sums) {
-    const auto apply = [&](kernels::Binary op, const float* operand) {
-      simd.binary(op, kernels::Broadcast::None, sums, operand, sums, channels);
-    };
-    std::fill_n(sums, channels, 0.0F);
-    patch.for_each_tap([&](const float* pixel, int64_t tap) {
-      simd.add_product(pixel, weights + tap * channels, sums, channels);
-    });
-    if (!is_dynamic_) apply(kernels::Binary::Add, bias);
-    if (!multipliers_.empty()) apply(kernels::Binary::Mul, multipliers);
-    if (is_dynamic_) apply(kernels::Binary::Add, bias);
-  });
-}
 
 /// Combines the pixels under the window, of which there is always one at least, and returns their number.
 float pool_patch(const Patch& patch, kernels::Binary op, float* result) {

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "device/base/error.h"
-#include "device/runtime/operators/arithmetic.h"
 #include "device/runtime/operators/factory.h"
 #include "device/runtime/operators/loops.h"
 #include "device/runtime/operators/number_format.h"
@@ -19,8 +18,78 @@ struct UnarySetup {
   NumberFormat input;
   NumberFormat output;
 
-  void apply(const float* in, float* out, size_t count) const;
-  void apply(const int64_t* in, int64_t* out, size_t count) const;
+  void apply(const float* in, float* out, size_t count) const {
+    using kernels::Unary;
+    const auto simd = [&](Unary op) { kernels::elementwise().unary(op, in, out, count); };
+    const auto clamp = [&](float low, float high) {
+      kernels::elementwise().clamp(in, low, high, out, count);
+    };
+    const auto each = [&](auto function) -> void { std::transform(in, in + count, out, function); };
+    switch (code) {
+      case OpCode::Abs:
+        return simd(Unary::Abs);
+      case OpCode::Neg:
+        return simd(Unary::Neg);
+      case OpCode::Square:
+        return simd(Unary::Square);
+      case OpCode::Sqrt:
+        return simd(Unary::Sqrt);
+      case OpCode::Rsqrt:
+        return simd(Unary::Rsqrt);
+      case OpCode::Exp:
+        return simd(Unary::Exp);
+      case OpCode::Tanh:
+        return simd(Unary::Tanh);
+      case OpCode::Logistic:
+        return simd(Unary::Logistic);
+      case OpCode::Gelu:
+        return simd(approximate ? Unary::GeluTanh : Unary::Gelu);
+      case OpCode::Relu:
+        return clamp(0, INFINITY);
+      case OpCode::Relu6:
+        return clamp(0, 6);
+      case OpCode::ReluN1To1:
+        return clamp(-1, 1);
+      case OpCode::LeakyRelu:
+        return each([slope = alpha](float x) { return x >= 0 ? x : x * slope; });
+      case OpCode::HardSwish:
+        return each([](float x) { return x * std::clamp(x + 3, 0.0F, 6.0F) / 6; });
+      case OpCode::Log:
+        return each([](float x) { return std::log(x); });
+      case OpCode::Sin:
+        return each([](float x) { return std::sin(x); });
+      case OpCode::Cos:
+        return each([](float x) { return std::cos(x); });
+      case OpCode::Floor:
+        return each([](float x) { return std::floor(x); });
+      case OpCode::Ceil:
+        return each([](float x) { return std::ceil(x); });
+      case OpCode::Round:
+        return each([](float x) { return std::rint(x); });
+      case OpCode::Sign:
+        return each([](float x) { return static_cast<float>((x > 0) - (x < 0)); });
+      default:
+        fail(ErrorCode::Unsupported, "{} operands are not supported", name_of(input.type));
+    }
+  }
+
+  void apply(const int64_t* in, int64_t* out, size_t count) const {
+    const auto each = [&](auto function) -> void { std::transform(in, in + count, out, function); };
+    switch (code) {
+      case OpCode::Abs:
+        return each([](int64_t x) { return x < 0 ? wrapping_sub(0, x) : x; });
+      case OpCode::Neg:
+        return each([](int64_t x) { return wrapping_sub(0, x); });
+      case OpCode::Square:
+        return each([](int64_t x) { return wrapping_mul(x, x); });
+      case OpCode::Sign:
+        return each([](int64_t x) { return (x > 0) - (x < 0); });
+      case OpCode::LogicalNot:
+        return each([](int64_t x) { return x == 0; });
+      default:
+        fail(ErrorCode::Unsupported, "{} operands are not supported", name_of(input.type));
+    }
+  }
 
   template <typename T>
   void run_chunk(const void* in, void* out, int64_t first, size_t count) const {
@@ -30,77 +99,6 @@ struct UnarySetup {
     output.store(result, out, first, count);
   }
 };
-
-void UnarySetup::apply(const float* in, float* out, size_t count) const {
-  using kernels::Unary;
-  const auto simd = [&](Unary op) { kernels::elementwise().unary(op, in, out, count); };
-  const auto clamp = [&](float low, float high) { kernels::elementwise().clamp(in, low, high, out, count); };
-  const auto each = [&](auto function) -> void { std::transform(in, in + count, out, function); };
-  switch (code) {
-    case OpCode::Abs:
-      return simd(Unary::Abs);
-    case OpCode::Neg:
-      return simd(Unary::Neg);
-    case OpCode::Square:
-      return simd(Unary::Square);
-    case OpCode::Sqrt:
-      return simd(Unary::Sqrt);
-    case OpCode::Rsqrt:
-      return simd(Unary::Rsqrt);
-    case OpCode::Exp:
-      return simd(Unary::Exp);
-    case OpCode::Tanh:
-      return simd(Unary::Tanh);
-    case OpCode::Logistic:
-      return simd(Unary::Logistic);
-    case OpCode::Gelu:
-      return simd(approximate ? Unary::GeluTanh : Unary::Gelu);
-    case OpCode::Relu:
-      return clamp(0, INFINITY);
-    case OpCode::Relu6:
-      return clamp(0, 6);
-    case OpCode::ReluN1To1:
-      return clamp(-1, 1);
-    case OpCode::LeakyRelu:
-      return each([slope = alpha](float x) { return x >= 0 ? x : x * slope; });
-    case OpCode::HardSwish:
-      return each([](float x) { return x * std::clamp(x + 3, 0.0F, 6.0F) / 6; });
-    case OpCode::Log:
-      return each([](float x) { return std::log(x); });
-    case OpCode::Sin:
-      return each([](float x) { return std::sin(x); });
-    case OpCode::Cos:
-      return each([](float x) { return std::cos(x); });
-    case OpCode::Floor:
-      return each([](float x) { return std::floor(x); });
-    case OpCode::Ceil:
-      return each([](float x) { return std::ceil(x); });
-    case OpCode::Round:
-      return each([](float x) { return std::rint(x); });
-    case OpCode::Sign:
-      return each([](float x) { return static_cast<float>((x > 0) - (x < 0)); });
-    default:
-      fail(ErrorCode::Unsupported, "{} operands are not supported", name_of(input.type));
-  }
-}
-
-void UnarySetup::apply(const int64_t* in, int64_t* out, size_t count) const {
-  const auto each = [&](auto function) -> void { std::transform(in, in + count, out, function); };
-  switch (code) {
-    case OpCode::Abs:
-      return each([](int64_t x) { return x < 0 ? wrapping_sub(0, x) : x; });
-    case OpCode::Neg:
-      return each([](int64_t x) { return wrapping_sub(0, x); });
-    case OpCode::Square:
-      return each([](int64_t x) { return wrapping_mul(x, x); });
-    case OpCode::Sign:
-      return each([](int64_t x) { return (x > 0) - (x < 0); });
-    case OpCode::LogicalNot:
-      return each([](int64_t x) { return x == 0; });
-    default:
-      fail(ErrorCode::Unsupported, "{} operands are not supported", name_of(input.type));
-  }
-}
 
 template <typename T>
 KernelPtr computing_kernel(const UnarySetup& setup) {

@@ -80,94 +80,88 @@ class Partition {
 
 class RaggedToDense final : public Kernel {
  public:
-  RaggedToDense(const Graph& graph, const Operator& op);
-  void run(Call& call) const override;
+  RaggedToDense(const Graph& graph, const Operator& op)
+      : element_size_(copied_element_size(graph, op, input_of(graph, op, kRaggedValuesInput))) {
+    require_type(input_of(graph, op, kRaggedShapeInput), {DType::Int32, DType::Int64});
+    require_same_type(input_of(graph, op, kRaggedFillerInput), only_output_of(graph, op));
+    int input = kFirstPartitionInput;
+    for (const std::string& kind : CustomOptions(op.custom_options).strings("row_partition_types")) {
+      require_type(input_of(graph, op, input), {DType::Int32, DType::Int64});
+      const bool is_first = input == kFirstPartitionInput;
+      if (kind == "FIRST_DIM_SIZE" && is_first) {
+        has_row_count_ = true;
+      } else if (kind == "ROW_SPLITS" || (kind == "VALUE_ROWIDS" && !is_first)) {
+        levels_.push_back({input, kind == "ROW_SPLITS"});
+      } else {
+        fail(ErrorCode::Unsupported, "the row partition type '{}' is not supported at input {}", kind, input);
+      }
+      ++input;
+    }
+    if (levels_.empty()) fail(ErrorCode::Damaged, "its options list no row partition");
+  }
+
+  void run(Call& call) const override {
+    const Shape dense = dense_shape(call);
+    call.resize_output(0, dense);
+    if (dense.count() == 0) return;
+    void* const out = call.output_data(0);
+    fill_elements(out, call.input(kRaggedFillerInput).data, dense.count(), element_size_);
+    const TensorView& values = call.input(kRaggedValuesInput);
+    const int64_t value_bytes = values.shape.count(1, values.shape.rank()) * element_size_;
+    for (int64_t value = 0; value < values.shape[0]; ++value) {
+      const int64_t position = dense_position(call, dense, value);
+      if (position < 0) continue;
+      std::memcpy(bytes_at(out, position * element_size_), bytes_at(values.data, value * value_bytes),
+                  value_bytes);
+    }
+  }
 
  private:
-  Shape dense_shape(const Call& call) const;
+  Shape dense_shape(const Call& call) const {
+    const TensorView& first = call.input(kFirstPartitionInput);
+    const Shape& values = call.input(kRaggedValuesInput).shape;
+    if (values.rank() == 0 || call.input(kRaggedFillerInput).shape.count() != 1) {
+      fail(ErrorCode::Damaged, "the values must be a list, and the filler one value");
+    }
+    Shape dense;
+    dense.push_back(has_row_count_ ? IndexList(first, "the number of rows", 1)[0] : first.shape.count() - 1);
+    for (const RaggedLevel level : levels_) {
+      const Partition partition(call, level);
+      partition.check_order();
+      dense.push_back(partition.longest_row());
+    }
+    for (int axis = 1; axis < values.rank(); ++axis) dense.push_back(values[axis]);
+
+    // A scalar, or a negative dimension, leaves the size to the data.
+    const TensorView& wanted = call.input(kRaggedShapeInput);
+    if (wanted.shape.rank() == 0) return dense;
+    const IndexList sizes(wanted, "the dense shape", dense.rank());
+    Shape chosen;
+    for (int axis = 0; axis < dense.rank(); ++axis) {
+      chosen.push_back(axis <= std::ssize(levels_) && sizes[axis] >= 0 ? sizes[axis] : dense[axis]);
+    }
+    return chosen;
+  }
+
   /// In elements, or -1 for a value that is cut off.
-  int64_t dense_position(const Call& call, const Shape& dense, int64_t value) const;
+  int64_t dense_position(const Call& call, const Shape& dense, int64_t value) const {
+    const auto strides = strides_of(dense);
+    int64_t position = 0;
+    int64_t item = value;
+    for (auto axis = static_cast<int>(levels_.size()); axis > 0; --axis) {
+      const auto [row, column] = Partition(call, levels_[axis - 1]).place_of(item);
+      if (column >= dense[axis]) return -1;
+      position += column * strides[axis];
+      item = row;
+    }
+    return item < dense[0] ? position + item * strides[0] : -1;
+  }
 
   int64_t element_size_;
   /// The first partition input holds the number of rows, and is no level.
   bool has_row_count_ = false;
   std::vector<RaggedLevel> levels_;
 };
-
-RaggedToDense::RaggedToDense(const Graph& graph, const Operator& op)
-    : element_size_(copied_element_size(graph, op, input_of(graph, op, kRaggedValuesInput))) {
-  require_type(input_of(graph, op, kRaggedShapeInput), {DType::Int32, DType::Int64});
-  require_same_type(input_of(graph, op, kRaggedFillerInput), only_output_of(graph, op));
-  int input = kFirstPartitionInput;
-  for (const std::string& kind : CustomOptions(op.custom_options).strings("row_partition_types")) {
-    require_type(input_of(graph, op, input), {DType::Int32, DType::Int64});
-    const bool is_first = input == kFirstPartitionInput;
-    if (kind == "FIRST_DIM_SIZE" && is_first) {
-      has_row_count_ = true;
-    } else if (kind == "ROW_SPLITS" || (kind == "VALUE_ROWIDS" && !is_first)) {
-      levels_.push_back({input, kind == "ROW_SPLITS"});
-    } else {
-      fail(ErrorCode::Unsupported, "the row partition type '{}' is not supported at input {}", kind, input);
-    }
-    ++input;
-  }
-  if (levels_.empty()) fail(ErrorCode::Damaged, "its options list no row partition");
-}
-
-Shape RaggedToDense::dense_shape(const Call& call) const {
-  const TensorView& first = call.input(kFirstPartitionInput);
-  const Shape& values = call.input(kRaggedValuesInput).shape;
-  if (values.rank() == 0 || call.input(kRaggedFillerInput).shape.count() != 1) {
-    fail(ErrorCode::Damaged, "the values must be a list, and the filler one value");
-  }
-  Shape dense;
-  dense.push_back(has_row_count_ ? IndexList(first, "the number of rows", 1)[0] : first.shape.count() - 1);
-  for (const RaggedLevel level : levels_) {
-    const Partition partition(call, level);
-    partition.check_order();
-    dense.push_back(partition.longest_row());
-  }
-  for (int axis = 1; axis < values.rank(); ++axis) dense.push_back(values[axis]);
-
-  // A scalar, or a negative dimension, leaves the size to the data.
-  const TensorView& wanted = call.input(kRaggedShapeInput);
-  if (wanted.shape.rank() == 0) return dense;
-  const IndexList sizes(wanted, "the dense shape", dense.rank());
-  Shape chosen;
-  for (int axis = 0; axis < dense.rank(); ++axis) {
-    chosen.push_back(axis <= std::ssize(levels_) && sizes[axis] >= 0 ? sizes[axis] : dense[axis]);
-  }
-  return chosen;
-}
-
-int64_t RaggedToDense::dense_position(const Call& call, const Shape& dense, int64_t value) const {
-  const auto strides = strides_of(dense);
-  int64_t position = 0;
-  int64_t item = value;
-  for (auto axis = static_cast<int>(levels_.size()); axis > 0; --axis) {
-    const auto [row, column] = Partition(call, levels_[axis - 1]).place_of(item);
-    if (column >= dense[axis]) return -1;
-    position += column * strides[axis];
-    item = row;
-  }
-  return item < dense[0] ? position + item * strides[0] : -1;
-}
-
-void RaggedToDense::run(Call& call) const {
-  const Shape dense = dense_shape(call);
-  call.resize_output(0, dense);
-  if (dense.count() == 0) return;
-  void* const out = call.output_data(0);
-  fill_elements(out, call.input(kRaggedFillerInput).data, dense.count(), element_size_);
-  const TensorView& values = call.input(kRaggedValuesInput);
-  const int64_t value_bytes = values.shape.count(1, values.shape.rank()) * element_size_;
-  for (int64_t value = 0; value < values.shape[0]; ++value) {
-    const int64_t position = dense_position(call, dense, value);
-    if (position < 0) continue;
-    std::memcpy(bytes_at(out, position * element_size_), bytes_at(values.data, value * value_bytes),
-                value_bytes);
-  }
-}
 
 }  // namespace
 

@@ -32,22 +32,100 @@ constexpr size_t kLongestPiecedText = size_t{16} << 20;
 
 class PieceEncoder {
  public:
-  explicit PieceEncoder(const Bytes& config);
+  explicit PieceEncoder(const Bytes& config) : config_(config.aligned(sizeof(uint32_t))) {
+    const FlatTable table = FlatTable::root_of(config_.view());
+    if (const int version = table.number<uint8_t>(0); version != 0) {
+      fail(ErrorCode::Unsupported, "its SentencePiece model has version {}, and textlite reads version 0",
+           version);
+    }
+    start_id_ = table.integer(1);
+    end_id_ = table.integer(2);
+    unknown_id_ = table.integer(3, -1);
+    unknown_penalty_ = table.number<float>(4);
+    id_offset_ = table.number<uint32_t>(5);
+    scores_ = items_of<float>(table, 7);
+    pieces_ = trie_of(table.table(6), scores_.size());
+    squeezes_spaces_ = table.flag(8);
+    prepends_space_ = table.flag(9);
+    escapes_spaces_ = table.flag(10);
+    replacements_ = table.text(12);
+    replaced_prefixes_ = trie_of(table.table(11), replacements_.size());
+  }
 
   /// Appends the text's ids.
-  void encode(std::string_view text, bool add_start, bool add_end, std::vector<int32_t>& ids) const;
+  void encode(std::string_view text, bool add_start, bool add_end, std::vector<int32_t>& ids) const {
+    const std::string prefixed = (prepends_space_ && !text.empty() ? " " : "") + std::string(text);
+    const std::vector<Arrival> best = search(with_spaces_normalized(with_replacements(prefixed)));
+    if (add_start) ids.push_back(start_id_);
+    const auto first = std::ssize(ids);
+    for (Arrival step = best.back(); step.from >= 0; step = best[step.from]) {
+      ids.push_back(step.piece == unknown_id_ ? step.piece : static_cast<int32_t>(step.piece + id_offset_));
+    }
+    std::reverse(ids.begin() + first, ids.end());
+    if (add_end) ids.push_back(end_id_);
+  }
 
  private:
-  /// The best way found to reach a position of the text: its last piece starts at `from`.
+  /// The Viterbi search's best way to a position of the text. Its last piece starts at `from`.
   struct Arrival {
     float score = 0;
     int32_t piece = -1;
     int64_t from = -1;
   };
 
-  std::string with_replacements(std::string_view text) const;
-  std::string with_spaces_normalized(std::string_view text) const;
-  std::vector<Arrival> search(std::string_view text) const;
+  std::string with_replacements(std::string_view text) const {
+    std::string result;
+    while (!text.empty()) {
+      const tokenize::Trie::Match match = replaced_prefixes_.longest_prefix(text);
+      result += match ? replacements_.substr(match.value, replacements_.find('\0', match.value) - match.value)
+                      : text.substr(0, 1);
+      text.remove_prefix(match ? match.length : 1);
+      if (result.size() > kLongestPiecedText) {
+        fail(ErrorCode::TooLarge, "a text is past the limit of {} MiB; split it", kLongestPiecedText >> 20);
+      }
+    }
+    return result;
+  }
+
+  std::string with_spaces_normalized(std::string_view text) const {
+    constexpr std::string_view kSpaces = " \t\r\n";
+    if (squeezes_spaces_) text = text.substr(0, text.find_last_not_of(kSpaces) + 1);
+    std::string result;
+    for (size_t position = 0; position < text.size();) {
+      if (kSpaces.find(text[position]) == std::string_view::npos) {
+        result += text[position++];
+        continue;
+      }
+      const size_t end = squeezes_spaces_ ? text.find_first_not_of(kSpaces, position) : position + 1;
+      if (escapes_spaces_) {
+        result += "\u2581";
+      } else {
+        result += end - position > 1 ? ' ' : text[position];
+      }
+      position = end;
+    }
+    return result;
+  }
+
+  std::vector<Arrival> search(std::string_view text) const {
+    std::vector<Arrival> best(text.size() + 1);
+    const auto offer = [&](size_t position, const Arrival& arrival) {
+      if (best[position].from < 0 || best[position].score < arrival.score) best[position] = arrival;
+    };
+    for (int64_t position = 0; position < std::ssize(text); ++position) {
+      const Arrival here = best[position];
+      if (position > 0 && here.from < 0) continue;
+      if (unknown_id_ >= 0) {
+        // Neighbouring unknown bytes become one piece.
+        offer(position + 1,
+              {here.score + unknown_penalty_, unknown_id_, here.piece == unknown_id_ ? here.from : position});
+      }
+      pieces_.for_each_prefix(text.substr(position), [&](tokenize::Trie::Match piece) {
+        offer(position + piece.length, {here.score + scores_[piece.value], piece.value, position});
+      });
+    }
+    return best;
+  }
 
   Bytes config_;
   int32_t start_id_;
@@ -63,93 +141,6 @@ class PieceEncoder {
   tokenize::Trie replaced_prefixes_;
   std::string_view replacements_;  // each ends with a NUL
 };
-
-PieceEncoder::PieceEncoder(const Bytes& config) : config_(config.aligned(sizeof(uint32_t))) {
-  const FlatTable table = FlatTable::root_of(config_.view());
-  if (const int version = table.number<uint8_t>(0); version != 0) {
-    fail(ErrorCode::Unsupported, "its SentencePiece model has version {}, and textlite reads version 0",
-         version);
-  }
-  start_id_ = table.integer(1);
-  end_id_ = table.integer(2);
-  unknown_id_ = table.integer(3, -1);
-  unknown_penalty_ = table.number<float>(4);
-  id_offset_ = table.number<uint32_t>(5);
-  scores_ = items_of<float>(table, 7);
-  pieces_ = trie_of(table.table(6), scores_.size());
-  squeezes_spaces_ = table.flag(8);
-  prepends_space_ = table.flag(9);
-  escapes_spaces_ = table.flag(10);
-  replacements_ = table.text(12);
-  replaced_prefixes_ = trie_of(table.table(11), replacements_.size());
-}
-
-std::string PieceEncoder::with_replacements(std::string_view text) const {
-  std::string result;
-  while (!text.empty()) {
-    const tokenize::Trie::Match match = replaced_prefixes_.longest_prefix(text);
-    result += match ? replacements_.substr(match.value, replacements_.find('\0', match.value) - match.value)
-                    : text.substr(0, 1);
-    text.remove_prefix(match ? match.length : 1);
-    if (result.size() > kLongestPiecedText) {
-      fail(ErrorCode::TooLarge, "a text is past the limit of {} MiB; split it", kLongestPiecedText >> 20);
-    }
-  }
-  return result;
-}
-
-std::string PieceEncoder::with_spaces_normalized(std::string_view text) const {
-  constexpr std::string_view kSpaces = " \t\r\n";
-  if (squeezes_spaces_) text = text.substr(0, text.find_last_not_of(kSpaces) + 1);
-  std::string result;
-  for (size_t position = 0; position < text.size();) {
-    if (kSpaces.find(text[position]) == std::string_view::npos) {
-      result += text[position++];
-      continue;
-    }
-    const size_t end = squeezes_spaces_ ? text.find_first_not_of(kSpaces, position) : position + 1;
-    if (escapes_spaces_) {
-      result += "\u2581";
-    } else {
-      result += end - position > 1 ? ' ' : text[position];
-    }
-    position = end;
-  }
-  return result;
-}
-
-std::vector<PieceEncoder::Arrival> PieceEncoder::search(std::string_view text) const {
-  std::vector<Arrival> best(text.size() + 1);
-  const auto offer = [&](size_t position, const Arrival& arrival) {
-    if (best[position].from < 0 || best[position].score < arrival.score) best[position] = arrival;
-  };
-  for (int64_t position = 0; position < std::ssize(text); ++position) {
-    const Arrival here = best[position];
-    if (position > 0 && here.from < 0) continue;
-    if (unknown_id_ >= 0) {
-      // Neighbouring unknown bytes become one piece.
-      offer(position + 1,
-            {here.score + unknown_penalty_, unknown_id_, here.piece == unknown_id_ ? here.from : position});
-    }
-    pieces_.for_each_prefix(text.substr(position), [&](tokenize::Trie::Match piece) {
-      offer(position + piece.length, {here.score + scores_[piece.value], piece.value, position});
-    });
-  }
-  return best;
-}
-
-void PieceEncoder::encode(std::string_view text, bool add_start, bool add_end,
-                          std::vector<int32_t>& ids) const {
-  const std::string prefixed = (prepends_space_ && !text.empty() ? " " : "") + std::string(text);
-  const std::vector<Arrival> best = search(with_spaces_normalized(with_replacements(prefixed)));
-  if (add_start) ids.push_back(start_id_);
-  const auto first = std::ssize(ids);
-  for (Arrival step = best.back(); step.from >= 0; step = best[step.from]) {
-    ids.push_back(step.piece == unknown_id_ ? step.piece : static_cast<int32_t>(step.piece + id_offset_));
-  }
-  std::reverse(ids.begin() + first, ids.end());
-  if (add_end) ids.push_back(end_id_);
-}
 
 constexpr int kAddStartInput = 4;
 constexpr int kAddEndInput = 5;
