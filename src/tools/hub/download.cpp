@@ -1,6 +1,7 @@
 #include "tools/hub/download.h"
 
 #include <fcntl.h>
+#include <sha2.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -11,9 +12,7 @@
 #include <utility>
 
 #include "device/base/error.h"
-#include "device/base/mapped_file.h"
 #include "device/base/output_file.h"
-#include "tools/hub/sha256.h"
 
 namespace textlite::hub {
 namespace {
@@ -105,14 +104,20 @@ void fetch_whole(HttpClient& client, const RemoteFile& file, const CacheFile& pa
   }
 }
 
+/// In lower-case hexadecimal, as the hub names a large file.
+std::string sha256_of_file(const std::string& path) {
+  char digits[SHA256_DIGEST_STRING_LENGTH] = {};
+  SHA256File(path.c_str(), digits);
+  return digits;
+}
+
 void fetch_blob(HttpClient& client, const RemoteFile& file, const fs::path& path, long timeout_seconds,
                 Reporter& reporter) {
   const std::string part_path = path.string() + ".incomplete";
   const CacheFile part(part_path);
   const auto fetch_intact = [&] {
     fetch_whole(client, file, part, timeout_seconds, reporter);
-    const bool intact =
-        file.etag.size() != kSha256Digits || sha256(map_file_unguarded(part_path).text()) == file.etag;
+    const bool intact = file.etag.size() != kSha256Digits || sha256_of_file(part_path) == file.etag;
     if (!intact) part.clear();
     return intact;
   };
