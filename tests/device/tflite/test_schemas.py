@@ -166,10 +166,10 @@ def enumerators(header, name):
 @pytest.mark.parametrize(
     "header, ours, theirs",
     [
-        ("graph/op_code.h", "OpCode", published.BuiltinOperator),
-        ("graph/dtype.h", "DType", published.TensorType),
-        ("graph/options.h", "Activation", published.ActivationFunctionType),
-        ("graph/options.h", "Padding", published.Padding),
+        ("device/graph/op_code.h", "OpCode", published.BuiltinOperator),
+        ("device/graph/dtype.h", "DType", published.TensorType),
+        ("device/graph/options.h", "Activation", published.ActivationFunctionType),
+        ("device/graph/options.h", "Padding", published.Padding),
     ],
 )
 def test_enums(header, ours, theirs):
