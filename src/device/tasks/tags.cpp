@@ -8,35 +8,35 @@ namespace {
 
 bool is_outside(std::string_view label) { return label == "O" || label == "o"; }
 
-std::optional<Tag> tag_with_letter(char letter, std::string_view type) {
+std::optional<EntityTag> tag_with_letter(char letter, std::string_view type) {
   const auto is_among = [&](std::string_view letters) {
     return letters.find(letter) != std::string_view::npos;
   };
   if (!is_among("BIMELSUWbimelsuw")) return std::nullopt;
-  return Tag{type, is_among("BSUWbsuw"), is_among("ELSUWelsuw")};
+  return EntityTag{type, is_among("BSUWbsuw"), is_among("ELSUWelsuw")};
 }
 
 bool parts_letter_from_type(char c) { return c == '-' || c == '_'; }
 
-std::optional<Tag> prefixed_tag(std::string_view label) {
+std::optional<EntityTag> prefixed_tag(std::string_view label) {
   if (label.size() < 3 || !parts_letter_from_type(label[1])) return std::nullopt;
   return tag_with_letter(label[0], label.substr(2));
 }
 
-std::optional<Tag> suffixed_tag(std::string_view label) {
+std::optional<EntityTag> suffixed_tag(std::string_view label) {
   if (label.size() < 3 || !parts_letter_from_type(label[label.size() - 2])) return std::nullopt;
   return tag_with_letter(label.back(), label.substr(0, label.size() - 2));
 }
 
-std::optional<Tag> untyped_tag(std::string_view label) {
+std::optional<EntityTag> untyped_tag(std::string_view label) {
   return label.size() == 1 ? tag_with_letter(label[0], "ENTITY") : std::nullopt;
 }
 
-std::optional<Tag> plain_tag(std::string_view label) { return Tag{label}; }
+std::optional<EntityTag> plain_tag(std::string_view label) { return EntityTag{label}; }
 
 }  // namespace
 
-std::vector<Tag> parse_tags(std::span<const std::string> labels) {
+std::vector<EntityTag> parse_tags(std::span<const std::string> labels) {
   // Some label sets list the tokenizer's own tokens too, such as "[CLS]" and "<pad>".
   const auto tag_count = std::ranges::count_if(labels, [](const std::string& label) {
     return !is_outside(label) && !label.starts_with('[') && !label.starts_with('<');
@@ -46,17 +46,17 @@ std::vector<Tag> parse_tags(std::span<const std::string> labels) {
     const auto fits = [&](const std::string& label) { return scheme(label).has_value(); };
     if (2 * std::ranges::count_if(labels, fits) > tag_count) parse = scheme;
   }
-  std::vector<Tag> tags;
+  std::vector<EntityTag> tags;
   tags.reserve(labels.size());
   for (const std::string& label : labels)
-    tags.push_back(is_outside(label) ? Tag{} : parse(label).value_or(Tag{label}));
+    tags.push_back(is_outside(label) ? EntityTag{} : parse(label).value_or(EntityTag{label}));
   return tags;
 }
 
-std::vector<TagGroup> group_tags(std::span<const Tag> tags) {
+std::vector<TagGroup> group_tags(std::span<const EntityTag> tags) {
   std::vector<TagGroup> groups;
   for (size_t index = 0; index < tags.size(); ++index) {
-    const Tag& tag = tags[index];
+    const EntityTag& tag = tags[index];
     if (tag.type.empty()) continue;
     if (index > 0 && tags[index - 1].type == tag.type && !tags[index - 1].ends && !tag.begins) {
       groups.back().end = index + 1;

@@ -8,7 +8,7 @@
 namespace textlite {
 
 /// What a label such as "B-PER" says of a word.
-struct Tag {
+struct EntityTag {
   /// Empty outside any entity.
   std::string_view type;
   bool begins = false;
@@ -18,7 +18,7 @@ struct Tag {
 /// Reads BIO, BIOES, BILOU, BMES and BMEWO tags, with the letter first ("B-PER"), last ("PER-B") or alone.
 /// Most labels of the set must agree on its place, so that "E_MAIL" among plain types stays one. The types
 /// point into `labels`.
-std::vector<Tag> parse_tags(std::span<const std::string> labels);
+std::vector<EntityTag> parse_tags(std::span<const std::string> labels);
 
 /// A run of words that make one entity, end exclusive.
 struct TagGroup {
@@ -28,6 +28,6 @@ struct TagGroup {
 };
 
 /// Lenient, as CoNLL's scorer is: "I-PER" may begin an entity.
-std::vector<TagGroup> group_tags(std::span<const Tag> tags);
+std::vector<TagGroup> group_tags(std::span<const EntityTag> tags);
 
 }  // namespace textlite

@@ -17,7 +17,7 @@ class EntityScorer final : public Scorer {
  public:
   explicit EntityScorer(const Description& model)
       : tags_(parse_tags(model.labels())), matcher_(model.labels()) {
-    for (const Tag& tag : tags_) {
+    for (const EntityTag& tag : tags_) {
       if (!tag.type.empty()) count_of(tag.type);
     }
     known_types_ = counts_;
@@ -29,8 +29,8 @@ class EntityScorer final : public Scorer {
   }
 
   /// A tag that the model lacks is kept: its entities are misses.
-  std::vector<Tag> expected_tags(const io::Row& row) const {
-    std::vector<Tag> tags;
+  std::vector<EntityTag> expected_tags(const io::Row& row) const {
+    std::vector<EntityTag> tags;
     for (const std::string& written : row.tags) {
       const auto index = io::parse_number(written) ? matcher_.match(written) : matcher_.find(written);
       tags.push_back(index ? tags_[*index] : parse_tags({&written, 1})[0]);
@@ -39,14 +39,14 @@ class EntityScorer final : public Scorer {
   }
 
   /// Each word has its first token's tag. The row's text is its words, joined by spaces.
-  std::vector<Tag> predicted_tags(const io::Row& row, const std::vector<TaggedToken>& tokens) const {
-    std::vector<Tag> tags;
+  std::vector<EntityTag> predicted_tags(const io::Row& row, const std::vector<TaggedToken>& tokens) const {
+    std::vector<EntityTag> tags;
     auto token = tokens.begin();
     size_t begin = 0;
     for (const std::string& word : row.words) {
       while (token != tokens.end() && token->span.end < begin) ++token;
       const bool has_token = token != tokens.end() && token->span.begin < begin + word.size();
-      tags.push_back(has_token ? tags_[token->label] : Tag{});
+      tags.push_back(has_token ? tags_[token->label] : EntityTag{});
       begin += word.size() + 1;
     }
     return tags;
@@ -97,7 +97,7 @@ class EntityScorer final : public Scorer {
     return score;
   }
 
-  std::vector<Tag> tags_;
+  std::vector<EntityTag> tags_;
   LabelMatcher matcher_;
   /// By the type's name, case-folded.
   std::map<std::string, LabelScore> counts_;

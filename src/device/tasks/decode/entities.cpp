@@ -78,8 +78,8 @@ class EntityDecoder final : public Decoder {
   }
 
   Prediction finish() override {
-    const std::vector<Tag> known = parse_tags(model_.labels());
-    std::vector<Tag> tags;
+    const std::vector<EntityTag> known = parse_tags(model_.labels());
+    std::vector<EntityTag> tags;
     tags.reserve(words_.size());
     for (const TaggedToken& word : words_) tags.push_back(known[word.label]);
     for (size_t word = 1; word < words_.size(); ++word) {
@@ -106,7 +106,7 @@ class EntityDecoder final : public Decoder {
     return text_in(request_.example.text, {std::min(words_[word - 1].span.end, end), end});
   }
 
-  void join_name_at(size_t mark, std::vector<Tag>& tags) {
+  void join_name_at(size_t mark, std::vector<EntityTag>& tags) {
     const std::string_view text = request_.example.text;
     const std::string_view type = tags[mark - 1].type;
     const TextSpan before = words_[mark - 1].span;
