@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "device/base/error.h"
+#include "device/base/mapped_file.h"
 #include "device/base/output_file.h"
 
 namespace textlite::hub {
