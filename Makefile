@@ -18,7 +18,6 @@ UNITY ?= ON
 CONFIGURE = cmake -S . -G Ninja -DCMAKE_UNITY_BUILD=$(UNITY) -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 $(CMAKE_FLAGS)
 WITH_PYTHON = -DTEXTLITE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/.venv/bin/python
 PYTEST = .venv/bin/pytest -q -n $(JOBS) --dist loadfile
-NO_MODELS = not models and not hub
 
 .PHONY: all demo libraries install deb wheel generated test test-build test-models test-sanitized test-threads
 .PHONY: test-i386 test-armhf test-arm bench bench-small lint format clean
@@ -72,20 +71,20 @@ test-build: build/build.ninja .venv/installed
 
 test: test-build
 	ctest --test-dir build -j $(JOBS) --output-on-failure
-	$(PYTEST) --no-real-data -m "$(NO_MODELS) and not sanitized"
+	$(PYTEST) --no-real-data -m "not models and not sanitized"
 
 # A file of tests runs in .venv-torch if it imports PyTorch, and otherwise in .venv.
 test-models: test-build .venv-torch/installed $(OLD_LITERT)
 	ctest --test-dir build -C models -R real_models --output-on-failure
-	.venv/bin/pytest -q -s -m "models or hub" --pytorch=no
-	.venv-torch/bin/python -m pytest -q -s -m "models or hub" --pytorch=yes
+	.venv/bin/pytest -q -s -m models --pytorch=no
+	.venv-torch/bin/python -m pytest -q -s -m models --pytorch=yes
 
 test-sanitized: .venv/installed
 	tools/install-packages tools/packages-ci.txt
 	CC=clang CXX=clang++ $(CONFIGURE) -B build-sanitized -DTEXTLITE_TESTS=ON -DTEXTLITE_SANITIZE=ON
 	cmake --build build-sanitized -j $(JOBS)
 	ctest --test-dir build-sanitized -j $(JOBS) --output-on-failure
-	TEXTLITE_BINARY=build-sanitized/textlite $(PYTEST) --no-real-data -m "$(NO_MODELS) and not unsanitized" \
+	TEXTLITE_BINARY=build-sanitized/textlite $(PYTEST) --no-real-data -m "not models and not unsanitized" \
 	  --ignore tests/bindings/python
 
 # Eight threads on one model, under ThreadSanitizer. The encoder's calls also have workers of their own.

@@ -2,7 +2,7 @@
 #include "cli/command_line.h"
 #include "cli/output.h"
 #include "device/base/error.h"
-#include "device/tflite/model_path.h"
+#include "device/tflite/reader.h"
 #include "tools/inspect/inspection.h"
 
 namespace textlite::cli {

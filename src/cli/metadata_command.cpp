@@ -4,7 +4,6 @@
 #include "cli/metadata_flags.h"
 #include "cli/output.h"
 #include "device/base/error.h"
-#include "device/tflite/model_path.h"
 #include "device/tflite/reader.h"
 #include "tools/jobs/metadata.h"
 #include "tools/mediapipe/metadata_view.h"

@@ -80,7 +80,7 @@ def test_on_stand_ins(page, prepared, tmp_path):
         run([*isolation, sys.executable, "-c", script], program[0], place, cache)
 
 
-@pytest.mark.hub
+@pytest.mark.models
 def test_the_real_model_prints_what_is_shown(tmp_path):
     cache = hub_checkpoint(stand_ins.SST2).parents[2]
     stand_ins.write_data(tmp_path)

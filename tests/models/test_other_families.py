@@ -7,7 +7,7 @@ from support.data import hub_checkpoint
 from support.exports import export, run_tensors
 from support.litert import LiteRT
 
-pytestmark = [pytest.mark.models, pytest.mark.hub]
+pytestmark = pytest.mark.models
 
 CHECKPOINTS = [
     "albert/albert-base-v2",

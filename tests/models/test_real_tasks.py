@@ -8,7 +8,7 @@ from models import references
 from support.cli import json_lines, textlite
 from support.data import hub_checkpoint, shared
 
-pytestmark = [pytest.mark.models, pytest.mark.hub, pytest.mark.unsanitized]
+pytestmark = [pytest.mark.models, pytest.mark.unsanitized]
 
 TENTH_OF_A_POINT = 0.001
 

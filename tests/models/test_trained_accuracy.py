@@ -28,7 +28,6 @@ def test_ngram_models(tmp_path, splits, flags, most_bytes, least_accuracy):
     assert (tmp_path / "model.tflite").stat().st_size <= most_bytes
 
 
-@pytest.mark.hub
 def test_head_on_minilm(tmp_path):
     encoder = hub_checkpoint("sentence-transformers/all-MiniLM-L6-v2")
     assert trained_accuracy(tmp_path / "model.tflite", BANKING, "--encoder", encoder) >= 0.92

@@ -5,7 +5,7 @@
 
 #include "device/base/error.h"
 #include "device/base/thread_pool.h"
-#include "device/tflite/model_path.h"
+#include "device/tflite/reader.h"
 #include "tools/io/reader.h"
 
 namespace textlite::python {

@@ -2,8 +2,8 @@
 
 #include <tflite_model_generated.h>
 
-#include "device/base/flat_table.h"
 #include "device/graph/op_table.h"
+#include "device/tflite/flat_table.h"
 #include "device/tflite/option_tables.h"
 #include "device/tflite/wire_source.h"
 

@@ -2,9 +2,13 @@
 
 #include <tflite_model_generated.h>
 
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "device/base/mapped_file.h"
 #include "device/base/sizes.h"
 #include "device/graph/op_table.h"
-#include "device/tflite/model_path.h"
 #include "device/tflite/options_reader.h"
 #include "device/tflite/stored_zip.h"
 #include "device/tflite/tensor_checks.h"
@@ -285,6 +289,12 @@ std::string_view guess_other_format(std::string_view start) {
   return "it lacks the mark TFL3; give a model made by `textlite export` or by a LiteRT converter";
 }
 
+/// OWNER/NAME, where there is no folder OWNER.
+bool looks_like_hub_name(const std::string& path) {
+  return std::ranges::count(path, '/') == 1 && path.front() != '/' && path.back() != '/' &&
+         !path.ends_with(".tflite") && !path_exists(path.substr(0, path.find('/')));
+}
+
 }  // namespace
 
 bool looks_like_tflite(const Bytes& file) {
@@ -312,6 +322,15 @@ ModelFile read_tflite(const Bytes& file) {
   ModelFile model = read_tflite_without_zip(file).model;
   model.packed_files = read_stored_zip(file);
   return model;
+}
+
+Bytes map_model_file(const std::string& path) {
+  if (looks_like_hub_name(path)) {
+    fail(ErrorCode::Io, "cannot open {}: {}; to use a model from the hub, export it to a .tflite file first",
+         path, std::strerror(ENOENT));
+  }
+  const std::string inside = path + "/model.tflite";
+  return map_file(!path.empty() && path_exists(inside) ? inside : path);
 }
 
 ModelFile read_tflite_file(const std::string& path) {

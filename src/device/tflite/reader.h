@@ -25,6 +25,9 @@ struct BareModel {
 /// The same, but the zip behind the model is not looked at, just as LiteRT ignores it.
 BareModel read_tflite_without_zip(const Bytes& file);
 
+/// Maps the model that a user named. An export's folder stands for the model inside it.
+Bytes map_model_file(const std::string& path);
+
 /// Maps the file and reads it. Errors name the path.
 ModelFile read_tflite_file(const std::string& path);
 

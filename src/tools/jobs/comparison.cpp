@@ -4,7 +4,7 @@
 
 #include "device/base/error.h"
 #include "device/base/output_file.h"
-#include "device/tflite/model_path.h"
+#include "device/tflite/reader.h"
 #include "tools/io/option_checks.h"
 #include "tools/io/text.h"
 

@@ -3,7 +3,6 @@
 #include "android/tools/inspection.h"
 #include "android/tools/quantization.h"
 #include "device/base/error.h"
-#include "device/tflite/model_path.h"
 #include "device/tflite/reader.h"
 #include "tools/mediapipe/support.h"
 #include "tools/write/tflite_writer.h"

@@ -18,7 +18,7 @@ def texts():
     return odd_texts(500) + many_languages()
 
 
-@pytest.mark.hub
+@pytest.mark.models
 @pytest.mark.parametrize(
     "name",
     [
@@ -33,7 +33,7 @@ def test_tokenizer_json_from_the_hub(name):
     assert_same_as_tokenizers(folder, Tokenizer.from_file(str(folder / "tokenizer.json")), texts())
 
 
-@pytest.mark.hub
+@pytest.mark.models
 @pytest.mark.parametrize("name", ["sentence-transformers/all-mpnet-base-v2", "FacebookAI/roberta-base"])
 def test_vocabulary_files_give_what_tokenizer_json_does(tmp_path, name):
     folder = hub_checkpoint(name, weights=False)

@@ -13,7 +13,7 @@ from support.growth import measure
 from support.litert import LiteRT
 from tokenizers import BertWordPieceTokenizer
 
-pytestmark = [pytest.mark.models, pytest.mark.hub, pytest.mark.unsanitized]
+pytestmark = [pytest.mark.models, pytest.mark.unsanitized]
 
 
 @pytest.fixture(scope="module")

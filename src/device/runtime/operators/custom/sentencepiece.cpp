@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "device/base/error.h"
-#include "device/base/flat_table.h"
 #include "device/graph/string_tensor.h"
 #include "device/runtime/operators/factory.h"
+#include "device/tflite/flat_table.h"
 #include "device/tokenize/trie.h"
 
 // TFSentencepieceTokenizeOp: a unigram tokenizer whose model is a flatbuffer in its first input. It differs

@@ -1,4 +1,4 @@
-#include "device/base/flat_table.h"
+#include "device/tflite/flat_table.h"
 
 #include "device/base/error.h"
 
