@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "device/base/error.h"
-#include "device/tasks/values.h"
 
 namespace textlite::quantize {
 namespace {
@@ -13,44 +12,12 @@ namespace {
 constexpr size_t kRowsForPercentage = 100;
 /// A smoke test runs this many only if the first few leave a doubt.
 constexpr size_t kAllBuiltInRows = 40;
-constexpr size_t kRowsForOutputError = 8;
-/// An answer that changes while the outputs move by less than this share was a near tie.
-constexpr double kNearTieError = 0.15;
 
 /// Only one model is loaded at a time, which halves the peak of memory.
 template <typename Action>
 auto with_session(const ModelFile& file, int threads, Action action) {
   Session session{Model(file), threads};
   return action(session);
-}
-
-std::vector<float> raw_outputs(Session& session, const InputSet& inputs) {
-  std::vector<float> all;
-  for (size_t row = 0; row < inputs.size(); ++row) {
-    const Prediction raw =
-        session.predict(example_for(session.model().description(), inputs, row), {.raw = true});
-    for (const TensorValue& output : raw.outputs.at(0)) {
-      if (output.type == DType::String) continue;
-      const std::vector<float> values = real_values(output.view(), output.quantization);
-      all.insert(all.end(), values.begin(), values.end());
-    }
-  }
-  return all;
-}
-
-bool are_near_ties(const ModelFile& original, const ModelFile& quantized, const InputSet& changed,
-                   int threads) {
-  const auto outputs = [&](Session& session) { return raw_outputs(session, changed); };
-  const std::vector<float> expected = with_session(original, threads, outputs);
-  const std::vector<float> found = with_session(quantized, threads, outputs);
-  if (expected.size() != found.size()) return false;  // the vocabulary was trimmed
-  double noise = 0;
-  double signal = 0;
-  for (size_t index = 0; index < expected.size(); ++index) {
-    noise += std::pow(found[index] - expected[index], 2);
-    signal += std::pow(expected[index], 2);
-  }
-  return noise <= kNearTieError * kNearTieError * signal;
 }
 
 std::string cure_for(const QuantizationOptions& options) {
@@ -122,18 +89,9 @@ Finding check_quantized(const ModelFile& original, const ModelFile& quantized,
             ? fmt::format("mean cosine {:.3f} on {} {}", loss.agreement.value, loss.rows, inputs.source)
             : fmt::format("{} of {} {} changed their answer", loss.changed.size(), loss.rows, inputs.source);
   }
-  if (!is_acceptable(loss, options.max_drop)) {
-    // In so few rows, one tie that rounding tips would count as a loss of over ten points.
-    const InputSet changed =
-        inputs.subset(std::span(loss.changed).first(std::min(loss.changed.size(), kRowsForOutputError)));
-    if (!is_small || !are_near_ties(original, quantized, changed, options.threads))
-      refuse_loss(loss, finding.text, options);
-    finding.text += ", in near ties";
-  }
+  if (!is_acceptable(loss, options.max_drop)) refuse_loss(loss, finding.text, options);
   if (is_small) finding.text += "; --data FILE measures the loss";
-  // A command that was given rows always reports `agreement`, whose `data` says what it was measured on.
-  if (!options.data.empty() || !options.calibration_dataset.empty() || !options.trim_vocabulary.empty())
-    return finding;
+  if (held_out.size() > 0) return finding;
   io::JsonWriter json;
   json.begin_object().field("rows", loss.rows).field("changed", loss.changed.size());
   return {"smoke_test", json.field("measure", loss.agreement.measure).end_object().text(), "smoke test",

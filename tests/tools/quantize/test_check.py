@@ -8,7 +8,7 @@ from support.checkpoints import WORDS, generator, write_checkpoint
 from support.cli import error_of, json_lines, textlite
 from support.exports import export
 from support.litert import LiteRT, read_model, write_model
-from support.quantized import dense_graph, quantize, sentences, write_json_lines, write_texts
+from support.quantized import dense_graph, quantize, relative_error, sentences, write_json_lines, write_texts
 from support.small_graphs import Op, SmallGraph, Tensor, constant, fed, options
 
 
@@ -93,6 +93,32 @@ def test_low_agreement_is_written_only_if_the_flag_accepts_it(tmp_path, data, ou
     assert needed > 10 and not output.exists()
     (report,) = json_lines(*command, "--data", data, "--max-drop", needed)
     assert report["agreement"]["drop"] == pytest.approx(needed, abs=0.1) and output.exists()
+
+
+@pytest.mark.parametrize("rows", [0, 200])
+def test_a_small_check_refuses_changed_labels_though_scores_hardly_move(tmp_path, values, output, rows):
+    """The check has 40 built-in inputs, or 40 held-out rows."""
+    source = close_classes(tmp_path / "in.tflite", 0.02)
+    path = write_json_lines(tmp_path / "rows.jsonl", [{"in0": row} for row in values[:rows]])
+    command = [
+        "quantize",
+        source,
+        output,
+        "--quantize",
+        "int4",
+        *["--calibration-dataset", path] * (rows > 0),
+    ]
+    assert "of 40" in error_of(*command) and not output.exists()
+    textlite(*command, "--max-drop", 100)
+    before, after = (outputs_on_litert(model, values) for model in (source, output))
+    assert (before.argmax(1) == after.argmax(1)).mean() < 0.8 and relative_error(before, after) < 0.05
+
+
+def test_too_few_rows_to_hold_any_out_give_only_a_smoke_test(tmp_path, values, output):
+    path = write_json_lines(tmp_path / "rows.jsonl", [{"in0": row} for row in values[:4]])
+    flags = ["--quantize", "int4", "--calibration-dataset", path]
+    report = quantize(dense_graph(tmp_path / "in.tflite"), output, *flags)
+    assert report["smoke_test"]["rows"] == 8 and "agreement" not in report
 
 
 def test_equal_scores_do_not_excuse_low_agreement(classifier, tmp_path, output):
