@@ -7,7 +7,6 @@
 #include "android/runtime/language/identifier.h"
 #include "android/tools/rewrite.h"
 #include "device/base/error.h"
-#include "tools/quantize/quantization_check.h"
 
 namespace textlite::android {
 namespace {

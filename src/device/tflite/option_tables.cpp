@@ -1,88 +1,80 @@
 #include "device/tflite/option_tables.h"
 
+#include <tflite_model_generated.h>
+
+#include <algorithm>
+#include <span>
+
+#include "device/graph/op_table.h"
+#include "device/tflite/flat_table.h"
+#include "device/tflite/wire_source.h"
+
 namespace textlite {
 namespace {
 
-constexpr OptionField kConvFields[] = {{&Options::padding},
-                                       {&Options::stride_width},
-                                       {&Options::stride_height},
-                                       {&Options::activation},
-                                       {&Options::dilation_width, 1},
-                                       {&Options::dilation_height, 1},
-                                       {&Options::quantized_bias_type}};
-constexpr OptionField kDepthwiseFields[] = {{&Options::padding},           {&Options::stride_width},
-                                            {&Options::stride_height},     {&Options::depth_multiplier},
-                                            {&Options::activation},        {&Options::dilation_width, 1},
-                                            {&Options::dilation_height, 1}};
-constexpr OptionField kPoolFields[] = {{&Options::padding},       {&Options::stride_width},
-                                       {&Options::stride_height}, {&Options::filter_width},
-                                       {&Options::filter_height}, {&Options::activation}};
-constexpr OptionField kFullyConnectedFields[] = {{&Options::activation},
-                                                 {&Options::shuffled_weights},
-                                                 {&Options::keep_dims},
-                                                 {&Options::asymmetric_quantize_inputs},
-                                                 {&Options::quantized_bias_type}};
-constexpr OptionField kMatmulFields[] = {
+using OptionFields = std::initializer_list<OptionField>;
+
+constexpr OptionFields kConvFields = {{&Options::padding},
+                                      {&Options::stride_width},
+                                      {&Options::stride_height},
+                                      {&Options::activation},
+                                      {&Options::dilation_width, 1},
+                                      {&Options::dilation_height, 1},
+                                      {&Options::quantized_bias_type}};
+constexpr OptionFields kDepthwiseFields = {{&Options::padding},           {&Options::stride_width},
+                                           {&Options::stride_height},     {&Options::depth_multiplier},
+                                           {&Options::activation},        {&Options::dilation_width, 1},
+                                           {&Options::dilation_height, 1}};
+constexpr OptionFields kPoolFields = {{&Options::padding},       {&Options::stride_width},
+                                      {&Options::stride_height}, {&Options::filter_width},
+                                      {&Options::filter_height}, {&Options::activation}};
+constexpr OptionFields kFullyConnectedFields = {{&Options::activation},
+                                                {&Options::shuffled_weights},
+                                                {&Options::keep_dims},
+                                                {&Options::asymmetric_quantize_inputs},
+                                                {&Options::quantized_bias_type}};
+constexpr OptionFields kMatmulFields = {
     {&Options::transpose_left}, {&Options::transpose_right}, {&Options::asymmetric_quantize_inputs}};
-constexpr OptionField kStridedSliceFields[] = {{&Options::begin_mask},       {&Options::end_mask},
-                                               {&Options::ellipsis_mask},    {&Options::new_axis_mask},
-                                               {&Options::shrink_axis_mask}, {&Options::end_is_offset}};
-constexpr OptionField kAddFields[] = {{&Options::activation}, {&Options::power_of_two_scale, 1}};
-constexpr OptionField kConcatenationFields[] = {{&Options::axis}, {&Options::activation}};
-constexpr OptionField kGatherFields[] = {{&Options::axis}, {&Options::batch_dims}};
-constexpr OptionField kPackFields[] = {{&Options::count}, {&Options::axis}};
-constexpr OptionField kCumsumFields[] = {{&Options::exclusive}, {&Options::reverse}};
-constexpr OptionField kActivationField[] = {{&Options::activation}};
-constexpr OptionField kAlphaField[] = {{&Options::alpha}};
-constexpr OptionField kApproximateField[] = {{&Options::approximate}};
-constexpr OptionField kAxisField[] = {{&Options::axis}};
-constexpr OptionField kBetaField[] = {{&Options::beta}};
-constexpr OptionField kCountField[] = {{&Options::count}};
-constexpr OptionField kDimensionsField[] = {{&Options::dimensions}};
-constexpr OptionField kKeepDimsField[] = {{&Options::keep_dims}};
-constexpr OptionField kOutputTypeField[] = {{&Options::output_type}};
+constexpr OptionFields kStridedSliceFields = {{&Options::begin_mask},       {&Options::end_mask},
+                                              {&Options::ellipsis_mask},    {&Options::new_axis_mask},
+                                              {&Options::shrink_axis_mask}, {&Options::end_is_offset}};
 
-struct KnownOptionsRow {
-  OpCode code;
-  OptionTable table;
-};
-
-constexpr KnownOptionsRow kKnownOptions[] = {
-    {OpCode::Conv2d, {1, kConvFields}},
-    {OpCode::DepthwiseConv2d, {2, kDepthwiseFields}},
-    {OpCode::AveragePool2d, {5, kPoolFields}},
-    {OpCode::MaxPool2d, {5, kPoolFields}},
-    {OpCode::FullyConnected, {8, kFullyConnectedFields}},
-    {OpCode::Softmax, {9, kBetaField}},
-    {OpCode::Concatenation, {10, kConcatenationFields}},
-    {OpCode::Add, {11, kAddFields}},
-    {OpCode::L2Normalization, {12, kActivationField}},
-    {OpCode::Reshape, {17, kDimensionsField}},
-    {OpCode::Mul, {21, kActivationField}},
-    {OpCode::Gather, {23, kGatherFields}},
-    {OpCode::Mean, {27, kKeepDimsField}},
-    {OpCode::Sum, {27, kKeepDimsField}},
-    {OpCode::ReduceAll, {27, kKeepDimsField}},
-    {OpCode::ReduceAny, {27, kKeepDimsField}},
-    {OpCode::ReduceMax, {27, kKeepDimsField}},
-    {OpCode::ReduceMin, {27, kKeepDimsField}},
-    {OpCode::ReduceProd, {27, kKeepDimsField}},
-    {OpCode::Sub, {28, kAddFields}},
-    {OpCode::Div, {29, kActivationField}},
-    {OpCode::Squeeze, {30, kDimensionsField}},
-    {OpCode::StridedSlice, {32, kStridedSliceFields}},
-    {OpCode::Split, {35, kCountField}},
-    {OpCode::ArgMax, {40, kOutputTypeField}},
-    {OpCode::Shape, {55, kOutputTypeField}},
-    {OpCode::ArgMin, {57, kOutputTypeField}},
-    {OpCode::Pack, {59, kPackFields}},
-    {OpCode::OneHot, {61, kAxisField}},
-    {OpCode::Unpack, {64, kPackFields}},
-    {OpCode::LeakyRelu, {75, kAlphaField}},
-    {OpCode::SplitV, {79, kCountField}},
-    {OpCode::BatchMatmul, {101, kMatmulFields}},
-    {OpCode::Cumsum, {102, kCumsumFields}},
-    {OpCode::Gelu, {116, kApproximateField}},
+constexpr OptionTable kKnownOptions[] = {
+    {OpCode::Conv2d, 1, kConvFields},
+    {OpCode::DepthwiseConv2d, 2, kDepthwiseFields},
+    {OpCode::AveragePool2d, 5, kPoolFields},
+    {OpCode::MaxPool2d, 5, kPoolFields},
+    {OpCode::FullyConnected, 8, kFullyConnectedFields},
+    {OpCode::Softmax, 9, {{&Options::beta}}},
+    {OpCode::Concatenation, 10, {{&Options::axis}, {&Options::activation}}},
+    {OpCode::Add, 11, {{&Options::activation}, {&Options::power_of_two_scale, 1}}},
+    {OpCode::L2Normalization, 12, {{&Options::activation}}},
+    {OpCode::Reshape, 17, {{&Options::dimensions}}},
+    {OpCode::Mul, 21, {{&Options::activation}}},
+    {OpCode::Gather, 23, {{&Options::axis}, {&Options::batch_dims}}},
+    {OpCode::Mean, 27, {{&Options::keep_dims}}},
+    {OpCode::Sum, 27, {{&Options::keep_dims}}},
+    {OpCode::ReduceAll, 27, {{&Options::keep_dims}}},
+    {OpCode::ReduceAny, 27, {{&Options::keep_dims}}},
+    {OpCode::ReduceMax, 27, {{&Options::keep_dims}}},
+    {OpCode::ReduceMin, 27, {{&Options::keep_dims}}},
+    {OpCode::ReduceProd, 27, {{&Options::keep_dims}}},
+    {OpCode::Sub, 28, {{&Options::activation}, {&Options::power_of_two_scale, 1}}},
+    {OpCode::Div, 29, {{&Options::activation}}},
+    {OpCode::Squeeze, 30, {{&Options::dimensions}}},
+    {OpCode::StridedSlice, 32, kStridedSliceFields},
+    {OpCode::Split, 35, {{&Options::count}}},
+    {OpCode::ArgMax, 40, {{&Options::output_type}}},
+    {OpCode::Shape, 55, {{&Options::output_type}}},
+    {OpCode::ArgMin, 57, {{&Options::output_type}}},
+    {OpCode::Pack, 59, {{&Options::count}, {&Options::axis}}},
+    {OpCode::OneHot, 61, {{&Options::axis}}},
+    {OpCode::Unpack, 64, {{&Options::count}, {&Options::axis}}},
+    {OpCode::LeakyRelu, 75, {{&Options::alpha}}},
+    {OpCode::SplitV, 79, {{&Options::count}}},
+    {OpCode::BatchMatmul, 101, kMatmulFields},
+    {OpCode::Cumsum, 102, {{&Options::exclusive}, {&Options::reverse}}},
+    {OpCode::Gelu, 116, {{&Options::approximate}}},
 };
 
 struct ForeignLayoutRow {
@@ -149,13 +141,83 @@ constexpr ForeignLayoutRow kSecondUnionLayouts[] = {
     {23, "i"},                 // STABLEHLO_CASE
 };
 
+/// A FieldLayout for each field, in order of id. Empty for a table with no fields, or an unknown one.
+std::string_view foreign_layout(uint8_t tag, bool second_union) {
+  using Rows = std::span<const ForeignLayoutRow>;
+  for (const ForeignLayoutRow& row : second_union ? Rows(kSecondUnionLayouts) : Rows(kFirstUnionLayouts)) {
+    if (row.tag == tag) return row.layout;
+  }
+  return {};
+}
+
+/// The schema leaves an options table's fields undeclared, so they are read by number.
+FlatTable fields_of(const wire::Opaque* table, const WireSource& source) {
+  if (table == nullptr) return {};
+  return FlatTable(source.bytes().view(), reinterpret_cast<const uint8_t*>(table) - source.bytes().data());
+}
+
+bool has_field_from(const FlatTable& table, size_t first_id, WireSource& source) {
+  source.charge(table.field_count() / 4);
+  for (auto id = static_cast<int>(first_id); id < table.field_count(); ++id) {
+    if (table.has(id)) return true;
+  }
+  return false;
+}
+
+void read_known_options(const wire::Operator& stored, WireSource& source, Operator& op) {
+  const OptionTable layout = option_table_of(op.code);
+  if (layout.tag == 0) return;
+  const FlatTable table = fields_of(stored.options_tag() == layout.tag ? stored.options() : nullptr, source);
+  if (has_field_from(table, layout.fields.size(), source)) {
+    fail(ErrorCode::Unsupported, "it has an option that is newer than this version of textlite");
+  }
+  for (int id = 0; const OptionField& field : layout.fields) {
+    // As in LiteRT, a missing table means zeros, whatever its fields' defaults are.
+    const int32_t fallback = table ? field.default_value : 0;
+    const auto read = [&]<typename T>(T Options::*member) {
+      if constexpr (std::is_same_v<T, std::vector<int32_t>>) {
+        op.options.*member = table.numbers<int32_t>(id);
+        source.charge((op.options.*member).size() * sizeof(int32_t));
+      } else if constexpr (std::is_same_v<T, bool>) {
+        op.options.*member = table.flag(id, fallback != 0);
+      } else {
+        op.options.*member = table.number(id, static_cast<T>(fallback));
+      }
+    };
+    std::visit(read, field.member);
+    ++id;
+  }
+  if (op.options.activation > Activation::SignBit || op.options.padding > Padding::Valid) {
+    fail(ErrorCode::Damaged, "its fused activation or its padding is of no known kind");
+  }
+}
+
+std::shared_ptr<const ForeignOptions> read_foreign_options(const wire::Operator& stored, WireSource& source) {
+  ForeignOptions options;
+  options.second_union = stored.second_options_tag() != 0;
+  options.tag = options.second_union ? stored.second_options_tag() : stored.options_tag();
+  const wire::Opaque* fields = options.second_union ? stored.second_options() : stored.options();
+  if (options.tag == 0 || fields == nullptr) return nullptr;
+
+  const FlatTable table = fields_of(fields, source);
+  const std::string_view layouts = foreign_layout(options.tag, options.second_union);
+  for (int id = 0; id < layouts.size(); ++id) {
+    if (!table.has(id)) continue;
+    const auto layout = static_cast<FieldLayout>(layouts[id]);
+    const size_t width = element_size(layout);
+    const auto bytes = is_scalar(layout) ? table.number_bytes(id, width) : table.vector_bytes(id, width);
+    source.charge(bytes.size());
+    options.fields.push_back({id, layout, source.bytes().slice(bytes.data(), bytes.size())});
+  }
+  options.complete = !has_field_from(table, layouts.size(), source);
+  return std::make_shared<const ForeignOptions>(std::move(options));
+}
+
 }  // namespace
 
 OptionTable option_table_of(OpCode code) {
-  for (const KnownOptionsRow& row : kKnownOptions) {
-    if (row.code == code) return row.table;
-  }
-  return {};
+  const auto* row = std::ranges::find(kKnownOptions, code, &OptionTable::code);
+  return row == std::end(kKnownOptions) ? OptionTable{code} : *row;
 }
 
 size_t element_size(FieldLayout layout) {
@@ -167,12 +229,12 @@ bool is_scalar(FieldLayout layout) {
   return layout == FieldLayout::Scalar1 || layout == FieldLayout::Scalar4 || layout == FieldLayout::Scalar8;
 }
 
-std::string_view foreign_layout(uint8_t tag, bool second_union) {
-  using Rows = std::span<const ForeignLayoutRow>;
-  for (const ForeignLayoutRow& row : second_union ? Rows(kSecondUnionLayouts) : Rows(kFirstUnionLayouts)) {
-    if (row.tag == tag) return row.layout;
+void read_options(const wire::Operator& stored, WireSource& source, Operator& op) {
+  if (is_known(op.code)) {
+    read_known_options(stored, source, op);
+  } else {
+    op.foreign_options = read_foreign_options(stored, source);
   }
-  return {};
 }
 
 }  // namespace textlite

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <span>
-#include <string>
-#include <string_view>
+#include <initializer_list>
 #include <variant>
 #include <vector>
 
@@ -23,8 +21,9 @@ struct OptionField {
 
 /// The options of a known operator: their tag in the file's union, and their fields in order of id.
 struct OptionTable {
+  OpCode code;
   uint8_t tag = 0;
-  std::span<const OptionField> fields;
+  std::initializer_list<OptionField> fields;
 };
 
 /// The tag is 0 for an operator that needs no options.
@@ -45,9 +44,6 @@ enum class FieldLayout : char {
 size_t element_size(FieldLayout layout);
 bool is_scalar(FieldLayout layout);
 
-/// A FieldLayout for each field, in order of id. Empty for a table with no fields, or an unknown one.
-std::string_view foreign_layout(uint8_t tag, bool second_union);
-
 struct ForeignOptions {
   struct Field {
     int id = 0;
@@ -60,5 +56,13 @@ struct ForeignOptions {
   /// False if the file has a field whose layout is unknown, so that the options cannot be written back.
   bool complete = true;
 };
+
+class WireSource;
+namespace wire {
+struct Operator;
+}
+
+/// Sets `op.options` for a known operator and `op.foreign_options` for any other. `op.code` is set already.
+void read_options(const wire::Operator& stored, WireSource& source, Operator& op);
 
 }  // namespace textlite

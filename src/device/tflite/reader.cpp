@@ -4,18 +4,23 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <cstring>
 
+#include "device/base/error.h"
 #include "device/base/mapped_file.h"
 #include "device/base/sizes.h"
 #include "device/graph/op_table.h"
-#include "device/tflite/options_reader.h"
+#include "device/graph/string_tensor.h"
+#include "device/tflite/flat_table.h"
+#include "device/tflite/option_tables.h"
 #include "device/tflite/stored_zip.h"
-#include "device/tflite/tensor_checks.h"
 #include "device/tflite/wire_source.h"
 
 namespace textlite {
 namespace {
+
+using flatbuffers::VectorLength;
 
 constexpr uint32_t kTfliteFormatVersion = 3;
 
@@ -25,9 +30,66 @@ constexpr size_t kMaxGraphParts = 100'000;
 /// Of graphs, signatures and metadata entries, and of the inputs or outputs of one graph or signature.
 constexpr size_t kMaxListed = 1024;
 
-template <typename Item>
-size_t length_of(const flatbuffers::Vector<Item>* list) {
-  return list == nullptr ? 0 : list->size();
+void check_constant(const Tensor& tensor, int64_t count) {
+  if (tensor.type == DType::String) {
+    const StringTensor strings(view_of(tensor));
+  } else if (bits_of(tensor.type) > 0 && tensor.data.size() != byte_size(tensor.type, count)) {
+    fail(ErrorCode::Damaged, "it holds {} bytes, but {} {} needs {}", tensor.data.size(),
+         name_of(tensor.type), tensor.shape.to_string(), byte_size(tensor.type, count));
+  }
+}
+
+void check_scales(const Tensor& tensor) {
+  const Quantization& quantization = tensor.quantization;
+  const size_t count = quantization.scales.size();
+  if (quantization.zero_points.size() != count) {
+    fail(ErrorCode::Damaged, "it has {} scales but {} zero points", count, quantization.zero_points.size());
+  }
+  const int axis = quantization.axis;
+  const bool has_axis = axis >= 0 && axis < std::max(tensor.shape.rank(), 1);
+  if (!has_axis || (count > 1 && count != tensor.shape[axis])) {
+    fail(ErrorCode::Damaged, "its {} scales do not fit axis {} of the shape {}", count, axis,
+         tensor.shape.to_string());
+  }
+  if (!std::ranges::all_of(quantization.scales, [](float scale) { return std::isfinite(scale); })) {
+    fail(ErrorCode::Damaged, "one of its scales is not a finite number");
+  }
+  // Wider than the type's own range, since old files keep signed values in unsigned tensors.
+  const int64_t limit = int64_t{1} << std::clamp(bits_of(tensor.type), 8, 31);
+  for (const int64_t zero_point : quantization.zero_points) {
+    if (zero_point <= -limit || zero_point >= limit) {
+      fail(ErrorCode::Damaged, "its zero point {} does not fit {}", zero_point, name_of(tensor.type));
+    }
+  }
+}
+
+void check_blocks(const Tensor& tensor, const Graph& graph) {
+  const Quantization& quantization = tensor.quantization;
+  if (tensor.shape.rank() == 0 || tensor.shape[-1] % quantization.block_size != 0) {
+    fail(ErrorCode::Damaged, "blocks of {} do not divide the shape {}", quantization.block_size,
+         tensor.shape.to_string());
+  }
+  const int64_t blocks = tensor.shape.count() / quantization.block_size;
+  const auto has_value_for_each_block = [&](TensorId id) {
+    return id >= 0 && id < graph.tensors.size() && graph.tensors[id].is_constant() &&
+           graph.tensors[id].shape.count() == blocks;
+  };
+  if (!has_value_for_each_block(quantization.block_scales) ||
+      (quantization.block_zero_points != kNoTensor &&
+       !has_value_for_each_block(quantization.block_zero_points))) {
+    fail(ErrorCode::Damaged, "it lacks a scale or a zero point for some of its {} blocks", blocks);
+  }
+  if (const DType type = graph.tensors[quantization.block_scales].type; type != DType::Float16) {
+    fail(ErrorCode::Unsupported, "its blocks have {} scales, and textlite reads only float16", name_of(type));
+  }
+}
+
+/// Throws unless a constant has the size of its type and shape, and the quantization parameters fit.
+void check_tensor(const Tensor& tensor, const Graph& graph) {
+  const int64_t count = tensor.shape.count();
+  if (tensor.is_constant()) check_constant(tensor, count);
+  if (!tensor.quantization.scales.empty()) check_scales(tensor);
+  if (tensor.quantization.block_size > 0) check_blocks(tensor, graph);
 }
 
 void check_count(size_t count, size_t limit, std::string_view what) {
@@ -37,24 +99,24 @@ void check_count(size_t count, size_t limit, std::string_view what) {
 }
 
 void check_counts(const wire::Model& model) {
-  check_count(length_of(model.graphs()), kMaxListed, "graphs");
-  check_count(length_of(model.signatures()), kMaxListed, "signatures");
-  check_count(length_of(model.metadata()), kMaxListed, "metadata entries");
+  check_count(VectorLength(model.graphs()), kMaxListed, "graphs");
+  check_count(VectorLength(model.signatures()), kMaxListed, "signatures");
+  check_count(VectorLength(model.metadata()), kMaxListed, "metadata entries");
   size_t tensors = 0;
   size_t operators = 0;
-  for (size_t index = 0; index < length_of(model.graphs()); ++index) {
-    tensors += length_of(model.graphs()->Get(index)->tensors());
-    operators += length_of(model.graphs()->Get(index)->operators());
+  for (size_t index = 0; index < VectorLength(model.graphs()); ++index) {
+    tensors += VectorLength(model.graphs()->Get(index)->tensors());
+    operators += VectorLength(model.graphs()->Get(index)->operators());
   }
   check_count(tensors, kMaxGraphParts, "tensors");
   check_count(operators, kMaxGraphParts, "operators");
-  check_count(length_of(model.buffers()), 2 * kMaxGraphParts, "buffers");
+  check_count(VectorLength(model.buffers()), 2 * kMaxGraphParts, "buffers");
 }
 
 template <typename GraphOrSignature>
 void check_port_counts(const GraphOrSignature& stored) {
-  check_count(length_of(stored.inputs()), kMaxListed, "inputs");
-  check_count(length_of(stored.outputs()), kMaxListed, "outputs");
+  check_count(VectorLength(stored.inputs()), kMaxListed, "inputs");
+  check_count(VectorLength(stored.outputs()), kMaxListed, "outputs");
 }
 
 /// Like `in_context`, but the place is put into words only if `action` throws.
@@ -297,9 +359,7 @@ bool looks_like_hub_name(const std::string& path) {
 
 }  // namespace
 
-bool looks_like_tflite(const Bytes& file) {
-  return file.size() >= 8 && file.text().substr(4, 4) == wire::ModelIdentifier();
-}
+bool looks_like_tflite(const Bytes& file) { return has_identifier(file.view(), wire::ModelIdentifier()); }
 
 BareModel read_tflite_without_zip(const Bytes& file) {
   if (!looks_like_tflite(file)) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "device/base/bytes.h"
 #include "device/graph/model_file.h"
 
 namespace textlite {

@@ -24,7 +24,6 @@ class WireSource {
         budget_(uint64_t{4} * bytes_.size() + (1 << 20)) {}
 
   const Bytes& bytes() const { return bytes_; }
-  flatbuffers::Verifier& verifier() { return verifier_; }
 
   /// Null if any declared field lies outside the bytes.
   template <typename Root>

@@ -11,12 +11,7 @@
 namespace textlite::jobs {
 namespace {
 
-constexpr size_t kRowsForLayers = 8;
 constexpr size_t kLayersInJson = 10;
-
-std::string label_of(const io::Row& row) {
-  return io::join(row.answers.empty() ? row.labels : row.answers, ", ");
-}
 
 std::string raw_labels_of(const Prediction& prediction) {
   std::vector<std::string> labels;
@@ -33,8 +28,9 @@ std::vector<ChangedRow> describe_changes(const Description& model, const quantiz
     const io::Row& row = inputs.rows[index];
     const Prediction& before = reference.predictions[index];
     const Prediction& after = answers.predictions[index];
-    ChangedRow& change = changes.emplace_back(
-        ChangedRow{row.place, row.image_path.empty() ? row.text : row.image_path, label_of(row)});
+    ChangedRow& change =
+        changes.emplace_back(ChangedRow{row.place, row.image_path.empty() ? row.text : row.image_path,
+                                        io::join(row.answers.empty() ? row.labels : row.answers, ", ")});
     if (before.outputs.empty() && (model.task() != Task::FeatureExtraction || before.similarity)) {
       change.before = evaluate::summary_of(model, row.text, before);
       change.after = evaluate::summary_of(model, row.text, after);
@@ -71,19 +67,6 @@ void require_comparable(const Model& reference, const Model& other, const Compar
   }
 }
 
-std::vector<quantize::LayerError> layer_errors_of(const Model& reference, const Model& other,
-                                                  const quantize::InputSet& inputs, int thread_count) {
-  const auto inputs_of = [&](const Model& model) {
-    quantize::InputSet few = inputs.part(0, kRowsForLayers);
-    for (size_t row = 0; row < few.tensors.size(); ++row)
-      few.tensors[row] = example_for(model.description(), few, row).tensors;
-    return calibration_of(model.preprocessor(), few);
-  };
-  ThreadPool threads(thread_count);
-  return quantize::measure_layer_errors(reference.plan().graph(), inputs_of(reference), other.plan().graph(),
-                                        inputs_of(other), threads);
-}
-
 std::vector<ComparedModel> try_each_model(const ComparisonOptions& options, Reporter& reporter) {
   std::vector<Model> models;
   for (const std::string& path : options.models) {
@@ -107,7 +90,7 @@ std::vector<ComparedModel> try_each_model(const ComparisonOptions& options, Repo
     result.loss = measure_loss(reference.description(), reference_answers, answers);
     result.changed_rows =
         describe_changes(reference.description(), inputs, result.loss, reference_answers, answers);
-    if (index > 0) result.layers = layer_errors_of(reference, session.model(), inputs, options.threads);
+    if (index > 0) result.layers = measure_layer_errors(reference, session.model(), inputs, options.threads);
   }
   return results;
 }
@@ -115,11 +98,9 @@ std::vector<ComparedModel> try_each_model(const ComparisonOptions& options, Repo
 }  // namespace
 
 std::vector<quantize::LayerError> ComparedModel::worst_layers(size_t count) const {
-  std::vector<quantize::LayerError> worst;
-  std::copy_if(layers.begin(), layers.end(), std::back_inserter(worst),
-               [](const auto& layer) { return layer.loss() > 0; });
-  std::stable_sort(worst.begin(), worst.end(),
-                   [](const auto& left, const auto& right) { return left.loss() > right.loss(); });
+  std::vector<quantize::LayerError> worst = layers;
+  std::erase_if(worst, [](const auto& layer) { return !(layer.loss() > 0); });
+  std::ranges::stable_sort(worst, std::greater(), &quantize::LayerError::loss);
   worst.resize(std::min(count, worst.size()));
   return worst;
 }

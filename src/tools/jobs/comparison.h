@@ -1,7 +1,6 @@
 #pragma once
 
 #include "tools/quantize/accuracy_loss.h"
-#include "tools/quantize/layer_errors.h"
 
 namespace textlite::jobs {
 

@@ -35,27 +35,17 @@ rect, circle { fill: currentColor } polyline { fill: none; stroke: currentColor;
 )";
 
 std::string html_text(std::string_view text) {
+  using HtmlEntity = std::pair<char32_t, const char*>;
+  static constexpr HtmlEntity kEntities[] = {
+      {'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}, {'\'', "&#39;"}};
   std::string escaped;
   for (size_t position = 0; position < text.size();) {
     const char32_t letter = utf8::next(text, position);
-    switch (letter) {
-      case '&':
-        escaped += "&amp;";
-        break;
-      case '<':
-        escaped += "&lt;";
-        break;
-      case '>':
-        escaped += "&gt;";
-        break;
-      case '"':
-        escaped += "&quot;";
-        break;
-      case '\'':
-        escaped += "&#39;";
-        break;
-      default:
-        utf8::append(escaped, letter < ' ' ? U' ' : letter);
+    const auto* entity = std::ranges::find(kEntities, letter, &HtmlEntity::first);
+    if (entity != std::end(kEntities)) {
+      escaped += entity->second;
+    } else {
+      utf8::append(escaped, letter < ' ' ? U' ' : letter);
     }
   }
   return escaped;

@@ -7,7 +7,7 @@
 #include "tools/inspect/runs_on.h"
 #include "tools/io/option_checks.h"
 #include "tools/io/reader.h"
-#include "tools/quantize/mode.h"
+#include "tools/quantize/quantization.h"
 #include "tools/train/report.h"
 
 namespace textlite::jobs {

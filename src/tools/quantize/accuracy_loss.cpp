@@ -3,17 +3,24 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <map>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "device/graph/graph_editor.h"
+#include "device/graph/op_table.h"
+#include "device/runtime/executor.h"
 #include "device/tasks/values.h"
+#include "tools/quantize/calibration.h"
+#include "tools/quantize/integer/equalization.h"
+#include "tools/quantize/layers.h"
 
 namespace textlite::quantize {
 namespace {
 
 constexpr size_t kRowsInBatch = 64;
 constexpr size_t kTimedRows = 15;
+constexpr size_t kRowsForLayers = 8;
 /// Answers that are numbers, such as embeddings, count as changed below this agreement.
 constexpr double kSameAnswer = 0.99;
 
@@ -67,19 +74,87 @@ void read_labels(Prediction& prediction, std::span<const LabelRule> rules) {
   }
 }
 
-}  // namespace
+struct NamedValues {
+  std::vector<float> values;
+  size_t width = 1;
+  bool is_balanced = false;
+};
 
-Example example_for(const Description& model, const InputSet& inputs, size_t index) {
-  Example example = inputs.example(model, index);
-  for (size_t input = 0; input < std::min(example.tensors.size(), model.inputs.size()); ++input) {
-    TensorValue& value = example.tensors[input];
-    const Tensor& wanted = model.inputs[input].tensor;
-    if (value.type == wanted.type || value.type == DType::String) continue;
-    const std::vector<float> reals = real_values(value.view(), {});
-    value = tensor_of(std::vector<double>(reals.begin(), reals.end()), value.shape, wanted);
+class ErrorSum {
+ public:
+  void add(const NamedValues& reference, const NamedValues& other) {
+    if (reference.values.size() != other.values.size()) return;
+    fits_factors_ = reference.is_balanced || other.is_balanced;
+    channels_.resize(std::max(channels_.size(), other.width));
+    for (size_t index = 0; index < other.values.size(); ++index) {
+      const double truth = reference.values[index];
+      const double value = other.values[index];
+      Channel& channel = channels_[index % other.width];
+      channel.truths += truth * truth;
+      channel.values += value * value;
+      channel.products += truth * value;
+    }
   }
-  return example;
+
+  bool is_empty() const { return channels_.empty(); }
+
+  /// A balanced tensor's channels were each divided by a factor that the file does not keep, so it is fitted.
+  double relative() const {
+    double noise = 0;
+    double signal = 0;
+    for (const Channel& channel : channels_) {
+      const double factor = fits_factors_ && channel.values > 0 ? channel.products / channel.values : 1;
+      noise += channel.truths - 2 * factor * channel.products + factor * factor * channel.values;
+      signal += channel.truths;
+    }
+    return signal > 0 ? std::sqrt(std::max(noise, 0.0) / signal) : 0;
+  }
+
+ private:
+  struct Channel {
+    double truths = 0;  // sums of squares
+    double values = 0;
+    double products = 0;
+  };
+  std::vector<Channel> channels_;
+  bool fits_factors_ = false;
+};
+
+std::string matched_name(const Tensor& tensor) {
+  return tensor.name.substr(
+      0, tensor.name.ends_with(kBalancedSuffix) ? tensor.name.rfind('/') : tensor.name.size());
 }
+
+bool is_compared(const Graph& graph, const Operator& op) {
+  return weight_use(graph, op) || op.code == OpCode::FullyConnected || op.code == OpCode::Conv2d ||
+         op.code == OpCode::DepthwiseConv2d || op.code == OpCode::EmbeddingLookup;
+}
+
+bool holds_real_values(const Tensor& tensor) {
+  return !tensor.is_constant() && (tensor.type == DType::Float32 || tensor.quantization.present());
+}
+
+/// The real values of the tensors with the given names, for one of `inputs`. Of those with a row for each
+/// token, only the tokens'.
+std::map<std::string, NamedValues> named_values(Executor& executor, const Graph& graph,
+                                                const CalibrationSet& inputs, size_t sample,
+                                                const std::map<std::string, ErrorSum>& names) {
+  const TokenCount count = count_tokens(inputs, inputs.samples[sample]);
+  std::map<std::string, NamedValues> values;
+  executor.run_observed(views_of(inputs.samples[sample]), [&](TensorId id, const TensorView& view) {
+    const Tensor& tensor = graph.tensors[id];
+    const std::string name = matched_name(tensor);
+    if (!names.contains(name) || !holds_real_values(tensor) || view.shape.rank() == 0) return;
+    int64_t size = view.shape.count();
+    if (view.shape.rank() > 1 && size == int64_t{count.length} * view.shape[-1])
+      size = int64_t{count.tokens} * view.shape[-1];
+    values[name] = {real_values(view, tensor.quantization, 0, size), static_cast<size_t>(view.shape[-1]),
+                    name != tensor.name};
+  });
+  return values;
+}
+
+}  // namespace
 
 ModelAnswers answer_all(Session& session, const InputSet& inputs, Reporter& reporter) {
   const Description& model = session.model().description();
@@ -95,7 +170,7 @@ ModelAnswers answer_all(Session& session, const InputSet& inputs, Reporter& repo
   ModelAnswers answers;
   std::vector<Example> batch;
   for (size_t index = 0; index < inputs.size(); ++index) {
-    batch.push_back(example_for(model, inputs, index));
+    batch.push_back(inputs.example(model, index));
     if (batch.size() < batch_size && index + 1 < inputs.size()) continue;
     session.predict_each(batch, options, [&](size_t, Prediction&& prediction) {
       read_labels(prediction, rules);
@@ -112,10 +187,15 @@ ModelAnswers answer_all(Session& session, const InputSet& inputs, Reporter& repo
   return answers;
 }
 
+ModelAnswers answer_all(const ModelFile& file, const InputSet& inputs, int threads, Reporter& reporter) {
+  Session session{Model(file), threads};
+  return answer_all(session, inputs, reporter);
+}
+
 double median_milliseconds(Session& session, const InputSet& inputs) {
   std::vector<double> times;
   for (size_t index = 0; index < kTimedRows; ++index) {
-    const Example example = example_for(session.model().description(), inputs, index % inputs.size());
+    const Example example = inputs.example(session.model().description(), index % inputs.size());
     const auto start = std::chrono::steady_clock::now();
     session.predict(example, {.raw = !inputs.tensors.empty()});
     times.push_back(
@@ -161,6 +241,55 @@ void AccuracyLoss::add_to(io::JsonWriter& json) const {
   json.field("metric", score->metric)
       .field("value", score->value)
       .field("reference_value", reference_score->value);
+}
+
+bool is_acceptable(const AccuracyLoss& loss, std::optional<double> max_drop) {
+  constexpr double kRounding = 1e-9;
+  if (max_drop >= kAnyLoss) return true;
+  return 100 * (1 - loss.agreement.value) <= std::max(kUsualDisagreement, max_drop.value_or(0)) + kRounding &&
+         loss.drop() <= max_drop.value_or(kAnyLoss) + kRounding;
+}
+
+Finding finding_of(const AccuracyLoss& loss, std::string key, std::string label, std::string_view rows) {
+  io::JsonWriter json;
+  loss.add_to(json.begin_object());
+  json.field("data", rows).end_object();
+  return {std::move(key), json.text(), std::move(label), fmt::format("{}, on {}", loss.text(), rows)};
+}
+
+std::vector<LayerError> measure_layer_errors(const Model& reference_model, const Model& other_model,
+                                             const InputSet& inputs, int thread_count) {
+  const InputSet few = inputs.part(0, kRowsForLayers);
+  const CalibrationSet reference_inputs = calibration_of(reference_model.preprocessor(), few);
+  const CalibrationSet other_inputs = calibration_of(other_model.preprocessor(), few);
+  const Graph& reference = reference_model.plan().graph();
+  const Graph& other = other_model.plan().graph();
+  ThreadPool threads(thread_count);
+  const Plan reference_plan(reference, {.fuse = false});
+  const Plan other_plan(other, {.fuse = false});
+  Executor reference_executor(reference_plan, threads);
+  Executor other_executor(other_plan, threads);
+
+  const auto name_at = [&](TensorId id) { return matched_name(reference.tensors[id]); };
+  std::map<std::string, ErrorSum> sums;
+  for (const Operator& op : reference.operators) {
+    if (is_compared(reference, op)) sums[name_at(op.inputs[0])] = sums[name_at(op.outputs[0])] = {};
+  }
+  const size_t samples = std::min(reference_inputs.samples.size(), other_inputs.samples.size());
+  for (size_t sample = 0; sample < samples; ++sample) {
+    auto expected = named_values(reference_executor, reference, reference_inputs, sample, sums);
+    for (const auto& [name, values] : named_values(other_executor, other, other_inputs, sample, sums)) {
+      sums[name].add(expected[name], values);
+    }
+  }
+
+  std::vector<LayerError> errors;
+  for (const Operator& op : reference.operators) {
+    if (!is_compared(reference, op) || sums[name_at(op.outputs[0])].is_empty()) continue;
+    errors.push_back({name_at(op.outputs[0]), operator_name(op), sums[name_at(op.inputs[0])].relative(),
+                      sums[name_at(op.outputs[0])].relative()});
+  }
+  return errors;
 }
 
 }  // namespace textlite::quantize

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "device/tasks/session.h"
 #include "tools/evaluate/agreement.h"
 #include "tools/evaluate/score.h"
 #include "tools/io/json_writer.h"
 #include "tools/quantize/input_set.h"
+#include "tools/quantize/quantization.h"
 
 namespace textlite::quantize {
 
@@ -17,10 +20,9 @@ struct ModelAnswers {
   std::optional<evaluate::Score> score;
 };
 
-/// Tensors that are given as floats are converted for a model with quantized inputs.
-Example example_for(const Description& model, const InputSet& inputs, size_t index);
-
 ModelAnswers answer_all(Session& session, const InputSet& inputs, Reporter& reporter);
+/// Holds the model in memory only while it answers.
+ModelAnswers answer_all(const ModelFile& file, const InputSet& inputs, int threads, Reporter& reporter);
 
 /// The median time of one row at a time, over the first few.
 double median_milliseconds(Session& session, const InputSet& inputs);
@@ -44,5 +46,28 @@ struct AccuracyLoss {
 
 AccuracyLoss measure_loss(const Description& model, const ModelAnswers& reference,
                           const ModelAnswers& answers);
+
+bool is_acceptable(const AccuracyLoss& loss, std::optional<double> max_drop);
+
+/// The loss as a finding called `key`. `rows` says which they were.
+Finding finding_of(const AccuracyLoss& loss, std::string key, std::string label, std::string_view rows);
+
+/// Errors are root mean squares, as a share of the reference's own.
+struct LayerError {
+  /// Of the layer's result.
+  std::string name;
+  std::string operation;
+  double input_error = 0;
+  double output_error = 0;
+
+  /// What the layer adds to the error that it was given.
+  double loss() const { return output_error - input_error; }
+};
+
+/// Runs two versions of a model on the first few inputs, and compares each matrix product, convolution and
+/// lookup, in the order that they run. Tensors are matched by name; one with no match is left out. So is
+/// padding.
+std::vector<LayerError> measure_layer_errors(const Model& reference, const Model& other,
+                                             const InputSet& inputs, int thread_count);
 
 }  // namespace textlite::quantize

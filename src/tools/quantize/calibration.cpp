@@ -12,6 +12,46 @@
 namespace textlite::quantize {
 namespace {
 
+/// A long text gives many windows. Two of them say enough about it.
+constexpr size_t kFeedsOfRow = 2;
+constexpr size_t kRowsInLongText = 48;
+
+CalibrationSet empty_calibration(const Description& model) {
+  return {.ids_input = find_port(model.inputs, {metadata::kIdsName, "input_ids", "input_word_ids"}),
+          .mask_input = find_port(model.inputs, {metadata::kMaskName, "attention_mask", "input_mask"})};
+}
+
+/// Sums over tokens, and positions, have their widest range in a text that fills the model.
+void add_long_text(const Preprocessor& model, const InputSet& inputs, CalibrationSet& calibration) {
+  const Task task = model.description().task();
+  if (!calibration.mask_input || (task != Task::FeatureExtraction && task != Task::TextClassification))
+    return;
+  Example example;
+  for (size_t row = 0; row < kRowsInLongText; ++row)
+    example.text += inputs.rows[row % inputs.size()].text + ' ';
+  calibration.samples.insert(calibration.samples.begin() + 1, model.feeds(example).front().tensors);
+}
+
+/// The samples of one graph for another that differs only in its batch size. None if it differs otherwise.
+std::vector<Sample> resized_batches(std::vector<Sample> samples, const Graph& graph) {
+  for (Sample& sample : samples) {
+    if (sample.size() != graph.inputs.size()) return {};
+    for (size_t input = 0; input < sample.size(); ++input) {
+      const Tensor& wanted = graph.tensors[graph.inputs[input]];
+      TensorValue& value = sample[input];
+      if (value.shape.rank() > 0 && wanted.shape.rank() > 0) value.shape[0] = wanted.shape[0];
+      if (value.type != wanted.type || value.shape != wanted.shape || value.bytes.empty() ||
+          bits_of(value.type) == 0)
+        return {};
+      const size_t period = value.bytes.size();
+      value.bytes.resize(byte_size(value.type, value.shape.count()));
+      for (size_t index = period; index < value.bytes.size(); ++index)
+        value.bytes[index] = value.bytes[index - period];
+    }
+  }
+  return samples;
+}
+
 /// Appends the values whose index is below `limit` on each of `axes`.
 void append_cropped(const float* values, const Shape& shape, int axis, AxisSet axes, int32_t limit,
                     std::vector<float>& cropped) {
@@ -106,6 +146,41 @@ void observe_masked_token(Executor& executor, const Graph& graph, const Calibrat
 }
 
 }  // namespace
+
+CalibrationSet calibration_of(const Preprocessor& model, const InputSet& inputs) {
+  CalibrationSet calibration = empty_calibration(model.description());
+  for (size_t row = 0; row < inputs.size(); ++row) {
+    Example example = inputs.example(model.description(), row);
+    if (!inputs.tensors.empty()) {
+      calibration.samples.push_back(std::move(example.tensors));
+      continue;
+    }
+    std::vector<Feed> feeds = model.feeds(example);
+    feeds.resize(std::min(feeds.size(), kFeedsOfRow));
+    for (Feed& feed : feeds) calibration.samples.push_back(std::move(feed.tensors));
+  }
+  return calibration;
+}
+
+std::vector<CalibrationSet> calibration_by_graph(const ModelFile& file, std::span<const InputSet> inputs) {
+  std::vector<CalibrationSet> calibration(inputs.size());
+  if (inputs.empty()) return calibration;
+  for (const Description& signature : describe_each_graph(file)) {
+    const InputSet& rows = inputs[signature.graph];
+    CalibrationSet& samples = calibration[signature.graph] = empty_calibration(signature);
+    samples.samples = rows.tensors;
+    if (!rows.tensors.empty() || rows.size() == 0) continue;
+    const Preprocessor model(file);
+    samples = calibration_of(model, rows);
+    add_long_text(model, rows, samples);
+  }
+  for (size_t graph = 0; graph < calibration.size(); ++graph) {
+    for (size_t donor = 0; donor < calibration.size() && calibration[graph].samples.empty(); ++donor) {
+      calibration[graph].samples = resized_batches(calibration[donor].samples, file.graphs[graph]);
+    }
+  }
+  return calibration;
+}
 
 TokenCount count_tokens(const CalibrationSet& calibration, const Sample& sample) {
   if (!calibration.mask_input || sample[*calibration.mask_input].shape.rank() == 0) return {};

@@ -4,14 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "device/base/reporter.h"
 #include "device/base/thread_pool.h"
-#include "device/tasks/example.h"
+#include "tools/quantize/input_set.h"
 
 namespace textlite::quantize {
-
-/// A value for each of a graph's inputs, in their order.
-using Sample = std::vector<TensorValue>;
 
 /// Typical inputs of one graph.
 struct CalibrationSet {
@@ -20,6 +16,12 @@ struct CalibrationSet {
   std::optional<size_t> ids_input;
   std::optional<size_t> mask_input;
 };
+
+/// The graph's inputs for each row.
+CalibrationSet calibration_of(const Preprocessor& model, const InputSet& inputs);
+
+/// The same for each of the file's graphs, with a text that fills the model.
+std::vector<CalibrationSet> calibration_by_graph(const ModelFile& file, std::span<const InputSet> inputs);
 
 /// A float tensor's values in one run, without those of padding. A row runs along the last axis.
 struct ObservedRows {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <numeric>
 #include <random>
+#include <unordered_set>
 
 #include "device/base/error.h"
 #include "device/tasks/values.h"
@@ -15,11 +15,17 @@
 namespace textlite::quantize {
 namespace {
 
-/// A long text gives many windows. Two of them say enough about it.
-constexpr size_t kFeedsOfRow = 2;
-constexpr size_t kRowsInLongText = 48;
 constexpr size_t kLongestTensorOpening = 512;
 constexpr size_t kQuestionBytes = 24;
+
+constexpr size_t kFewestCalibrationRows = 4;
+constexpr size_t kFewCalibrationRows = 32;
+constexpr size_t kDataRows = 2000;
+/// `auto` takes these where the first rows have turned a mixture down.
+constexpr size_t kSpareDataRows = 3000;
+/// Of a calibration set or a corpus.
+constexpr size_t kHeldOutRows = 256;
+constexpr size_t kHeldOutShare = 5;  // one row in this many
 
 /// A question, and a text that answers it.
 constexpr std::pair<const char*, const char*> kBuiltInTexts[] = {
@@ -65,7 +71,8 @@ constexpr std::pair<const char*, const char*> kBuiltInTexts[] = {
     {"What is the capital of Peru?", "Lima is the capital of Peru and its largest city."},
 };
 
-/// Reservoir sampling: keeps an even draw of what it is offered, in a random order.
+/// Reservoir sampling: keeps an even draw of what it is offered, in a random order. It is the same with every
+/// standard library, which that of std::sample is not.
 template <typename T>
 class Reservoir {
  public:
@@ -107,11 +114,9 @@ class Reservoir {
   Slots spare_;
 };
 
-bool takes_only_tensors(const Preprocessor& model) { return !model.why_only_tensors().empty(); }
-
 /// Any model may be given tensors. Such a file starts with `{"input name": [`.
 bool holds_tensors(const Preprocessor& model, const InputRequest& request) {
-  if (takes_only_tensors(model)) return true;
+  if (!model.why_only_tensors().empty()) return true;
   const std::string* content = request.columns.content_of(request.path);
   if (!content && (request.path == "-" || !std::filesystem::is_regular_file(request.path))) return false;
   std::string start;
@@ -121,15 +126,6 @@ bool holds_tensors(const Preprocessor& model, const InputRequest& request) {
   const size_t end = start.find("\":[");
   return start.starts_with("{\"") && end != std::string::npos &&
          find_port(model.description().inputs, {start.substr(2, end - 2)});
-}
-
-/// The default signature comes first.
-std::vector<Description> describe_each_graph(const ModelFile& file) {
-  std::vector<Description> signatures = {describe(file)};
-  for (const Signature& signature : file.signatures) {
-    if (signature.graph != signatures[0].graph) signatures.push_back(describe(file, signature.key));
-  }
-  return signatures;
 }
 
 std::vector<InputSet> read_tensor_inputs(const ModelFile& file, const InputRequest& request) {
@@ -177,42 +173,6 @@ std::optional<Sample> made_up_sample(const Graph& graph, std::mt19937_64& random
   return sample;
 }
 
-CalibrationSet empty_calibration(const Description& model) {
-  return {.ids_input = find_port(model.inputs, {metadata::kIdsName, "input_ids", "input_word_ids"}),
-          .mask_input = find_port(model.inputs, {metadata::kMaskName, "attention_mask", "input_mask"})};
-}
-
-/// Sums over tokens, and positions, have their widest range in a text that fills the model.
-void add_long_text(const Preprocessor& model, const InputSet& inputs, CalibrationSet& calibration) {
-  const Task task = model.description().task();
-  if (!calibration.mask_input || (task != Task::FeatureExtraction && task != Task::TextClassification))
-    return;
-  Example example;
-  for (size_t row = 0; row < kRowsInLongText; ++row)
-    example.text += inputs.rows[row % inputs.size()].text + ' ';
-  calibration.samples.insert(calibration.samples.begin() + 1, model.feeds(example).front().tensors);
-}
-
-/// The samples of one graph for another that differs only in its batch size. None if it differs otherwise.
-std::vector<Sample> resized_batches(std::vector<Sample> samples, const Graph& graph) {
-  for (Sample& sample : samples) {
-    if (sample.size() != graph.inputs.size()) return {};
-    for (size_t input = 0; input < sample.size(); ++input) {
-      const Tensor& wanted = graph.tensors[graph.inputs[input]];
-      TensorValue& value = sample[input];
-      if (value.shape.rank() > 0 && wanted.shape.rank() > 0) value.shape[0] = wanted.shape[0];
-      if (value.type != wanted.type || value.shape != wanted.shape || value.bytes.empty() ||
-          bits_of(value.type) == 0)
-        return {};
-      const size_t period = value.bytes.size();
-      value.bytes.resize(byte_size(value.type, value.shape.count()));
-      for (size_t index = period; index < value.bytes.size(); ++index)
-        value.bytes[index] = value.bytes[index - period];
-    }
-  }
-  return samples;
-}
-
 InputSet read_row_inputs(const Description& model, const InputRequest& request, Reporter& reporter) {
   io::Reader reader(request.path, evaluate::needs_of(model, request.labels), request.columns, &reporter);
   Reservoir<io::Row> draw(request.draw, request.spare);
@@ -239,45 +199,7 @@ InputSet with_guessed_labels(const Description& model, InputSet inputs, InputReq
   }
 }
 
-}  // namespace
-
-InputSet InputSet::subset(std::span<const size_t> indexes) const {
-  InputSet result{.source = source, .has_guessed_labels = has_guessed_labels};
-  for (const size_t index : indexes) {
-    result.rows.push_back(rows[index]);
-    if (!tensors.empty()) result.tensors.push_back(tensors[index]);
-  }
-  return result;
-}
-
-InputSet InputSet::part(size_t first, size_t count) const {
-  std::vector<size_t> indexes(std::min(count, size() - std::min(first, size())));
-  std::iota(indexes.begin(), indexes.end(), first);
-  return subset(indexes);
-}
-
-size_t InputSet::hash_of(size_t index) const {
-  const io::Row& row = rows[index];
-  std::string all = row.text + '\0' + row.pair.value_or("") + '\0' + row.image_path;
-  for (const std::string& choice : row.choices) all.append(1, '\0').append(choice);
-  if (!tensors.empty()) {
-    for (const TensorValue& value : tensors[index]) all.append(value.bytes.begin(), value.bytes.end());
-  }
-  return std::hash<std::string>()(all);
-}
-
-Example InputSet::example(const Description& model, size_t index) const {
-  if (tensors.empty()) return evaluate::probe_of(model, rows[index]);
-  return {.tensors = tensors[index], .place = rows[index].place};
-}
-
-bool InputSet::can_score(const Description& model) const {
-  if (rows.empty() || model.task() == Task::FillMask || model.task() == Task::Unknown) return false;
-  return std::all_of(rows.begin(), rows.end(), [&](const io::Row& row) {
-    return row.is_labelled && (model.task() != Task::FeatureExtraction || row.pair);
-  });
-}
-
+/// The inputs of each of the file's graphs. Only the default signature's can be texts or pictures.
 std::vector<InputSet> read_inputs_by_graph(const ModelFile& file, const InputRequest& request,
                                            Reporter& reporter) {
   const Preprocessor model(file);
@@ -287,14 +209,7 @@ std::vector<InputSet> read_inputs_by_graph(const ModelFile& file, const InputReq
   return all;
 }
 
-InputSet read_input_set(const ModelFile& file, const InputRequest& request, Reporter& reporter) {
-  const Description model = describe(file);
-  InputSet inputs = std::move(read_inputs_by_graph(file, request, reporter)[model.graph]);
-  if (inputs.size() == 0)
-    fail(ErrorCode::BadInput, "{} has no rows; give a file of typical inputs", request.path);
-  return with_guessed_labels(model, std::move(inputs), request);
-}
-
+/// Makes rows of plain text fit the model's task, with questions or choices where it needs them.
 InputSet inputs_from_texts(const Description& model, std::string source, std::vector<io::Row> rows) {
   for (size_t index = 0; index < rows.size(); ++index) {
     io::Row& row = rows[index];
@@ -313,11 +228,134 @@ InputSet inputs_from_texts(const Description& model, std::string source, std::ve
   return {std::move(source), std::move(rows)};
 }
 
+using TextSet = std::unordered_set<std::string_view>;
+
+void check_calibration_size(std::span<const InputSet> inputs, const QuantizationOptions& options,
+                            Reporter& reporter) {
+  const size_t wanted = options.calibration_samples;
+  const size_t rows = std::min(wanted, std::ranges::max_element(inputs, {}, &InputSet::size)->size());
+  if (rows < std::min(kFewestCalibrationRows, wanted)) {
+    fail(ErrorCode::BadInput, "the calibration set {} {}; give about 200 typical inputs",
+         options.calibration_dataset,
+         rows == 0 ? "is empty" : fmt::format("has too few rows (only {})", rows));
+  }
+  if (rows < kFewCalibrationRows) {
+    reporter.warn(fmt::format(
+        "only {} rows of {} are drawn for calibration; so few may cost accuracy, and about 200 are best",
+        rows, options.calibration_dataset));
+  }
+}
+
+std::vector<io::Row> read_trimming_corpus(const QuantizationOptions& options) {
+  io::Reader reader(options.trim_vocabulary, {.pair = io::Need::IfPresent}, options.columns);
+  std::vector<io::Row> rows;
+  for (io::Row row; reader.next(row);) {
+    if (!row.text.empty() || row.pair)
+      rows.push_back({.place = row.place, .text = row.text, .pair = row.pair});
+  }
+  if (rows.empty()) {
+    fail(ErrorCode::BadInput, "the corpus {} is empty; give texts like those that the model will read",
+         options.trim_vocabulary);
+  }
+  return rows;
+}
+
+void add_texts(const io::Row& row, TextSet& texts) {
+  texts.insert(row.text);
+  if (row.pair) texts.insert(*row.pair);
+}
+
+/// The hashes of the candidates that are new to the model, and of enough others to make up a fifth.
+std::unordered_set<size_t> choose_held_out(const InputSet& candidates, const InputSet& calibration,
+                                           const std::vector<io::Row>& corpus, size_t least, size_t most) {
+  std::unordered_set<size_t> calibrating;
+  for (size_t row = 0; row < calibration.size(); ++row) calibrating.insert(calibration.hash_of(row));
+  TextSet texts;
+  for (const io::Row& row : corpus) add_texts(row, texts);
+  texts.erase("");
+
+  std::unordered_set<size_t> distinct;
+  std::unordered_set<size_t> chosen;
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    const io::Row& row = candidates.rows[index];
+    const size_t hash = candidates.hash_of(index);
+    distinct.insert(hash);
+    const bool is_in_corpus = texts.contains(row.text) || (row.pair && texts.contains(*row.pair));
+    if (!calibrating.contains(hash) && !is_in_corpus) chosen.insert(hash);
+  }
+  const size_t wanted = std::clamp(distinct.size() / kHeldOutShare, least, most);
+  for (size_t index = candidates.size(); index > 0 && chosen.size() < wanted;)
+    chosen.insert(candidates.hash_of(--index));
+  return chosen;
+}
+
+}  // namespace
+
+std::vector<Description> describe_each_graph(const ModelFile& file) {
+  std::vector<Description> signatures = {describe(file)};
+  for (const Signature& signature : file.signatures) {
+    if (signature.graph != signatures[0].graph) signatures.push_back(describe(file, signature.key));
+  }
+  return signatures;
+}
+
+InputSet InputSet::where(FunctionRef<bool(size_t)> passes) const {
+  InputSet result{.source = source, .has_guessed_labels = has_guessed_labels};
+  for (size_t index = 0; index < size(); ++index) {
+    if (!passes(index)) continue;
+    result.rows.push_back(rows[index]);
+    if (!tensors.empty()) result.tensors.push_back(tensors[index]);
+  }
+  return result;
+}
+
+InputSet InputSet::part(size_t first, size_t count) const {
+  return where([&](size_t index) { return index >= first && index - first < count; });
+}
+
+size_t InputSet::hash_of(size_t index) const {
+  const io::Row& row = rows[index];
+  std::string all = row.text + '\0' + row.pair.value_or("") + '\0' + row.image_path;
+  for (const std::string& choice : row.choices) all.append(1, '\0').append(choice);
+  if (!tensors.empty()) {
+    for (const TensorValue& value : tensors[index]) all.append(value.bytes.begin(), value.bytes.end());
+  }
+  return std::hash<std::string>()(all);
+}
+
+Example InputSet::example(const Description& model, size_t index) const {
+  if (tensors.empty()) return evaluate::probe_of(model, rows[index]);
+  Example example{.tensors = tensors[index], .place = rows[index].place};
+  for (size_t input = 0; input < std::min(example.tensors.size(), model.inputs.size()); ++input) {
+    TensorValue& value = example.tensors[input];
+    const Tensor& wanted = model.inputs[input].tensor;
+    if (value.type == wanted.type || value.type == DType::String) continue;
+    const std::vector<float> reals = real_values(value.view(), {});
+    value = tensor_of(std::vector<double>(reals.begin(), reals.end()), value.shape, wanted);
+  }
+  return example;
+}
+
+bool InputSet::can_score(const Description& model) const {
+  if (rows.empty() || model.task() == Task::FillMask || model.task() == Task::Unknown) return false;
+  return std::all_of(rows.begin(), rows.end(), [&](const io::Row& row) {
+    return row.is_labelled && (model.task() != Task::FeatureExtraction || row.pair);
+  });
+}
+
+InputSet read_input_set(const ModelFile& file, const InputRequest& request, Reporter& reporter) {
+  const Description model = describe(file);
+  InputSet inputs = std::move(read_inputs_by_graph(file, request, reporter)[model.graph]);
+  if (inputs.size() == 0)
+    fail(ErrorCode::BadInput, "{} has no rows; give a file of typical inputs", request.path);
+  return with_guessed_labels(model, std::move(inputs), request);
+}
+
 InputSet built_in_inputs(const ModelFile& file, size_t count) {
   const Preprocessor model(file);
   const Description& description = model.description();
   InputSet inputs{"built-in inputs"};
-  if (takes_only_tensors(model) || description.takes_pictures()) {
+  if (!model.why_only_tensors().empty() || description.takes_pictures()) {
     std::mt19937_64 random;
     while (inputs.size() < count) {
       std::optional<Sample> sample = made_up_sample(file.graphs[description.graph], random);
@@ -337,35 +375,55 @@ InputSet built_in_inputs(const ModelFile& file, size_t count) {
   return inputs_from_texts(description, inputs.source, std::move(inputs.rows));
 }
 
-CalibrationSet calibration_of(const Preprocessor& model, const InputSet& inputs) {
-  CalibrationSet calibration = empty_calibration(model.description());
-  calibration.samples = inputs.tensors;
-  for (size_t row = 0; inputs.tensors.empty() && row < inputs.size(); ++row) {
-    std::vector<Feed> feeds = model.feeds(inputs.example(model.description(), row));
-    feeds.resize(std::min(feeds.size(), kFeedsOfRow));
-    for (Feed& feed : feeds) calibration.samples.push_back(std::move(feed.tensors));
-  }
-  return calibration;
-}
-
-std::vector<CalibrationSet> calibration_by_graph(const ModelFile& file, std::span<const InputSet> inputs) {
-  std::vector<CalibrationSet> calibration(inputs.size());
-  if (inputs.empty()) return calibration;
-  for (const Description& signature : describe_each_graph(file)) {
-    const InputSet& rows = inputs[signature.graph];
-    CalibrationSet& samples = calibration[signature.graph] = empty_calibration(signature);
-    samples.samples = rows.tensors;
-    if (!rows.tensors.empty() || rows.size() == 0) continue;
-    const Preprocessor model(file);
-    samples = calibration_of(model, rows);
-    add_long_text(model, rows, samples);
-  }
-  for (size_t graph = 0; graph < calibration.size(); ++graph) {
-    for (size_t donor = 0; donor < calibration.size() && calibration[graph].samples.empty(); ++donor) {
-      calibration[graph].samples = resized_batches(calibration[donor].samples, file.graphs[graph]);
+RowSplit split_rows(const ModelFile& model, const QuantizationOptions& options, Reporter& reporter) {
+  const Description description = describe(model);
+  const bool has_data = !options.data.empty();
+  const size_t samples = options.calibration_samples;
+  RowSplit split;
+  InputSet candidates;
+  if (!options.calibration_dataset.empty()) {
+    split.calibration = read_inputs_by_graph(
+        model, {options.calibration_dataset, options.columns, io::Need::No, samples, kHeldOutRows}, reporter);
+    candidates = split.calibration[description.graph];
+    if (uses_calibration(options.mode)) {
+      check_calibration_size(split.calibration, options, reporter);
+    } else {
+      split.calibration.clear();
     }
+    for (InputSet& inputs : split.calibration) inputs = inputs.part(0, samples);
   }
-  return calibration;
+  const std::vector<io::Row> corpus =
+      options.trim_vocabulary.empty() ? std::vector<io::Row>() : read_trimming_corpus(options);
+  if (has_data) {
+    const size_t spare = options.mode == Mode::Auto ? kSpareDataRows : 0;
+    candidates = read_input_set(model, {options.data, options.columns, io::Need::IfPresent, kDataRows, spare},
+                                reporter);
+  } else if (candidates.size() == 0) {
+    Reservoir<io::Row> draw(kHeldOutRows * kHeldOutShare, 0);
+    for (const io::Row& row : corpus) draw.offer(row);
+    candidates = inputs_from_texts(description, options.trim_vocabulary, draw.take());
+  }
+
+  InputSet none;
+  InputSet& calibration = split.calibration.empty() ? none : split.calibration[description.graph];
+  const std::unordered_set<size_t> chosen =
+      choose_held_out(candidates, calibration, corpus, has_data ? 1 : 0, has_data ? kDataRows : kHeldOutRows);
+  calibration = calibration.where([&](size_t row) { return !chosen.contains(calibration.hash_of(row)); });
+  split.held_out = candidates.where([&](size_t row) { return chosen.contains(candidates.hash_of(row)); });
+  if (!has_data) split.held_out = split.held_out.part(0, kHeldOutRows);
+  if (!has_data || split.held_out.size() < candidates.size())
+    split.held_out.source = "held-out rows of " + candidates.source;
+
+  TextSet held_out_texts;
+  for (const io::Row& row : split.held_out.rows) add_texts(row, held_out_texts);
+  const auto add_to_corpus = [&](const std::string& text) {
+    (held_out_texts.contains(text) ? split.held_out_corpus : split.corpus).push_back(text);
+  };
+  for (const io::Row& row : corpus) {
+    add_to_corpus(row.text);
+    if (row.pair) add_to_corpus(*row.pair);
+  }
+  return split;
 }
 
 }  // namespace textlite::quantize

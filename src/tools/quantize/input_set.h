@@ -4,12 +4,16 @@
 #include <string>
 #include <vector>
 
+#include "device/base/function_ref.h"
 #include "device/base/reporter.h"
 #include "device/tasks/preprocessor.h"
 #include "tools/io/reader.h"
-#include "tools/quantize/calibration.h"
+#include "tools/quantize/quantization.h"
 
 namespace textlite::quantize {
+
+/// A value for each of a graph's inputs, in their order.
+using Sample = std::vector<TensorValue>;
 
 /// Inputs to calibrate a model on, or to compare two models on.
 struct InputSet {
@@ -22,10 +26,12 @@ struct InputSet {
   bool has_guessed_labels = false;
 
   size_t size() const { return rows.size(); }
-  InputSet subset(std::span<const size_t> indexes) const;
+  /// The rows whose index passes, which are tried in order.
+  InputSet where(FunctionRef<bool(size_t)> passes) const;
   InputSet part(size_t first, size_t count) const;
   /// The same for rows that give the model the same input.
   size_t hash_of(size_t index) const;
+  /// Tensors that are given as floats are converted for a model with quantized inputs.
   Example example(const Description& model, size_t index) const;
   /// Whether the rows have labels that suit the model's task.
   bool can_score(const Description& model) const;
@@ -42,23 +48,27 @@ struct InputRequest {
   size_t spare = 0;
 };
 
-/// The inputs of each of the file's graphs. Only the default signature's can be texts or pictures.
-std::vector<InputSet> read_inputs_by_graph(const ModelFile& file, const InputRequest& request,
-                                           Reporter& reporter);
+/// The default signature comes first.
+std::vector<Description> describe_each_graph(const ModelFile& file);
 
 /// For the default signature. Throws if there are no rows.
 InputSet read_input_set(const ModelFile& file, const InputRequest& request, Reporter& reporter);
 
-/// Makes rows of plain text fit the model's task, with questions or choices where it needs them.
-InputSet inputs_from_texts(const Description& model, std::string source, std::vector<io::Row> rows);
-
 /// Up to `count` sentences; for a model that takes none, made-up tensors, or else nothing.
 InputSet built_in_inputs(const ModelFile& file, size_t count = 8);
 
-/// The graph's inputs for each row.
-CalibrationSet calibration_of(const Preprocessor& model, const InputSet& inputs);
+/// The user's rows, divided into those that shape the model and those that measure it. No row does both.
+struct RowSplit {
+  /// For each graph, or empty where the mode is not calibrated.
+  std::vector<InputSet> calibration;
+  /// The texts to trim the vocabulary to, less those of `held_out`.
+  std::vector<std::string> corpus;
+  std::vector<std::string> held_out_corpus;
+  /// From `--data`, or else the calibration set, or else the corpus. Empty if there are too few rows.
+  InputSet held_out;
+};
 
-/// The same for each of the file's graphs, with a text that fills the model.
-std::vector<CalibrationSet> calibration_by_graph(const ModelFile& file, std::span<const InputSet> inputs);
+/// Reads each file once. Where too few rows are new to the model, a fifth are withheld from shaping it.
+RowSplit split_rows(const ModelFile& model, const QuantizationOptions& options, Reporter& reporter);
 
 }  // namespace textlite::quantize

@@ -5,7 +5,10 @@
 #include <set>
 #include <tuple>
 
+#include "device/base/error.h"
 #include "device/graph/graph_editor.h"
+#include "device/graph/op_table.h"
+#include "tools/write/graph_builder.h"
 
 namespace textlite::quantize {
 namespace {
@@ -54,6 +57,88 @@ bool is_pointwise_convolution(const Graph& graph, const Operator& op) {
   const Shape& image = graph.tensors[op.inputs[0]].shape;
   return filter[1] == 1 && filter[2] == 1 && op.options.stride_height == 1 && op.options.stride_width == 1 &&
          image.rank() == 4 && image[3] == filter[3];
+}
+
+/// Bytes that pick entries of a codebook, as in the n-gram models that `train` writes.
+bool has_coded_table(const Graph& graph) {
+  std::set<TensorId> codes;
+  for (const Operator& op : graph.operators) {
+    if (op.custom_name == "KmeansEmbeddingLookup") return true;
+    if (op.code != OpCode::Gather && op.code != OpCode::Cast) continue;
+    const Tensor& source = graph.tensors[op.inputs[0]];
+    if (is_float_constant(source) && codes.contains(op.input(1))) return true;
+    if ((source.is_constant() && source.type == DType::UInt8) || codes.contains(op.inputs[0]))
+      codes.insert(op.outputs[0]);
+  }
+  return false;
+}
+
+void require_float_graph(const Graph& graph) {
+  for (const Operator& op : graph.operators) check_operand_counts(op);
+  if (has_coded_table(graph)) {
+    fail(ErrorCode::BadInput,
+         "the model is already quantized, since its tables hold codes; for a smaller one, give --max-size or "
+         "--quantize to `textlite train`");
+  }
+  for (const Tensor& tensor : graph.tensors) {
+    const bool is_scaled =
+        tensor.type != DType::Float32 && bits_of(tensor.type) <= 16 && tensor.quantization.present();
+    if (!is_scaled && !(tensor.type == DType::Float16 && tensor.is_constant())) continue;
+    fail(ErrorCode::BadInput, "the model is already quantized (tensor {} is {}); start from its float32 file",
+         tensor.name, name_of(tensor.type));
+  }
+}
+
+/// The tensor's shape with another length for each free axis.
+Shape resized_shape(const Tensor& tensor) {
+  Shape shape = tensor.shape;
+  for (int axis = 0; axis < shape.rank() && signature_of(tensor).rank() == shape.rank(); ++axis) {
+    if (signature_of(tensor)[axis] < 0) shape[axis] += shape[axis] > 1 ? -1 : 1;
+  }
+  return shape;
+}
+
+/// Empty where the shapes are known only in a run, or the operands do not fit together.
+std::vector<Shape> shapes_if_known(const Graph& graph, const Operator& op, bool resized) {
+  try {
+    return output_shapes(graph, op, [&](TensorId id) {
+      return resized ? resized_shape(graph.tensors[id]) : graph.tensors[id].shape;
+    });
+  } catch (const Error&) {
+    return {};  // running the model names the fault, if it is one
+  }
+}
+
+/// A file may leave a computed tensor's shape empty, which reads as a scalar's.
+void infer_missing_shapes(Graph& graph) {
+  std::set<TensorId> unknown;
+  const auto is_unknown = [&](TensorId id) { return unknown.contains(id); };
+  const auto is_empty = [&](TensorId id) { return id != kNoTensor && graph.tensors[id].shape.rank() == 0; };
+  for (const Operator& op : graph.operators) {
+    if (std::ranges::any_of(op.outputs, is_empty)) {
+      const std::vector<Shape> stored = std::ranges::any_of(op.inputs, is_unknown)
+                                            ? std::vector<Shape>()
+                                            : shapes_if_known(graph, op, false);
+      const std::vector<Shape> resized = shapes_if_known(graph, op, true);
+      for (size_t index = 0; index < op.outputs.size(); ++index) {
+        if (!is_empty(op.outputs[index])) continue;
+        if (stored.empty()) {
+          unknown.insert(op.outputs[index]);
+        } else {
+          set_shape(graph.tensors[op.outputs[index]], stored[index],
+                    (resized.empty() ? stored : resized)[index]);
+        }
+      }
+    }
+    const std::optional<WeightUse> use = weight_use(graph, op);
+    if (!use) continue;
+    const TensorId needed = use->role == Role::Table ? op.outputs[0] : op.inputs[0];
+    if (!is_unknown(needed)) continue;
+    fail(ErrorCode::Unsupported,
+         "tensor {} has no stored shape, which a quantized {} needs; convert the model again, with the "
+         "shapes of its inputs",
+         graph.tensors[needed].name, operator_name(op));
+  }
 }
 
 }  // namespace
@@ -114,7 +199,7 @@ std::vector<WeightedLayer> find_layers(const ModelFile& model) {
       if (!use) continue;
       const Tensor& tensor = graph.tensors[graph.operators[index].inputs[use->input]];
       const bool by_column = use->role == Role::Expanded;
-      const WeightMatrix weights = by_column ? WeightMatrix::by_last_axis(tensor) : WeightMatrix::of(tensor);
+      const WeightMatrix weights = WeightMatrix::of(tensor, by_column);
       const auto [found, is_new] = positions.try_emplace(
           {tensor.data.data(), weights.rows, weights.columns, by_column}, layers.size());
       if (is_new) layers.push_back({tensor.name, weights});
@@ -145,6 +230,14 @@ void rewrite_as_fully_connected(Graph& graph, bool convolutions_too) {
           .outputs = op.outputs,
           .options = {.activation = op.options.activation, .keep_dims = true}};
   }
+}
+
+ModelFile prepared_float_model(ModelFile model) {
+  for (Graph& graph : model.graphs) {
+    require_float_graph(graph);
+    infer_missing_shapes(graph);
+  }
+  return model;
 }
 
 }  // namespace textlite::quantize

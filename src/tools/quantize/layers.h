@@ -54,4 +54,8 @@ std::vector<WeightedLayer> find_layers(const ModelFile& model);
 /// It alone has per-channel scales in every scheme, and int4 in blocks.
 void rewrite_as_fully_connected(Graph& graph, bool convolutions_too);
 
+/// The model as quantization needs it: with a stored shape for each computed tensor, since XNNPACK reads
+/// those of quantized operators. Throws if it is quantized already, or an operator's operands are missing.
+ModelFile prepared_float_model(ModelFile model);
+
 }  // namespace textlite::quantize

@@ -6,8 +6,8 @@
 #include <unordered_set>
 
 #include "device/base/error.h"
+#include "tools/quantize/accuracy_loss.h"
 #include "tools/quantize/gptq.h"
-#include "tools/quantize/quantization_check.h"
 #include "tools/quantize/weight_only.h"
 #include "tools/write/tflite_writer.h"
 
@@ -56,12 +56,29 @@ class MixedPrecision {
  public:
   /// It ends where the weights would be as large as fp16 makes them.
   MixedPrecision(ModelFile model, std::span<const CalibrationSet> calibration, ThreadPool& threads,
-                 Reporter& reporter);
+                 Reporter& reporter)
+      : model_(std::move(model)), threads_(threads) {
+    for (Graph& graph : model_.graphs) rewrite_as_fully_connected(graph, true);
+    layers_ = find_layers(model_);
+    moments_ = measure_moments(model_, layers_, calibration, threads, reporter);
+    order_steps();
+  }
 
   size_t levels() const { return steps_.size() + 1; }
-  ModelFile model_at(size_t level);
-  /// How many layers have each type.
-  std::map<std::string, int> mixture_at(size_t level);
+  ModelFile model_at(size_t level) { return with_rounded_weights(model_, layers_, weights_at(level)); }
+
+  std::vector<RoundedWeights> weights_at(size_t level) {
+    std::vector<Format> formats(layers_.size(), kMixedFormats[0]);
+    for (size_t step = 0; step < level; ++step) formats[steps_[step].layer] = steps_[step].format;
+    std::vector<RoundedWeights> weights;
+    for (size_t layer = 0; layer < layers_.size(); ++layer) {
+      const Format format = layers_[layer].is_minor ? Format::Float32 : formats[layer];
+      const auto [found, is_new] = rounded_.try_emplace({layer, format});
+      if (is_new) found->second = round_layer(layers_[layer], format, moments_[layer].get(), threads_);
+      weights.push_back(found->second);
+    }
+    return weights;
+  }
 
  private:
   struct Widening {
@@ -69,9 +86,55 @@ class MixedPrecision {
     Format format;
   };
 
-  std::vector<Format> formats_at(size_t level) const;
-  const RoundedWeights& rounded(size_t layer, Format format);
-  void order_steps();
+  void order_steps() {
+    struct Candidate {
+      Widening step;
+      double added_bytes;
+      double gain;
+    };
+    std::vector<Candidate> candidates;
+    double room = 0;
+    for (size_t index = 0; index < layers_.size(); ++index) {
+      if (layers_[index].is_minor) continue;
+      WeightedLayer sample = layers_[index];
+      sample.weights = sample_rows(sample.weights);
+      const double whole =
+          static_cast<double>(layers_[index].weights.rows) / static_cast<double>(sample.weights.rows);
+      const InputMoments* moments = moments_[index].get();
+      double bytes = 0;
+      double noise = 0;
+      double gain = INFINITY;
+      for (const Format format : kMixedFormats) {
+        const RoundedWeights stored = round_layer(sample, format, nullptr, threads_);
+        const bool is_float = stored.type == DType::Float32;
+        const double new_bytes =
+            whole * static_cast<double>(is_float ? sample.weights.data.size() : stored.bytes());
+        // Filters with a scale for each column are small, and never worth a level of their own.
+        const double new_noise =
+            stored.type == DType::Float16 || is_float || sample.has_role(Role::Expanded)
+                ? 0
+                : relative_noise(sample.weights, stored,
+                                 moments ? moments->energies() : std::span<const float>());
+        if (bytes == 0) {
+          room += 2.0 * static_cast<double>(layers_[index].weights.count()) - new_bytes;
+        } else if (new_bytes > bytes) {
+          // A layer's steps must stay in order, so a later one never counts as better.
+          gain = std::min(
+              gain, (noise - new_noise) * static_cast<double>(sample.users.size()) / (new_bytes - bytes));
+          candidates.push_back({{index, format}, new_bytes - bytes, gain});
+        }
+        bytes = new_bytes;
+        noise = new_noise;
+      }
+    }
+    std::stable_sort(candidates.begin(), candidates.end(),
+                     [](const Candidate& left, const Candidate& right) { return left.gain > right.gain; });
+    for (const Candidate& candidate : candidates) {
+      if (candidate.step.format == Format::Float32 && candidate.added_bytes > room) continue;
+      room -= candidate.added_bytes;
+      steps_.push_back(candidate.step);
+    }
+  }
 
   ModelFile model_;
   ThreadPool& threads_;
@@ -81,110 +144,22 @@ class MixedPrecision {
   std::vector<Widening> steps_;
 };
 
-MixedPrecision::MixedPrecision(ModelFile model, std::span<const CalibrationSet> calibration,
-                               ThreadPool& threads, Reporter& reporter)
-    : model_(std::move(model)), threads_(threads) {
-  for (Graph& graph : model_.graphs) rewrite_as_fully_connected(graph, true);
-  layers_ = find_layers(model_);
-  moments_ = measure_moments(model_, layers_, calibration, threads, reporter);
-  order_steps();
-}
-
-void MixedPrecision::order_steps() {
-  struct Candidate {
-    Widening step;
-    double added_bytes;
-    double gain;
-  };
-  std::vector<Candidate> candidates;
-  double room = 0;
-  for (size_t index = 0; index < layers_.size(); ++index) {
-    if (layers_[index].is_minor) continue;
-    WeightedLayer sample = layers_[index];
-    sample.weights = sample_rows(sample.weights);
-    const double whole =
-        static_cast<double>(layers_[index].weights.rows) / static_cast<double>(sample.weights.rows);
-    const InputMoments* moments = moments_[index].get();
-    double bytes = 0;
-    double noise = 0;
-    double gain = INFINITY;
-    for (const Format format : kMixedFormats) {
-      const RoundedWeights stored = round_layer(sample, format, nullptr, threads_);
-      const bool is_float = stored.type == DType::Float32;
-      const double new_bytes =
-          whole * static_cast<double>(is_float ? sample.weights.data.size() : stored.bytes());
-      // Filters with a scale for each column are small, and never worth a level of their own.
-      const double new_noise = stored.type == DType::Float16 || is_float || sample.has_role(Role::Expanded)
-                                   ? 0
-                                   : relative_noise(sample.weights, stored,
-                                                    moments ? moments->energies() : std::span<const float>());
-      if (bytes == 0) {
-        room += 2.0 * static_cast<double>(layers_[index].weights.count()) - new_bytes;
-      } else if (new_bytes > bytes) {
-        // A layer's steps must stay in order, so a later one never counts as better.
-        gain = std::min(gain,
-                        (noise - new_noise) * static_cast<double>(sample.users.size()) / (new_bytes - bytes));
-        candidates.push_back({{index, format}, new_bytes - bytes, gain});
-      }
-      bytes = new_bytes;
-      noise = new_noise;
-    }
-  }
-  std::stable_sort(candidates.begin(), candidates.end(),
-                   [](const Candidate& left, const Candidate& right) { return left.gain > right.gain; });
-  for (const Candidate& candidate : candidates) {
-    if (candidate.step.format == Format::Float32 && candidate.added_bytes > room) continue;
-    room -= candidate.added_bytes;
-    steps_.push_back(candidate.step);
-  }
-}
-
-std::vector<Format> MixedPrecision::formats_at(size_t level) const {
-  std::vector<Format> formats;
-  formats.reserve(layers_.size());
-  for (const WeightedLayer& layer : layers_)
-    formats.push_back(layer.is_minor ? Format::Float32 : kMixedFormats[0]);
-  for (size_t step = 0; step < level; ++step) formats[steps_[step].layer] = steps_[step].format;
-  return formats;
-}
-
-const RoundedWeights& MixedPrecision::rounded(size_t layer, Format format) {
-  const auto [found, is_new] = rounded_.try_emplace({layer, format});
-  if (is_new) found->second = round_layer(layers_[layer], format, moments_[layer].get(), threads_);
-  return found->second;
-}
-
-ModelFile MixedPrecision::model_at(size_t level) {
-  std::vector<RoundedWeights> weights;
-  for (const Format format : formats_at(level)) weights.push_back(rounded(weights.size(), format));
-  return with_rounded_weights(model_, layers_, weights);
-}
-
-std::map<std::string, int> MixedPrecision::mixture_at(size_t level) {
-  std::map<std::string, int> counts;
-  size_t layer = 0;
-  for (const Format format : formats_at(level)) ++counts[std::string(name_of(rounded(layer++, format).type))];
-  return counts;
-}
-
 /// Some rows, the float model's answers to them, and the loss at each level that was run on them.
 class LevelLosses {
  public:
   LevelLosses(InputSet inputs, const ModelFile& original, int threads, Reporter& reporter)
-      : inputs_(std::move(inputs)), threads_(threads), reporter_(&reporter) {
-    Session session{Model(original), threads};
-    reference_ = answer_all(session, inputs_, reporter);
-  }
+      : inputs_(std::move(inputs)),
+        threads_(threads),
+        reporter_(&reporter),
+        reference_(answer_all(original, inputs_, threads, reporter)) {}
 
   const InputSet& inputs() const { return inputs_; }
 
   const AccuracyLoss& at(size_t level, MixedPrecision& mixtures) {
     if (const auto known = losses_.find(level); known != losses_.end()) return known->second;
     const ModelFile file = mixtures.model_at(level);
-    Session session{Model(file), threads_};
-    const ModelAnswers answers = answer_all(session, inputs_, *reporter_);
     const AccuracyLoss& loss = losses_[level] =
-        measure_loss(session.model().description(), reference_, answers);
+        measure_loss(describe(file), reference_, answer_all(file, inputs_, threads_, *reporter_));
     reporter_->note(
         fmt::format("{:.2f} MB loses {:.2f} points on {} rows", megabytes_of(file), loss.drop(), loss.rows));
     return loss;
@@ -234,16 +209,6 @@ size_t lowest_level_within(double budget, size_t first, LevelLosses& losses, Mix
   return high;
 }
 
-/// A repeated row could fall on both sides of a split.
-InputSet distinct_rows(const InputSet& inputs) {
-  std::unordered_set<size_t> hashes;
-  std::vector<size_t> indexes;
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    if (hashes.insert(inputs.hash_of(index)).second) indexes.push_back(index);
-  }
-  return inputs.subset(indexes);
-}
-
 Finding speed_finding(const ModelFile& chosen, const ModelFile& original, const InputSet& inputs,
                       int threads) {
   const auto time_of = [&](const ModelFile& file) {
@@ -263,7 +228,10 @@ Finding speed_finding(const ModelFile& chosen, const ModelFile& original, const 
 ModelFile search_within_budget(const ModelFile& original, const ModelFile& start,
                                const QuantizationOptions& options, const RowSplit& rows,
                                std::vector<Finding>& findings, Reporter& reporter) {
-  const InputSet data = distinct_rows(rows.held_out);
+  // A repeated row could fall on both sides of a split.
+  std::unordered_set<size_t> seen;
+  const InputSet data =
+      rows.held_out.where([&](size_t row) { return seen.insert(rows.held_out.hash_of(row)).second; });
   if (data.size() < kFewestSearchRows) {
     fail(ErrorCode::BadInput,
          "there are too few different {} (only {}) to search on one half and check on the other; give "
@@ -304,7 +272,10 @@ ModelFile search_within_budget(const ModelFile& original, const ModelFile& start
   ModelFile chosen = mixtures.model_at(level);
   std::string checked = "held-out rows that the search never saw";
   if (turned_down > 0) checked += fmt::format(", after they turned down {} smaller", turned_down);
-  findings.push_back(finding_of_counts("layers", "layers", mixtures.mixture_at(level)));
+  std::map<std::string, int> layers_by_type;
+  for (const RoundedWeights& weights : mixtures.weights_at(level))
+    ++layers_by_type[std::string(name_of(weights.type))];
+  findings.push_back(finding_of_counts("layers", "layers", layers_by_type));
   findings.push_back(finding_of(search.at(level, mixtures), "search", "search", "the searched rows"));
   findings.push_back(finding_of(check.at(level, mixtures), "agreement", "agreement with float", checked));
   findings.push_back(speed_finding(chosen, original, check.inputs(), options.threads));

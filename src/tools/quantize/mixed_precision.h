@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/quantize/held_out.h"
+#include "tools/quantize/input_set.h"
 
 namespace textlite::quantize {
 

@@ -2,17 +2,99 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <cmath>
+
 #include "device/base/error.h"
-#include "tools/quantize/float_model.h"
-#include "tools/quantize/held_out.h"
+#include "device/base/utf8.h"
+#include "tools/quantize/accuracy_loss.h"
+#include "tools/quantize/calibration.h"
+#include "tools/quantize/input_set.h"
 #include "tools/quantize/integer/static_quantization.h"
+#include "tools/quantize/layers.h"
 #include "tools/quantize/mixed_precision.h"
-#include "tools/quantize/quantization_check.h"
-#include "tools/quantize/trim_model.h"
+#include "tools/quantize/trim_vocabulary.h"
 #include "tools/quantize/weight_only.h"
 
 namespace textlite::quantize {
 namespace {
+
+constexpr std::array<std::string_view, 7> kModeNames = {"float32", "fp16", "int8-dynamic", "int8",
+                                                        "int8x16", "int4", "auto"};
+
+/// Fewer rows than this give no percentage, unless the user chose them.
+constexpr size_t kRowsForPercentage = 100;
+/// A smoke test runs this many only if the first few leave a doubt.
+constexpr size_t kAllBuiltInRows = 40;
+
+std::string cure_for(const QuantizationOptions& options) {
+  if (!options.trim_vocabulary.empty()) return "trim to a larger corpus";
+  if (options.fixes_shapes())
+    return "calibrate on typical inputs, add --fallback-to-float, or use int8-dynamic";
+  if (is_static(options.mode)) return "calibrate on typical inputs, or use int8-dynamic";
+  if (options.mode == Mode::Int4) return "give --calibration-dataset, or use auto or int8-dynamic";
+  return options.mode == Mode::Fp16 ? "keep the float model" : "use fp16";
+}
+
+[[noreturn]] void refuse_loss(const AccuracyLoss& loss, std::string_view measured,
+                              const QuantizationOptions& options) {
+  const double disagreement = 100 * (1 - loss.agreement.value);
+  double needed = std::max(loss.drop(), disagreement > kUsualDisagreement ? disagreement : 0);
+  needed = needed < kAnyLoss ? std::ceil(10 * needed - 1e-6) / 10 : kAnyLoss;
+  fail(ErrorCode::CheckFailed,
+       "the result differs too much from the float model, so nothing was written: {}; {}; {}or accept the "
+       "loss with --max-drop {}",
+       measured, cure_for(options), options.data.empty() ? "measure on your own rows with --data FILE; " : "",
+       needed);
+}
+
+/// Measures the agreement with the float model on the held-out rows. Where there are none it runs a smoke
+/// test on built-in inputs, which gives no figure. Throws ErrorCode::CheckFailed if the loss is too great, or
+/// if nothing can be checked, unless `--max-drop` accepts that.
+Finding check_quantized(const ModelFile& original, const ModelFile& quantized,
+                        const QuantizationOptions& options, const InputSet& held_out, Reporter& reporter) {
+  InputSet inputs = held_out.size() == 0 ? built_in_inputs(original) : held_out;
+  // Only one model is loaded at a time, which halves the peak of memory.
+  const auto answers_of = [&](const ModelFile& file) {
+    return answer_all(file, inputs, options.threads, reporter);
+  };
+  ModelAnswers reference;
+  try {
+    if (inputs.size() == 0) fail(ErrorCode::BadInput, "no input can be made up for it");
+    reference = answers_of(original);
+  } catch (const Error& error) {
+    if (!options.data.empty()) throw;
+    if (options.max_drop >= kAnyLoss)
+      return {"checked", "false", "check", fmt::format("none: {}", error.what())};
+    fail(ErrorCode::CheckFailed,
+         "the result cannot be compared with the float model, so nothing was written: {}; give rows that it "
+         "takes with --data FILE, or write it unchecked with --max-drop 100",
+         error.what());
+  }
+  const Description model = describe(original);
+  AccuracyLoss loss = measure_loss(model, reference, answers_of(quantized));
+  if (held_out.size() == 0 && !is_acceptable(loss, options.max_drop)) {
+    inputs = built_in_inputs(original, kAllBuiltInRows);
+    reference = answers_of(original);
+    loss = measure_loss(model, reference, answers_of(quantized));
+  }
+  Finding finding = finding_of(loss, "agreement", "agreement with float", inputs.source);
+  const bool is_small = options.data.empty() && loss.rows < kRowsForPercentage;
+  if (is_small) {
+    finding.text =
+        loss.agreement.measure == evaluate::kCosineMeasure
+            ? fmt::format("mean cosine {:.3f} on {} {}", loss.agreement.value, loss.rows, inputs.source)
+            : fmt::format("{} of {} {} changed their answer", loss.changed.size(), loss.rows, inputs.source);
+  }
+  if (!is_acceptable(loss, options.max_drop)) refuse_loss(loss, finding.text, options);
+  if (is_small) finding.text += "; --data FILE measures the loss";
+  if (held_out.size() > 0) return finding;
+  io::JsonWriter json;
+  json.begin_object().field("rows", loss.rows).field("changed", loss.changed.size());
+  return {"smoke_test", json.field("measure", loss.agreement.measure).end_object().text(), "smoke test",
+          finding.text};
+}
 
 void require_data_file(const std::string& path, const io::ReadOptions& options, std::string_view role) {
   if (path.empty() || options.content_of(path) || path == "-" || access(path.c_str(), R_OK) == 0) return;
@@ -44,6 +126,18 @@ void quantize_in_one_mode(Quantized& result, const QuantizationOptions& options,
 }
 
 }  // namespace
+
+std::string_view name_of(Mode mode) { return kModeNames.at(static_cast<size_t>(mode)); }
+
+Mode parse_mode(std::string_view name) {
+  std::string spelling = utf8::fold_case(name);
+  for (char& letter : spelling) letter = letter == '_' ? '-' : letter;
+  for (size_t index = 0; index < kModeNames.size(); ++index) {
+    if (kModeNames[index] == spelling) return static_cast<Mode>(index);
+  }
+  fail(ErrorCode::Usage, "\"{}\" is not a mode; choose fp16, int8-dynamic, int8, int8x16, int4 or auto",
+       name);
+}
 
 void check_quantization_options(const QuantizationOptions& options) {
   io::require_between("--num-calibration-samples", options.calibration_samples, 1, 1e6);

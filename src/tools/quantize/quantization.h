@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "device/base/reporter.h"
@@ -10,13 +11,30 @@
 #include "tools/io/json_writer.h"
 #include "tools/io/option_checks.h"
 #include "tools/io/reader.h"
-#include "tools/quantize/mode.h"
 
 namespace textlite::quantize {
+
+enum class Mode { None, Fp16, Int8Dynamic, Int8, Int8x16, Int4, Auto };
+
+/// As `--quantize` spells it; "float32" for None.
+std::string_view name_of(Mode mode);
+
+/// Throws ErrorCode::Usage, listing the modes.
+Mode parse_mode(std::string_view name);
+
+/// Whether activations are integers too, with ranges from calibration.
+inline bool is_static(Mode mode) { return mode == Mode::Int8 || mode == Mode::Int8x16; }
+
+inline bool uses_calibration(Mode mode) {
+  return is_static(mode) || mode == Mode::Int4 || mode == Mode::Auto;
+}
 
 /// For `inputs_type` and `outputs_type`.
 inline constexpr io::Choice<DType> kBoundaryTypes[] = {
     {"float32", DType::Float32}, {"int8", DType::Int8}, {"uint8", DType::UInt8}, {"int16", DType::Int16}};
+
+/// The points of agreement with float that a model may lose, unless `--max-drop` allows more.
+inline constexpr double kUsualDisagreement = 10;
 
 /// A `max_drop` that accepts any result, and also a model that cannot be checked.
 inline constexpr double kAnyLoss = 100;

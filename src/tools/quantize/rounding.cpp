@@ -37,12 +37,7 @@ void for_each_weight_row(const WeightMatrix& weights, ThreadPool& threads, Actio
   });
 }
 
-float largest_magnitude(std::span<const float> values) {
-  float low = 0;
-  float high = 0;
-  kernels::elementwise().widen_range(values.data(), values.size(), low, high);
-  return std::max(-low, high);
-}
+float largest_magnitude(std::span<const float> values) { return Range{0, 0}.with(values).magnitude(); }
 
 template <typename T>
 Bytes transposed_values(const Bytes& data, int64_t rows, int64_t columns) {
@@ -57,10 +52,8 @@ Bytes transposed_values(const Bytes& data, int64_t rows, int64_t columns) {
 }
 
 float unclipped_int4_scale(std::span<const float> values) {
-  float low = 0;
-  float high = 0;
-  kernels::elementwise().widen_range(values.data(), values.size(), low, high);
-  return std::max(low / -8, high / 7);
+  const Range range = Range{0, 0}.with(values);
+  return std::max(range.low / -8, range.high / 7);
 }
 
 /// The squared error, summed in lanes so that the compiler can vectorize it.
@@ -90,12 +83,15 @@ float best_scale_for_row(std::span<const float> values) {
 
 }  // namespace
 
-WeightMatrix WeightMatrix::of(const Tensor& tensor) {
-  return {tensor.data, tensor.shape[0], tensor.shape.count() / tensor.shape[0]};
+Range Range::with(std::span<const float> values) const {
+  Range range = *this;
+  kernels::elementwise().widen_range(values.data(), values.size(), range.low, range.high);
+  return range;
 }
 
-WeightMatrix WeightMatrix::by_last_axis(const Tensor& tensor) {
-  return {tensor.data, tensor.shape.count() / tensor.shape[-1], tensor.shape[-1]};
+WeightMatrix WeightMatrix::of(const Tensor& tensor, bool by_column) {
+  const int64_t rows = by_column ? tensor.shape.count() / tensor.shape[-1] : tensor.shape[0];
+  return {tensor.data, rows, tensor.shape.count() / rows};
 }
 
 WeightMatrix WeightMatrix::transposed() const {

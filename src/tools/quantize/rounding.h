@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -9,16 +10,25 @@
 
 namespace textlite::quantize {
 
+struct Range {
+  float low = INFINITY;
+  float high = -INFINITY;
+
+  bool is_known() const { return low <= high; }
+  float magnitude() const { return std::max(-low, high); }
+  void include(const Range& other) { low = std::min(low, other.low), high = std::max(high, other.high); }
+  /// This range, widened to hold the values.
+  Range with(std::span<const float> values) const;
+};
+
 /// Float weights, with a row for each output channel or each entry of a table.
 struct WeightMatrix {
   Bytes data;
   int64_t rows = 0;
   int64_t columns = 0;
 
-  /// The first axis gives the rows.
-  static WeightMatrix of(const Tensor& tensor);
-  /// The last axis gives the columns.
-  static WeightMatrix by_last_axis(const Tensor& tensor);
+  /// The first axis gives the rows; or with `by_column`, the last gives the columns.
+  static WeightMatrix of(const Tensor& tensor, bool by_column = false);
   const float* row(int64_t index) const { return data.as<float>().data() + index * columns; }
   int64_t count() const { return rows * columns; }
   WeightMatrix transposed() const;

@@ -46,7 +46,10 @@ class WeightRewriter {
     if (is_new) stored->second = add_rounded_weights(editor_, original, rounded, axis);
     const TensorId weights = stored->second;
 
-    if (use.role == Role::Table) return rewrite_lookup(op, weights);
+    if (use.role == Role::Table) {
+      rewrite_lookup(op, weights);
+      return;
+    }
     if (use.role == Role::Expanded || rounded.type == DType::Float16) {
       op.inputs[use.input] = expanded(weights);
     } else {
@@ -78,11 +81,12 @@ class WeightRewriter {
   }
 
   /// A float16 table is gathered first, since expanding it would hold all of it in memory.
-  void rewrite_lookup(const Operator& op, TensorId table) {
+  TensorId rewrite_lookup(const Operator& op, TensorId table) {
     const TensorId output = op.outputs[0];
-    if (editor_[table].type != DType::Float16) return emit_scaled_lookup(editor_, op, table, output);
+    if (editor_[table].type != DType::Float16)
+      return emit_flat_lookup(editor_, OpCode::EmbeddingLookup, op, table, output);
     const TensorId rows = editor_.like(output, "float16", DType::Float16);
-    editor_.emit(OpCode::Dequantize, {emit_copying_lookup(editor_, op, table, rows)}, output);
+    return editor_.emit(OpCode::Dequantize, {emit_copying_lookup(editor_, op, table, rows)}, output);
   }
 
   TensorId expanded(TensorId weights) {
@@ -110,23 +114,6 @@ TensorId flat_ids(GraphEditor& editor, TensorId ids) {
 
 TensorId ids_of_lookup(const Operator& lookup) {
   return lookup.inputs[lookup.code == OpCode::EmbeddingLookup ? 0 : 1];
-}
-
-/// Looks up a flat list of ids with `code`, and shapes the rows as `output`.
-void emit_flat_lookup(GraphEditor& editor, OpCode code, TensorId ids, TensorId table, TensorId output) {
-  const TensorId flat = flat_ids(editor, ids);
-  const std::vector<TensorId> inputs =
-      code == OpCode::EmbeddingLookup ? std::vector{flat, table} : std::vector{table, flat};
-  if (editor[ids].shape.rank() == 1 && editor[output].shape.rank() == 2) {
-    editor.emit(code, inputs, output);
-    return;
-  }
-  const int32_t width = editor[table].shape[1];
-  const TensorId rows = editor.reshaped(output, "rows", editor[output].type, {editor[flat].shape[0], width},
-                                        {signature_of(editor[flat])[0], width});
-  editor.emit(code, inputs, rows);
-  editor[rows].quantization = editor[output].quantization;
-  editor.emit(OpCode::Reshape, {rows, lookup_result_shape(editor, ids, output)}, output);
 }
 
 /// The block size that LiteRT's kernels accept for this layer; 0 where a row must be one block.
@@ -243,15 +230,24 @@ TensorId add_rounded_weights(GraphEditor& editor, TensorId original, const Round
   return weights;
 }
 
-void emit_scaled_lookup(GraphEditor& editor, const Operator& lookup, TensorId table, TensorId output) {
-  emit_flat_lookup(editor, OpCode::EmbeddingLookup, ids_of_lookup(lookup), table, output);
+TensorId emit_flat_lookup(GraphEditor& editor, OpCode code, const Operator& lookup, TensorId table,
+                          TensorId output) {
+  const TensorId ids = ids_of_lookup(lookup);
+  const TensorId flat = flat_ids(editor, ids);
+  const std::vector<TensorId> inputs =
+      code == OpCode::EmbeddingLookup ? std::vector{flat, table} : std::vector{table, flat};
+  if (editor[ids].shape.rank() == 1 && editor[output].shape.rank() == 2)
+    return editor.emit(code, inputs, output);
+  const int32_t width = editor[table].shape[1];
+  const TensorId rows = editor.reshaped(output, "rows", editor[output].type, {editor[flat].shape[0], width},
+                                        {signature_of(editor[flat])[0], width});
+  editor.emit(code, inputs, rows);
+  editor[rows].quantization = editor[output].quantization;
+  return editor.emit(OpCode::Reshape, {rows, lookup_result_shape(editor, ids, output)}, output);
 }
 
 TensorId emit_copying_lookup(GraphEditor& editor, const Operator& lookup, TensorId table, TensorId output) {
-  if (lookup.code == OpCode::GatherNd) {
-    emit_flat_lookup(editor, OpCode::Gather, ids_of_lookup(lookup), table, output);
-    return output;
-  }
+  if (lookup.code == OpCode::GatherNd) return emit_flat_lookup(editor, OpCode::Gather, lookup, table, output);
   return editor.emit(OpCode::Gather, {table, ids_of_lookup(lookup)}, output);
 }
 

@@ -5,7 +5,7 @@
 #include "device/graph/graph_editor.h"
 #include "tools/quantize/calibration.h"
 #include "tools/quantize/layers.h"
-#include "tools/quantize/mode.h"
+#include "tools/quantize/quantization.h"
 
 namespace textlite::quantize {
 
@@ -31,8 +31,10 @@ ModelFile with_rounded_weights(const ModelFile& model, std::span<const WeightedL
 /// A constant with the name and shape of `original`. Its scales run along `axis`.
 TensorId add_rounded_weights(GraphEditor& editor, TensorId original, const RoundedWeights& rounded, int axis);
 
-/// Emits a lookup, of any spelling, as EMBEDDING_LOOKUP, which alone knows a scale for each row.
-void emit_scaled_lookup(GraphEditor& editor, const Operator& lookup, TensorId table, TensorId output);
+/// Emits a lookup, of any spelling, as `code` on a flat list of ids, and returns `output`. EMBEDDING_LOOKUP
+/// alone knows a scale for each row.
+TensorId emit_flat_lookup(GraphEditor& editor, OpCode code, const Operator& lookup, TensorId table,
+                          TensorId output);
 
 /// Emits a lookup from another table, which it copies rows of as they are stored.
 TensorId emit_copying_lookup(GraphEditor& editor, const Operator& lookup, TensorId table, TensorId output);

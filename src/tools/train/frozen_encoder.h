@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "tools/checkpoint/checkpoint.h"
-#include "tools/quantize/mode.h"
+#include "tools/quantize/quantization.h"
 #include "tools/train/trainers.h"
 
 namespace textlite::train {

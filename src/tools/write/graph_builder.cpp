@@ -6,6 +6,21 @@
 
 namespace textlite {
 
+std::vector<Shape> output_shapes(const Graph& graph, const Operator& op,
+                                 FunctionRef<Shape(TensorId)> shape_of) {
+  std::vector<TensorView> views(op.inputs.size());
+  std::vector<const TensorView*> operands(op.inputs.size());
+  for (size_t index = 0; index < op.inputs.size(); ++index) {
+    if (op.inputs[index] == kNoTensor) continue;
+    views[index] = view_of(graph.tensors[op.inputs[index]]);
+    views[index].shape = shape_of(op.inputs[index]);
+    operands[index] = &views[index];
+  }
+  std::vector<Shape> shapes(op.outputs.size());
+  if (!infer_shapes(op, operands, shapes)) shapes.clear();
+  return shapes;
+}
+
 void set_shape(Tensor& tensor, const Shape& stored, const Shape& resized) {
   tensor.shape = stored;
   if (resized == stored) return;
@@ -67,23 +82,6 @@ TensorId GraphBuilder::integers(const std::vector<int32_t>& values) {
   return entry->second;
 }
 
-Shape GraphBuilder::result_shape(const Operator& op, bool resized) const {
-  std::vector<TensorView> views(op.inputs.size());
-  std::vector<const TensorView*> operands(op.inputs.size());
-  for (size_t index = 0; index < op.inputs.size(); ++index) {
-    const TensorId id = op.inputs[index];
-    if (id == kNoTensor) continue;
-    views[index] = view_of(graph_.tensors[id]);
-    if (resized) views[index].shape = resized_shapes_[id];
-    operands[index] = &views[index];
-  }
-  Shape shape;
-  if (!infer_shapes(op, operands, {&shape, 1})) {
-    fail(ErrorCode::Unsupported, "the result's shape would be known only while running");
-  }
-  return shape;
-}
-
 TensorId GraphBuilder::apply(OpCode code, std::vector<TensorId> inputs, Options options,
                              std::optional<DType> type) {
   Tensor result{.name = scoped_name(name_of(code)), .type = type.value_or(graph_.tensors[inputs[0]].type)};
@@ -92,8 +90,10 @@ TensorId GraphBuilder::apply(OpCode code, std::vector<TensorId> inputs, Options 
               .outputs = {static_cast<TensorId>(graph_.tensors.size())},
               .options = std::move(options)};
   const Shape resized = in_context(result.name, [&] {
-    result.shape = result_shape(op, false);
-    return result_shape(op, true);
+    const auto stored = output_shapes(graph_, op, [&](TensorId id) { return shape(id); });
+    if (stored.empty()) fail(ErrorCode::Unsupported, "the result's shape would be known only while running");
+    result.shape = stored[0];
+    return output_shapes(graph_, op, [&](TensorId id) { return resized_shapes_[id]; }).at(0);
   });
   graph_.operators.push_back(std::move(op));
   return record(std::move(result), resized);

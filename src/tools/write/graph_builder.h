@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "device/base/function_ref.h"
 #include "device/graph/graph_editor.h"
 
 namespace textlite {
@@ -70,7 +71,6 @@ class GraphBuilder {
  private:
   TensorId record(Tensor tensor, const Shape& resized_shape);
   std::string scoped_name(std::string_view name);
-  Shape result_shape(const Operator& op, bool resized) const;
 
   Graph graph_;
   /// Each tensor's shape had the free axes another length. Where it differs, the signature gets -1.
@@ -79,6 +79,11 @@ class GraphBuilder {
   std::map<std::string, int> name_uses_;
   std::map<std::vector<int32_t>, TensorId> integer_lists_;
 };
+
+/// The shapes of the operator's outputs if its inputs had those of `shape_of`. None where only a run can
+/// tell. Throws if the inputs do not fit together.
+std::vector<Shape> output_shapes(const Graph& graph, const Operator& op,
+                                 FunctionRef<Shape(TensorId)> shape_of);
 
 /// Gives the tensor its stored shape, and a signature with -1 wherever the `resized` one differs.
 void set_shape(Tensor& tensor, const Shape& stored, const Shape& resized);

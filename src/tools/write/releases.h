@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "device/graph/graph.h"
 #include "device/graph/model_file.h"
 
 namespace textlite {
@@ -35,5 +36,13 @@ RuntimeNeed unversioned_need(const Operator& op, const Graph& graph);
 
 /// The oldest release that has all of the model's builtin operators, for the types that they are used with.
 RuntimeNeed oldest_runtime(const ModelFile& model);
+
+/// Weights in blocks came with no version of their own, so older releases load them and may compute nonsense.
+/// A file that has any names this version of FULLY_CONNECTED, which LiteRT refuses before 2.1.
+inline constexpr int32_t kBlockwiseVersion = 14;
+
+/// The lowest version of the operator that covers its types and options. For one that textlite does not
+/// know, the version that it was read with.
+int32_t operator_version(const Operator& op, const Graph& graph);
 
 }  // namespace textlite

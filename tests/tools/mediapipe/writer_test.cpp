@@ -8,7 +8,6 @@
 #include "device/tflite/reader.h"
 #include "tools/mediapipe/metadata_writer.h"
 #include "tools/mediapipe/task_metadata.h"
-#include "tools/write/model_tables.h"
 #include "tools/write/releases.h"
 #include "tools/write/tflite_writer.h"
 

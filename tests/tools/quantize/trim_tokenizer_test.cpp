@@ -1,12 +1,11 @@
-#include "tools/quantize/trim_tokenizer.h"
-
 #include <gtest/gtest.h>
 
 #include <random>
 
 #include "device/tokenize/tokenizer.h"
+#include "tools/quantize/trim_vocabulary.h"
 
-namespace textlite {
+namespace textlite::quantize {
 namespace {
 
 constexpr std::string_view kLetters = "abcxyz";
@@ -75,4 +74,4 @@ TEST(TrimTokenizer, CorpusKeepsItsTokensAndOtherTextIsStillSpelt) {
 }
 
 }  // namespace
-}  // namespace textlite
+}  // namespace textlite::quantize

@@ -6,7 +6,7 @@
 
 #include "device/graph/graph_editor.h"
 #include "device/kernels/elementwise.h"
-#include "tools/quantize/integer/statistics.h"
+#include "tools/quantize/integer/ranges.h"
 #include "tools/quantize/layers.h"
 
 namespace textlite::quantize {
@@ -73,10 +73,8 @@ double input_noise(const ChannelStatistics& inputs, std::span<const WeightMatrix
     std::vector<float> row(weights.columns);
     for (int64_t index = 0; index < weights.rows; ++index) {
       multiply_channels(weights.row(index), weights.columns, divisors, row.data());
-      Range range;
-      vectors.widen_range(row.data(), row.size(), range.low, range.high);
       noise += input_step * vectors.dot(row.data(), row.data(), row.size()) +
-               std::pow(range.magnitude() / 127.0, 2) * mean_energy * weights.columns;
+               std::pow(Range().with(row).magnitude() / 127.0, 2) * mean_energy * weights.columns;
     }
   }
   return noise;
@@ -109,6 +107,10 @@ TensorId add_balanced_constant(GraphEditor& editor, TensorId id, const Divisors&
   }
   tensor.data.release_pages();
   return editor.constant(tensor.name, DType::Float32, tensor.shape, Bytes::own(std::move(values)));
+}
+
+bool keeps_factors(Activation activation) {
+  return activation == Activation::None || activation == Activation::Relu;
 }
 
 /// Tensors whose channels must all be divided alike. A stream is named by one of its tensors.
@@ -156,10 +158,6 @@ class Streams {
   }
 
  private:
-  static bool keeps_factors(Activation activation) {
-    return activation == Activation::None || activation == Activation::Relu;
-  }
-
   int32_t width_of(TensorId id) const {
     const Shape& shape = graph_.tensors[id].shape;
     return shape.rank() > 1 ? shape[-1] : 0;
@@ -171,16 +169,8 @@ class Streams {
     };
     if (!keeps_factors(op.options.activation) || !std::all_of(values.begin(), values.end(), is_as_wide))
       return false;
-    switch (op.code) {
-      case OpCode::Add:
-      case OpCode::Relu:
-      case OpCode::Pad:
-      case OpCode::MaxPool2d:
-      case OpCode::AveragePool2d:
-        return true;
-      default:
-        return false;
-    }
+    return op.code == OpCode::Add || op.code == OpCode::Relu || op.code == OpCode::Pad ||
+           op.code == OpCode::MaxPool2d || op.code == OpCode::AveragePool2d;
   }
 
   const Graph& graph_;
@@ -280,9 +270,8 @@ class OutlierShrinker {
 
   bool can_shrink(const Operator& op, const WeightedLayer& layer) const {
     const Shape& input = graph_.tensors[op.inputs[0]].shape;
-    const Activation activation = op.options.activation;
     return op.code == OpCode::FullyConnected && input.rank() > 0 && input[-1] == layer.weights.columns &&
-           (activation == Activation::None || activation == Activation::Relu) &&
+           keeps_factors(op.options.activation) &&
            (op.input(2) == kNoTensor ||
             graph_.tensors[op.inputs[2]].data.size() == layer.weights.rows * sizeof(float));
   }

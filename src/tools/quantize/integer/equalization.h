@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tools/quantize/calibration.h"
-#include "tools/quantize/integer/widths.h"
+#include "tools/quantize/integer/rules.h"
 
 // An int8 tensor has one scale, so its largest channels set the step for all. Dividing those channels, and
 // multiplying the weights that read them, changes no result. Most channels are left alone, since calibration

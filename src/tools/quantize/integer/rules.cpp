@@ -1,136 +1,186 @@
 #include "tools/quantize/integer/rules.h"
 
+#include "device/base/error.h"
+#include "device/graph/graph_editor.h"
+#include "device/graph/op_table.h"
+#include "tools/quantize/layers.h"
+
 namespace textlite::quantize {
 namespace {
 
-constexpr Rule in_both(OpCode code, Scaling scaling) { return {code, scaling, true, true}; }
-constexpr Rule in_int8(OpCode code, Scaling scaling) { return {code, scaling, true, false}; }
-constexpr Rule in_float(OpCode code) { return {code}; }
-constexpr Rule sensitive(Rule rule) {
-  rule.is_sensitive = true;
-  return rule;
+bool has_attention_or_norms(const Graph& graph) {
+  return std::any_of(graph.operators.begin(), graph.operators.end(), [&](const Operator& op) {
+    return op.code == OpCode::Rsqrt || (op.code == OpCode::BatchMatmul && !weight_use(graph, op));
+  });
 }
 
-constexpr Rule kRules[] = {
-    in_both(OpCode::FullyConnected, Scaling::Weighted),
-    in_both(OpCode::Conv2d, Scaling::Weighted),
-    in_both(OpCode::DepthwiseConv2d, Scaling::Weighted),
+class TypeChooser {
+ public:
+  TypeChooser(const Graph& graph, const Widths& widths)
+      : graph_(graph), widths_(widths), results_(graph.tensors.size()) {}
 
-    in_both(OpCode::Add, Scaling::Free),
-    in_both(OpCode::Sub, Scaling::Free),
-    in_both(OpCode::Mul, Scaling::Free),
-    in_both(OpCode::Abs, Scaling::Free),
-    in_both(OpCode::Mean, Scaling::Free),
-    in_both(OpCode::BatchMatmul, Scaling::Free),
-    in_both(OpCode::Relu, Scaling::Free),
-    in_both(OpCode::Relu6, Scaling::Free),
-    in_both(OpCode::LeakyRelu, Scaling::Free),
-    in_int8(OpCode::ReluN1To1, Scaling::Free),
-    in_int8(OpCode::HardSwish, Scaling::Free),
-    in_int8(OpCode::Prelu, Scaling::Free),
-    sensitive(in_both(OpCode::Sum, Scaling::Free)),
-    sensitive(in_both(OpCode::Gelu, Scaling::Free)),
-    sensitive(in_both(OpCode::Rsqrt, Scaling::Free)),
-    sensitive(in_both(OpCode::Exp, Scaling::Free)),
-    sensitive(in_both(OpCode::Log, Scaling::Free)),
-    sensitive(in_both(OpCode::Softmax, Scaling::Unit)),
-    sensitive(in_both(OpCode::Logistic, Scaling::Unit)),
-    sensitive(in_both(OpCode::Tanh, Scaling::SignedUnit)),
+  DType choose(const Operator& op) {
+    if (!has_float_operand(graph_, op)) return DType::Float32;
+    const DType type = supported(op, preferred(op));
+    for (const TensorId id : op.outputs) results_[id] = type;
+    return type;
+  }
 
-    in_both(OpCode::Reshape, Scaling::Same),
-    in_both(OpCode::Squeeze, Scaling::Same),
-    in_both(OpCode::ExpandDims, Scaling::Same),
-    in_both(OpCode::Transpose, Scaling::Same),
-    in_both(OpCode::ReverseV2, Scaling::Same),
-    in_both(OpCode::Slice, Scaling::Same),
-    in_both(OpCode::StridedSlice, Scaling::Same),
-    in_both(OpCode::Split, Scaling::Same),
-    in_both(OpCode::SplitV, Scaling::Same),
-    in_both(OpCode::Unpack, Scaling::Same),
-    in_both(OpCode::Pack, Scaling::Same),
-    in_both(OpCode::Concatenation, Scaling::Same),
-    in_both(OpCode::Pad, Scaling::Same),
-    in_both(OpCode::PadV2, Scaling::Same),
-    in_both(OpCode::BroadcastTo, Scaling::Same),
-    in_both(OpCode::Gather, Scaling::Same),
-    in_both(OpCode::GatherNd, Scaling::Same),
-    in_both(OpCode::Select, Scaling::Same),
-    in_both(OpCode::SelectV2, Scaling::Same),
-    in_both(OpCode::Maximum, Scaling::Same),
-    in_both(OpCode::Minimum, Scaling::Same),
-    in_both(OpCode::ReduceMax, Scaling::Same),
-    in_both(OpCode::ReduceMin, Scaling::Same),
-    in_both(OpCode::MaxPool2d, Scaling::Same),
-    in_both(OpCode::AveragePool2d, Scaling::Same),
-    in_both(OpCode::Fill, Scaling::Same),
-    in_both(OpCode::Shape, Scaling::Same),
-    in_both(OpCode::Rank, Scaling::Same),
-    in_int8(OpCode::Tile, Scaling::Same),
-    in_int8(OpCode::DynamicUpdateSlice, Scaling::Same),
-    sensitive(in_int8(OpCode::ArgMax, Scaling::Same)),
-    sensitive(in_int8(OpCode::ArgMin, Scaling::Same)),
-    sensitive(in_int8(OpCode::Less, Scaling::Same)),
-    sensitive(in_int8(OpCode::LessEqual, Scaling::Same)),
-    sensitive(in_int8(OpCode::Greater, Scaling::Same)),
-    sensitive(in_int8(OpCode::GreaterEqual, Scaling::Same)),
-    sensitive(in_int8(OpCode::Equal, Scaling::Same)),
-    sensitive(in_int8(OpCode::NotEqual, Scaling::Same)),
+ private:
+  DType ordinary() const { return widths_.is_encoder ? widths_.wide : widths_.narrow; }
 
-    // Integer-only files rewrite these with the operators above: see lowering.h.
-    in_float(OpCode::Neg),
-    in_float(OpCode::Square),
-    in_float(OpCode::SquaredDifference),
-    in_float(OpCode::Sqrt),
-    in_float(OpCode::Div),
-    in_float(OpCode::Pow),
-    in_float(OpCode::AddN),
-    in_float(OpCode::ZerosLike),
-    in_float(OpCode::L2Normalization),
+  DType preferred(const Operator& op) const {
+    const Rule rule = rule_of(op.code);
+    if (rule.scaling == Scaling::Weighted) return widths_.of_weighted(graph_, op);
+    if (rule.is_sensitive || is_lookup(op)) return widths_.wide;
+    return rule.scaling == Scaling::Same ? widest_input(op) : ordinary();
+  }
 
-    // The rewriting has a step of its own for these.
-    in_float(OpCode::EmbeddingLookup),
-    in_float(OpCode::Cast),
+  /// Moving values loses nothing, so it is done in the type that they already have.
+  DType widest_input(const Operator& op) const {
+    std::optional<DType> widest;
+    for (const TensorId id : op.inputs) {
+      if (id == kNoTensor || graph_.tensors[id].type != DType::Float32 || !results_[id]) continue;
+      if (!widest || bits_of(*results_[id]) > bits_of(*widest)) widest = results_[id];
+    }
+    return widest.value_or(ordinary());
+  }
 
-    in_float(OpCode::LogSoftmax),
-    in_float(OpCode::Sin),
-    in_float(OpCode::Cos),
-    in_float(OpCode::Floor),
-    in_float(OpCode::Ceil),
-    in_float(OpCode::Round),
-    in_float(OpCode::Sign),
-    in_float(OpCode::FloorDiv),
-    in_float(OpCode::FloorMod),
-    in_float(OpCode::ReduceProd),
-    in_float(OpCode::Cumsum),
-    in_float(OpCode::OneHot),
-    in_float(OpCode::Range),
-    in_float(OpCode::Where),
-    in_float(OpCode::Quantize),
-    in_float(OpCode::Dequantize),
+  bool is_lookup(const Operator& op) const {
+    const std::optional<WeightUse> use = weight_use(graph_, op);
+    return use && use->role == Role::Table;
+  }
 
-    // These have no float operands.
-    in_float(OpCode::LogicalAnd),
-    in_float(OpCode::LogicalOr),
-    in_float(OpCode::LogicalNot),
-    in_float(OpCode::ReduceAny),
-    in_float(OpCode::ReduceAll),
-    in_float(OpCode::BroadcastArgs),
+  /// A CAST from integers gives an integer tensor a scale, and nothing more.
+  bool only_relabels(const Operator& op) const {
+    if (op.code != OpCode::Cast) return false;
+    const DType source = graph_.tensors[op.inputs[0]].type;
+    return source == DType::Int32 || source == DType::Int64 || source == DType::Bool;
+  }
+
+  bool has_constant_weights(const Operator& op) const {
+    const TensorId bias = op.input(2);
+    return weight_use(graph_, op) && (bias == kNoTensor || is_float_constant(graph_.tensors[bias]));
+  }
+
+  DType supported(const Operator& op, DType type) const {
+    if (is_lookup(op) || (only_relabels(op) && !widths_.allows_float())) return type;
+    const Rule rule = rule_of(op.code);
+    if (rule.scaling != Scaling::Weighted || has_constant_weights(op)) {
+      const bool has_int8 = rule.scaling != Scaling::FloatOnly;
+      if (type == DType::Float32 || (type == DType::Int8 ? has_int8 : rule.has_int16)) return type;
+      if (!widths_.allows_float() && has_int8) return DType::Int8;
+    }
+    if (widths_.allows_float() || (op.code == OpCode::Cast && holds_ids_as_floats(graph_, op.inputs[0]))) {
+      return DType::Float32;
+    }
+    fail(
+        ErrorCode::Unsupported,
+        "{} (for {}) has no integer kernel; add --fallback-to-float to keep it in float, or use int8-dynamic",
+        operator_name(op), op.outputs.empty() ? "no result" : graph_.tensors[op.outputs[0]].name);
+  }
+
+  const Graph& graph_;
+  const Widths& widths_;
+  std::vector<std::optional<DType>> results_;
 };
 
 }  // namespace
 
-std::span<const Rule> all_rules() { return kRules; }
-
 Rule rule_of(OpCode code) {
-  for (const Rule& rule : kRules) {
-    if (rule.code == code) return rule;
+  // clang-format off
+  switch (code) {
+    case OpCode::FullyConnected: case OpCode::Conv2d: case OpCode::DepthwiseConv2d:
+      return {.scaling = Scaling::Weighted, .has_int16 = true};
+    case OpCode::Add: case OpCode::Sub: case OpCode::Mul: case OpCode::Abs: case OpCode::Mean:
+    case OpCode::BatchMatmul: case OpCode::Relu: case OpCode::Relu6: case OpCode::LeakyRelu:
+      return {.scaling = Scaling::Free, .has_int16 = true};
+    case OpCode::ReluN1To1: case OpCode::HardSwish: case OpCode::Prelu:
+      return {.scaling = Scaling::Free};
+    case OpCode::Sum: case OpCode::Gelu: case OpCode::Rsqrt: case OpCode::Exp: case OpCode::Log:
+      return {.scaling = Scaling::Free, .has_int16 = true, .is_sensitive = true};
+    case OpCode::Softmax: case OpCode::Logistic:
+      return {.scaling = Scaling::Unit, .has_int16 = true, .is_sensitive = true};
+    case OpCode::Tanh:
+      return {.scaling = Scaling::SignedUnit, .has_int16 = true, .is_sensitive = true};
+    case OpCode::Reshape: case OpCode::Squeeze: case OpCode::ExpandDims: case OpCode::Transpose:
+    case OpCode::ReverseV2: case OpCode::Slice: case OpCode::StridedSlice: case OpCode::Split:
+    case OpCode::SplitV: case OpCode::Unpack: case OpCode::Pack: case OpCode::Concatenation: case OpCode::Pad:
+    case OpCode::PadV2: case OpCode::BroadcastTo: case OpCode::Gather: case OpCode::GatherNd:
+    case OpCode::Select: case OpCode::SelectV2: case OpCode::Maximum: case OpCode::Minimum:
+    case OpCode::ReduceMax: case OpCode::ReduceMin: case OpCode::MaxPool2d: case OpCode::AveragePool2d:
+    case OpCode::Fill: case OpCode::Shape: case OpCode::Rank:
+      return {.scaling = Scaling::Same, .has_int16 = true};
+    case OpCode::Tile: case OpCode::DynamicUpdateSlice:
+      return {.scaling = Scaling::Same};
+    case OpCode::ArgMax: case OpCode::ArgMin: case OpCode::Less: case OpCode::LessEqual: case OpCode::Greater:
+    case OpCode::GreaterEqual: case OpCode::Equal: case OpCode::NotEqual:
+      return {.scaling = Scaling::Same, .is_sensitive = true};
+    // Integer-only files rewrite these with the operators above: see lowering.h.
+    case OpCode::Neg: case OpCode::Square: case OpCode::SquaredDifference: case OpCode::Sqrt:
+    case OpCode::Div: case OpCode::Pow: case OpCode::AddN: case OpCode::ZerosLike:
+    case OpCode::L2Normalization:
+    // The rewriting has a step of its own for these.
+    case OpCode::EmbeddingLookup: case OpCode::Cast:
+    // These have no integer kernel.
+    case OpCode::LogSoftmax: case OpCode::Sin: case OpCode::Cos: case OpCode::Floor: case OpCode::Ceil:
+    case OpCode::Round: case OpCode::Sign: case OpCode::FloorDiv: case OpCode::FloorMod:
+    case OpCode::ReduceProd: case OpCode::Cumsum: case OpCode::OneHot: case OpCode::Range: case OpCode::Where:
+    case OpCode::Quantize: case OpCode::Dequantize:
+    // These have no float operands.
+    case OpCode::LogicalAnd: case OpCode::LogicalOr: case OpCode::LogicalNot: case OpCode::ReduceAny:
+    case OpCode::ReduceAll: case OpCode::BroadcastArgs:
+    // With no default, the compiler names any operator that is missing here.
+    case OpCode::Custom:
+      break;
   }
-  return in_float(code);
+  // clang-format on
+  return {};
 }
 
 kernels::Affine fixed_affine(Scaling scaling, DType type) {
   if (type == DType::Int16) return {1.0F / 32768, 0};
   return scaling == Scaling::Unit ? kernels::Affine{1.0F / 256, -128} : kernels::Affine{1.0F / 128, 0};
+}
+
+Widths Widths::of(const Graph& graph, DType narrow, bool fallback_to_float) {
+  Widths widths{.narrow = narrow, .is_encoder = has_attention_or_norms(graph)};
+  widths.wide = fallback_to_float ? DType::Float32 : widths.is_encoder ? DType::Int16 : narrow;
+  for (const WeightedLayer& layer : find_layers({.graphs = {graph}})) {
+    if (layer.is_minor) widths.minor_weights.insert(layer.weights.data.data());
+  }
+  return widths;
+}
+
+DType Widths::of_weighted(const Graph& graph, const Operator& op) const {
+  // An encoder's small head gives the very scores that are compared, and costs no time.
+  const bool is_head = is_encoder && op.code == OpCode::FullyConnected &&
+                       minor_weights.contains(graph.tensors[op.inputs[1]].data.data());
+  return is_head ? wide : narrow;
+}
+
+bool has_float_operand(const Graph& graph, const Operator& op) {
+  const auto is_float = [&](TensorId id) {
+    return id != kNoTensor && graph.tensors[id].type == DType::Float32;
+  };
+  return std::any_of(op.inputs.begin(), op.inputs.end(), is_float) ||
+         std::any_of(op.outputs.begin(), op.outputs.end(), is_float);
+}
+
+bool holds_ids_as_floats(const Graph& graph, TensorId id) {
+  const auto reads_otherwise = [&](const Operator& op) {
+    return op.code != OpCode::Cast && std::find(op.inputs.begin(), op.inputs.end(), id) != op.inputs.end();
+  };
+  return std::find(graph.inputs.begin(), graph.inputs.end(), id) != graph.inputs.end() &&
+         std::none_of(graph.operators.begin(), graph.operators.end(), reads_otherwise);
+}
+
+std::vector<DType> choose_operator_types(const Graph& graph, const Widths& widths) {
+  TypeChooser chooser(graph, widths);
+  std::vector<DType> types;
+  types.reserve(graph.operators.size());
+  for (const Operator& op : graph.operators) types.push_back(chooser.choose(op));
+  return types;
 }
 
 }  // namespace textlite::quantize

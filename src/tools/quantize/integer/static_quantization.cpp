@@ -3,6 +3,7 @@
 #include <map>
 
 #include "device/base/error.h"
+#include "device/graph/graph_editor.h"
 #include "device/graph/op_table.h"
 #include "tools/quantize/integer/equalization.h"
 #include "tools/quantize/integer/lowering.h"
@@ -60,7 +61,7 @@ void quantize_activations(Graph& graph, const QuantizationOptions& options, cons
   const Ranges ranges(graph, types, masked, calibration, threads, reporter);
   require_positive_divisors(graph, divisors, ranges);
   count_operators(graph, types, widths, wide);
-  rewrite_with_integers(graph, types, ranges, {options.inputs_type, options.outputs_type}, shared);
+  rewrite_with_integers(graph, types, ranges, options, shared);
 }
 
 }  // namespace
