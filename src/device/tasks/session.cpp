@@ -67,16 +67,19 @@ std::vector<TensorView> row_of_batch(TensorViews outputs, size_t row, int32_t ba
   return views;
 }
 
-/// Adds the tags of a sentence that starts at `offset` to those of its text.
-void append_tags(Prediction&& sentence, uint32_t offset, Prediction& whole) {
-  const auto append = [offset](auto& items, auto& all) {
+/// Adds the tags of a sentence that starts at `offset` in the unwrapped text to those of the original.
+void append_tags(Prediction&& sentence, uint32_t offset, const std::vector<LineJoin>& joins,
+                 Prediction& whole) {
+  const auto append = [&](auto& items, auto& all) {
     for (auto& item : items) {
-      item.span = {item.span.begin + offset, item.span.end + offset};
+      item.span = before_unwrapping({item.span.begin + offset, item.span.end + offset}, joins);
       all.push_back(std::move(item));
     }
   };
   append(sentence.entities, whole.entities);
   append(sentence.tokens, whole.tokens);
+  whole.outputs = std::move(sentence.outputs);  // of an example that came as tensors
+  whole.truncated |= sentence.truncated;
 }
 
 /// Throws the exception that is being handled; an Error gains the example's place.
@@ -124,14 +127,11 @@ void Session::tag_by_sentence(std::span<const Example> examples, const PredictOp
   };
   std::vector<Example> sentences;
   std::vector<Origin> origins;
+  std::vector<std::vector<LineJoin>> joins(examples.size());
   Prediction whole;
   const auto gather = [&](size_t index, Prediction&& prediction) {
     const Origin& origin = origins[index];
-    if (origin.offset == 0) {
-      whole = std::move(prediction);
-    } else {
-      append_tags(std::move(prediction), origin.offset, whole);
-    }
+    append_tags(std::move(prediction), origin.offset, joins[origin.example], whole);
     if (origin.is_last) receive(origin.example, std::exchange(whole, {}));
   };
   const auto add = [&](Example sentence, Origin origin) {
@@ -146,12 +146,15 @@ void Session::tag_by_sentence(std::span<const Example> examples, const PredictOp
 
   for (size_t index = 0; index < examples.size(); ++index) {
     const Example& example = examples[index];
-    const std::string_view text = example.text;
-    const bool is_long = text.size() > kShortTextBytes;
     // What the preprocessor refuses must reach it whole.
-    const bool is_plain_text = text.size() <= kMaxTextBytes && !example.pair && example.tensors.empty();
-    if (!is_plain_text || next_sentence(text, 0, is_long) == text.size()) {
+    if (example.text.size() > kMaxTextBytes || example.pair || !example.tensors.empty()) {
       add(example, {index, 0, true});
+      continue;
+    }
+    std::string text = unwrap(example.text, joins[index]);
+    const bool is_long = text.size() > kShortTextBytes;
+    if (next_sentence(text, 0, is_long) == text.size()) {
+      add({.text = std::move(text), .place = example.place}, {index, 0, true});
       continue;
     }
     for (uint32_t begin = 0, end = 0; begin < text.size(); begin = end) {

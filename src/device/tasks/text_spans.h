@@ -1,6 +1,8 @@
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "device/tokenize/encoding.h"
 
@@ -25,5 +27,18 @@ size_t count_line_breaks(std::string_view text);
 /// the next goes on in lower case. In doubt, two sentences stay one. Without `within_lines`, only line breaks
 /// part them.
 size_t next_sentence(std::string_view text, size_t begin, bool within_lines);
+
+/// Where `unwrap` joined a line to the one before, and how many bytes it has left out by then.
+struct LineJoin {
+  uint32_t position;
+  uint32_t bytes_dropped;
+};
+
+/// Makes one line again of each paragraph that was hard-wrapped to a width, as in e-mail. The lines of lists,
+/// headings, signatures and files of a sentence a line stay apart.
+std::string unwrap(std::string_view text, std::vector<LineJoin>& joins);
+
+/// Where a span of the unwrapped text lies in the original.
+TextSpan before_unwrapping(TextSpan span, const std::vector<LineJoin>& joins);
 
 }  // namespace textlite

@@ -1,5 +1,7 @@
 """From a tagger's tags to entities, and from a document to its sentences."""
 
+import textwrap
+
 import pytest
 from support.cli import json_lines
 from support.scripted import scripted_tagger
@@ -90,3 +92,50 @@ def test_a_document_is_tagged_as_its_sentences_are(tiny, parts, gap):
     short, document, blank = json_lines("run", model, "It is. A film", text, " \n")
     assert document == {"entities": close_to(expected)} and blank == {"entities": []}
     assert short["entities"] == close_to(expected_entities(model, "It is. A film", TAGGING_WINDOW, 63))
+
+
+PROSE = "It was a very good movie, and Dr. Who Film said that so is Who-Who Film in the end. " * 14 + "It is."
+
+
+@pytest.mark.parametrize(
+    ("width", "margin", "line_end"),
+    [(60, "", "\n"), (72, "> ", "\r\n"), (80, "    ", " \n"), (120, "", "\n")],
+)
+def test_wrapped_prose_is_tagged_as_if_it_were_one_line(tiny, tmp_path, width, margin, line_end):
+    def wrapped(text):
+        return line_end.join(textwrap.wrap(text, width, initial_indent=margin, subsequent_indent=margin))
+
+    def joined(text):
+        return text.replace("-" + line_end + margin, "-").replace(line_end + margin, " ")
+
+    texts = [f"{'so ' * shift}{PROSE}" for shift in range(12)]
+    found = entities(scripted_tagger(tmp_path, {"who": "B-PER", "film": "I-PER"}), *map(wrapped, texts))
+    assert [[joined(name) for _, name in line] for line in found] == [["Who Film", "Who-Who Film"] * 14] * 12
+    assert any("\n" in name for line in found for _, name in line)
+
+    plain, folded = entities(tiny("token-classification"), PROSE, wrapped(PROSE).removeprefix(margin))
+    assert plain and [(label, joined(name)) for label, name in folded] == plain
+
+
+def test_only_wrapped_lines_are_joined(tmp_path):
+    line = "Film is what the movie was in the end and that is so very good for Who"
+    apart = {
+        "signature": "It was a very good movie.\nWho\nFilm Who\nFilm",
+        "heading": f"The end of Who\n{line} is.",
+        "marked heading": f"# {line}\nFilm is good.",
+        "headlines": f"{line}\n" * 5,
+        "list": f"- {line}\n- {line}\n- {line} is.",
+        "reply": f"> {line}\nFilm is good.",
+        "paragraphs": f"{line}\n\nFilm is good.",
+        "a sentence a line": f"{line}.\n{line}.\n{line}\nFilm is good.\nIt is.",
+        "a stop left out": f"It is.\n{line}\nFilm is good.\nIt is.",
+        "long lines": f"{line} is {line}\nFilm is good.",
+    }
+    tags = {"who": "B-PER", "film": "I-PER", "-": "I-PER", ".": "I-PER"}
+    *found, wrapped = entities(
+        scripted_tagger(tmp_path, tags), "--", *apart.values(), f"{line}\nFilm is good."
+    )
+    found = dict(zip(apart, found, strict=True))
+    assert all(found.values())
+    assert [kind for kind, names in found.items() if any("\n" in name for _, name in names)] == []
+    assert ("PER", "Who\nFilm") in wrapped
