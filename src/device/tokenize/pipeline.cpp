@@ -23,6 +23,16 @@ size_t character_start(std::string_view text, size_t position) {
   return position;
 }
 
+// A block ends with a word, whose tokens may depend on all of it. Only a word past this reach is cut.
+size_t end_of_block(std::string_view text, size_t begin) {
+  constexpr size_t kReach = 4 * kBlockBytes;
+  const std::string_view rest = text.substr(std::min(begin + kBlockBytes, text.size()), kReach);
+  const auto is_space = [](char c) { return c == ' ' || c == '\n'; };
+  const auto space = std::find_if(std::ranges::find_if_not(rest, is_space), rest.end(), is_space);
+  const size_t extra = space - rest.begin();
+  return begin + kBlockBytes + (extra < kReach ? extra : 0);
+}
+
 [[noreturn]] void fail_as_too_long() {
   fail(ErrorCode::TooLarge, "a text is past the limit of {} MiB; give it in parts", kMaxTextBytes >> 20);
 }
@@ -138,14 +148,15 @@ TokenList Pipeline::tokens_at_once(std::string_view text, size_t limit) const {
 // Each block is read with a margin on both sides, and gives the tokens that begin inside it.
 TokenList Pipeline::tokens_by_block(std::string_view text, size_t limit) const {
   TokenList list{.limit = limit};
-  for (size_t seam = 0; seam < text.size() && !list.cut_short; seam += kBlockBytes) {
+  for (size_t seam = 0, next = 0; seam < text.size() && !list.cut_short; seam = next) {
     if (seam >= kMaxTextBytes) fail_as_too_long();
     const auto begin = static_cast<uint32_t>(character_start(text, seam - std::min(seam, kLookAhead)));
-    const size_t end = character_start(text, seam + kBlockBytes + kLookAhead);
+    next = end_of_block(text, seam);
+    const size_t end = character_start(text, next + kLookAhead);
     int32_t last_word = -1;
     for (const Token& token : tokens_at_once(text.substr(begin, end - begin), SIZE_MAX).tokens) {
       const TextSpan span{token.span.begin + begin, token.span.end + begin};
-      if (span.begin >= seam + kBlockBytes || list.cut_short) break;
+      if (span.begin >= next || list.cut_short) break;
       if (span.begin >= seam) {
         list.word_count += token.word - last_word;
         list.tokens.push_back({token.id, list.word_count - 1, span});

@@ -28,7 +28,8 @@ def trained(kind):
             trainers.UnigramTrainer(unk_token="[UNK]", **settings),
         )
         tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.NFKC(), pre_tokenizers.Metaspace()
-    tokenizer.train_from_iterator([prose(50, seed) for seed in range(20)], trainer)
+    # Merges within a run of one letter depend on where the run starts.
+    tokenizer.train_from_iterator([prose(50, seed) + " " + "l" * 16 for seed in range(20)], trainer)
     return tokenizer
 
 
@@ -40,6 +41,7 @@ def trained(kind):
         ("WordPiece", " ", 64),
         ("BPE", "the", 64),
         ("Unigram", "Ж", 64),
+        ("BPE", "l", 1 << 20),
     ],
 )
 def test_blocks_leave_no_seam(tmp_path, kind, middle, length):
@@ -55,4 +57,4 @@ def test_blocks_leave_no_seam(tmp_path, kind, middle, length):
     expected = tokenizer.encode(text)
     assert line["ids"] == expected.ids
     assert [tuple(span) for span in line["offsets"]] == expected.offsets
-    assert line.get("truncated", False) == bool(middle)
+    assert line.get("truncated", False) == (length == 64)
