@@ -1,14 +1,11 @@
 #pragma once
 
-#include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "c_api/support/result.h"
 #include "device/base/worker_pool.h"
 #include "device/langid/language_identifier.h"
-#include "device/tasks/model_tokenizer.h"
 #include "device/tasks/session.h"
 
 /// A Model, with a Session for each thread that is in a call, and its description as C reads it.
@@ -16,8 +13,6 @@ struct textlite_model {
   textlite_model(textlite::Model loaded, const textlite_load_options& options);
 
   void with_session(textlite::FunctionRef<void(textlite::Session&)> use) const;
-  /// Made on first use, since most apps never ask for tokens.
-  const textlite::ModelTokenizer& tokenizer() const;
 
   textlite::Model model;
   textlite::WorkerPool<textlite::langid::LanguageIdentifier> language_identifiers;
@@ -31,16 +26,6 @@ struct textlite_model {
 
  private:
   int threads_;
-  bool as_mediapipe_;
   textlite::c_api::Keeper kept_;
   textlite::WorkerPool<textlite::Session> sessions_;
-  mutable std::mutex tokenizer_mutex_;
-  mutable std::optional<textlite::ModelTokenizer> tokenizer_;
 };
-
-namespace textlite::c_api {
-
-/// A port's name, type and quantization, with a shape and no data.
-textlite_tensor describe_tensor(const Port& port, const Shape& shape, Keeper& kept);
-
-}  // namespace textlite::c_api

@@ -11,19 +11,9 @@ namespace {
 /// What a function asks of a model.
 struct TaskKind {
   Task task;
-  bool takes_pictures;
   std::string_view verb;
+  bool takes_pictures = false;
 };
-
-constexpr TaskKind kClassify{Task::TextClassification, false, "classify texts"};
-constexpr TaskKind kEmbed{Task::FeatureExtraction, false, "embed texts"};
-constexpr TaskKind kTag{Task::TokenClassification, false, "tag texts"};
-constexpr TaskKind kAnswer{Task::QuestionAnswering, false, "answer questions"};
-constexpr TaskKind kFillMask{Task::FillMask, false, "fill masks"};
-constexpr TaskKind kChoose{Task::MultipleChoice, false, "choose"};
-constexpr TaskKind kIdentify{Task::TextClassification, false, "identify languages"};
-constexpr TaskKind kClassifyImages{Task::ImageClassification, true, "classify images"};
-constexpr TaskKind kEmbedImages{Task::FeatureExtraction, true, "embed images"};
 
 /// The inputs that are copied at a time.
 constexpr size_t kTextsAtOnce = 128;
@@ -147,27 +137,31 @@ void add_tokens(const ModelTokenizer& tokenizer, const Encoding& encoding, textl
 }  // namespace textlite::c_api
 
 namespace api = textlite::c_api;
+using textlite::Task;
 
 textlite_error* textlite_classify(const textlite_model* model, const textlite_text* texts,
                                   const textlite_text* pairs, size_t count, const textlite_options* options,
                                   textlite_result** result) {
-  return api::run_task(api::kClassify, model, count, options, result, api::read_texts(texts, pairs));
+  return api::run_task({Task::TextClassification, "classify texts"}, model, count, options, result,
+                       api::read_texts(texts, pairs));
 }
 
 textlite_error* textlite_embed(const textlite_model* model, const textlite_text* texts, size_t count,
                                const textlite_options* options, textlite_result** result) {
-  return api::run_task(api::kEmbed, model, count, options, result, api::read_texts(texts));
+  return api::run_task({Task::FeatureExtraction, "embed texts"}, model, count, options, result,
+                       api::read_texts(texts));
 }
 
 textlite_error* textlite_tag(const textlite_model* model, const textlite_text* texts, size_t count,
                              const textlite_options* options, textlite_result** result) {
-  return api::run_task(api::kTag, model, count, options, result, api::read_texts(texts));
+  return api::run_task({Task::TokenClassification, "tag texts"}, model, count, options, result,
+                       api::read_texts(texts));
 }
 
 textlite_error* textlite_answer(const textlite_model* model, const textlite_text* questions,
                                 const textlite_text* contexts, size_t count, const textlite_options* options,
                                 textlite_result** result) {
-  return api::run_task(api::kAnswer, model, count, options, result,
+  return api::run_task({Task::QuestionAnswering, "answer questions"}, model, count, options, result,
                        [&](size_t index, textlite::Example& example) {
                          example.text = api::text_at(questions, index, "the question");
                          example.pair = api::text_at(contexts, index, "the context");
@@ -176,14 +170,14 @@ textlite_error* textlite_answer(const textlite_model* model, const textlite_text
 
 textlite_error* textlite_fill_mask(const textlite_model* model, const textlite_text* texts, size_t count,
                                    const textlite_options* options, textlite_result** result) {
-  return api::run_task(api::kFillMask, model, count, options, result, api::read_texts(texts));
+  return api::run_task({Task::FillMask, "fill masks"}, model, count, options, result, api::read_texts(texts));
 }
 
 textlite_error* textlite_choose(const textlite_model* model, const textlite_text* texts,
                                 const textlite_text* choices, const size_t* choice_counts, size_t count,
                                 const textlite_options* options, textlite_result** result) {
   size_t next_choice = 0;
-  return api::run_task(api::kChoose, model, count, options, result,
+  return api::run_task({Task::MultipleChoice, "choose"}, model, count, options, result,
                        [&](size_t index, textlite::Example& example) {
                          example.text = api::text_at(texts, index, "the text");
                          api::require_pointer(choice_counts, "choice_counts");
@@ -196,12 +190,14 @@ textlite_error* textlite_choose(const textlite_model* model, const textlite_text
 textlite_error* textlite_classify_images(const textlite_model* model, const textlite_image* images,
                                          size_t count, const textlite_options* options,
                                          textlite_result** result) {
-  return api::run_task(api::kClassifyImages, model, count, options, result, api::read_images(images));
+  return api::run_task({Task::ImageClassification, "classify images", true}, model, count, options, result,
+                       api::read_images(images));
 }
 
 textlite_error* textlite_embed_images(const textlite_model* model, const textlite_image* images, size_t count,
                                       const textlite_options* options, textlite_result** result) {
-  return api::run_task(api::kEmbedImages, model, count, options, result, api::read_images(images));
+  return api::run_task({Task::FeatureExtraction, "embed images", true}, model, count, options, result,
+                       api::read_images(images));
 }
 
 textlite_error* textlite_identify_language(const textlite_model* model, const textlite_text* texts,
@@ -209,7 +205,7 @@ textlite_error* textlite_identify_language(const textlite_model* model, const te
                                            textlite_result** result) {
   using textlite::langid::LanguageIdentifier;
   return api::hand_over(result, [&] {
-    api::require_task(model, api::kIdentify);
+    api::require_task(model, {Task::TextClassification, "identify languages"});
     const textlite_options read = api::read_options(options);
     const size_t top_k = api::language_count(read);
     const std::string_view languages = api::string_of(read.languages);
@@ -232,7 +228,9 @@ textlite_error* textlite_tokenize(const textlite_model* model, const textlite_te
   return api::hand_over(result, [&] {
     api::require_pointer(model, "model");
     api::read_options(options);  // none concerns tokens, but a newer caller's may
-    const textlite::ModelTokenizer& tokenizer = model->tokenizer();
+    const auto& found = model->model.preprocessor().model_tokenizer();
+    if (!found) throw api::WrongTask("the model holds no tokenizer; `textlite inspect` shows what it takes");
+    const textlite::ModelTokenizer& tokenizer = *found;
     auto answers = std::make_unique<textlite_result>();
     api::for_each_input(count, [&](size_t index) {
       std::optional<std::string_view> pair;

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "c_api/support/boundary.h"
+#include "c_api/support/result.h"
 #include "device/base/bytes.h"
 #include "device/tasks/prediction.h"
 

@@ -3,13 +3,43 @@
 #include <textlite/textlite.h>
 
 #include <forward_list>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "device/base/bytes.h"
+#include "device/base/error.h"
+#include "device/base/function_ref.h"
 #include "device/tasks/prediction.h"
 
+// What the API hands back: errors, which exceptions become, and results. Each library has its own copy of
+// support/, and they share only the layout of these two.
+
 namespace textlite::c_api {
+
+class WrongTask : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Null if `action` returns. An error with TEXTLITE_NO_MEMORY is static, and must not be deleted.
+textlite_error* guard(FunctionRef<void()> action) noexcept;
+
+/// Throws ErrorCode::BadInput for null.
+void require_pointer(const void* pointer, std::string_view name);
+
+/// Guards `make`, and hands what it made to the caller.
+template <typename Object, typename Make>
+textlite_error* hand_over(Object** place, const Make& make) noexcept {
+  return guard([&] {
+    require_pointer(place, "the last argument");
+    *place = nullptr;
+    *place = make().release();
+  });
+}
+
+/// With U+FFFD for each invalid byte. Names in a damaged file may hold any, and some callers crash on them.
+std::string as_valid_utf8(std::string_view text);
 
 /// Owns what the pointers in public structs lead to.
 class Keeper {
@@ -38,6 +68,11 @@ struct Items {
 };
 
 }  // namespace textlite::c_api
+
+struct textlite_error {
+  int32_t code;
+  std::string message;
+};
 
 struct textlite_result {
   std::vector<textlite::c_api::Items> inputs;

@@ -131,6 +131,10 @@ Head classifier_head(const ModelFile& file, const Description& model, size_t out
   return head;
 }
 
+bool classifies(const Description& model) {
+  return model.task() == Task::TextClassification || model.task() == Task::ImageClassification;
+}
+
 std::vector<Head> find_heads(const ModelFile& file, const Description& model) {
   if (model.task() == Task::Unknown) return {};
   if (model.outputs.empty()) fail(ErrorCode::Damaged, "the model's graph has no output");
@@ -145,7 +149,7 @@ std::vector<Head> find_heads(const ModelFile& file, const Description& model) {
       fail(ErrorCode::Damaged, "a model that answers needs the outputs start_logits and end_logits");
     return {{.output = *start}, {.output = *end}};
   }
-  if (model.task() != Task::TextClassification && model.task() != Task::ImageClassification) {
+  if (!classifies(model)) {
     // The Universal Sentence Encoder has an output for queries too, which apps do not use.
     return {{.output = named({"embedding", "response_encoding"}).value_or(0)}};
   }
@@ -156,10 +160,6 @@ std::vector<Head> find_heads(const ModelFile& file, const Description& model) {
   }
   if (heads.empty()) fail(ErrorCode::Unsupported, "the classifier gives only strings, and no scores");
   return heads;
-}
-
-bool classifies(const Description& model) {
-  return model.task() == Task::TextClassification || model.task() == Task::ImageClassification;
 }
 
 }  // namespace

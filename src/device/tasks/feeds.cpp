@@ -62,18 +62,6 @@ std::optional<IdInputs> IdInputs::find(const Description& model) {
   return inputs;
 }
 
-bool IdInputs::has_mask() const {
-  return std::find(roles_.begin(), roles_.end(), InputRole::Mask) != roles_.end();
-}
-
-std::optional<size_t> IdInputs::fixed_length() const {
-  return free_length_ ? std::nullopt : std::optional(stored_length());
-}
-
-std::optional<size_t> IdInputs::fixed_choices() const {
-  return free_choices_ ? std::nullopt : std::optional<size_t>(shape_[1]);
-}
-
 Shape IdInputs::shape_for(const std::vector<Encoding>& encodings) const {
   Shape shape = shape_;
   if (free_batch_) shape[0] = 1;
@@ -85,11 +73,6 @@ Shape IdInputs::shape_for(const std::vector<Encoding>& encodings) const {
   }
   check_feed_shape(shape);
   return shape;
-}
-
-double IdInputs::value_at(InputRole role, const Encoding& encoding, size_t position, size_t unpooled_tokens) {
-  if (role == InputRole::Mask) return position < unpooled_tokens ? kUnpooledMask : 1;
-  return role == InputRole::Ids ? encoding.ids[position] : encoding.type_ids[position];
 }
 
 Feed IdInputs::feed(const Description& model, std::vector<Encoding> encodings, size_t unpooled_tokens) const {
@@ -105,8 +88,11 @@ Feed IdInputs::feed(const Description& model, std::vector<Encoding> encodings, s
     std::vector<double> values(rows * length, roles_[input] == InputRole::Ids ? model.manifest.pad_id : 0);
     for (size_t row = 0; row < rows; ++row) {
       const Encoding& encoding = encodings[row % encodings.size()];
+      const std::vector<int32_t>& numbers =
+          roles_[input] == InputRole::Ids ? encoding.ids : encoding.type_ids;
       for (size_t position = 0; position < std::min(length, encoding.size()); ++position) {
-        values[row * length + position] = value_at(roles_[input], encoding, position, marked_tokens);
+        const int mask = position < marked_tokens ? kUnpooledMask : 1;
+        values[row * length + position] = roles_[input] == InputRole::Mask ? mask : numbers[position];
       }
     }
     feed.tensors.push_back(tensor_of(values, shape, model.inputs[input].tensor));

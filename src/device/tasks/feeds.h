@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -16,11 +17,15 @@ class IdInputs {
   /// Nothing if the graph has an input that is none of the three.
   static std::optional<IdInputs> find(const Description& model);
 
-  bool has_mask() const;
+  bool has_mask() const { return std::ranges::count(roles_, InputRole::Mask) > 0; }
   size_t stored_length() const { return shape_[-1]; }
-  std::optional<size_t> fixed_length() const;
+  std::optional<size_t> fixed_length() const {
+    return free_length_ ? std::nullopt : std::optional(stored_length());
+  }
   /// For multiple choice: how many choices one run takes, unless it takes any number.
-  std::optional<size_t> fixed_choices() const;
+  std::optional<size_t> fixed_choices() const {
+    return free_choices_ ? std::nullopt : std::optional<size_t>(shape_[1]);
+  }
 
   /// One encoding, or one for each choice. Only the inputs of `model` are read.
   Feed feed(const Description& model, std::vector<Encoding> encodings, size_t unpooled_tokens = 0) const;
@@ -28,7 +33,6 @@ class IdInputs {
  private:
   enum class InputRole { Ids, Mask, TypeIds };
 
-  static double value_at(InputRole role, const Encoding& encoding, size_t position, size_t unpooled_tokens);
   Shape shape_for(const std::vector<Encoding>& encodings) const;
 
   std::vector<InputRole> roles_;

@@ -19,17 +19,8 @@ double sinc(double x) { return x == 0 ? 1 : std::sin(std::numbers::pi * x) / (st
 
 /// How far from its centre a filter reaches, in pixels, when the size does not change.
 double filter_radius(ResizeFilter filter) {
-  switch (filter) {
-    case ResizeFilter::Lanczos:
-      return 3;
-    case ResizeFilter::Bicubic:
-      return 2;
-    case ResizeFilter::Bilinear:
-    case ResizeFilter::Hamming:
-      return 1;
-    default:
-      return 0.5;
-  }
+  constexpr std::array kRadii = {0.5, 3.0, 1.0, 2.0, 0.5, 1.0};  // in the order of ResizeFilter
+  return kRadii.at(static_cast<size_t>(filter));
 }
 
 double filter_weight(ResizeFilter filter, double offset) {

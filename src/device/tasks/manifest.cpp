@@ -21,23 +21,6 @@ constexpr std::array<std::string_view, 8> kTaskNames = {
        kManifestEntry);
 }
 
-/// Copies strings out of the entry. Many offsets may name one long string, so the total is held to the
-/// entry's size.
-class ManifestStrings {
- public:
-  explicit ManifestStrings(size_t entry_size) : budget_(entry_size) {}
-
-  std::string operator()(const flatbuffers::String* text) {
-    if (text == nullptr) return {};
-    if (text->size() > budget_) fail_as_damaged_manifest();
-    budget_ -= text->size();
-    return text->str();
-  }
-
- private:
-  size_t budget_;
-};
-
 template <typename Enum>
 Enum manifest_enum(uint8_t value, Enum last, std::string_view field) {
   if (value > static_cast<uint8_t>(last)) {
@@ -60,7 +43,13 @@ ImageSteps read_image_steps(const manifest_format::Image& stored) {
 }
 
 Manifest read_manifest_fields(const manifest_format::Manifest& stored, const Bytes& entry) {
-  ManifestStrings copy(entry.size());
+  // Many offsets may name one long string, so the total that is copied is held to the entry's size.
+  auto copy = [budget = entry.size()](const flatbuffers::String* text) mutable {
+    if (text == nullptr) return std::string();
+    if (text->size() > budget) fail_as_damaged_manifest();
+    budget -= text->size();
+    return text->str();
+  };
   Manifest manifest;
   manifest.task = manifest_enum(stored.task(), Task::ImageClassification, "task");
   manifest.source = copy(stored.source());

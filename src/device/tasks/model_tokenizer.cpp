@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "device/base/error.h"
-#include "device/tasks/token_source.h"
+#include "device/tasks/feeds.h"
 
 namespace textlite {
 namespace {
@@ -21,6 +21,14 @@ Encoding without_padding(const MediaPipeTokenizer& tokenizer, Encoding encoding)
 }
 
 }  // namespace
+
+MediaPipeTokenizer packed_tokenizer(const ModelFile& file, const metadata::ProcessUnit& unit) {
+  const Bytes contents = metadata::tokenizer_file(file, unit);
+  if (unit.kind == metadata::UnitKind::BertTokenizer) return MediaPipeTokenizer::wordpiece(contents);
+  if (unit.kind == metadata::UnitKind::RegexTokenizer)
+    return MediaPipeTokenizer::regex(unit.delimiter_pattern, contents);
+  return MediaPipeTokenizer::sentencepiece(contents);
+}
 
 std::optional<ModelTokenizer> ModelTokenizer::find(const ModelFile& file, const Description& model,
                                                    bool as_mediapipe) {
@@ -42,8 +50,10 @@ std::optional<ModelTokenizer> ModelTokenizer::find(const ModelFile& file, const 
   return tokenizer;
 }
 
-Encoding ModelTokenizer::encode(std::string_view text, std::optional<std::string_view> pair) const {
-  if (exact) return pair ? exact->encode_pair(text, *pair, {max_length}) : exact->encode(text, {max_length});
+Encoding ModelTokenizer::encode(std::string_view text, std::optional<std::string_view> pair,
+                                bool traces_tokens) const {
+  const EncodeOptions options{.max_length = max_length, .traces_tokens = traces_tokens};
+  if (exact) return pair ? exact->encode_pair(text, *pair, options) : exact->encode(text, options);
   if (pair) fail(ErrorCode::Unsupported, "MediaPipe's tokenizer takes one text, not a pair");
   const MediaPipeTokenizer& tokenizer = mediapipe.value();
   return has_single_input ? without_padding(tokenizer, tokenizer.encode_single_input(text, max_length))

@@ -9,7 +9,10 @@
 
 namespace textlite {
 
-/// A model's tokenizer, of either sort, and its limit: for showing tokens rather than running them.
+/// The tokenizer that a unit of MediaPipe's metadata describes.
+MediaPipeTokenizer packed_tokenizer(const ModelFile& file, const metadata::ProcessUnit& unit);
+
+/// A model's tokenizer, of either sort, and its limit.
 struct ModelTokenizer {
   /// One of these two is present.
   std::optional<Tokenizer> exact;
@@ -21,8 +24,9 @@ struct ModelTokenizer {
   static std::optional<ModelTokenizer> find(const ModelFile& file, const Description& model,
                                             bool as_mediapipe);
 
-  /// Without padding.
-  Encoding encode(std::string_view text, std::optional<std::string_view> pair) const;
+  /// Without padding. EncodeOptions explains `traces_tokens`.
+  Encoding encode(std::string_view text, std::optional<std::string_view> pair,
+                  bool traces_tokens = true) const;
   std::string_view token(int32_t id) const { return exact ? exact->token(id) : mediapipe.value().token(id); }
 };
 

@@ -5,10 +5,28 @@
 #include <string>
 #include <vector>
 
-#include "device/tasks/example.h"
+#include "device/tasks/image.h"
+#include "device/tasks/values.h"
 #include "device/tokenize/encoding.h"
 
 namespace textlite {
+
+/// One input to a model. Each task reads the fields that concern it.
+struct Example {
+  /// For question answering, the question; for multiple choice, what the choices follow.
+  std::string text;
+  /// The second text of a pair, the text to compare an embedding with, or a question's context.
+  std::optional<std::string> pair;
+  std::vector<std::string> choices;
+  /// The name of one of the model's prompts, or else the text to put first. Absent, the model's default.
+  std::optional<std::string> prompt;
+  /// Of any size: it is resized as the model asks.
+  Image image;
+  /// If there are any, they are the graph's inputs, in its order, and the fields above are not read.
+  std::vector<TensorValue> tensors;
+  /// Opens the message of an error: "reviews.csv, line 12".
+  std::string place;
+};
 
 struct ScoredLabel {
   /// Of the class, the choice or the token.

@@ -5,12 +5,10 @@
 #include <vector>
 
 #include "device/tasks/description.h"
-#include "device/tasks/example.h"
-#include "device/tokenize/encoding.h"
+#include "device/tasks/model_tokenizer.h"
+#include "device/tasks/prediction.h"
 
 namespace textlite {
-
-class Tokenizer;
 
 struct ModelOptions {
   /// Tokenize as MediaPipe would, from its metadata, even where the file holds the exact tokenizer.
@@ -44,6 +42,8 @@ class Preprocessor {
 
   /// The exact tokenizer. Null for a file without one, and where MediaPipe's is in use.
   const Tokenizer* tokenizer() const;
+  /// Of either sort, for showing tokens.
+  const std::optional<ModelTokenizer>& model_tokenizer() const;
 
   /// Empty if the model takes texts or pictures. Otherwise why it takes only tensors, and the cure.
   const std::string& why_only_tensors() const;
@@ -56,5 +56,11 @@ class Preprocessor {
   struct Parts;
   std::shared_ptr<const Parts> parts_;
 };
+
+/// Whether the text holds the model's mask token, or either of the usual ones.
+bool has_mask(const Manifest& manifest, std::string_view text);
+
+std::vector<size_t> mask_positions(const Tokenizer& tokenizer, const Manifest& manifest,
+                                   const Encoding& encoding);
 
 }  // namespace textlite

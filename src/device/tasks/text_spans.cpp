@@ -76,8 +76,9 @@ struct TypedLine {
   /// A bullet, a number such as "2." or "b)", a heading's mark or a table's bar.
   bool starts_item() const {
     const std::string_view first = words.substr(0, words.find_first_of(" \t"));
-    const bool is_number = first.size() <= 3 && first.size() > 1 &&
-                           (first.back() == ')' || (first.back() == '.' && first[0] <= '9'));
+    const bool is_number =
+        first.size() <= 3 && first.size() > 1 &&
+        (first.back() == ')' || (first.back() == '.' && first[0] >= '0' && first[0] <= '9'));
     return is_number || is_markup() || first == "-" || first == "*" || first == "+" || first == "•";
   }
   bool is_markup() const { return words[0] == '#' || words[0] == '|' || words.find('\t') != words.npos; }
@@ -134,12 +135,6 @@ std::vector<TypedLine> next_paragraph(std::string_view text, size_t& position) {
 }
 
 }  // namespace
-
-bool is_white_space(char32_t code) {
-  const utf8proc_property_t& property = *utf8proc_get_property(code);
-  return property.category == UTF8PROC_CATEGORY_ZS || property.bidi_class == UTF8PROC_BIDI_CLASS_WS ||
-         property.bidi_class == UTF8PROC_BIDI_CLASS_B || property.bidi_class == UTF8PROC_BIDI_CLASS_S;
-}
 
 TextSpan trim_span(std::string_view text, TextSpan span) {
   text = text.substr(0, span.end);

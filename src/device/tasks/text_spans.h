@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "device/tokenize/encoding.h"
+#include "device/tokenize/unicode.h"
 
 namespace textlite {
 
@@ -12,8 +13,7 @@ inline std::string_view text_in(std::string_view text, TextSpan span) {
   return text.substr(span.begin, span.end - span.begin);
 }
 
-/// What Python's `str.isspace` accepts.
-bool is_white_space(char32_t code);
+using tokenize::is_white_space;
 
 /// The part of the span that lies in the text, without white space at its ends.
 TextSpan trim_span(std::string_view text, TextSpan span);

@@ -36,11 +36,6 @@ std::vector<TensorView> views_of(const std::vector<TensorValue>& tensors) {
   return views;
 }
 
-void fail_for_element_type(DType type) {
-  fail(ErrorCode::Unsupported, "the model has an input or output of {}, where plain numbers are needed",
-       name_of(type));
-}
-
 std::vector<float> real_values(const TensorView& tensor, const Quantization& quantization, int64_t first,
                                int64_t count) {
   std::vector<float> values;

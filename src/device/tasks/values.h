@@ -4,10 +4,23 @@
 #include <span>
 #include <vector>
 
+#include "device/base/error.h"
 #include "device/graph/graph.h"
-#include "device/tasks/example.h"
 
 namespace textlite {
+
+/// A tensor that owns its value.
+struct TensorValue {
+  DType type = DType::Float32;
+  Shape shape;
+  std::vector<uint8_t> bytes;
+  /// What the stored integers of an output stand for.
+  Quantization quantization;
+
+  TensorView view() const { return {type, shape, bytes.data(), bytes.size()}; }
+};
+
+std::vector<TensorView> views_of(const std::vector<TensorValue>& tensors);
 
 /// The elements from `first` on as real numbers, dequantized if `quantization` says how. Throws if there are
 /// fewer than `count`, or they are not numbers.
@@ -17,8 +30,6 @@ std::vector<float> real_values(const TensorView& tensor, const Quantization& qua
 
 /// A tensor of the type of `like`, which holds real numbers: quantized if `like` is, and clamped to the type.
 TensorValue tensor_of(std::span<const double> values, const Shape& shape, const Tensor& like);
-
-[[noreturn]] void fail_for_element_type(DType type);
 
 /// Calls `action` with a zero of the C++ type that holds `type`: uint8_t for bool, uint16_t for float16.
 /// Throws for a type that holds no plain numbers.
@@ -46,7 +57,8 @@ void visit_stored_type(DType type, Action&& action) {
     case DType::UInt32:
       return action(uint32_t{});
     default:
-      fail_for_element_type(type);
+      fail(ErrorCode::Unsupported, "the model has an input or output of {}, where plain numbers are needed",
+           name_of(type));
   }
 }
 

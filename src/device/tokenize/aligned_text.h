@@ -8,6 +8,7 @@
 
 #include "device/base/sizes.h"
 #include "device/tokenize/encoding.h"
+#include "device/tokenize/unicode.h"
 
 namespace textlite::tokenize {
 
@@ -23,13 +24,6 @@ struct AlignedView {
   }
   /// For a range that is not empty.
   TextSpan origin_of(size_t begin, size_t end) const { return {origins[begin].begin, origins[end - 1].end}; }
-};
-
-/// One character of a rewritten text, and how many characters of the old text it uses up: 0 for one that
-/// was inserted. It inherits the origin of the first of them, or else of the last one used up before.
-struct Replacement {
-  char32_t character;
-  int consumed;
 };
 
 [[noreturn]] void fail_to_bound_growth();

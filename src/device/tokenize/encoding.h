@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <vector>
+
+#include "device/base/utf8.h"
 
 namespace textlite {
 
@@ -34,16 +37,30 @@ struct Encoding {
   bool truncated = false;
 
   size_t size() const { return ids.size(); }
-  void clear();
   void push_back(int32_t id, int32_t type_id = 0, TextSpan offset = {}, int32_t word_id = kNone,
-                 int32_t sequence_id = kNone);
+                 int32_t sequence_id = kNone) {
+    ids.push_back(id);
+    type_ids.push_back(type_id);
+    offsets.push_back(offset);
+    word_ids.push_back(word_id);
+    sequence_ids.push_back(sequence_id);
+  }
 };
 
 /// Turns byte offsets into code point offsets. Quick for offsets that come nearly in order.
 class CodePointCounter {
  public:
   explicit CodePointCounter(std::string_view text) : text_(text) {}
-  size_t operator()(size_t byte_offset);
+  size_t operator()(size_t byte_offset) {
+    byte_offset = std::min(byte_offset, text_.size());
+    if (byte_offset < byte_) {
+      code_point_ -=
+          std::min(code_point_, utf8::count_code_points(text_.substr(byte_offset, byte_ - byte_offset)));
+      byte_ = byte_offset;
+    }
+    for (; byte_ < byte_offset; ++code_point_) utf8::next(text_, byte_);
+    return code_point_;
+  }
 
  private:
   std::string_view text_;

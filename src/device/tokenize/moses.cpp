@@ -1,10 +1,9 @@
-#include "device/tokenize/moses.h"
-
 #include <utf8proc.h>
 
 #include <algorithm>
 
 #include "device/base/utf8.h"
+#include "device/tokenize/step.h"
 #include "device/tokenize/unicode.h"
 
 namespace textlite::tokenize {
@@ -52,9 +51,6 @@ bool fits(char32_t wanted, char32_t c) {
 }
 
 bool is_class_letter(char32_t c) { return kClassLetters.find(c) != std::u32string_view::npos; }
-
-// Python counts four separator controls as white space too.
-bool is_moses_space(char32_t c) { return is_whitespace(c) || (c >= 0x1C && c <= 0x1F); }
 
 template <typename Predicate>
 size_t end_of_run(const Glyphs& text, size_t position, Predicate belongs) {
@@ -119,8 +115,8 @@ void squeeze_glyph_spaces(Glyphs& text) {
 }
 
 void strip_glyphs(Glyphs& text) {
-  while (!text.empty() && is_moses_space(text.back().value)) text.pop_back();
-  text.erase(text.begin(), text.begin() + end_of_run(text, 0, is_moses_space));
+  while (!text.empty() && is_white_space(text.back().value)) text.pop_back();
+  text.erase(text.begin(), text.begin() + end_of_run(text, 0, is_white_space));
 }
 
 void narrow_wide_punctuation(Glyphs& text) {
@@ -131,7 +127,7 @@ void narrow_wide_punctuation(Glyphs& text) {
     const auto [c, origin] = text[position];
     if (c == U'。' || c == U'．') {
       out.insert(out.end(), {{'.', origin}, {' ', origin}});
-      return end_of_run(text, position + 1, is_moses_space);
+      return end_of_run(text, position + 1, is_white_space);
     }
     const size_t wide = c < 0x80 ? std::u32string_view::npos : kWide.find(c);
     out.push_back({wide == std::u32string_view::npos ? c : kNarrow[wide], origin});
@@ -158,7 +154,7 @@ void move_quotes_before_stops(Glyphs& text) {
     if (quote == position) return position;
     size_t end = quote;
     if (quote < text.size() && text[quote].value == '"') {
-      end = end_of_run(text, quote + 1, is_moses_space);
+      end = end_of_run(text, quote + 1, is_white_space);
       if (end < text.size() && text[end].value != '<') ++end;
     }
     const bool moves = end > quote + 1;
@@ -291,7 +287,7 @@ void split_as_moses(std::string_view text, std::string_view language, const Trie
   Glyphs glyphs = glyphs_of(text, [](size_t begin, size_t end) {
     return TextSpan{static_cast<uint32_t>(begin), static_cast<uint32_t>(end)};
   });
-  for (Glyph& glyph : glyphs) glyph.value = is_moses_space(glyph.value) ? ' ' : glyph.value;
+  for (Glyph& glyph : glyphs) glyph.value = is_white_space(glyph.value) ? ' ' : glyph.value;
   strip_glyphs(glyphs);
   isolate_symbols_and_dot_runs(glyphs);
   isolate_commas(glyphs);
@@ -300,9 +296,9 @@ void split_as_moses(std::string_view text, std::string_view language, const Trie
   const auto visit_glyphs = [&](size_t begin, size_t end) {
     if (begin < end) visit(glyphs[begin].origin.begin, glyphs[end - 1].origin.end);
   };
-  for (size_t begin = end_of_run(glyphs, 0, is_moses_space); begin < glyphs.size();) {
+  for (size_t begin = end_of_run(glyphs, 0, is_white_space); begin < glyphs.size();) {
     const size_t end = end_of_run(glyphs, begin, [](char32_t c) { return c != ' '; });
-    const size_t next = end_of_run(glyphs, end, is_moses_space);
+    const size_t next = end_of_run(glyphs, end, is_white_space);
     const bool is_last = next == glyphs.size();
     size_t stem_end = end;
     if (end - begin >= 2 && glyphs[end - 1].value == '.') {

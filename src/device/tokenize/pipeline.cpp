@@ -1,13 +1,82 @@
 #include "device/tokenize/pipeline.h"
 
 #include <algorithm>
+#include <array>
 
 #include "device/base/error.h"
-#include "device/tokenize/subwords.h"
+#include "device/base/utf8.h"
 #include "device/tokenize/unicode.h"
 
 namespace textlite::tokenize {
 namespace {
+
+bool stands_alone(std::string_view text, size_t begin, size_t end) {
+  return (begin == 0 || !is_in(CharClass::Word, previous(text, begin))) &&
+         (end == text.size() || !is_in(CharClass::Word, utf8::next(text, end)));
+}
+
+/// Finds added tokens in a text: the leftmost first, and there the longest.
+class AddedTokenFinder {
+ public:
+  static constexpr int32_t kPlainText = -1;
+  using Visitor = FunctionRef<void(int32_t id, size_t begin, size_t end)>;
+
+  /// With `normalizers`, finds the tokens that are marked as normalized; without, the others.
+  AddedTokenFinder(const std::vector<AddedToken>& tokens, const Vocabulary& vocabulary,
+                   const Rewriter* normalizers) {
+    std::vector<std::string> spellings;
+    for (const AddedToken& token : tokens) {
+      const std::string_view stored = vocabulary.spelling(token.id);
+      if (token.normalized != (normalizers != nullptr) || stored.size() > Trie::kLongestPrefix) continue;
+      std::string spelling = normalizers != nullptr ? normalizers->apply(stored) : std::string(stored);
+      if (spelling.empty()) continue;
+      if (first_bytes_.find(spelling[0]) == std::string::npos) first_bytes_ += spelling[0];
+      starts_token_[static_cast<uint8_t>(spelling[0])] = true;
+      spellings.push_back(std::move(spelling));
+      tokens_.push_back(token);
+    }
+    std::vector<TrieKey> keys;
+    keys.reserve(spellings.size());
+    for (const std::string& spelling : spellings)
+      keys.push_back({spelling, static_cast<int32_t>(keys.size())});
+    trie_units_ = build_trie(std::move(keys));
+  }
+
+  bool empty() const { return tokens_.empty(); }
+
+  /// Visits the tokens, and the stretches of plain text between them.
+  void split(std::string_view text, Visitor visit) const {
+    const Trie trie(trie_units_, tokens_.size());
+    size_t visited = 0;
+    for (size_t position = 0; (position = next_possible_start(text, position)) < text.size();) {
+      const Trie::Match match = trie.longest_prefix(text.substr(position));
+      size_t begin = position;
+      position += match ? match.length : 1;
+      if (!match) continue;
+      const AddedToken& token = tokens_[match.value];
+      if (token.single_word && !stands_alone(text, begin, position)) continue;
+      if (token.strip_left) begin = visited + skip_whitespace_back(text.substr(visited), begin - visited);
+      if (token.strip_right) position = skip_whitespace(text, position);
+      if (visited < begin) visit(kPlainText, visited, begin);
+      visit(token.id, begin, position);
+      visited = position;
+    }
+    if (visited < text.size()) visit(kPlainText, visited, text.size());
+  }
+
+ private:
+  size_t next_possible_start(std::string_view text, size_t position) const {
+    if (first_bytes_.empty()) return text.size();
+    if (first_bytes_.size() == 1) return std::min(text.find(first_bytes_[0], position), text.size());
+    while (position < text.size() && !starts_token_[static_cast<uint8_t>(text[position])]) ++position;
+    return position;
+  }
+
+  std::vector<AddedToken> tokens_;
+  std::vector<uint32_t> trie_units_;
+  std::array<bool, 256> starts_token_{};
+  std::string first_bytes_;
+};
 
 // No step looks this far past the word after next, so a text may be cut here without changing its start.
 constexpr size_t kLookAhead = 2 * Trie::kLongestPrefix;
@@ -37,39 +106,49 @@ size_t end_of_block(std::string_view text, size_t begin) {
   fail(ErrorCode::TooLarge, "a text is past the limit of {} MiB; give it in parts", kMaxTextBytes >> 20);
 }
 
-}  // namespace
+/// The stages refer to one another, so they stay where they were made.
+struct Stages {
+  Stages(const TokenizerSpec& spec, const Vocabulary& tokens) : settings(spec), vocabulary(tokens) {}
+
+  const TokenizerSpec& settings;
+  const Vocabulary& vocabulary;
+  Rewriter normalizers{settings.normalizers};
+  std::vector<Step> splitters{settings.splitters.begin(), settings.splitters.end()};
+  AddedTokenFinder raw_tokens{settings.added_tokens, vocabulary, nullptr};
+  AddedTokenFinder normalized_tokens{settings.added_tokens, vocabulary, &normalizers};
+  ScanText scan = normalized_tokens.empty() ? bert_scanner(settings, vocabulary, normalizers) : nullptr;
+};
 
 /// The scratch space for one text.
-class Pipeline::Run {
+class StagedText {
  public:
-  Run(const Pipeline& pipeline, std::string_view text, TokenList& list)
-      : pipeline_(pipeline),
+  StagedText(const Stages& stages, std::string_view text, TokenList& list)
+      : stages_(stages),
         text_(text),
         list_(list),
         original_(AlignedText::limit_for(text.size())),
         first_buffer_(original_),
-        second_buffer_(original_),
-        cutter_(pipeline.settings(), pipeline.vocabulary()) {}
+        second_buffer_(original_) {}
 
   void add_all() {
-    if (pipeline_.bert_scanner_) return add_by_scanner(*pipeline_.bert_scanner_);
+    if (stages_.scan) return add_by_scanner();
     original_.assign_original(text_, 0);
     const AlignedView text = original_.view();
-    pipeline_.raw_tokens_.split(text.text, [&](int32_t id, size_t begin, size_t end) {
+    stages_.raw_tokens.split(text.text, [&](int32_t id, size_t begin, size_t end) {
       if (id == AddedTokenFinder::kPlainText) return add_plain_text(text.slice(begin, end));
       add_added_token(id, text.origin_of(begin, end));
     });
   }
 
  private:
-  void add_by_scanner(const BertScanner& scanner) {
+  void add_by_scanner() {
     const auto fall_back = [&](size_t begin, size_t end) {
       original_.assign_original(text_.substr(begin, end - begin), begin);
       add_plain_text(original_.view());
     };
-    pipeline_.raw_tokens_.split(text_, [&](int32_t id, size_t begin, size_t end) {
+    stages_.raw_tokens.split(text_, [&](int32_t id, size_t begin, size_t end) {
       if (id == AddedTokenFinder::kPlainText)
-        return scanner.scan(text_.substr(0, end), begin, list_, fall_back);
+        return stages_.scan(text_.substr(0, end), begin, list_, fall_back);
       add_added_token(id, {static_cast<uint32_t>(begin), static_cast<uint32_t>(end)});
     });
   }
@@ -82,9 +161,10 @@ class Pipeline::Run {
 
   void add_plain_text(AlignedView raw) {
     if (list_.cut_short) return;
-    word_buffers_.resize(pipeline_.splitters_.size(), AlignedText(AlignedText::limit_for(text_.size())));
-    const AlignedView text = pipeline_.normalizers_.apply(raw, first_buffer_, second_buffer_);
-    pipeline_.normalized_tokens_.split(text.text, [&](int32_t id, size_t begin, size_t end) {
+    if (!cut_) cut_ = subword_cutter(stages_.settings, stages_.vocabulary);
+    word_buffers_.resize(stages_.splitters.size(), AlignedText(AlignedText::limit_for(text_.size())));
+    const AlignedView text = stages_.normalizers.apply(raw, first_buffer_, second_buffer_);
+    stages_.normalized_tokens.split(text.text, [&](int32_t id, size_t begin, size_t end) {
       if (id == AddedTokenFinder::kPlainText) return add_words(text.slice(begin, end), 0);
       add_added_token(id, text.origin_of(begin, end));
     });
@@ -93,8 +173,8 @@ class Pipeline::Run {
   // Applies the splitters from `level` on.
   void add_words(AlignedView text, size_t level) {
     if (text.empty() || list_.cut_short) return;
-    if (level == pipeline_.splitters_.size()) return add_subwords(text);
-    const Step& step = pipeline_.splitters_[level];
+    if (level == stages_.splitters.size()) return add_subwords(text);
+    const Step& step = stages_.splitters[level];
     if (step.splits()) {
       return step.split(text.text,
                         [&](size_t begin, size_t end) { add_words(text.slice(begin, end), level + 1); });
@@ -110,13 +190,13 @@ class Pipeline::Run {
 
   void add_subwords(AlignedView word) {
     if (!list_.begin_word()) return;
-    for (const Subword& subword : cutter_.cut(word.text)) {
+    for (const Subword& subword : cut_(word.text)) {
       list_.add(subword.id, word.origin_of(subword.begin, subword.end));
     }
     list_.end_word();
   }
 
-  const Pipeline& pipeline_;
+  const Stages& stages_;
   std::string_view text_;
   TokenList& list_;
   AlignedText original_;
@@ -124,29 +204,18 @@ class Pipeline::Run {
   AlignedText second_buffer_;
   std::vector<AlignedText> word_buffers_;
   uint64_t rewritten_bytes_ = 0;
-  SubwordCutter cutter_;
+  CutWord cut_;
 };
 
-Pipeline::Pipeline(const Bytes& serialized)
-    : tokenizer_(open_tokenizer(serialized)),
-      normalizers_(settings().normalizers),
-      splitters_(settings().splitters.begin(), settings().splitters.end()),
-      raw_tokens_(settings().added_tokens, vocabulary(), nullptr),
-      normalized_tokens_(settings().added_tokens, vocabulary(), &normalizers_) {
-  if (normalized_tokens_.empty() && BertScanner::suits(settings(), vocabulary())) {
-    bert_scanner_.emplace(settings(), vocabulary(), normalizers_);
-  }
-}
-
-TokenList Pipeline::tokens_at_once(std::string_view text, size_t limit) const {
+TokenList tokens_at_once(const Stages& stages, std::string_view text, size_t limit) {
   TokenList list{.limit = limit};
   list.tokens.reserve(std::min(limit, text.size() / 2) + 8);
-  Run(*this, text, list).add_all();
+  StagedText(stages, text, list).add_all();
   return list;
 }
 
 // Each block is read with a margin on both sides, and gives the tokens that begin inside it.
-TokenList Pipeline::tokens_by_block(std::string_view text, size_t limit) const {
+TokenList tokens_by_block(const Stages& stages, std::string_view text, size_t limit) {
   TokenList list{.limit = limit};
   for (size_t seam = 0, next = 0; seam < text.size() && !list.cut_short; seam = next) {
     if (seam >= kMaxTextBytes) fail_as_too_long();
@@ -154,7 +223,7 @@ TokenList Pipeline::tokens_by_block(std::string_view text, size_t limit) const {
     next = end_of_block(text, seam);
     const size_t end = character_start(text, next + kLookAhead);
     int32_t last_word = -1;
-    for (const Token& token : tokens_at_once(text.substr(begin, end - begin), SIZE_MAX).tokens) {
+    for (const Token& token : tokens_at_once(stages, text.substr(begin, end - begin), SIZE_MAX).tokens) {
       const TextSpan span{token.span.begin + begin, token.span.end + begin};
       if (span.begin >= next || list.cut_short) break;
       if (span.begin >= seam) {
@@ -170,17 +239,24 @@ TokenList Pipeline::tokens_by_block(std::string_view text, size_t limit) const {
   return list;
 }
 
-TokenList Pipeline::tokens_of(std::string_view text, size_t limit) const {
+TokenList tokens_of(const Stages& stages, std::string_view text, size_t limit) {
   // The start of a long text usually holds enough tokens, well before its end.
   const size_t ample = kAmpleBytesPerToken * std::min(limit, kBlockBytes) + 2 * kLookAhead;
   if (ample < std::min(text.size(), kBlockBytes)) {
-    TokenList list = tokens_at_once(text.substr(0, ample), limit);
+    TokenList list = tokens_at_once(stages, text.substr(0, ample), limit);
     if (list.cut_short && (list.tokens.empty() || list.tokens.back().span.end + kLookAhead < ample))
       return list;
   }
-  if (text.size() <= kBlockBytes) return tokens_at_once(text, limit);
+  if (text.size() <= kBlockBytes) return tokens_at_once(stages, text, limit);
   if (text.size() > kMaxTextBytes && limit >= text.size()) fail_as_too_long();
-  return tokens_by_block(text, limit);
+  return tokens_by_block(stages, text, limit);
+}
+
+}  // namespace
+
+Pipeline make_pipeline(const TokenizerSpec& settings, const Vocabulary& vocabulary) {
+  const auto stages = std::make_shared<const Stages>(settings, vocabulary);
+  return [stages](std::string_view text, size_t limit) { return tokens_of(*stages, text, limit); };
 }
 
 }  // namespace textlite::tokenize

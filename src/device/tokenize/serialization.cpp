@@ -1,6 +1,9 @@
+// A tokenizer's stored form, with the index that makes its vocabulary quick to search.
+
 #include <tokenizer_generated.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "device/base/error.h"
 #include "device/tokenize/spec.h"
@@ -9,10 +12,60 @@
 namespace textlite {
 namespace {
 
+using tokenize::Vocabulary;
+
+constexpr size_t kMostProbes = 256;
+constexpr size_t kNoSlot = SIZE_MAX;
+
+// The slot that holds this pair, or the empty one where it belongs.
+size_t find_merge_slot(std::span<const uint32_t> slots, std::span<const int32_t> merges, int32_t left,
+                       int32_t right) {
+  const uint64_t pair = (uint64_t{static_cast<uint32_t>(left)} << 32) | static_cast<uint32_t>(right);
+  const size_t start = (pair * 0x9E3779B97F4A7C15ULL) >> 32;
+  for (size_t probe = 0; probe < std::min(kMostProbes, slots.size()); ++probe) {
+    const size_t slot = (start + probe) & (slots.size() - 1);
+    if (slots[slot] == 0) return slot;
+    const uint64_t merge = 3 * uint64_t{slots[slot] - 1};
+    if (merge + 2 < merges.size() && merges[merge] == left && merges[merge + 1] == right) return slot;
+  }
+  return kNoSlot;
+}
+
+std::vector<uint32_t> build_merge_slots(std::span<const int32_t> merges) {
+  const size_t count = merges.size() / 3;
+  std::vector<uint32_t> slots(count == 0 ? 0 : std::bit_ceil(2 * count));
+  for (size_t rank = 0; rank < count; ++rank) {
+    const size_t slot = find_merge_slot(slots, merges, merges[3 * rank], merges[3 * rank + 1]);
+    if (slot == kNoSlot) fail(ErrorCode::TooLarge, "the tokenizer's merges collide too often to be indexed");
+    slots[slot] = rank + 1;
+  }
+  return slots;
+}
+
+/// What makes a Vocabulary quick to search.
+struct VocabularyIndex {
+  static constexpr uint32_t kVersion = 1;
+
+  std::vector<uint32_t> trie;
+  std::vector<uint32_t> merge_slots;
+  double lowest_score = 0;
+};
+
+VocabularyIndex build_index(const Vocabulary& vocabulary, std::span<const int32_t> reserved_ids) {
+  std::vector<tokenize::TrieKey> keys;
+  keys.reserve(vocabulary.spelling_ends.size());
+  for (int32_t symbol = 0; symbol < vocabulary.spelling_ends.size(); ++symbol) {
+    keys.push_back({vocabulary.spelling(symbol), symbol});
+  }
+  for (const int32_t id : reserved_ids) keys[id].text = {};
+
+  VocabularyIndex index{build_trie(std::move(keys)), build_merge_slots(vocabulary.merges)};
+  if (!vocabulary.scores.empty()) index.lowest_score = std::ranges::min(vocabulary.scores);
+  return index;
+}
+
 namespace stored = stored_tokenizer;
 using flatbuffers::FlatBufferBuilder;
-using tokenize::Vocabulary;
-using tokenize::VocabularyIndex;
 
 constexpr uint32_t kFormatVersion = 1;
 constexpr size_t kMostSteps = 64;
@@ -107,39 +160,6 @@ auto store_index(FlatBufferBuilder& builder, const VocabularyIndex& index) {
   return stored::CreateIndex(builder, VocabularyIndex::kVersion, trie, merge_slots, index.lowest_score);
 }
 
-struct PackedVocabulary {
-  explicit PackedVocabulary(const TokenizerSpec& spec) {
-    for (const auto* symbols : {&spec.tokens, &spec.hidden_symbols}) {
-      for (const std::string& symbol : *symbols) ends.push_back(spellings.append(symbol).size());
-    }
-    for (const BpeMerge& merge : spec.merges)
-      merges.insert(merges.end(), {merge.left, merge.right, merge.merged});
-  }
-
-  std::string spellings;
-  std::vector<uint32_t> ends;
-  std::vector<int32_t> merges;
-};
-
-void store_scalars(stored::TokenizerBuilder& table, const TokenizerSpec& spec) {
-  table.add_version(kFormatVersion);
-  table.add_model(static_cast<uint8_t>(spec.model));
-  table.add_token_count(spec.tokens.size());
-  table.add_unknown_id(spec.unknown_id);
-  table.add_max_word_length(spec.max_word_length);
-  table.add_word_length_in_bytes(spec.word_length_in_bytes);
-  table.add_byte_fallback(spec.byte_fallback);
-  table.add_fuse_unknown(spec.fuse_unknown);
-  table.add_whole_words_first(spec.whole_words_first);
-  table.add_offset_trim(static_cast<uint8_t>(spec.offset_trim));
-  table.add_truncate_left(spec.truncate_left);
-  table.add_unknown_token(spec.special_ids.unknown);
-  table.add_pad_token(spec.special_ids.pad);
-  table.add_cls_token(spec.special_ids.cls);
-  table.add_sep_token(spec.special_ids.sep);
-  table.add_mask_token(spec.special_ids.mask);
-}
-
 // Reading.
 
 template <typename T>
@@ -224,15 +244,6 @@ TokenizerSpec read_settings(const stored::Tokenizer& table) {
   return spec;
 }
 
-const stored::Tokenizer& verified_table(const Bytes& bytes) {
-  require(bytes.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "it is too large");
-  flatbuffers::Verifier verifier(bytes.data(), bytes.size());
-  require(stored::VerifyTokenizerBuffer(verifier), "its structure is broken");
-  const stored::Tokenizer& table = *stored::GetTokenizer(bytes.data());
-  require_known(table.version() <= kFormatVersion, "format version", table.version());
-  return table;
-}
-
 // Spellings that overlapped could make a small file stand for a huge vocabulary.
 void check_spellings(const Vocabulary& vocabulary) {
   require(std::is_sorted(vocabulary.spelling_ends.begin(), vocabulary.spelling_ends.end()) &&
@@ -261,25 +272,43 @@ void attach_index(tokenize::OpenTokenizer& tokenizer, const stored::Index* index
 
 }  // namespace
 
+std::string_view tokenize::Vocabulary::spelling(int32_t symbol) const {
+  if (symbol < 0 || symbol >= spelling_ends.size()) return {};
+  const size_t begin = symbol == 0 ? 0 : spelling_ends[symbol - 1];
+  const size_t end = spelling_ends[symbol];
+  return begin < end && end <= spellings.size() ? spellings.substr(begin, end - begin) : std::string_view();
+}
+
+Vocabulary::Merge tokenize::Vocabulary::find_merge(int32_t left, int32_t right) const {
+  const size_t slot = find_merge_slot(merge_slots, merges, left, right);
+  if (slot == kNoSlot || merge_slots[slot] == 0) return {};
+  const uint32_t rank = merge_slots[slot] - 1;
+  return {rank, merges[3 * size_t{rank} + 2]};
+}
+
 bool TokenizerSpec::has_step(StepKind kind) const {
-  const auto lists = {&normalizers, &splitters};
-  return std::any_of(lists.begin(), lists.end(), [&](const auto* steps) {
-    return std::any_of(steps->begin(), steps->end(), [&](const auto& step) { return step.kind == kind; });
-  });
+  const auto is_of_kind = [&](const TokenizerStep& step) { return step.kind == kind; };
+  return std::ranges::any_of(normalizers, is_of_kind) || std::ranges::any_of(splitters, is_of_kind);
 }
 
 Bytes serialize_tokenizer(const TokenizerSpec& spec) {
-  const PackedVocabulary packed(spec);
-  const Vocabulary vocabulary{static_cast<int32_t>(spec.tokens.size()), packed.spellings, packed.ends,
-                              spec.scores, packed.merges};
+  std::string letters;
+  std::vector<uint32_t> ends;
+  for (const auto* symbols : {&spec.tokens, &spec.hidden_symbols}) {
+    for (const std::string& symbol : *symbols) ends.push_back(letters.append(symbol).size());
+  }
+  std::vector<int32_t> triples;
+  for (const BpeMerge& merge : spec.merges)
+    triples.insert(triples.end(), {merge.left, merge.right, merge.merged});
+  const Vocabulary vocabulary{static_cast<int32_t>(spec.tokens.size()), letters, ends, spec.scores, triples};
   check_tokenizer(spec, vocabulary);
 
   // The builder fills backwards: the small parts come last, to share the first page with the table.
   FlatBufferBuilder builder;
   const auto scores = builder.CreateVector(spec.scores);
-  const auto merges = builder.CreateVector(packed.merges);
-  const auto spellings = store_text(builder, packed.spellings);
-  const auto spelling_ends = builder.CreateVector(packed.ends);
+  const auto merges = builder.CreateVector(triples);
+  const auto spellings = store_text(builder, letters);
+  const auto spelling_ends = builder.CreateVector(ends);
   const auto index = store_index(builder, build_index(vocabulary, spec.reserved_ids));
   const auto normalizers = store_steps(builder, spec.normalizers);
   const auto splitters = store_steps(builder, spec.splitters);
@@ -306,7 +335,22 @@ Bytes serialize_tokenizer(const TokenizerSpec& spec) {
   table.add_single_template(single_template);
   table.add_pair_template(pair_template);
   table.add_index(index);
-  store_scalars(table, spec);
+  table.add_version(kFormatVersion);
+  table.add_model(static_cast<uint8_t>(spec.model));
+  table.add_token_count(spec.tokens.size());
+  table.add_unknown_id(spec.unknown_id);
+  table.add_max_word_length(spec.max_word_length);
+  table.add_word_length_in_bytes(spec.word_length_in_bytes);
+  table.add_byte_fallback(spec.byte_fallback);
+  table.add_fuse_unknown(spec.fuse_unknown);
+  table.add_whole_words_first(spec.whole_words_first);
+  table.add_offset_trim(static_cast<uint8_t>(spec.offset_trim));
+  table.add_truncate_left(spec.truncate_left);
+  table.add_unknown_token(spec.special_ids.unknown);
+  table.add_pad_token(spec.special_ids.pad);
+  table.add_cls_token(spec.special_ids.cls);
+  table.add_sep_token(spec.special_ids.sep);
+  table.add_mask_token(spec.special_ids.mask);
   stored::FinishTokenizerBuffer(builder, table.Finish());
   return Bytes::own(
       std::vector<uint8_t>(builder.GetBufferPointer(), builder.GetBufferPointer() + builder.GetSize()));
@@ -314,7 +358,11 @@ Bytes serialize_tokenizer(const TokenizerSpec& spec) {
 
 tokenize::OpenTokenizer tokenize::open_tokenizer(const Bytes& serialized) {
   const Bytes bytes = serialized.aligned(alignof(double));
-  const stored::Tokenizer& table = verified_table(bytes);
+  require(bytes.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "it is too large");
+  flatbuffers::Verifier verifier(bytes.data(), bytes.size());
+  require(stored::VerifyTokenizerBuffer(verifier), "its structure is broken");
+  const stored::Tokenizer& table = *stored::GetTokenizer(bytes.data());
+  require_known(table.version() <= kFormatVersion, "format version", table.version());
   OpenTokenizer tokenizer{read_settings(table),
                           {table.token_count(), text_of(table.spellings()), span_of(table.spelling_ends()),
                            span_of(table.scores()), span_of(table.merges())},

@@ -19,20 +19,6 @@ namespace textlite::tokenize {
 /// Takes the start and the end of a stretch of text.
 using RangeVisitor = FunctionRef<void(size_t begin, size_t end)>;
 
-/// A regular expression in RE2's syntax.
-class Pattern {
- public:
-  Pattern() = default;
-  /// Throws ErrorCode::BadInput with RE2's reason.
-  explicit Pattern(const std::string& expression);
-
-  /// Visits the matches from left to right, empty ones included.
-  void for_each_match(std::string_view text, RangeVisitor visit) const;
-
- private:
-  std::shared_ptr<const re2::RE2> compiled_;
-};
-
 /// A TokenizerStep that is ready to run.
 class Step {
  public:
@@ -47,12 +33,13 @@ class Step {
   void split(std::string_view text, RangeVisitor visit) const;
 
  private:
+  /// Visits the matches of the literal or the pattern from left to right, empty ones included.
   void for_each_match(std::string_view text, RangeVisitor visit) const;
-  void replace_matches(AlignedView text, AlignedText& out) const;
   Trie listed() const { return {listed_units_, 1}; }
 
   TokenizerStep step_;
-  Pattern pattern_;
+  /// For the kinds that take a regular expression.
+  std::shared_ptr<const re2::RE2> pattern_;
   /// The strings in `step_.replacement`, for the kinds where that is a list.
   std::vector<uint32_t> listed_units_;
 };
@@ -62,7 +49,6 @@ class Rewriter {
  public:
   explicit Rewriter(std::vector<TokenizerStep> steps);
 
-  bool empty() const { return steps_.empty(); }
   /// The result is `text`, or lies in one of the two buffers. `text` must lie in neither.
   AlignedView apply(AlignedView text, AlignedText& first_buffer, AlignedText& second_buffer) const;
   std::string apply(std::string_view text) const;
@@ -70,5 +56,15 @@ class Rewriter {
  private:
   std::vector<Step> steps_;
 };
+
+// The text preparation of the Moses translation toolkit, as XLM and FlauBERT use it. `language` is "fr"
+// for French, and anything else reads as English.
+
+/// Brings punctuation and the spaces around it to one form, and drops what does not print.
+void normalize_as_moses(AlignedView text, std::string_view language, AlignedText& out);
+
+/// `abbreviations` keep their period. One that is listed with a final '#' keeps it only before a number.
+void split_as_moses(std::string_view text, std::string_view language, const Trie& abbreviations,
+                    RangeVisitor visit);
 
 }  // namespace textlite::tokenize

@@ -62,9 +62,9 @@ std::string bytes_spelled_by(std::string_view token) {
 }  // namespace
 
 struct Tokenizer::Parts {
-  explicit Parts(const Bytes& serialized) : pipeline(serialized) {}
+  explicit Parts(const Bytes& serialized) : stored(tokenize::open_tokenizer(serialized)) {}
 
-  const TokenizerSpec& settings() const { return pipeline.settings(); }
+  const TokenizerSpec& settings() const { return stored.settings; }
 
   const AddedToken* added_token(int32_t id) const {
     const auto& tokens = settings().added_tokens;
@@ -74,7 +74,7 @@ struct Tokenizer::Parts {
   }
 
   TokenList tokens_of(std::string_view text, size_t max_length) const {
-    return pipeline.tokens_of(text, settings().truncate_left ? SIZE_MAX : max_length);
+    return pipeline(text, settings().truncate_left ? SIZE_MAX : max_length);
   }
 
   // Reads on until it is clear which text is the longer, since that one gets an odd place.
@@ -99,7 +99,7 @@ struct Tokenizer::Parts {
     };
     TextSpan span = token.span;
     if (span.begin >= span.end) return span;
-    std::string_view spelling = pipeline.vocabulary().spelling(token.id);
+    std::string_view spelling = stored.vocabulary.spelling(token.id);
     const std::string_view covered = text.substr(span.begin, span.end - span.begin);
     if (covered.size() > spelling.size() && covered.find(spelling) != std::string_view::npos) {
       spelling = covered;  // an added token, with the white space that it swallowed
@@ -171,7 +171,8 @@ struct Tokenizer::Parts {
     }
   }
 
-  tokenize::Pipeline pipeline;
+  tokenize::OpenTokenizer stored;
+  tokenize::Pipeline pipeline = tokenize::make_pipeline(stored.settings, stored.vocabulary);
 };
 
 Tokenizer::Tokenizer(const Bytes& serialized) : parts_(std::make_shared<const Parts>(serialized)) {}
@@ -226,17 +227,17 @@ size_t Tokenizer::special_token_count(bool pair) const {
   return pair ? parts_->settings().pair_template.size() - 2 : parts_->settings().single_template.size() - 1;
 }
 
-int32_t Tokenizer::vocabulary_size() const { return parts_->pipeline.vocabulary().token_count; }
+int32_t Tokenizer::vocabulary_size() const { return parts_->stored.vocabulary.token_count; }
 
 std::string_view Tokenizer::token(int32_t id) const {
-  return id < vocabulary_size() ? parts_->pipeline.vocabulary().spelling(id) : std::string_view();
+  return id < vocabulary_size() ? parts_->stored.vocabulary.spelling(id) : std::string_view();
 }
 
 std::optional<int32_t> Tokenizer::find(std::string_view spelling) const {
   for (const int32_t id : parts_->settings().reserved_ids) {
     if (!spelling.empty() && token(id) == spelling) return id;
   }
-  const int32_t id = parts_->pipeline.vocabulary().trie.find(spelling);
+  const int32_t id = parts_->stored.vocabulary.trie.find(spelling);
   return id >= 0 && id < vocabulary_size() ? std::optional(id) : std::nullopt;
 }
 

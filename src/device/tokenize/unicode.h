@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace textlite::tokenize {
 
@@ -33,6 +34,9 @@ inline bool is_whitespace(char32_t c) {
          c == 0x2029 || c == 0x202F || c == 0x205F || c == 0x3000;
 }
 
+/// What Python's `str.isspace` accepts: four separator controls too.
+inline bool is_white_space(char32_t c) { return is_whitespace(c) || (c >= 0x1C && c <= 0x1F); }
+
 inline bool is_continuation_byte(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) == 0x80; }
 
 /// The ideographs that BERT makes words of.
@@ -56,5 +60,25 @@ int byte_spelled_by(char32_t c);
 
 /// SentencePiece's stand-in for a space.
 inline constexpr std::string_view kSpaceMark = "\u2581";
+
+/// One character of a rewritten text, and how many characters of the old text it uses up: 0 for one that
+/// was inserted. It inherits the origin of the first of them, or else of the last one used up before.
+struct Replacement {
+  char32_t character;
+  int consumed;
+};
+
+// Unicode's normal forms. utf8proc's own take quadratic time on a long run of combining marks, and do not say
+// where each character came from.
+
+/// NFD, or with `compatible` NFKD.
+std::vector<Replacement> decompose(std::string_view text, bool compatible);
+/// Makes NFC or NFKC of those.
+void compose(std::vector<Replacement>& parts);
+
+/// A quick check: where it is false, `to_nfc` may still change nothing.
+bool is_surely_nfc(std::string_view text);
+std::string to_nfc(std::string_view text);
+std::string to_nfd(std::string_view text);
 
 }  // namespace textlite::tokenize

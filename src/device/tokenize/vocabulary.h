@@ -37,17 +37,6 @@ struct Vocabulary {
   Merge find_merge(int32_t left, int32_t right) const;
 };
 
-/// What makes a Vocabulary quick to search.
-struct VocabularyIndex {
-  static constexpr uint32_t kVersion = 1;
-
-  std::vector<uint32_t> trie;
-  std::vector<uint32_t> merge_slots;
-  double lowest_score = 0;
-};
-
-VocabularyIndex build_index(const Vocabulary& vocabulary, std::span<const int32_t> reserved_ids);
-
 /// A verified tokenizer.
 struct OpenTokenizer {
   /// Without the tokens, hidden symbols, scores and merges, which are in `vocabulary`.

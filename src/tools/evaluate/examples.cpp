@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "device/tasks/masks.h"
 #include "tools/io/image_file.h"
 
 namespace textlite::evaluate {

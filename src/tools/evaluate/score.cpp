@@ -1,13 +1,210 @@
 #include "tools/evaluate/score.h"
 
 #include <algorithm>
+#include <cctype>
+#include <map>
 
 #include "device/base/error.h"
+#include "device/base/utf8.h"
+#include "device/tasks/tags.h"
 #include "device/tasks/text_spans.h"
+#include "tools/evaluate/label_matcher.h"
 #include "tools/evaluate/metrics.h"
+#include "tools/io/text.h"
 
 namespace textlite::evaluate {
 namespace {
+
+/// Drops the labels that neither the data nor the model ever gave, and returns the mean F1 of the others.
+double mean_f1_of_used(std::vector<LabelScore>& labels) {
+  std::erase_if(labels, [](const LabelScore& label) { return label.expected == 0 && label.predicted == 0; });
+  double total = 0;
+  for (const LabelScore& label : labels) total += label.f1();
+  return labels.empty() ? 0 : total / labels.size();
+}
+
+class ClassScorer final : public Scorer {
+ public:
+  explicit ClassScorer(const Description& model)
+      : is_multi_label_(model.is_multi_label()), matcher_(model.labels()) {
+    for (const std::string& label : model.labels()) counts_.push_back({label});
+  }
+
+ private:
+  std::vector<bool> expected_in(const io::Row& row) const {
+    std::vector<bool> expected(counts_.size());
+    for (const std::string& cell : row.labels) {
+      for (const std::string& label : labels_in(cell)) expected[matcher_.match(label)] = true;
+    }
+    return expected;
+  }
+
+  /// A cell that is no label may list several.
+  std::vector<std::string> labels_in(const std::string& cell) const {
+    const size_t separator = cell.find_first_of("|;,");
+    if (separator == std::string::npos || matcher_.find(cell)) return {cell};
+    return io::split(cell, cell.substr(separator, 1));
+  }
+
+  double credit_for(const io::Row& row, const Prediction& prediction) override {
+    const std::vector<bool> expected = expected_in(row);
+    if (!is_multi_label_) return count_best_label(expected, prediction.scores);
+    for (size_t label = 0; label < counts_.size(); ++label) {
+      const bool chosen = prediction.scores.at(label) >= kMultiLabelThreshold;
+      counts_[label].expected += expected[label];
+      counts_[label].predicted += chosen;
+      counts_[label].correct += expected[label] && chosen;
+    }
+    return 0;
+  }
+
+  /// Where a row has several labels, any of them is right.
+  bool count_best_label(const std::vector<bool>& expected, const std::vector<float>& scores) {
+    const size_t first_expected = std::find(expected.begin(), expected.end(), true) - expected.begin();
+    if (first_expected == expected.size()) fail(ErrorCode::BadInput, "the row has no label");
+    const size_t best = std::max_element(scores.begin(), scores.end()) - scores.begin();
+    const bool is_right = expected.at(best);
+    ++counts_[is_right ? best : first_expected].expected;
+    ++counts_[best].predicted;
+    counts_[best].correct += is_right;
+    return is_right;
+  }
+
+  Score summarize(double mean_credit) const override {
+    if (is_multi_label_) return pooled_f1(counts_);
+    Score score{.metric = "accuracy", .value = mean_credit, .labels = counts_};
+    score.details = {{"macro_f1", mean_f1_of_used(score.labels)}};
+    return score;
+  }
+
+  bool is_multi_label_;
+  LabelMatcher matcher_;
+  std::vector<LabelScore> counts_;
+};
+
+class TopChoiceScorer final : public Scorer {
+ public:
+  explicit TopChoiceScorer(bool has_choices) : has_choices_(has_choices) {}
+
+ private:
+  /// A choice goes by its text, its index or its letter.
+  static size_t choice_named(const std::string& written, const std::vector<std::string>& choices) {
+    const LabelMatcher matcher(choices);
+    if (const std::optional<size_t> choice = matcher.find(written)) return *choice;
+    for (size_t choice = 0; choice < choices.size(); ++choice) {
+      const bool is_letter =
+          written.size() == 1 && std::toupper(static_cast<unsigned char>(written[0])) == 'A' + choice;
+      if (is_letter || written == std::to_string(choice)) return choice;
+    }
+    return matcher.match(written);
+  }
+
+  double credit_for(const io::Row& row, const Prediction& prediction) override {
+    if (prediction.labels.empty()) return 0;
+    const ScoredLabel& best = prediction.labels[0];
+    return std::any_of(row.labels.begin(), row.labels.end(), [&](const std::string& written) {
+      return has_choices_ ? choice_named(written, row.choices) == best.index
+                          : utf8::fold_case(written) == utf8::fold_case(best.label);
+    });
+  }
+
+  Score summarize(double mean_credit) const override { return {.metric = "accuracy", .value = mean_credit}; }
+
+  bool has_choices_;
+};
+
+// Entity F1 as CoNLL scores it: an entity counts only with the right type and exactly the right words.
+
+class EntityScorer final : public Scorer {
+ public:
+  explicit EntityScorer(const Description& model)
+      : tags_(parse_tags(model.labels())), matcher_(model.labels()) {
+    for (const EntityTag& tag : tags_) {
+      if (!tag.type.empty()) count_of(tag.type);
+    }
+    known_types_ = counts_;
+  }
+
+ private:
+  LabelScore& count_of(std::string_view type) {
+    return counts_.try_emplace(utf8::fold_case(type), LabelScore{std::string(type)}).first->second;
+  }
+
+  /// A tag that the model lacks is kept: its entities are misses.
+  std::vector<EntityTag> expected_tags(const io::Row& row) const {
+    std::vector<EntityTag> tags;
+    for (const std::string& written : row.tags) {
+      const auto index = io::parse_number(written) ? matcher_.match(written) : matcher_.find(written);
+      tags.push_back(index ? tags_[*index] : parse_tags({&written, 1})[0]);
+    }
+    return tags;
+  }
+
+  /// Each word has its first token's tag. The row's text is its words, joined by spaces.
+  std::vector<EntityTag> predicted_tags(const io::Row& row, const std::vector<TaggedToken>& tokens) const {
+    std::vector<EntityTag> tags;
+    auto token = tokens.begin();
+    size_t begin = 0;
+    for (const std::string& word : row.words) {
+      while (token != tokens.end() && token->span.end < begin) ++token;
+      const bool has_token = token != tokens.end() && token->span.begin < begin + word.size();
+      tags.push_back(has_token ? tags_[token->label] : EntityTag{});
+      begin += word.size() + 1;
+    }
+    return tags;
+  }
+
+  double credit_for(const io::Row& row, const Prediction& prediction) override {
+    const std::vector<TagGroup> expected = group_tags(expected_tags(row));
+    const std::vector<TagGroup> predicted = group_tags(predicted_tags(row, prediction.tokens));
+    for (const TagGroup& entity : expected) ++count_of(entity.type).expected;
+
+    auto candidate = expected.begin();
+    for (const TagGroup& entity : predicted) {
+      LabelScore& count = count_of(entity.type);
+      ++count.predicted;
+      while (candidate != expected.end() && candidate->first < entity.first) ++candidate;
+      if (candidate == expected.end() || candidate->first != entity.first || candidate->end != entity.end)
+        continue;
+      count.correct += &count_of(candidate->type) == &count;
+    }
+    return 0;
+  }
+
+  Score summarize(double /*mean_credit*/) const override {
+    std::vector<LabelScore> types;
+    std::vector<std::string> unknown;
+    std::vector<std::string> unlabelled;
+    bool any_shared = false;
+    for (const auto& [key, count] : counts_) {
+      types.push_back(count);
+      const bool is_known = known_types_.contains(key);
+      any_shared |= is_known && count.expected > 0;
+      if (!is_known) unknown.push_back(count.label);
+      if (count.expected == 0 && count.predicted > 0) unlabelled.push_back(count.label);
+    }
+    if (!unknown.empty() && !any_shared) {
+      fail(ErrorCode::BadInput,
+           "the model has none of the data's tags ({:.200}); rename them to those that `textlite inspect` "
+           "lists, or pick another column with --label-column",
+           io::join(unknown, ", "));
+    }
+    Score score = pooled_f1(std::move(types));
+    if (!unknown.empty())
+      score.warnings.push_back(
+          fmt::format("the model has no tag for {:.200}, so those are all missed", io::join(unknown, ", ")));
+    if (!unlabelled.empty())
+      score.warnings.push_back(fmt::format("the data has no {:.200}, so all that were found count as wrong",
+                                           io::join(unlabelled, ", ")));
+    return score;
+  }
+
+  std::vector<EntityTag> tags_;
+  LabelMatcher matcher_;
+  /// By the type's name, case-folded.
+  std::map<std::string, LabelScore> counts_;
+  std::map<std::string, LabelScore> known_types_;
+};
 
 class CorrelationScorer final : public Scorer {
   double credit_for(const io::Row& row, const Prediction& prediction) override {
@@ -85,6 +282,20 @@ class AnswerScorer final : public Scorer {
 
 }  // namespace
 
+Score pooled_f1(std::vector<LabelScore> labels) {
+  const double mean_f1 = mean_f1_of_used(labels);
+  LabelScore all;
+  for (const LabelScore& label : labels) {
+    all.expected += label.expected;
+    all.predicted += label.predicted;
+    all.correct += label.correct;
+  }
+  return {.metric = "f1",
+          .value = all.f1(),
+          .details = {{"precision", all.precision()}, {"recall", all.recall()}, {"macro_f1", mean_f1}},
+          .labels = std::move(labels)};
+}
+
 void write_json(std::span<const LabelScore> labels, io::JsonWriter& json) {
   json.begin_array();
   for (const LabelScore& label : labels) {
@@ -102,14 +313,14 @@ std::unique_ptr<Scorer> Scorer::create(const Description& model) {
     case Task::TextClassification:
     case Task::ImageClassification:
       if (model.is_regression()) return std::make_unique<CorrelationScorer>();
-      return model.is_multi_label() ? make_multi_label_scorer(model) : make_class_scorer(model);
+      return std::make_unique<ClassScorer>(model);
     case Task::TokenClassification:
-      return make_entity_scorer(model);
+      return std::make_unique<EntityScorer>(model);
     case Task::QuestionAnswering:
       return std::make_unique<AnswerScorer>();
     case Task::FillMask:
     case Task::MultipleChoice:
-      return make_top_choice_scorer(model);
+      return std::make_unique<TopChoiceScorer>(model.task() == Task::MultipleChoice);
     default:
       if (model.takes_pairs()) return std::make_unique<CorrelationScorer>();
       fail(ErrorCode::BadInput,

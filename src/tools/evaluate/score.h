@@ -68,13 +68,6 @@ class Scorer {
   double total_credit_ = 0;
 };
 
-// The kinds of Scorer that count labels. `model` must outlive each.
-std::unique_ptr<Scorer> make_class_scorer(const Description& model);
-std::unique_ptr<Scorer> make_multi_label_scorer(const Description& model);
-std::unique_ptr<Scorer> make_entity_scorer(const Description& model);
-/// For multiple choice and fill-mask, whose labels differ from row to row.
-std::unique_ptr<Scorer> make_top_choice_scorer(const Description& model);
-
 Score score(const Description& model, std::span<const io::Row> rows, std::span<const Prediction> predictions);
 
 /// A prediction in a few words, for a table or a report: "POSITIVE", "Ada (PER), Paris (LOC)", "0.82".

@@ -5,7 +5,7 @@
 
 #include "device/base/function_ref.h"
 #include "device/tasks/description.h"
-#include "device/tasks/example.h"
+#include "device/tasks/prediction.h"
 
 namespace textlite::evaluate {
 

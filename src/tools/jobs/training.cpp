@@ -8,11 +8,9 @@
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "device/tflite/reader.h"
-#include "device/tokenize/normal_forms.h"
+#include "device/tokenize/unicode.h"
 #include "tools/io/json_writer.h"
 #include "tools/io/source.h"
-#include "tools/train/frozen_encoder.h"
-#include "tools/train/stopwatch.h"
 #include "tools/train/trainers.h"
 #include "tools/write/tflite_writer.h"
 

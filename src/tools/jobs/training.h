@@ -8,7 +8,7 @@
 #include "tools/io/option_checks.h"
 #include "tools/io/reader.h"
 #include "tools/quantize/quantization.h"
-#include "tools/train/report.h"
+#include "tools/train/validation.h"
 
 namespace textlite::jobs {
 

@@ -4,7 +4,7 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "device/tasks/token_source.h"
+#include "device/tasks/model_tokenizer.h"
 #include "device/tokenize/tokenizer.h"
 #include "tools/mediapipe/metadata_files.h"
 #include "tools/mediapipe/metadata_writer.h"

@@ -4,7 +4,7 @@
 
 #include "device/base/error.h"
 #include "device/graph/op_table.h"
-#include "device/tasks/token_source.h"
+#include "device/tasks/model_tokenizer.h"
 #include "device/tokenize/mediapipe_tokenizer.h"
 #include "tools/mediapipe/support.h"
 #include "tools/mediapipe/vocabulary.h"

@@ -6,6 +6,7 @@
 
 #include "device/base/thread_pool.h"
 #include "tools/quantize/input_set.h"
+#include "device/tasks/prediction.h"
 
 namespace textlite::quantize {
 

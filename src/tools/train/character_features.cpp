@@ -3,14 +3,14 @@
 #include <flatbuffers/flexbuffers.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
-#include <map>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "device/ngrams/ngram_hash.h"
-#include "tools/train/features.h"
+#include "tools/train/ngram_classifier.h"
 
 namespace textlite::train {
 namespace {
@@ -149,16 +149,13 @@ class CharacterTarget : public Target {
   int usual_range() const override { return usual_range_; }
 
   std::shared_ptr<const Features> features(const TablePlan& plan) override {
-    std::vector<int64_t> counts(plan.ngrams.groups());
-    for (int32_t group = 0; group < counts.size(); ++group)
-      counts[group] = distinct_[plan.ngrams.shortest + group];
+    const std::span counts = std::span(distinct_).subspan(plan.ngrams.shortest, plan.ngrams.groups());
     threads_.for_each(std::ssize(counts), [&](int64_t group, int) {
       if (counts[group] == 0)
         counts[group] = count_distinct(plan.ngrams.shortest + static_cast<int32_t>(group));
     });
-    for (int32_t group = 0; group < counts.size(); ++group)
-      distinct_[plan.ngrams.shortest + group] = counts[group];
-    return std::make_shared<CharacterFeatures>(plan.ngrams, plan_groups(plan, counts), max_splits_);
+    return std::make_shared<CharacterFeatures>(plan.ngrams, plan_groups(plan, {counts.begin(), counts.end()}),
+                                               max_splits_);
   }
 
  private:
@@ -184,7 +181,8 @@ class CharacterTarget : public Target {
   ThreadPool& threads_;
   int32_t max_splits_;
   int usual_range_;
-  std::map<int32_t, int64_t> distinct_;
+  /// By the length of the n-grams; 0 until they are counted.
+  std::array<int64_t, 8> distinct_{};
 };
 
 }  // namespace

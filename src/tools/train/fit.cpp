@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <new>
+#include <numeric>
 
 #include "device/base/os.h"
 #include "device/kernels/elementwise.h"
@@ -11,6 +12,83 @@
 
 namespace textlite::train {
 namespace {
+
+constexpr int16_t kSharedRow = 1;
+
+struct BucketTally {
+  float count = 0;
+  /// The sum over the labels of (count under the label)² / (the label's share of all text).
+  float weighted_squares = 0;
+  int32_t label = -1;
+  float count_under_label = 0;
+
+  float rate() const {
+    constexpr float kDoubt = 8;  // a handful of uses is weak evidence
+    if (count == 0) return 0;
+    const float unevenness =
+        std::max(weighted_squares - count * count, 0.0F) / ((count + kDoubt) * (count + kDoubt));
+    return std::pow(unevenness + 0.01F, 0.6F) * std::pow(count, -0.35F);
+  }
+};
+
+/// The rows under each label, and last those that have none.
+std::vector<Rows> rows_by_label(const Corpus& corpus, const Rows& rows) {
+  std::vector<Rows> lists(corpus.names.size() + 1);
+  for (const uint32_t row : rows) {
+    for (const int32_t label : corpus.labels[row]) lists[label].push_back(row);
+    if (corpus.labels[row].empty()) lists.back().push_back(row);
+  }
+  return lists;
+}
+
+std::vector<BucketTally> tally_buckets(const Features& features, int32_t group, const Corpus& corpus,
+                                       const std::vector<Rows>& lists, double& mean_count) {
+  std::vector<double> bytes;
+  bytes.reserve(lists.size());
+  for (const Rows& list : lists) {
+    bytes.push_back(std::accumulate(list.begin(), list.end(), 0.0, [&](double sum, uint32_t row) {
+      return sum + corpus.texts[row].size() + 2;
+    }));
+  }
+  const double all_bytes = std::accumulate(bytes.begin(), bytes.end(), 0.0);
+  std::vector<BucketTally> tallies(features.groups()[group].buckets + 1);
+  Encoded encoded;
+  std::vector<int32_t> ids;
+  double texts = 0;
+  for (int32_t label = 0; label < lists.size(); ++label) {
+    for (const uint32_t row : lists[label]) {
+      const auto inverse_share = static_cast<float>(all_bytes / bytes[label]);
+      features.encode(corpus.texts[row], encoded);
+      ids.resize(encoded.count);
+      features.write_ids(encoded, group, ids.data());
+      mean_count += (encoded.count - mean_count) / ++texts;
+      for (const int32_t id : ids) {
+        BucketTally& tally = tallies[id];
+        const float before = tally.count_under_label * static_cast<float>(tally.label == label);
+        tally = {tally.count + 1, tally.weighted_squares + (2 * before + 1) * inverse_share, label,
+                 before + 1};
+      }
+    }
+  }
+  tallies[0] = {};
+  return tallies;
+}
+
+TableCounts pruned(const TableCounts& whole, const Group& group) {
+  std::vector<int32_t> ids(group.buckets);
+  std::iota(ids.begin(), ids.end(), 1);
+  std::ranges::stable_sort(ids, std::greater(), [&](int32_t id) { return whole.uses[id] * whole.rates[id]; });
+  // The shared row stays zero: what was pruned counts for nothing.
+  TableCounts counts{
+      .index = std::vector<int16_t>(group.buckets + 1, kSharedRow), .uses = {0, 0}, .rates = {0, 0}};
+  counts.index[0] = 0;
+  for (const int32_t id : std::span(ids).first(group.kept)) {
+    counts.index[id] = static_cast<int16_t>(counts.uses.size());
+    counts.uses.push_back(whole.uses[id]);
+    counts.rates.push_back(whole.rates[id]);
+  }
+  return counts;
+}
 
 constexpr float kHeadRate = 0.003F;
 
@@ -122,35 +200,6 @@ class alignas(64) TableTrainer {
   std::vector<float> logits_;
 };
 
-class BatchMaker {
- public:
-  BatchMaker(const Features& features, const Rows& rows, int epochs, const FitContext& context)
-      : features_(features),
-        context_(context),
-        random_(context.seed),
-        sampler_(context.objective, rows, epochs, random_.next()) {}
-
-  int64_t steps() const { return sampler_.steps(); }
-
-  void fill(Batch& batch) {
-    const std::vector<std::string>& texts = context_.objective.corpus().texts;
-    sampler_.next(batch.rows);
-    batch.texts.resize(batch.rows.size());
-    for (const uint32_t row : batch.rows) __builtin_prefetch(texts[row].data());
-    for (size_t i = 0; i < batch.rows.size(); ++i) {
-      if (context_.vary) context_.vary(batch.rows[i], random_, varied_);
-      features_.encode(context_.vary ? varied_ : texts[batch.rows[i]], batch.texts[i]);
-    }
-  }
-
- private:
-  const Features& features_;
-  const FitContext& context_;
-  Random random_;
-  Objective::BatchSampler sampler_;
-  std::string varied_;
-};
-
 /// The trainers' heads side by side, with the constant part of their inputs' scale.
 LinearLayer joined_head(const std::vector<TableTrainer>& trainers, float scale) {
   const LinearLayer& first = trainers[0].head();
@@ -168,6 +217,35 @@ LinearLayer joined_head(const std::vector<TableTrainer>& trainers, float scale) 
 }
 
 }  // namespace
+
+std::shared_ptr<const NGramCounts> count_ngrams(std::shared_ptr<const Features> features,
+                                                const Corpus& corpus, const Rows& rows, ThreadPool& threads) {
+  const std::vector<Rows> lists = rows_by_label(corpus, rows);
+  NGramCounts counts{.features = std::move(features)};
+  counts.groups.resize(counts.features->groups().size());
+  threads.for_each(std::ssize(counts.groups), [&](int64_t group, int) {
+    TableCounts& own = counts.groups[group];
+    double mean_count = 0;
+    for (const BucketTally& tally :
+         tally_buckets(*counts.features, static_cast<int32_t>(group), corpus, lists, mean_count)) {
+      own.uses.push_back(tally.count);
+      own.rates.push_back(tally.rate());
+    }
+    if (counts.features->groups()[group].kept > 0) own = pruned(own, counts.features->groups()[group]);
+    if (group == 0) counts.mean_count = static_cast<float>(mean_count);
+  });
+
+  double reads = 0;
+  double learning = 0;
+  for (const TableCounts& group : counts.groups) {
+    reads = std::accumulate(group.uses.begin(), group.uses.end(), reads);
+    learning = std::inner_product(group.uses.begin(), group.uses.end(), group.rates.begin(), learning);
+  }
+  for (TableCounts& group : counts.groups) {
+    for (float& rate : group.rates) rate *= static_cast<float>(reads / learning);
+  }
+  return std::make_shared<NGramCounts>(std::move(counts));
+}
 
 NGramClassifier Fitted::encode(int32_t block, ThreadPool& threads) const {
   NGramClassifier classifier{counts->features, std::vector<GroupTable>(tables.size()), head};
@@ -190,16 +268,28 @@ Fitted fit(std::shared_ptr<const NGramCounts> counts, const Rows& rows, const Fi
   for (int32_t group = 0; group < groups; ++group)
     trainers.emplace_back(*counts, group, settings, bias, seeds.next());
 
-  BatchMaker maker(*counts->features, rows, settings.epochs, context);
+  Random random(context.seed);
+  Objective::BatchSampler sampler(context.objective, rows, settings.epochs, random.next());
+  const std::vector<std::string>& texts = context.objective.corpus().texts;
+  std::string varied;
+  const auto fill = [&](Batch& batch) {
+    sampler.next(batch.rows);
+    batch.texts.resize(batch.rows.size());
+    for (const uint32_t row : batch.rows) __builtin_prefetch(texts[row].data());
+    for (size_t i = 0; i < batch.rows.size(); ++i) {
+      if (context.vary) context.vary(batch.rows[i], random, varied);
+      counts->features->encode(context.vary ? varied : texts[batch.rows[i]], batch.texts[i]);
+    }
+  };
   std::array<Batch, 2> batches;
   std::vector<float> gradients;
-  maker.fill(batches[0]);
-  for (int64_t step = 0; step <= maker.steps(); ++step) {
+  fill(batches[0]);
+  for (int64_t step = 0; step <= sampler.steps(); ++step) {
     const Batch& batch = batches[step % 2];
-    const float pace = 1 - static_cast<float>(step) / static_cast<float>(maker.steps() + 1);
+    const float pace = 1 - static_cast<float>(step) / static_cast<float>(sampler.steps() + 1);
     // The threads meet once a step: each trainer learns from the last batch and reads this one.
     context.threads.for_each(groups + 1, [&](int64_t task, int) {
-      if (task == groups) return maker.fill(batches[(step + 1) % 2]);
+      if (task == groups) return fill(batches[(step + 1) % 2]);
       TableTrainer& trainer = trainers[groups - 1 - task];  // the slowest first
       if (step > 0) trainer.backward(gradients, pace);
       trainer.forward(batch);
@@ -209,7 +299,8 @@ Fitted fit(std::shared_ptr<const NGramCounts> counts, const Rows& rows, const Fi
       kernels::elementwise().add_scaled(trainer.logits().data(), 1, gradients.data(), gradients.size());
     }
     context.objective.to_gradients(batch.rows, gradients);
-    if (step % 64 == 0 || step == maker.steps()) context.reporter.progress(context.step, step, maker.steps());
+    if (step % 64 == 0 || step == sampler.steps())
+      context.reporter.progress(context.step, step, sampler.steps());
   }
 
   Fitted fitted{.width = settings.width, .head = joined_head(trainers, 1 / std::sqrt(counts->mean_count))};

@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "device/base/error.h"
-#include "tools/train/folds.h"
-#include "tools/train/stopwatch.h"
 #include "tools/train/trainers.h"
+#include "tools/train/validation.h"
+#include "tools/write/tflite_writer.h"
 
 namespace textlite::train {
 namespace {
@@ -16,6 +16,65 @@ constexpr double kWorthDoubling = 0.006;
 constexpr double kNegligibleLoss = 0.02;
 
 constexpr int kFewestEpochs = 3;
+
+/// Fits tables into a file's size.
+class SizeBudget {
+ public:
+  SizeBudget(Target& target, const Objective& objective, int64_t max_bytes,
+             mediapipe::AppDescription description = {})
+      : target_(target), objective_(objective), max_bytes_(max_bytes), description_(std::move(description)) {}
+
+  /// The size of the file with next to no rows in its tables.
+  int64_t least_bytes(const Hyperparameters& settings) {
+    constexpr int64_t kAlignmentSlack = 512;
+    return file_bytes(settings, features_within(settings, 0)) + kAlignmentSlack;
+  }
+
+  int64_t file_bytes(const Hyperparameters& settings, std::shared_ptr<const Features> features) const {
+    const NGramClassifier blank = NGramClassifier::blank(std::move(features), settings.fit.width,
+                                                         settings.block, objective_.corpus().label_count());
+    return static_cast<int64_t>(tflite_size(model_file_of(blank, objective_, description_)));
+  }
+
+  /// Null if no file with these settings is small enough.
+  std::shared_ptr<const Features> features(const Hyperparameters& settings) {
+    if (settings.block > settings.fit.width) return nullptr;
+    const int64_t table_bytes = max_bytes_ - least_bytes(settings);
+    return table_bytes < 0 ? nullptr : features_within(settings, table_bytes);
+  }
+
+  /// Narrows the settings until the tables get at least half of the file, or can be no narrower. Throws,
+  /// naming the smallest size, if they do not fit even then.
+  Hyperparameters narrowed(Hyperparameters settings, bool may_change_block) {
+    while (least_bytes(settings) > max_bytes_ / 2) {
+      if (settings.fit.width > 4) {
+        settings.fit.width /= 2;
+      } else if (may_change_block && settings.block > 1) {
+        settings.block = 1;  // its codebook is the smallest
+      } else {
+        break;
+      }
+    }
+    if (least_bytes(settings) > max_bytes_) {
+      fail(ErrorCode::BadInput,
+           "no model of these {} labels fits in {} bytes; give a --max-size of at least {}kB, or more for a "
+           "good one",
+           objective_.corpus().label_count(), max_bytes_, least_bytes(settings) / 1000 + 1);
+    }
+    return settings;
+  }
+
+ private:
+  std::shared_ptr<const Features> features_within(const Hyperparameters& settings, int64_t table_bytes) {
+    return target_.features({settings.ngrams, table_bytes, settings.fit.width / settings.block,
+                             settings.pruned, settings.table_share});
+  }
+
+  Target& target_;
+  const Objective& objective_;
+  int64_t max_bytes_;
+  mediapipe::AppDescription description_;
+};
 
 /// One choice of hyperparameters, fitted to each fold and validated on the rows that it held out.
 struct Trial {
@@ -138,7 +197,8 @@ class Search {
       if (same_features && settings.fit == best_.settings.fit) {
         trial.fits.push_back(best_.fits[fold]);
       } else {
-        auto counts = same_features ? best_.fits[fold].counts : counts_of(features, rows);
+        auto counts =
+            same_features ? best_.fits[fold].counts : count_ngrams(features, corpus_, rows, context_.threads);
         trial.fits.push_back(fit(std::move(counts), rows, settings.fit, context_));
       }
     }
@@ -157,15 +217,12 @@ class Search {
     trial.calibration = context_.objective.calibrate(trial.held_out);
   }
 
-  std::shared_ptr<const NGramCounts> counts_of(std::shared_ptr<const Features> features, const Rows& rows) {
-    return std::make_shared<NGramCounts>(count_ngrams(std::move(features), corpus_, rows, context_.threads));
-  }
-
   Trained refit() {
     const Stopwatch stopwatch;
     const Rows rows = corpus_.all_rows();
     context_.step = "Fitting all rows";
-    NGramClassifier classifier = fit(counts_of(best_.features(), rows), rows, best_.settings.fit, context_)
+    NGramClassifier classifier = fit(count_ngrams(best_.features(), corpus_, rows, context_.threads), rows,
+                                     best_.settings.fit, context_)
                                      .encode(best_.settings.block, context_.threads);
     best_.calibration.apply(classifier.head);
     const std::vector<float> scores = context_.objective.scores(best_.held_out, best_.calibration);
@@ -192,6 +249,15 @@ class Search {
 
 Trained train_classifier(Target& target, const SizeLimits& limits, FitContext context) {
   return Search(target, limits, std::move(context)).run();
+}
+
+std::shared_ptr<const Features> features_for_size(Target& target, const Objective& objective,
+                                                  const SizeLimits& limits,
+                                                  const mediapipe::AppDescription& description,
+                                                  Hyperparameters& settings) {
+  SizeBudget budget(target, objective, limits.max_bytes, description);
+  settings = budget.narrowed(settings, !limits.block);
+  return budget.features(settings);
 }
 
 }  // namespace textlite::train

@@ -1,11 +1,53 @@
 #pragma once
 
-#include "tools/train/hyperparameters.h"
-#include "tools/train/report.h"
+#include <chrono>
+#include <optional>
 
-// The three ways from a corpus to a model, and the check of its file.
+#include "tools/checkpoint/checkpoint.h"
+#include "tools/quantize/mode.h"
+#include "tools/train/fit.h"
+#include "tools/train/validation.h"
+
+// The three ways from a corpus to a model.
 
 namespace textlite::train {
+
+class Stopwatch {
+ public:
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// Everything that is chosen about an n-gram classifier.
+struct Hyperparameters {
+  NGramRange ngrams;
+  FitSettings fit;
+  /// The weights that one byte of a table stands for.
+  int32_t block = 2;
+  bool pruned = false;
+  double table_share = 1;
+
+  bool operator==(const Hyperparameters&) const = default;
+};
+
+struct SizeLimits {
+  /// For the whole file.
+  int64_t max_bytes = 0;
+  /// Whether the user set `max_bytes`, so that a smaller file is worth nothing more.
+  bool is_given = false;
+  /// Absent, the block is chosen.
+  std::optional<int32_t> block;
+};
+
+/// Narrows `settings` until a file within the limits has room for their tables.
+std::shared_ptr<const Features> features_for_size(Target& target, const Objective& objective,
+                                                  const SizeLimits& limits,
+                                                  const mediapipe::AppDescription& description,
+                                                  Hyperparameters& settings);
 
 struct Trained {
   ModelFile model;
@@ -18,12 +60,6 @@ struct Trained {
   HeldOut expected;
 };
 
-/// A few rows from all over the corpus.
-Rows rows_to_check(const Corpus& corpus);
-
-/// The runtime must give, from the file's bytes, the scores that the trainer computed.
-void check_trained_file(const Bytes& file, const Corpus& corpus, const HeldOut& expected);
-
 /// Tunes one hyperparameter after another on held-out rows, and then fits the whole corpus.
 Trained train_classifier(Target& target, const SizeLimits& limits, FitContext context);
 
@@ -32,10 +68,16 @@ Trained train_classifier(Target& target, const SizeLimits& limits, FitContext co
 Trained train_language_identifier(Corpus& corpus, const SizeLimits& limits, ThreadPool& threads,
                                   uint64_t seed, Reporter& reporter);
 
-/// `embeddings` has a row for each text of the corpus. Chooses the head's shape and epochs on held-out rows,
-/// then fits it to all. The result is `encoder`, with the head's scores in place of its embedding. The head
-/// has a hidden layer only if that fits `max_bytes`.
-Trained train_encoder_head(ModelFile encoder, std::vector<float> embeddings, int64_t max_bytes,
-                           const FitContext& context);
+struct FrozenEncoderOptions {
+  CheckpointSource encoder;
+  quantize::Mode mode = quantize::Mode::Auto;
+  std::optional<int64_t> max_bytes;
+  /// Pack MediaPipe's metadata even where its answers will differ.
+  bool for_mediapipe = false;
+  int threads = 0;
+};
+
+/// Exports and quantizes the encoder, and trains a head on the embeddings that it then gives.
+Trained train_on_encoder(const FrozenEncoderOptions& options, const FitContext& context);
 
 }  // namespace textlite::train

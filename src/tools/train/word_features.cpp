@@ -10,9 +10,9 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "device/tokenize/normal_forms.h"
+#include "device/tokenize/unicode.h"
 #include "tools/mediapipe/keras.h"
-#include "tools/train/features.h"
+#include "tools/train/ngram_classifier.h"
 
 namespace textlite::train {
 namespace {

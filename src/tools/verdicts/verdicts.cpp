@@ -1,7 +1,7 @@
 #include "tools/verdicts/verdicts.h"
 
 #include "device/base/error.h"
-#include "device/tasks/model.h"
+#include "device/tasks/session.h"
 #include "device/tflite/reader.h"
 #include "device/tflite/stored_zip.h"
 

@@ -42,13 +42,7 @@ class Decoder {
 };
 
 std::unique_ptr<Decoder> make_decoder(const DecodeRequest& request);
-
-std::unique_ptr<Decoder> make_class_decoder(const DecodeRequest& request);
-std::unique_ptr<Decoder> make_choice_decoder(const DecodeRequest& request);
-std::unique_ptr<Decoder> make_mask_decoder(const DecodeRequest& request);
-std::unique_ptr<Decoder> make_embedding_decoder(const DecodeRequest& request);
 std::unique_ptr<Decoder> make_entity_decoder(const DecodeRequest& request);
-std::unique_ptr<Decoder> make_answer_decoder(const DecodeRequest& request);
 
 void apply_softmax(std::span<float> logits);
 

@@ -108,7 +108,7 @@ std::string to_re2(const Config& value) {
     }
   }
   try {
-    const tokenize::Pattern compiled(translated);
+    const tokenize::Step compiled({StepKind::SplitPattern, translated});
   } catch (const Error&) {
     refuse_part(value, "expression", expression);
   }

@@ -1,9 +1,14 @@
-#include "tools/train/folds.h"
+#include "tools/train/validation.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <map>
 #include <unordered_map>
 
+#include "device/base/error.h"
+#include "device/tasks/session.h"
+#include "tools/train/learning.h"
 #include "tools/train/random.h"
 
 namespace textlite::train {
@@ -65,6 +70,21 @@ Rows find_wholes(const std::vector<std::string>& texts, Rows by_length, Reporter
   return wholes;
 }
 
+std::vector<int32_t> chosen_labels(std::span<const float> scores, bool multi_label) {
+  if (!multi_label) return {static_cast<int32_t>(std::ranges::max_element(scores) - scores.begin())};
+  std::vector<int32_t> chosen;
+  for (int32_t label = 0; label < scores.size(); ++label) {
+    if (scores[label] >= kMultiLabelThreshold) chosen.push_back(label);
+  }
+  return chosen;
+}
+
+std::vector<int32_t> without(const std::vector<int32_t>& labels, const std::vector<int32_t>& others) {
+  std::vector<int32_t> rest;
+  std::ranges::set_difference(labels, others, std::back_inserter(rest));
+  return rest;
+}
+
 }  // namespace
 
 std::vector<Fold> make_folds(const Corpus& corpus, uint64_t seed, Reporter& reporter) {
@@ -98,6 +118,60 @@ std::vector<Fold> make_folds(const Corpus& corpus, uint64_t seed, Reporter& repo
     folds.push_back(std::move(fold));
   } while (held_out < std::min(kEnoughHeldOut, distinct.size()));
   return folds;
+}
+
+Report make_report(const Corpus& corpus, const Rows& rows, std::span<const float> scores) {
+  const size_t labels = corpus.names.size();
+  std::vector<evaluate::LabelScore> tallies(labels);
+  std::map<std::pair<int32_t, int32_t>, int64_t> confusions;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const std::vector<int32_t>& expected = corpus.labels[rows[i]];
+    const std::vector<int32_t> chosen = chosen_labels(scores.subspan(i * labels, labels), corpus.multi_label);
+    const std::vector<int32_t> missed = without(expected, chosen);
+    for (const int32_t label : expected) ++tallies[label].expected;
+    for (const int32_t label : chosen) ++tallies[label].predicted;
+    for (const int32_t label : without(expected, missed)) ++tallies[label].correct;
+    for (const int32_t wrong : without(chosen, expected)) {
+      for (const int32_t label : missed) ++confusions[{label, wrong}];
+    }
+  }
+
+  Report report{{.rows = std::ssize(rows), .metric = corpus.multi_label ? "f1" : "accuracy"}};
+  for (size_t label = 0; label < labels; ++label) {
+    tallies[label].label = corpus.names[label];
+    if (tallies[label].expected > 0) report.labels.push_back(tallies[label]);
+  }
+  report.value = evaluate::pooled_f1(std::move(tallies)).value;  // with one label a row, this is the accuracy
+  for (const auto& [pair, count] : confusions)
+    report.confusions.push_back({corpus.names[pair.first], corpus.names[pair.second], count});
+  std::ranges::stable_sort(report.labels, {}, &evaluate::LabelScore::f1);
+  std::ranges::stable_sort(report.confusions, std::greater(), &Confusion::rows);
+  return report;
+}
+
+Rows rows_to_check(const Corpus& corpus) {
+  constexpr size_t kRowsChecked = 32;
+  Rows rows;
+  for (size_t row = 0; row < corpus.texts.size(); row += corpus.texts.size() / kRowsChecked + 1)
+    rows.push_back(row);
+  return rows;
+}
+
+void check_trained_file(const Bytes& file, const Corpus& corpus, const HeldOut& expected) {
+  constexpr float kScoreTolerance = 1e-3F;
+  const std::vector<float> scores =
+      Objective(corpus).scores(expected, {.offsets = std::vector<float>(corpus.names.size())});
+  Session session(Model::from_bytes(file));
+  for (size_t i = 0; i < expected.rows.size(); ++i) {
+    const std::vector<float> got = session.predict({.text = corpus.texts[expected.rows[i]]}).scores;
+    for (size_t label = 0; label < corpus.names.size(); ++label) {
+      const float wanted = scores[i * corpus.names.size() + label];
+      if (std::abs(got.at(label) - wanted) <= kScoreTolerance) continue;
+      fail(ErrorCode::CheckFailed,
+           "the file scores '{:.40}' {} where training gave {}, so nothing was written; please report this",
+           corpus.texts[expected.rows[i]], got[label], wanted);
+    }
+  }
 }
 
 }  // namespace textlite::train

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "device/base/bytes.h"
+#include "tools/evaluate/score.h"
+#include "tools/train/corpus.h"
+
+// Holding rows out, reporting on them, and checking the finished file.
+
+namespace textlite::train {
+
+struct Fold {
+  Rows training;
+  Rows held_out;
+};
+
+/// Holds out a share of every label: once for a large corpus, and up to five times over for a small one. A
+/// text's repeats and fragments never train a model that is scored on it. There is always a fold, but it
+/// holds nothing out if no label has two different texts.
+std::vector<Fold> make_folds(const Corpus& corpus, uint64_t seed, Reporter& reporter);
+
+struct Confusion {
+  std::string label;
+  std::string taken_for;
+  int64_t rows = 0;
+};
+
+/// How a model did on held-out rows. The metric is "accuracy", or "f1" over all labels of all rows where a
+/// row may have several. The labels come weakest first, without those that have no held-out row.
+struct Report : evaluate::Score {
+  /// Commonest first.
+  std::vector<Confusion> confusions;
+};
+
+/// `scores` is [rows, labels].
+Report make_report(const Corpus& corpus, const Rows& rows, std::span<const float> scores);
+
+struct HeldOut;
+
+/// A few rows from all over the corpus.
+Rows rows_to_check(const Corpus& corpus);
+
+/// The runtime must give, from the file's bytes, the scores that the trainer computed.
+void check_trained_file(const Bytes& file, const Corpus& corpus, const HeldOut& expected);
+
+}  // namespace textlite::train
