@@ -26,16 +26,13 @@ void add_inapplicable_export_flags(Flags& flags) {
   }
 }
 
-std::string describe_export_input(const jobs::ExportResult& result) {
-  const std::string shape = result.input_shape.to_string();
-  return result.input_shape[-1] < 0 ? fmt::format("{}, up to {} tokens", shape, result.max_length) : shape;
-}
-
 void print_export_table(const jobs::ExportResult& result) {
   print_line(fmt::format("Wrote {} ({})", printable(result.path), readable_size(result.bytes)));
   Table table;
   table.add({"model", fmt::format("{}, {}", result.architecture, name_of(result.task))});
-  table.add({"input", describe_export_input(result)});
+  const std::string limit =
+      result.input_shape[-1] < 0 ? fmt::format(", up to {} tokens", result.max_length) : "";
+  table.add({"input", result.input_shape.to_string() + limit});
   table.add({"difference", fmt::format("at most {:.2g} from the float graph, in outputs up to {:.3g}",
                                        result.difference.largest, result.difference.largest_value)});
   add_findings(table, result.findings);

@@ -3,9 +3,11 @@
 Data is a path, a DataFrame, a dict of columns, or a list of texts, of (text, label) pairs or of dicts.
 """
 
+import contextlib
 import json
 import math
 import os
+import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -35,7 +37,7 @@ def export(
     *,
     task: str | None = None,
     base: AnyPath | None = None,
-    labels: AnyPath | None = None,
+    labels: AnyPath | Iterable[str] | None = None,
     revision: str | None = None,
     cache_dir: AnyPath | None = None,
     sequence_length: int | None = None,
@@ -68,9 +70,15 @@ def export(
 
     An `output` that does not end in ".tflite" is a folder in Optimum's layout. `quantize` is "fp16",
     "int8-dynamic" (the choice for a CPU), "int4", "int8", "int8x16" or "auto"; without it, float32.
-    `base` is the model under a LoRA adapter. `labels` is a file that names a classifier's outputs.
+    `base` is the model under a LoRA adapter. `labels` names a classifier's outputs: a list, or a file.
     """
-    return _written(_core.run_command("export", with_data(locals()), "output"), output)
+    keywords = with_data(locals())
+    with contextlib.ExitStack() as stack:
+        if labels is not None and not isinstance(labels, str | os.PathLike):
+            listed = Path(stack.enter_context(tempfile.TemporaryDirectory()), "labels.json")
+            listed.write_text(json.dumps(list_of(labels, "labels", "a path or a list of str")))
+            keywords["labels"] = listed
+        return _written(_core.run_command("export", keywords, "output"), output)
 
 
 def quantize(

@@ -7,8 +7,6 @@
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
 #include "tools/checkpoint/torch_file.h"
-#include "tools/hub/files.h"
-#include "tools/hub/hub.h"
 
 namespace textlite {
 namespace {

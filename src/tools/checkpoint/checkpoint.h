@@ -9,7 +9,7 @@
 #include "device/base/reporter.h"
 #include "tools/checkpoint/config.h"
 #include "tools/checkpoint/weights.h"
-#include "tools/hub/files.h"
+#include "tools/hub/hub.h"
 
 namespace textlite {
 
@@ -32,6 +32,9 @@ class Checkpoint {
   std::string path(const std::string& file) const;
   Bytes read(const std::string& file) const;
   Config config(const std::string& file = "config.json") const;
+  Config config_or_empty(const std::string& file) const {
+    return has(file) ? config(file) : Config::parse("{}", file);
+  }
 
   /// The file that transformers would load the weights from, or the index of its shards.
   std::optional<std::string> weight_file() const;

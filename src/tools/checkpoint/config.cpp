@@ -1,5 +1,7 @@
 #include "tools/checkpoint/config.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -78,24 +80,27 @@ Config Config::at(std::string_view key) const {
   return *std::move(member);
 }
 
-int64_t Config::integer(std::string_view key, int64_t fallback) const {
-  return has(key) ? integer(key) : fallback;
-}
-
-double Config::number(std::string_view key, double fallback) const {
-  return has(key) ? number(key) : fallback;
-}
-
-bool Config::flag(std::string_view key, bool fallback) const { return has(key) ? flag(key) : fallback; }
-
 std::string Config::text(std::string_view key, std::string_view fallback) const {
   return has(key) ? text(key) : std::string(fallback);
 }
 
-int32_t Config::size(std::string_view key) const {
-  const Config member = at(key);
-  const int64_t value = member.as_integer();
-  if (value < 1 || value > kMaxConfigSize) member.expected(fmt::format("from 1 to {}", kMaxConfigSize));
+std::string Config::one_of(std::string_view key, const std::vector<std::string_view>& names) const {
+  return has(key) ? at(key).as_one_of(names) : std::string(names[0]);
+}
+
+std::vector<Config> Config::items(std::string_view key) const {
+  return has(key) ? at(key).items() : std::vector<Config>();
+}
+
+std::string Config::as_one_of(const std::vector<std::string_view>& names) const {
+  if (std::ranges::count(names, as_text()) > 0) return as_text();
+  refuse(*this, fmt::format("textlite implements only {}", fmt::join(names, ", ")));
+}
+
+int32_t Config::as_size(int32_t lowest) const {
+  const int64_t value = as_integer();
+  if (value < lowest || value > kMaxConfigSize)
+    expected(fmt::format("from {} to {}", lowest, kMaxConfigSize));
   return static_cast<int32_t>(value);
 }
 

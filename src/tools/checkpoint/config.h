@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,23 +28,43 @@ class Config {
   bool flag(std::string_view key) const { return at(key).as_flag(); }
   std::string text(std::string_view key) const { return at(key).as_text(); }
 
-  int64_t integer(std::string_view key, int64_t fallback) const;
-  double number(std::string_view key, double fallback) const;
-  bool flag(std::string_view key, bool fallback) const;
+  int64_t integer(std::string_view key, int64_t fallback) const { return has(key) ? integer(key) : fallback; }
+  double number(std::string_view key, double fallback) const { return has(key) ? number(key) : fallback; }
+  bool flag(std::string_view key, bool fallback) const { return has(key) ? flag(key) : fallback; }
   std::string text(std::string_view key, std::string_view fallback) const;
+  /// A string that must be one of `names`. The first is the default.
+  std::string one_of(std::string_view key, const std::vector<std::string_view>& names) const;
+  /// None if the key is absent.
+  std::vector<Config> items(std::string_view key) const;
 
-  /// A size or a count: an integer from 1 to 2^24.
-  int32_t size(std::string_view key) const;
+  /// A size or a count is an integer from 1 to 2^24, and an index may be 0 too.
+  int32_t size(std::string_view key) const { return at(key).as_size(); }
   int32_t size(std::string_view key, int32_t fallback) const { return has(key) ? size(key) : fallback; }
+  int32_t index(std::string_view key, int32_t fallback) const {
+    return has(key) ? at(key).as_size(0) : fallback;
+  }
 
   /// These throw if the value has another type.
   int64_t as_integer() const;
   double as_number() const;
   bool as_flag() const;
   std::string as_text() const;
+  int32_t as_size(int32_t lowest = 1) const;
   std::vector<Config> items() const;
   /// An object's keys, sorted.
   std::vector<std::string> keys() const;
+
+  /// A string, or any other value as JSON.
+  std::string as_label() const { return is_text() ? as_text() : to_json(); }
+  /// These two refuse any other string, and list the known ones.
+  std::string as_one_of(const std::vector<std::string_view>& names) const;
+  template <typename T>
+  T as_choice(const std::map<std::string_view, T>& choices) const {
+    std::vector<std::string_view> names;
+    names.reserve(choices.size());
+    for (const auto& choice : choices) names.push_back(choice.first);
+    return choices.at(as_one_of(names));
+  }
 
   /// A copy of an object, in which the members of `changes` replace its own.
   Config updated(const Config& changes) const;

@@ -91,6 +91,15 @@ const Value& Value::item(size_t index, Tag expected) const {
   return *items[index];
 }
 
+Shape Value::as_shape() const {
+  Shape shape;
+  for (size_t axis = 0; axis < items.size(); ++axis) {
+    shape.push_back(item(axis, Tag::Integer).integer);
+    if (shape[-1] < 0) fail_as_malformed();
+  }
+  return shape;
+}
+
 class Document::Unpickler {
  public:
   Unpickler(Document& document, std::string_view& bytes, Hooks hooks)
@@ -99,13 +108,7 @@ class Document::Unpickler {
   const Value* run() {
     for (auto code = read<uint8_t>(); code != kStop; code = read<uint8_t>()) {
       count_step();
-      if (!read_scalar(code) && !read_container(code) && !read_reference(code)) {
-        fail(
-            ErrorCode::Unsupported,
-            "it is no plain pickle, or has the opcode 0x{:02x}, which textlite does not read; save the model "
-            "again with save_pretrained",
-            code);
-      }
+      execute(code);
     }
     return pop();
   }
@@ -117,136 +120,91 @@ class Document::Unpickler {
          kMaxValues);
   }
 
-  bool read_scalar(uint8_t code) {
+  void execute(uint8_t code) {
     switch (code) {
       case kProtocol:
-        take(1);
-        break;
       case kFrame:
-        take(8);
-        break;
+        take(code == kFrame ? 8 : 1);
+        return;
       case kNone:
-        push({});
-        break;
+        return push({});
       case kFloat:
-        push_float(take(sizeof(double)));
-        break;
+        return push_float(take(sizeof(double)));
       case kTrue:
-        push_integer(1);
-        break;
       case kFalse:
-        push_integer(0);
-        break;
+        return push_integer(code == kTrue);
       case kUInt8:
-        push_integer(read<uint8_t>());
-        break;
+        return push_integer(read<uint8_t>());
       case kUInt16:
-        push_integer(read<uint16_t>());
-        break;
+        return push_integer(read<uint16_t>());
       case kInt32:
-        push_integer(read<int32_t>());
-        break;
+        return push_integer(read<int32_t>());
       case kLong:
-        push_long(take(read<uint8_t>()));
-        break;
+        return push_long(take(read<uint8_t>()));
       case kShortBytes:
       case kShortString:
       case kShortUnicode:
-        push({.tag = Tag::Text, .text = take(read<uint8_t>())});
-        break;
+        return push({.tag = Tag::Text, .text = take(read<uint8_t>())});
       case kBytes:
       case kString:
       case kUnicode:
-        push({.tag = Tag::Text, .text = take(read<uint32_t>())});
-        break;
-      default:
-        return false;
-    }
-    return true;
-  }
-
-  bool read_container(uint8_t code) {
-    switch (code) {
+        return push({.tag = Tag::Text, .text = take(read<uint32_t>())});
       case kMark:
-        marks_.push_back(stack_.size());
-        break;
+        return marks_.push_back(stack_.size());
       case kEmptyTuple:
       case kEmptyList:
       case kEmptySet:
-        push({.tag = Tag::Sequence});
-        break;
+        return push({.tag = Tag::Sequence});
       case kEmptyDictionary:
-        push({.tag = Tag::Dictionary});
-        break;
+        return push({.tag = Tag::Dictionary});
       case kTuple:
       case kFrozenSet:
-        push({.tag = Tag::Sequence, .items = pop_many(count_since_mark())});
-        break;
+        return push({.tag = Tag::Sequence, .items = pop_many(count_since_mark())});
       case kTuple1:
       case kTuple2:
       case kTuple3:
-        push({.tag = Tag::Sequence, .items = pop_many(code - kTuple1 + 1)});
-        break;
+        return push({.tag = Tag::Sequence, .items = pop_many(code - kTuple1 + 1)});
       case kAppend:
-        extend(Tag::Sequence, 1);
-        break;
+        return extend(Tag::Sequence, 1);
       case kAppendMany:
       case kAddToSet:
-        extend(Tag::Sequence, count_since_mark());
-        break;
+        return extend(Tag::Sequence, count_since_mark());
       case kSetItem:
-        extend(Tag::Dictionary, 2);
-        break;
+        return extend(Tag::Dictionary, 2);
       case kSetItems:
-        extend(Tag::Dictionary, count_since_mark());
-        break;
+        return extend(Tag::Dictionary, count_since_mark());
       case kBuild:
-        build();
-        break;
-      default:
-        return false;
-    }
-    return true;
-  }
-
-  bool read_reference(uint8_t code) {
-    switch (code) {
+        return build();
       case kPut:
-        remember(read<uint8_t>());
-        break;
+        return remember(read<uint8_t>());
       case kLongPut:
-        remember(read<uint32_t>());
-        break;
+        return remember(read<uint32_t>());
       case kMemoize:
-        remember(memo_.size());
-        break;
+        return remember(memo_.size());
       case kGet:
-        recall(read<uint8_t>());
-        break;
+        return recall(read<uint8_t>());
       case kLongGet:
-        recall(read<uint32_t>());
-        break;
+        return recall(read<uint32_t>());
       case kGlobal: {
         const std::string_view module = line();
-        push_global(module, line());
-        break;
+        return push_global(module, line());
       }
       case kStackGlobal: {
         const std::string_view name = pop()->text;
-        push_global(pop()->text, name);
-        break;
+        return push_global(pop()->text, name);
       }
       case kPersistentId:
-        push({.tag = Tag::Persistent, .items = pop_arguments()});
-        break;
+        return push({.tag = Tag::Persistent, .items = pop_arguments()});
       case kReduce:
       case kNewObject:
-        reduce();
-        break;
+        return reduce();
       default:
-        return false;
+        fail(
+            ErrorCode::Unsupported,
+            "it is no plain pickle, or has the opcode 0x{:02x}, which textlite does not read; save the model "
+            "again with save_pretrained",
+            code);
     }
-    return true;
   }
 
   std::string_view take(size_t count) {
@@ -258,9 +216,7 @@ class Document::Unpickler {
 
   template <typename T>
   T read() {
-    T value;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    return value;
+    return load<T>(take(sizeof(T)).data());
   }
 
   std::string_view line() {

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <deque>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "device/base/function_ref.h"
+#include "device/graph/shape.h"
 
 namespace textlite::pickle {
 
@@ -39,6 +41,8 @@ struct Value {
   const Value* find(std::string_view key) const;
   /// Throws unless that exists and has this tag.
   const Value& member(std::string_view key, Tag expected) const;
+  /// Throws unless the items are integers, and none is negative.
+  Shape as_shape() const;
 };
 
 struct Hooks {
@@ -65,6 +69,14 @@ class Document {
   std::deque<std::string> names_;
   const Value* root_ = nullptr;
 };
+
+/// From bytes that may be unaligned.
+template <typename T>
+T load(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
 
 [[noreturn]] void fail_as_malformed();
 

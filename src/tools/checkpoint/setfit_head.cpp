@@ -6,7 +6,6 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "device/graph/shape.h"
 #include "tools/checkpoint/pickle.h"
 #include "tools/checkpoint/torch_file.h"
 
@@ -45,10 +44,7 @@ class JoblibArray {
     }
     kind_ = code[0];
     element_size_ = kind_ == 'U' ? size_t{4} * size : size;
-    const Value& sizes = wrapper.member("shape", Tag::Sequence);
-    for (size_t axis = 0; axis < sizes.items.size(); ++axis) {
-      shape_.push_back(sizes.item(axis, Tag::Integer).integer);
-    }
+    shape_ = wrapper.member("shape", Tag::Sequence).as_shape();
   }
 
   const Shape& shape() const { return shape_; }
@@ -88,7 +84,7 @@ class JoblibArray {
     for (std::string_view data = elements(); !data.empty(); data.remove_prefix(element_size_)) {
       std::string& name = head.classes.emplace_back();
       for (size_t offset = 0; offset < element_size_; offset += sizeof(char32_t)) {
-        const auto code_point = load<char32_t>(data.data() + offset);
+        const auto code_point = pickle::load<char32_t>(data.data() + offset);
         if (code_point > 0x10FFFF) pickle::fail_as_malformed();
         if (code_point != 0) utf8::append(name, code_point);
       }
@@ -96,13 +92,6 @@ class JoblibArray {
   }
 
  private:
-  template <typename T>
-  static T load(const char* bytes) {
-    T value;
-    std::memcpy(&value, bytes, sizeof value);
-    return value;
-  }
-
   /// A byte that counts the others, which joblib has written since version 1.2.
   size_t padding(std::string_view payload) const {
     if (wrapper_.find("numpy_array_alignment_bytes") == nullptr) return 0;
@@ -116,8 +105,8 @@ class JoblibArray {
   }
 
   double number_at(const char* bytes) const {
-    if (kind_ == 'f' && element_size_ == sizeof(double)) return load<double>(bytes);
-    if (kind_ == 'f' && element_size_ == sizeof(float)) return load<float>(bytes);
+    if (kind_ == 'f' && element_size_ == sizeof(double)) return pickle::load<double>(bytes);
+    if (kind_ == 'f' && element_size_ == sizeof(float)) return pickle::load<float>(bytes);
     if ((kind_ != 'i' && kind_ != 'u' && kind_ != 'b') || element_size_ > sizeof(int64_t)) {
       fail(ErrorCode::Unsupported, "it has an array of type {}{} in place of numbers; save it again", kind_,
            element_size_);
@@ -265,9 +254,8 @@ SetFitHead torch_head(const Value& module) {
                                 .member("_parameters", Tag::Dictionary);
   const double temperature = number_member(module, "temperature") + number_member(module, "eps");
   const auto tempered = [&](const Weight& weight) {
-    std::vector<float> values;
-    const Bytes floats = weight.to_float32();
-    for (const float value : floats.as<float>()) values.push_back(static_cast<float>(value / temperature));
+    std::vector<float> values = weight.floats();
+    for (float& value : values) value = static_cast<float>(value / temperature);
     return values;
   };
   const Weight matrix = read_pickled_parameter(parameters.member("weight", Tag::Call));
@@ -285,6 +273,38 @@ bool is_torch_head(std::string_view global) { return global == "setfit.modeling.
 
 bool has_estimators(std::string_view global) {
   return is_sklearn_class(global, "OneVsRestClassifier") || is_sklearn_class(global, "MultiOutputClassifier");
+}
+
+/// Whether there is a model card, and it is not one of those that SetFit writes.
+bool card_rules_out_setfit(const Checkpoint& checkpoint) {
+  try {
+    return utf8::fold_case(checkpoint.read("README.md").text()).find("setfit") == std::string::npos;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// sentence-transformers never asks for the head, so without the hub its cache tells only by the model card.
+bool has_setfit_head(const Checkpoint& checkpoint) {
+  try {
+    return checkpoint.has(kSetFitHeadFile);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::Io || !card_rules_out_setfit(checkpoint)) throw;
+    return false;
+  }
+}
+
+/// SetFit takes a class that is a number as an index into its list of labels.
+void name_classes(SetFitHead& head, const Config& listed) {
+  const std::vector<Config> names = listed.items();
+  if (head.has_named_classes || names.empty()) return;
+  for (std::string& label : head.classes) {
+    size_t index = names.size();
+    std::from_chars(label.data(), label.data() + label.size(), index);
+    if (index >= names.size())
+      refuse(listed, fmt::format("the head has a class {}, which this lacks", label));
+    label = names[index].as_label();
+  }
 }
 
 }  // namespace
@@ -318,6 +338,17 @@ SetFitHead read_setfit_head(const Bytes& file) {
       std::ranges::any_of(head.classes, is_invalid)) {
     pickle::fail_as_malformed();
   }
+  return head;
+}
+
+std::optional<SetFitHead> find_setfit_head(const Checkpoint& checkpoint) {
+  if (!has_setfit_head(checkpoint)) return std::nullopt;
+  const Config config = checkpoint.config_or_empty(kSetFitConfigFile);
+  refuse_unknown_keys(config, {"labels", "normalize_embeddings"});
+  const Bytes file = checkpoint.read(kSetFitHeadFile);
+  SetFitHead head = in_context(checkpoint.path(kSetFitHeadFile), [&] { return read_setfit_head(file); });
+  if (const std::optional<Config> labels = config.find("labels")) name_classes(head, *labels);
+  head.normalizes_embedding = config.flag("normalize_embeddings", false);
   return head;
 }
 

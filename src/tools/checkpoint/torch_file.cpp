@@ -85,21 +85,12 @@ Bytes gather_strided(const Bytes& storage, size_t element, const Shape& shape, c
   return Bytes::own(std::move(values));
 }
 
-Shape torch_dimensions(const pickle::Value& tuple) {
-  Shape shape;
-  for (size_t axis = 0; axis < tuple.items.size(); ++axis) {
-    shape.push_back(tuple.item(axis, Tag::Integer).integer);
-    if (shape[-1] < 0) damaged_torch_file("a size or stride is negative");
-  }
-  return shape;
-}
-
 /// The call's arguments are (storage, offset, shape, strides, ...). Its size comes off `budget`.
 Weight rebuild_tensor(const pickle::Value& call, const StorageId& id, const Storages& storages,
                       uint64_t& budget) {
   const auto offset = static_cast<uint64_t>(call.item(1, Tag::Integer).integer);
-  const Shape shape = torch_dimensions(call.item(2, Tag::Sequence));
-  const Shape strides = torch_dimensions(call.item(3, Tag::Sequence));
+  const Shape shape = call.item(2, Tag::Sequence).as_shape();
+  const Shape strides = call.item(3, Tag::Sequence).as_shape();
   const auto storage = storages.find(id.key);
   if (storage == storages.end() || strides.rank() != shape.rank()) damaged_torch_file("its data is missing");
   if (shape.count() == 0) return {id.type, shape, {}};

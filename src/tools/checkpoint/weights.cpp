@@ -72,6 +72,13 @@ Bytes Weight::to_float32() const {
   }
 }
 
+std::vector<float> Weight::floats() const {
+  const Bytes bytes = to_float32();
+  std::vector<float> values(bytes.as<float>().begin(), bytes.as<float>().end());
+  bytes.release_pages();
+  return values;
+}
+
 Weights read_safetensors(const Bytes& file) {
   uint64_t header_size = 0;
   if (file.size() >= sizeof header_size) std::memcpy(&header_size, file.data(), sizeof header_size);

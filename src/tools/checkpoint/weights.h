@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "device/base/bytes.h"
 #include "device/graph/dtype.h"
@@ -19,6 +20,8 @@ struct Weight {
   /// Aligned float32 values: the mapped bytes themselves where they can serve, else a copy.
   /// Throws unless the type is a floating one.
   Bytes to_float32() const;
+  /// A copy of the same.
+  std::vector<float> floats() const;
 };
 
 /// By name, as the checkpoint spells it.

@@ -17,10 +17,7 @@ void refuse_general_options(const Config& config) {
     refuse_if_true(config, key, "that makes the model a decoder, and textlite exports encoders");
   }
   // Some ModernBERT configs say "sans_pos", which transformers does not read.
-  if (const std::string type = config.text("position_embedding_type", "absolute");
-      type != "absolute" && type != "sans_pos") {
-    refuse(config.at("position_embedding_type"), "textlite implements only \"absolute\"");
-  }
+  config.one_of("position_embedding_type", {"absolute", "sans_pos"});
   if (const auto pruned = config.find("pruned_heads"); pruned && !pruned->keys().empty()) {
     refuse(*pruned, "textlite does not implement pruned heads");
   }
@@ -84,19 +81,16 @@ ExportedModel convert(const Checkpoint& checkpoint, const ExportRequest& request
          "textlite merges adapters into text models alone; call merge_and_unload() and save the result");
   }
 
-  Conversion conversion = family ? convert_text_model(parts, family->read_spec(config), request, reporter)
-                                 : convert_image_model(parts.files, config, request, reporter);
-  if (request.task != Task::FeatureExtraction)
-    refuse_stray_files(checkpoint, parts, conversion.manifest.task);
-  warn_of_idle_flags(request, conversion.manifest, is_image, reporter);
-  conversion.manifest.architecture = config.text("model_type");
-  conversion.manifest.source = request.source;
+  ExportedModel model;
+  Graph graph = family ? convert_text_model(parts, family->read_spec(config), request, model, reporter)
+                       : convert_image_model(parts.files, request, model.manifest);
+  if (request.task != Task::FeatureExtraction) refuse_stray_files(checkpoint, parts, model.manifest.task);
+  warn_of_idle_flags(request, model.manifest, is_image, reporter);
+  model.manifest.architecture = config.text("model_type");
+  model.manifest.source = request.source;
 
   const bool is_folder = request.layout == Layout::Folder;
-  ExportedModel model{
-      .file = model_of(fold_constants(std::move(conversion.graph)), is_folder ? "model" : "serving_default"),
-      .manifest = std::move(conversion.manifest),
-      .tokenizer = std::move(conversion.tokenizer)};
+  model.file = model_of(fold_constants(std::move(graph)), is_folder ? "model" : "serving_default");
   model.file.description = "Exported by textlite";
   write_manifest(model.manifest, model.file);
   if (!is_folder) return model;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <optional>
 #include <string>
@@ -101,13 +102,11 @@ struct AttentionSpec {
   int32_t score_terms = 1;
 
   QkvLayout layout = QkvLayout::Separate;
-  std::string query = "*.attention.self.query";  // unless the layout is Separate, all three
-  std::string key = "*.attention.self.key";
-  std::string value = "*.attention.self.value";
+  /// The query, key and value layers. Unless the layout is Separate, the first holds all three.
+  std::array<std::string, 3> qkv{"*.attention.self.query", "*.attention.self.key", "*.attention.self.value"};
   bool qkv_bias = true;
   /// Biases that are stored apart from their layers, by their whole names.
-  std::string query_bias;
-  std::string value_bias;
+  std::array<std::string, 3> qkv_bias_names;
   std::string output = "*.attention.output.dense";
   bool output_bias = true;
   std::string norm = "*.attention.output.LayerNorm";

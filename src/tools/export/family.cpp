@@ -6,24 +6,12 @@
 #include "device/base/utf8.h"
 
 namespace textlite::exporter {
-namespace {
-
-constexpr int32_t kMaxRepeats = 128;
-constexpr int64_t kMaxIndex = int64_t{1} << 24;
-
-}  // namespace
 
 int32_t read_repeats(const Config& config, std::string_view key, int32_t fallback) {
+  constexpr int32_t kMaxRepeats = 128;
   const int32_t count = config.size(key, fallback);
   if (count > kMaxRepeats) refuse(config.at(key), fmt::format("textlite exports at most {}", kMaxRepeats));
   return count;
-}
-
-int32_t read_index(const Config& config, std::string_view key, int32_t fallback) {
-  const int64_t index = config.integer(key, fallback);
-  if (index < 0 || index > kMaxIndex)
-    refuse(config.at(key), fmt::format("it must be from 0 to {}", kMaxIndex));
-  return static_cast<int32_t>(index);
 }
 
 int32_t read_kernel_size(const Config& config, std::string_view key, int32_t fallback) {
@@ -34,21 +22,19 @@ int32_t read_kernel_size(const Config& config, std::string_view key, int32_t fal
 
 Nonlinearity read_nonlinearity(const Config& config, std::string_view key, Nonlinearity fallback) {
   using enum Nonlinearity;
-  static constexpr std::pair<std::string_view, Nonlinearity> kNames[] = {
-      {"gelu", Gelu},
-      {"gelu_python", Gelu},
-      {"gelu_new", GeluTanh},
-      {"gelu_fast", GeluTanh},
-      {"gelu_accurate", GeluTanh},
-      {"gelu_pytorch_tanh", GeluTanh},
-      {"relu", Relu},
-      {"silu", Silu},
-      {"swish", Silu},
-      {"tanh", Tanh},
-      {"sigmoid", Sigmoid},
-      {"linear", None},
-      {"identity", None},
-  };
+  static constexpr std::pair<std::string_view, Nonlinearity> kNames[] = {{"gelu", Gelu},
+                                                                         {"gelu_python", Gelu},
+                                                                         {"gelu_new", GeluTanh},
+                                                                         {"gelu_fast", GeluTanh},
+                                                                         {"gelu_accurate", GeluTanh},
+                                                                         {"gelu_pytorch_tanh", GeluTanh},
+                                                                         {"relu", Relu},
+                                                                         {"silu", Silu},
+                                                                         {"swish", Silu},
+                                                                         {"tanh", Tanh},
+                                                                         {"sigmoid", Sigmoid},
+                                                                         {"linear", None},
+                                                                         {"identity", None}};
   if (!config.has(key)) return fallback;
   const std::string given = config.text(key);
   const std::string name =
@@ -75,7 +61,7 @@ EncoderSpec bert_encoder(const Config& config, std::string prefix, Defaults defa
   spec.embeddings.vocabulary = config.size("vocab_size", defaults.vocabulary);
   spec.embeddings.width = spec.width;
   spec.embeddings.position_count = config.size("max_position_embeddings", defaults.positions);
-  spec.embeddings.type_count = read_index(config, "type_vocab_size", defaults.types);
+  spec.embeddings.type_count = config.index("type_vocab_size", defaults.types);
 
   spec.attention.heads = config.size(keys.heads, defaults.heads);
   spec.attention.head_size = spec.width / spec.attention.heads;
@@ -97,25 +83,6 @@ void number_layers(EncoderSpec& spec, std::string_view stem) {
 void narrow_embeddings(EncoderSpec& spec, int32_t width, std::string projection) {
   spec.embeddings.width = width;
   if (width != spec.width) spec.embeddings.projection = std::move(projection);
-}
-
-HeadStep step::pool(Pooling pooling) { return {.operation = HeadStep::Operation::Pool, .pooling = pooling}; }
-
-HeadStep step::dense(std::string name, Nonlinearity activation, bool bias) {
-  return {.operation = HeadStep::Operation::Dense,
-          .name = std::move(name),
-          .activation = activation,
-          .bias = bias};
-}
-
-HeadStep step::norm(std::string name) {
-  return {.operation = HeadStep::Operation::Norm, .name = std::move(name)};
-}
-
-HeadStep step::decoder(std::string name, std::string other_bias) {
-  return {.operation = HeadStep::Operation::Decoder,
-          .name = std::move(name),
-          .other_bias = std::move(other_bias)};
 }
 
 HeadSteps then_dense(HeadSteps steps, std::string name) {
@@ -147,17 +114,12 @@ HeadSteps generator_head() {
 }
 
 HeadSteps summary_steps(const Config& config, Summary defaults) {
-  const std::string type = config.text("summary_type", defaults.type);
-  HeadSteps steps;
-  if (type == "first") {
-    steps.push_back(step::pool());
-  } else if (type == "mean") {
-    steps.push_back(step::pool(Pooling::Mean));
-  } else if (type == "last" || type == "cls_index") {
-    steps.push_back(step::pool(Pooling::LastToken));
-  } else {
-    refuse(config.at("summary_type"), "textlite implements first, last, mean and cls_index");
+  using enum Pooling;
+  if (const std::optional<Config> type = config.find("summary_type")) {
+    defaults.pooling = type->as_choice<Pooling>(
+        {{"first", FirstToken}, {"last", LastToken}, {"mean", Mean}, {"cls_index", LastToken}});
   }
+  HeadSteps steps{step::pool(defaults.pooling)};
   if (config.flag("summary_use_proj", defaults.projects))
     steps.push_back(step::dense("sequence_summary.summary"));
   // Here null means no activation, whatever the default.

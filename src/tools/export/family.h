@@ -52,8 +52,6 @@ void narrow_embeddings(EncoderSpec& spec, int32_t width, std::string projection)
 
 /// A count of layers or of parts of one, which is bounded so that a damaged config fails quickly.
 int32_t read_repeats(const Config& config, std::string_view key, int32_t fallback);
-/// An integer from 0 to 2^24.
-int32_t read_index(const Config& config, std::string_view key, int32_t fallback);
 /// The size of a convolution along the text, which must be odd.
 int32_t read_kernel_size(const Config& config, std::string_view key, int32_t fallback);
 
@@ -62,10 +60,18 @@ int32_t read_kernel_size(const Config& config, std::string_view key, int32_t fal
 Nonlinearity read_nonlinearity(const Config& config, std::string_view key, Nonlinearity fallback);
 
 namespace step {
-HeadStep pool(Pooling pooling = Pooling::FirstToken);
-HeadStep dense(std::string name, Nonlinearity activation = Nonlinearity::None, bool bias = true);
-HeadStep norm(std::string name);
-HeadStep decoder(std::string name, std::string other_bias = {});
+inline HeadStep pool(Pooling pooling = Pooling::FirstToken) {
+  return {.operation = HeadStep::Operation::Pool, .pooling = pooling};
+}
+inline HeadStep dense(std::string name, Nonlinearity activation = Nonlinearity::None, bool bias = true) {
+  return {HeadStep::Operation::Dense, std::move(name), activation, bias};
+}
+inline HeadStep norm(std::string name) { return {HeadStep::Operation::Norm, std::move(name)}; }
+inline HeadStep decoder(std::string name, std::string other_bias = {}) {
+  return {.operation = HeadStep::Operation::Decoder,
+          .name = std::move(name),
+          .other_bias = std::move(other_bias)};
+}
 }  // namespace step
 
 /// `steps`, then one more dense layer.
@@ -80,7 +86,7 @@ HeadSteps generator_head();
 
 /// The defaults of the `summary_` keys.
 struct Summary {
-  std::string_view type = "last";
+  Pooling pooling = Pooling::LastToken;
   bool projects = false;
   Nonlinearity activation = Nonlinearity::None;
 };

@@ -1,15 +1,11 @@
 #include "tools/export/heads.h"
 
-#include "device/base/error.h"
-#include "tools/export/encoder.h"
-
 namespace textlite::exporter {
 namespace {
 
 /// `weights` are int32 [B, T].
-TensorId weighted_sum(const Blocks& blocks, TensorId states, TensorId weights) {
-  return blocks.graph.reduce(OpCode::Sum, blocks.graph.mul(states, per_token_factor(blocks, weights)), 1,
-                             false);
+TensorId weighted_sum(TextBuilder& graph, TensorId states, TensorId weights) {
+  return graph.reduce(OpCode::Sum, graph.mul(states, graph.per_token_factor(weights)), 1, false);
 }
 
 /// [B, 1]: one over the square root of the weights' total. RSQRT has integer kernels, which DIV lacks.
@@ -19,42 +15,31 @@ TensorId inverse_root_of_total(GraphBuilder& graph, TensorId weights) {
   return graph.apply(OpCode::Rsqrt, {graph.cast(total, DType::Float32)});
 }
 
-TensorId weighted_mean(const Blocks& blocks, TensorId states, TensorId weights) {
-  GraphBuilder& graph = blocks.graph;
+TensorId weighted_mean(TextBuilder& graph, TensorId states, TensorId weights) {
   const TensorId inverse_root = inverse_root_of_total(graph, weights);
-  const TensorId sum = weighted_sum(blocks, states, weights);
+  const TensorId sum = weighted_sum(graph, states, weights);
   return graph.mul(sum, graph.mul(inverse_root, inverse_root));
 }
 
 /// The vector of the pooled token that is the `ordinal`th, counting from 1.
-TensorId nth_pooled(const Blocks& blocks, const Tokens& tokens, TensorId states, TensorId ordinal) {
-  const TensorId reached = blocks.where(blocks.running_sum(tokens.pooled), OpCode::Equal, ordinal);
-  return weighted_sum(blocks, states, blocks.graph.mul(reached, tokens.pooled));
+TensorId nth_pooled(TextBuilder& graph, TensorId states, TensorId ordinal) {
+  const TensorId reached = graph.where(graph.running_sum(graph.tokens.pooled), OpCode::Equal, ordinal);
+  return weighted_sum(graph, states, graph.mul(reached, graph.tokens.pooled));
 }
 
-TensorId first_pooled(const Blocks& blocks, const Tokens& tokens, TensorId states) {
-  GraphBuilder& graph = blocks.graph;
-  if (tokens.pooled != tokens.real) return nth_pooled(blocks, tokens, states, graph.integer(1));
-  return graph.reshape(graph.slice(states, 1, 0, 1), {tokens.batch, blocks.width_of(states)});
+TensorId first_pooled(TextBuilder& graph, TensorId states) {
+  if (graph.tokens.pooled != graph.tokens.real) return nth_pooled(graph, states, graph.integer(1));
+  return graph.reshape(graph.slice(states, 1, 0, 1), {graph.tokens.batch, graph.width_of(states)});
 }
 
 /// Tokens outside the pool are replaced by one inside, since a very low filler would use up an integer's
 /// range.
-TensorId largest_pooled(const Blocks& blocks, const Tokens& tokens, TensorId states) {
-  GraphBuilder& graph = blocks.graph;
-  const TensorId filler = graph.reshape(first_pooled(blocks, tokens, states), {tokens.batch, 1, -1});
-  const TensorId inside = graph.mul(states, per_token_factor(blocks, tokens.pooled));
+TensorId largest_pooled(TextBuilder& graph, TensorId states) {
+  const TensorId filler = graph.reshape(first_pooled(graph, states), {graph.tokens.batch, 1, -1});
+  const TensorId inside = graph.mul(states, graph.per_token_factor(graph.tokens.pooled));
   const TensorId outside =
-      graph.mul(filler, per_token_factor(blocks, graph.sub(graph.integer(1), tokens.pooled)));
+      graph.mul(filler, graph.per_token_factor(graph.sub(graph.integer(1), graph.tokens.pooled)));
   return graph.reduce(OpCode::ReduceMax, graph.add(inside, outside), 1, false);
-}
-
-/// A tied decoder is stored once or twice. As in transformers, one that differs from the word table wins.
-bool decodes_with_word_table(const WeightStore& weights, const EncoderSpec& spec, const HeadStep& step) {
-  if (!spec.ties_decoder) return false;
-  const Weight* own = weights.find(step.name + ".weight");
-  const Weight* words = weights.find(spec.embeddings.words + ".weight");
-  return own == nullptr || (words != nullptr && own->data.text() == words->data.text());
 }
 
 std::string decoder_bias_name(const WeightStore& weights, const HeadStep& step) {
@@ -62,112 +47,98 @@ std::string decoder_bias_name(const WeightStore& weights, const HeadStep& step) 
   return weights.find(own) != nullptr || step.other_bias.empty() ? own : step.other_bias;
 }
 
-TensorId decode(const Blocks& blocks, const EncoderSpec& spec, const HeadStep& step, TensorId states) {
-  GraphBuilder& graph = blocks.graph;
-  const int32_t vocabulary = spec.embeddings.vocabulary;
-  const int32_t word_width = spec.embeddings.width;
+TensorId decode(TextBuilder& graph, const HeadStep& step, TensorId states) {
+  const EmbeddingSpec& spec = graph.encoder.embeddings;
+  const int32_t vocabulary = spec.vocabulary;
+  const int32_t word_width = spec.width;
+  // A tied decoder is stored once or twice. As in transformers, one that differs from the word table wins.
+  const Weight* own = graph.weights->find(step.name + ".weight");
+  const Weight* words = graph.weights->find(spec.words + ".weight");
+  const bool is_tied =
+      graph.encoder.ties_decoder && (own == nullptr || own->data.text() == words->data.text());
   const Linear decoder{
-      decodes_with_word_table(blocks.weights, spec, step)
-          ? word_table(blocks, spec.embeddings)
-          : blocks.weight(step.name + ".weight", {vocabulary, word_width}),
-      step.bias ? blocks.weight(decoder_bias_name(blocks.weights, step), {vocabulary}) : kNoTensor};
-  const int32_t width = blocks.width_of(states);
-  if (step.wide_part.empty() || width == word_width) return blocks.apply(states, decoder);
+      is_tied ? graph.word_table() : graph.weight(step.name + ".weight", {vocabulary, word_width}),
+      step.bias ? graph.weight(decoder_bias_name(*graph.weights, step), {vocabulary}) : kNoTensor};
+  const int32_t width = graph.width_of(states);
+  if (step.wide_part.empty() || width == word_width) return graph.dense(states, decoder);
 
   const TensorId rest =
-      graph.transpose(blocks.weight(step.wide_part + ".weight", {width - word_width, vocabulary}), {1, 0});
-  const TensorId from_words = blocks.apply(graph.slice(states, -1, 0, word_width), decoder);
-  return graph.add(from_words, blocks.apply(graph.slice(states, -1, word_width, width), {rest}));
+      graph.transpose(graph.weight(step.wide_part + ".weight", {width - word_width, vocabulary}), {1, 0});
+  const TensorId from_words = graph.dense(graph.slice(states, -1, 0, word_width), decoder);
+  return graph.add(from_words, graph.dense(graph.slice(states, -1, word_width, width), {rest}));
 }
 
 }  // namespace
 
-TensorId pool_tokens(const Blocks& blocks, const Tokens& tokens, TensorId states, Pooling pooling) {
-  GraphBuilder& graph = blocks.graph;
+TensorId pool_tokens(TextBuilder& graph, TensorId states, Pooling pooling) {
   const GraphBuilder::Scope scope(graph, "pooling");
   switch (pooling) {
     case Pooling::FirstToken:
       break;
     case Pooling::LastToken:
-      return nth_pooled(blocks, tokens, states, graph.reduce(OpCode::Sum, tokens.pooled, 1, true));
+      return nth_pooled(graph, states, graph.reduce(OpCode::Sum, graph.tokens.pooled, 1, true));
     case Pooling::Max:
-      return largest_pooled(blocks, tokens, states);
+      return largest_pooled(graph, states);
     case Pooling::Mean:
-      return weighted_mean(blocks, states, tokens.pooled);
+      return weighted_mean(graph, states, graph.tokens.pooled);
     case Pooling::WeightedMean:
-      return weighted_mean(blocks, states, graph.mul(blocks.running_sum(tokens.real), tokens.pooled));
+      return weighted_mean(graph, states,
+                           graph.mul(graph.running_sum(graph.tokens.real), graph.tokens.pooled));
     case Pooling::MeanSqrtLength: {
-      const TensorId sum = weighted_sum(blocks, states, tokens.pooled);
-      return graph.mul(sum, inverse_root_of_total(graph, tokens.pooled));
+      const TensorId sum = weighted_sum(graph, states, graph.tokens.pooled);
+      return graph.mul(sum, inverse_root_of_total(graph, graph.tokens.pooled));
     }
   }
-  return first_pooled(blocks, tokens, states);
+  return first_pooled(graph, states);
 }
 
-TensorId unit_length(const Blocks& blocks, TensorId rows) {
+TensorId unit_length(GraphBuilder& graph, TensorId rows) {
   constexpr float kSmallestSquare = 1e-24F;
-  GraphBuilder& graph = blocks.graph;
   const GraphBuilder::Scope scope(graph, "unit_length");
   const TensorId square = graph.reduce(OpCode::Sum, graph.mul(rows, rows), -1, true);
   return graph.mul(rows, graph.apply(OpCode::Rsqrt, {graph.add(square, graph.scalar(kSmallestSquare))}));
 }
 
-std::optional<std::string> missing_weight(const WeightStore& weights, const EncoderSpec& spec,
-                                          const HeadSpec& head) {
-  using Operation = HeadStep::Operation;
+std::optional<std::string> missing_weight(const WeightStore& weights, const HeadSpec& head,
+                                          bool ties_decoder) {
+  using enum HeadStep::Operation;
   for (const HeadStep& step : head.steps) {
-    const bool is_decoder = step.operation == Operation::Decoder;
-    std::vector<std::string> names;
-    if (step.operation == Operation::Dense || step.operation == Operation::Norm ||
-        (is_decoder && !spec.ties_decoder)) {
-      names.push_back(step.name + ".weight");
-    }
-    if (is_decoder && step.bias) names.push_back(decoder_bias_name(weights, step));
-    for (const std::string& name : names) {
-      if (weights.find(name) == nullptr) return name;
-    }
+    const bool is_decoder = step.operation == Decoder;
+    const bool has_own = step.operation == Dense || step.operation == Norm || (is_decoder && !ties_decoder);
+    if (has_own && weights.find(step.name + ".weight") == nullptr) return step.name + ".weight";
+    const std::string bias = decoder_bias_name(weights, step);
+    if (is_decoder && step.bias && weights.find(bias) == nullptr) return bias;
   }
   return std::nullopt;
 }
 
-TensorId build_steps(const Blocks& blocks, const EncoderSpec& spec, const HeadSteps& steps,
-                     const Tokens& tokens, TensorId states) {
+TensorId build_steps(TextBuilder& graph, const HeadSteps& steps, TensorId states) {
   using Operation = HeadStep::Operation;
-  const GraphBuilder::Scope scope(blocks.graph, "head");
+  const EncoderSpec& spec = graph.encoder;
+  const GraphBuilder::Scope scope(graph, "head");
   const NormSpec norm{.epsilon = spec.norm.epsilon, .shift = spec.norm.shift};
   for (const HeadStep& step : steps) {
     switch (step.operation) {
       case Operation::Pool:
-        states = pool_tokens(blocks, tokens, states, step.pooling);
+        states = pool_tokens(graph, states, step.pooling);
         break;
       case Operation::Dense:
-        states = blocks.dense(states, step.name, kAnySize, step.bias, step.activation);
+        states = graph.dense(states, step.name, kAnySize, step.bias, step.activation);
         break;
       case Operation::Activate:
-        states = blocks.activate(states, step.activation);
+        states = graph.activate(states, step.activation);
         break;
       case Operation::Norm:
-        states = blocks.normalize(states, step.name, norm);
+        states = graph.normalize(states, step.name, norm);
         break;
       case Operation::FeedForward:
-        states = feed_forward_block(blocks.within(step.name), spec.feed_forwards.back(), norm, states);
+        graph.layer_path = step.name;
+        states = feed_forward_block(graph, spec.feed_forwards.back(), norm, states);
         break;
       case Operation::Decoder:
-        states = decode(blocks, spec, step, states);
+        states = decode(graph, step, states);
         break;
     }
-  }
-  return states;
-}
-
-TensorId build_head(const Blocks& blocks, const EncoderSpec& spec, const HeadSpec& head, const Tokens& tokens,
-                    TensorId states, int32_t outputs) {
-  states = build_steps(blocks, spec, head.steps, tokens, states);
-  if (blocks.width_of(states) != outputs) {
-    fail(ErrorCode::Damaged,
-         "the {} head gives {} scores, but the config calls for {}; check \"id2label\" and \"architectures\" "
-         "in config.json",
-         name_of(head.task), blocks.width_of(states), outputs);
   }
   return states;
 }

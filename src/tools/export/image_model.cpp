@@ -15,7 +15,6 @@ namespace {
 /// ConvNeXt's processor, which ResNet uses, crops below this size and stretches from it on.
 constexpr int32_t kStretchedSize = 384;
 constexpr float kFullPixel = 255;
-constexpr char kProcessorFile[] = "processor_config.json";
 
 struct ImagePlan {
   int32_t height = 0;
@@ -25,9 +24,8 @@ struct ImagePlan {
 };
 
 Config find_preprocessor(const Checkpoint& checkpoint) {
-  if (checkpoint.has(kProcessorFile)) {
-    if (const auto nested = checkpoint.config(kProcessorFile).find("image_processor")) return *nested;
-  }
+  if (const auto nested = checkpoint.config_or_empty("processor_config.json").find("image_processor"))
+    return *nested;
   if (!checkpoint.has(kPreprocessorFile)) {
     fail(ErrorCode::BadInput,
          "{} has no {}, so nothing says how its pictures are resized and normalized; save the image "
@@ -43,28 +41,14 @@ Config read_preprocessor(const Checkpoint& checkpoint, const ExportRequest& requ
     if (!config.text(key, "ConvNext").starts_with("ConvNext"))
       refuse(config.at(key), "textlite implements ConvNeXt's image processor");
   }
-  // From `crop_size` on, they change no pixel of a picture in RGB.
-  refuse_unknown_keys(config, {"crop_pct",
-                               "do_normalize",
-                               "do_rescale",
-                               "do_resize",
-                               "image_mean",
-                               "image_std",
-                               "resample",
-                               "rescale_factor",
-                               "size",
-                               "crop_size",
-                               "data_format",
-                               "device",
-                               "disable_grouping",
-                               "do_convert_rgb",
-                               "feature_extractor_type",
-                               "image_processor_type",
-                               "pad_size",
-                               "processor_class",
-                               "return_tensors",
-                               "_processor_class",
-                               "_valid_processor_keys"});
+  refuse_unknown_keys(
+      config, {// Read here.
+               "crop_pct", "do_normalize", "do_rescale", "do_resize", "image_mean", "image_std", "resample",
+               "rescale_factor", "size",
+               // These change no pixel of a picture in RGB.
+               "crop_size", "data_format", "device", "disable_grouping", "do_convert_rgb",
+               "feature_extractor_type", "image_processor_type", "pad_size", "processor_class",
+               "return_tensors", "_processor_class", "_valid_processor_keys"});
   if (!config.flag("do_resize", true) && !(request.width && request.height)) {
     refuse(config.at("do_resize"),
            "a graph takes pictures of one size; give that of yours with --width and --height");
@@ -104,7 +88,7 @@ ImagePlan plan_image(const Config& config, const Config& preprocessor, const Exp
   }
   ImageSteps& steps = plan.steps;
   steps.shortest_edge = edge_before_crop(preprocessor, std::max(plan.height, plan.width));
-  const int32_t filter = read_index(preprocessor, "resample", static_cast<int32_t>(ResizeFilter::Bicubic));
+  const int32_t filter = preprocessor.index("resample", static_cast<int32_t>(ResizeFilter::Bicubic));
   if (filter > static_cast<int32_t>(ResizeFilter::Hamming))
     refuse(preprocessor.at("resample"), "Pillow's filters are numbered from 0 to 5");
   steps.filter = static_cast<ResizeFilter>(filter);
@@ -146,8 +130,7 @@ TensorId declare_pixels(GraphBuilder& graph, ImagePlan& plan, int32_t batch) {
   return normalize_pixels(graph, graph.input("pixel_values", DType::Float32, shape), plan.steps);
 }
 
-void output_image_head(const Blocks& blocks, const Manifest& manifest, Layout layout, TensorId features) {
-  GraphBuilder& graph = blocks.graph;
+void output_image_head(LayerBuilder& graph, const Manifest& manifest, Layout layout, TensorId features) {
   const GraphBuilder::Scope scope(graph, "head");
   const bool embeds = manifest.task == Task::FeatureExtraction;
   if (embeds && layout == Layout::Folder)
@@ -155,20 +138,18 @@ void output_image_head(const Blocks& blocks, const Manifest& manifest, Layout la
   const TensorId pooled = graph.apply(OpCode::Mean, {features, graph.integers({1, 2})});
   if (embeds) return graph.output("embedding", pooled);
   output_scores(graph, manifest,
-                blocks.dense(pooled, "classifier.1", static_cast<int32_t>(manifest.labels.size())));
+                graph.dense(pooled, "classifier.1", static_cast<int32_t>(manifest.labels.size())));
 }
 
 }  // namespace
 
-Conversion convert_image_model(const Checkpoint& checkpoint, const Config& config,
-                               const ExportRequest& request, Reporter& /*reporter*/) {
+Graph convert_image_model(const Checkpoint& checkpoint, const ExportRequest& request, Manifest& manifest) {
+  const Config config = checkpoint.config();
   ImagePlan plan = plan_image(config, read_preprocessor(checkpoint, request), request);
   WeightStore weights(checkpoint.weights(), std::string(kImageModelType));
   Offer classifier{Task::ImageClassification, "classifier.1.weight"};
   if (weights.find("classifier.1.weight") != nullptr) classifier.missing_weight.reset();
 
-  Conversion result;
-  Manifest& manifest = result.manifest;
   manifest.task = choose_task(config, {classifier}, request.task);
   if (manifest.task == Task::ImageClassification) {
     manifest.labels = read_labels(config);
@@ -176,14 +157,12 @@ Conversion convert_image_model(const Checkpoint& checkpoint, const Config& confi
     manifest.scores_in_graph = request.layout == Layout::File;
   }
 
-  GraphBuilder graph;
-  const Blocks blocks(graph, weights);
+  LayerBuilder graph(weights);
   const TensorId pixels = declare_pixels(graph, plan, request.batch_size.value_or(1));
   manifest.image = plan.steps;
-  output_image_head(blocks, manifest, request.layout, build_resnet(blocks, config, pixels));
+  output_image_head(graph, manifest, request.layout, build_resnet(graph, config, pixels));
   if (request.task != Task::FeatureExtraction) weights.refuse_unused();
-  result.graph = std::move(graph).finish();
-  return result;
+  return std::move(graph).finish();
 }
 
 }  // namespace textlite::exporter

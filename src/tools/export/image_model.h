@@ -1,14 +1,13 @@
 #pragma once
 
-#include "tools/checkpoint/checkpoint.h"
-#include "tools/export/request.h"
+#include "tools/export/convert.h"
 
 namespace textlite::exporter {
 
 inline constexpr std::string_view kImageModelType = "resnet";
 inline constexpr char kPreprocessorFile[] = "preprocessor_config.json";
 
-Conversion convert_image_model(const Checkpoint& checkpoint, const Config& config,
-                               const ExportRequest& request, Reporter& reporter);
+/// Returns the graph, and fills in the manifest.
+Graph convert_image_model(const Checkpoint& checkpoint, const ExportRequest& request, Manifest& manifest);
 
 }  // namespace textlite::exporter

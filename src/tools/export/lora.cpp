@@ -38,18 +38,14 @@ void refuse_other_adapters(const Config& config) {
 }
 
 std::string trained_class(const Config& config) {
-  static constexpr std::pair<std::string_view, std::string_view> kClasses[] = {
-      {"SEQ_CLS", "AutoModelForSequenceClassification"},
-      {"TOKEN_CLS", "AutoModelForTokenClassification"},
-      {"QUESTION_ANS", "AutoModelForQuestionAnswering"},
-      {"FEATURE_EXTRACTION", "AutoModel"}};
   if (!config.has("task_type")) {
     return config.has("auto_mapping") ? config.at("auto_mapping").text("base_model_class", "") : "";
   }
-  for (const auto& [task_type, name] : kClasses) {
-    if (task_type == config.text("task_type")) return std::string(name);
-  }
-  refuse(config.at("task_type"), "textlite exports SEQ_CLS, TOKEN_CLS, QUESTION_ANS and FEATURE_EXTRACTION");
+  return config.at("task_type")
+      .as_choice<const char*>({{"SEQ_CLS", "AutoModelForSequenceClassification"},
+                               {"TOKEN_CLS", "AutoModelForTokenClassification"},
+                               {"QUESTION_ANS", "AutoModelForQuestionAnswering"},
+                               {"FEATURE_EXTRACTION", "AutoModel"}});
 }
 
 /// What multiplies each module's update.
@@ -86,96 +82,73 @@ class LoraScaling {
   std::vector<double> alphas_;
 };
 
-/// One module's tensors, by what follows "lora_" in their names.
-class LoraModule {
- public:
-  LoraModule(std::string name, Weights tensors) : name_(std::move(name)), tensors_(std::move(tensors)) {}
-
-  void merge_into(WeightStore& weights, const LoraScaling& scaling, bool is_dora) {
-    // A linear layer [out, in] gains B A. An embedding table [vocabulary, width] gains its transpose.
-    const bool is_table = tensors_.contains("embedding_A");
-    const Weight base = base_weight(weights, "weight");
-    const std::string a_name = is_table ? "embedding_A" : "A.weight";
-    if (base.shape.rank() != 2 || !tensors_.contains(a_name) || tensors_[a_name].shape.rank() != 2)
-      misfit(a_name);
-    const int32_t rank = tensors_[a_name].shape[0];
-    const int32_t outputs = base.shape[is_table ? 1 : 0];
-    const int32_t inputs = base.shape[is_table ? 0 : 1];
-    const std::vector<float> a = take(a_name, {rank, inputs});
-    const std::vector<float> b = take(is_table ? "embedding_B" : "B.weight", {outputs, rank});
-    const std::vector<float> magnitudes =
-        is_dora ? take("magnitude_vector", {outputs}) : std::vector<float>();
-    const float scale = scaling.of(name_, rank);
-
-    std::vector<float> merged = floats_of(base);
-    std::vector<float> row(inputs);
-    for (size_t output = 0; output < static_cast<size_t>(outputs); ++output) {
-      const auto cell = [&](size_t input) -> float& {
-        return merged[is_table ? input * outputs + output : output * inputs + input];
-      };
-      std::ranges::fill(row, 0.0F);
-      for (size_t inner = 0; inner < static_cast<size_t>(rank); ++inner) {
-        const float factor = b[output * rank + inner];
-        const float* a_row = &a[inner * inputs];
-        for (size_t input = 0; input < row.size(); ++input) row[input] += factor * a_row[input];
-      }
-      double squares = 0;
-      for (size_t input = 0; input < row.size(); ++input) {
-        row[input] = cell(input) + scale * row[input];
-        squares += double{row[input]} * row[input];
-      }
-      // DoRA learns each output's length apart from its direction.
-      const float stretch = is_dora ? static_cast<float>(magnitudes[output] / std::sqrt(squares)) : 1;
-      for (size_t input = 0; input < row.size(); ++input) cell(input) = stretch * row[input];
-    }
-    weights.set(name_ + ".weight", {DType::Float32, base.shape, Bytes::own(std::move(merged))});
-    if (tensors_.contains("B.bias")) merge_bias(weights, scale);
-    if (!tensors_.empty()) misfit(tensors_.begin()->first);
-  }
-
- private:
-  static std::vector<float> floats_of(const Weight& weight) {
-    const Bytes bytes = weight.to_float32();
-    std::vector<float> values(bytes.as<float>().begin(), bytes.as<float>().end());
-    bytes.release_pages();
-    return values;
-  }
-
-  void merge_bias(WeightStore& weights, float scale) {
-    const Weight base = base_weight(weights, "bias");
-    const std::vector<float> update = take("B.bias", base.shape);
-    std::vector<float> merged = floats_of(base);
-    for (size_t index = 0; index < merged.size(); ++index) merged[index] += scale * update[index];
-    weights.set(name_ + ".bias", {DType::Float32, base.shape, Bytes::own(std::move(merged))});
-  }
-
-  Weight base_weight(const WeightStore& weights, std::string_view part) const {
-    const Weight* weight = weights.find(fmt::format("{}.{}", name_, part));
-    if (weight == nullptr) {
-      fail(ErrorCode::BadInput,
-           "the adapter changes {:.200}.{}, which its base model lacks; give --base the model that it was "
-           "trained on",
-           name_, part);
-    }
-    return *weight;
-  }
-
-  std::vector<float> take(const std::string& part, const Shape& shape) {
-    const auto tensor = tensors_.extract(part);
-    if (!tensor || tensor.mapped().shape != shape || shape.count() == 0) misfit(part);
-    return floats_of(tensor.mapped());
-  }
-
-  [[noreturn]] void misfit(const std::string& part) const {
+/// `tensors` are the module's, by what follows "lora_" in their names.
+void merge_module(const std::string& module, Weights tensors, const LoraScaling& scaling, bool is_dora,
+                  WeightStore& weights) {
+  const auto require_fit = [&](bool fits, const std::string& part) {
+    if (fits) return;
     fail(ErrorCode::BadInput,
          "the adapter's {:.200}.lora_{:.200} is missing, unknown, or of a shape that does not fit its base "
          "model; give --base the model that it was trained on",
-         name_, part);
-  }
+         module, part);
+  };
+  const auto take = [&](const std::string& part, const Shape& shape) {
+    const auto tensor = tensors.extract(part);
+    require_fit(tensor && tensor.mapped().shape == shape && shape.count() != 0, part);
+    return tensor.mapped().floats();
+  };
+  const auto base_weight = [&](const char* part) {
+    if (const Weight* weight = weights.find(module + part)) return *weight;
+    fail(ErrorCode::BadInput,
+         "the adapter changes {:.200}{}, which its base model lacks; give --base the model that it was "
+         "trained on",
+         module, part);
+  };
 
-  std::string name_;
-  Weights tensors_;
-};
+  // A linear layer [out, in] gains B A. An embedding table [vocabulary, width] gains its transpose.
+  const bool is_table = tensors.contains("embedding_A");
+  const Weight base = base_weight(".weight");
+  const std::string a_name = is_table ? "embedding_A" : "A.weight";
+  require_fit(base.shape.rank() == 2 && tensors[a_name].shape.rank() == 2, a_name);
+  const int32_t rank = tensors[a_name].shape[0];
+  const int32_t outputs = base.shape[is_table ? 1 : 0];
+  const int32_t inputs = base.shape[is_table ? 0 : 1];
+  const std::vector<float> a = take(a_name, {rank, inputs});
+  const std::vector<float> b = take(is_table ? "embedding_B" : "B.weight", {outputs, rank});
+  const std::vector<float> magnitudes = is_dora ? take("magnitude_vector", {outputs}) : std::vector<float>();
+  const float scale = scaling.of(module, rank);
+
+  std::vector<float> merged = base.floats();
+  std::vector<float> row(inputs);
+  for (size_t output = 0; output < static_cast<size_t>(outputs); ++output) {
+    const auto cell = [&](size_t input) -> float& {
+      return merged[is_table ? input * outputs + output : output * inputs + input];
+    };
+    std::ranges::fill(row, 0.0F);
+    for (size_t inner = 0; inner < static_cast<size_t>(rank); ++inner) {
+      const float factor = b[output * rank + inner];
+      const float* a_row = &a[inner * inputs];
+      for (size_t input = 0; input < row.size(); ++input) row[input] += factor * a_row[input];
+    }
+    double squares = 0;
+    for (size_t input = 0; input < row.size(); ++input) {
+      row[input] = cell(input) + scale * row[input];
+      squares += double{row[input]} * row[input];
+    }
+    // DoRA learns each output's length apart from its direction.
+    const float stretch = is_dora ? static_cast<float>(magnitudes[output] / std::sqrt(squares)) : 1;
+    for (size_t input = 0; input < row.size(); ++input) cell(input) = stretch * row[input];
+  }
+  weights.set(module + ".weight", {DType::Float32, base.shape, Bytes::own(std::move(merged))});
+  if (tensors.contains("B.bias")) {
+    const Weight bias = base_weight(".bias");
+    const std::vector<float> update = take("B.bias", bias.shape);
+    std::vector<float> sums = bias.floats();
+    for (size_t index = 0; index < sums.size(); ++index) sums[index] += scale * update[index];
+    weights.set(module + ".bias", {DType::Float32, bias.shape, Bytes::own(std::move(sums))});
+  }
+  for (const auto& left_over : tensors) require_fit(false, left_over.first);
+}
 
 std::string without_part(std::string name, std::string_view part) {
   const size_t start = name.find(part);
@@ -213,7 +186,7 @@ void merge_lora_adapter(const LoraAdapter& adapter, WeightStore& weights) {
   }
   const LoraScaling scaling(adapter.config);
   for (auto& [name, tensors] : modules) {
-    LoraModule(name, std::move(tensors)).merge_into(weights, scaling, adapter.config.flag("use_dora", false));
+    merge_module(name, std::move(tensors), scaling, adapter.config.flag("use_dora", false), weights);
   }
 }
 

@@ -88,7 +88,7 @@ ModelParts open_model(const Checkpoint& checkpoint, const ExportRequest& request
   const bool embeds = parts.modules.present ? parts.modules.task == Task::FeatureExtraction
                                             : !declared_task(parts.files.config());
   if (embeds && request.task.value_or(Task::TextClassification) == Task::TextClassification) {
-    parts.modules.setfit = read_setfit_classifier(checkpoint);
+    parts.modules.setfit = find_setfit_head(checkpoint);
   }
   if (!request.labels.empty())
     parts.files = parts.files.with_config(with_labels(parts.files.config(), request.labels));

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "tools/export/convert.h"
 #include "tools/export/lora.h"
-#include "tools/export/request.h"
 #include "tools/export/sentence_modules.h"
 
 namespace textlite::exporter {

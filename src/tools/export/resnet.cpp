@@ -23,54 +23,51 @@ struct ResidualStyle {
 };
 
 /// Applies an operator that can fuse a ReLU, and then `activation`.
-TensorId apply_activated(const Blocks& blocks, OpCode code, std::vector<TensorId> inputs, Options options,
+TensorId apply_activated(LayerBuilder& graph, OpCode code, std::vector<TensorId> inputs, Options options,
                          Nonlinearity activation) {
   const bool fused = activation == Nonlinearity::Relu;
   if (fused) options.activation = Activation::Relu;
-  const TensorId result = blocks.graph.apply(code, std::move(inputs), std::move(options));
-  return fused ? result : blocks.activate(result, activation);
+  const TensorId result = graph.apply(code, std::move(inputs), std::move(options));
+  return fused ? result : graph.activate(result, activation);
 }
 
-TensorId border_amounts(const Blocks& blocks, int32_t border) {
-  return blocks.padding({0, 0, border, border, border, border, 0, 0});
+TensorId border_amounts(LayerBuilder& graph, int32_t border) {
+  return graph.padding({0, 0, border, border, border, border, 0, 0});
 }
 
 /// A convolution with its batch norm folded in.
-TensorId normalized_convolution(const Blocks& blocks, const std::string& name, TensorId input,
+TensorId normalized_convolution(LayerBuilder& graph, const std::string& name, TensorId input,
                                 const ConvolutionSpec& spec) {
-  GraphBuilder& graph = blocks.graph;
   const GraphBuilder::Scope scope(graph, name);
   const auto statistic = [&](const char* part) {
-    return blocks.weight(name + ".normalization." + part, {spec.channels});
+    return graph.weight(name + ".normalization." + part, {spec.channels});
   };
   const TensorId deviation =
       graph.apply(OpCode::Sqrt, {graph.add(statistic("running_var"), graph.scalar(kBatchNormEpsilon))});
   const TensorId scale = graph.apply(OpCode::Div, {statistic("weight"), deviation});
   const TensorId shift = graph.mul(statistic("running_mean"), scale);
   const TensorId bias = graph.sub(statistic("bias"), shift);
-  const TensorId stored = blocks.weight(name + ".convolution.weight",
-                                        {spec.channels, blocks.width_of(input), spec.size, spec.size});
+  const TensorId stored = graph.weight(name + ".convolution.weight",
+                                       {spec.channels, graph.width_of(input), spec.size, spec.size});
   const TensorId channels_last = graph.transpose(stored, {0, 2, 3, 1});
   const TensorId filter = graph.mul(channels_last, graph.reshape(scale, {-1, 1, 1, 1}));
 
   // At stride 2, SAME would put the odd pixel of padding at the end, where PyTorch pads both sides alike.
   const bool same = spec.stride == 1;
-  if (!same && spec.size > 1)
-    input = graph.apply(OpCode::Pad, {input, border_amounts(blocks, spec.size / 2)});
-  return apply_activated(blocks, OpCode::Conv2d, {input, filter, bias},
+  if (!same && spec.size > 1) input = graph.apply(OpCode::Pad, {input, border_amounts(graph, spec.size / 2)});
+  return apply_activated(graph, OpCode::Conv2d, {input, filter, bias},
                          {.padding = same ? Padding::Same : Padding::Valid,
                           .stride_height = spec.stride,
                           .stride_width = spec.stride},
                          spec.activation);
 }
 
-TensorId resnet_stem(const Blocks& blocks, TensorId pixels, int32_t channels, Nonlinearity activation) {
+TensorId resnet_stem(LayerBuilder& graph, TensorId pixels, int32_t channels, Nonlinearity activation) {
   constexpr float kBelowEveryActivation = -1e4F;
-  GraphBuilder& graph = blocks.graph;
   const TensorId features =
-      normalized_convolution(blocks, "embedder.embedder", pixels, {channels, 7, 2, activation});
+      normalized_convolution(graph, "embedder.embedder", pixels, {channels, 7, 2, activation});
   const GraphBuilder::Scope scope(graph, "embedder.pooler");
-  const TensorId border = border_amounts(blocks, 1);
+  const TensorId border = border_amounts(graph, 1);
   const TensorId padded =
       activation == Nonlinearity::Relu
           ? graph.apply(OpCode::Pad, {features, border})
@@ -88,39 +85,35 @@ std::vector<ConvolutionSpec> residual_branch(const ResidualStyle& style, int32_t
           {channels, 1}};
 }
 
-TensorId residual_layer(const Blocks& blocks, const ResidualStyle& style, const std::string& name,
+TensorId residual_layer(LayerBuilder& graph, const ResidualStyle& style, const std::string& name,
                         TensorId input, int32_t channels, int32_t stride) {
   TensorId shortcut = input;
-  if (channels != blocks.width_of(input) || stride != 1) {
-    shortcut = normalized_convolution(blocks, name + ".shortcut", input, {channels, 1, stride});
+  if (channels != graph.width_of(input) || stride != 1) {
+    shortcut = normalized_convolution(graph, name + ".shortcut", input, {channels, 1, stride});
   }
   int index = 0;
   for (const ConvolutionSpec& convolution : residual_branch(style, channels, stride)) {
-    input = normalized_convolution(blocks, fmt::format("{}.layer.{}", name, index++), input, convolution);
+    input = normalized_convolution(graph, fmt::format("{}.layer.{}", name, index++), input, convolution);
   }
-  const GraphBuilder::Scope scope(blocks.graph, name);
-  return apply_activated(blocks, OpCode::Add, {input, shortcut}, {}, style.activation);
+  const GraphBuilder::Scope scope(graph, name);
+  return apply_activated(graph, OpCode::Add, {input, shortcut}, {}, style.activation);
 }
 
 std::vector<int32_t> read_stage_sizes(const Config& config, std::string_view key,
                                       std::vector<int32_t> fallback) {
   if (!config.has(key)) return fallback;
   std::vector<int32_t> sizes;
-  for (const Config& size : config.at(key).items()) {
-    if (size.as_integer() < 1 || size.as_integer() > INT32_MAX) refuse(size, "it must be a positive size");
-    sizes.push_back(static_cast<int32_t>(size.as_integer()));
-  }
+  for (const Config& size : config.items(key)) sizes.push_back(size.as_size());
   return sizes;
 }
 
 }  // namespace
 
-TensorId build_resnet(const Blocks& blocks, const Config& config, TensorId pixels) {
-  const std::string type = config.text("layer_type", "bottleneck");
-  if (type != "bottleneck" && type != "basic") refuse(config.at("layer_type"), "use bottleneck or basic");
-  const ResidualStyle style{.bottleneck = type == "bottleneck",
-                            .strides_first = config.flag("downsample_in_bottleneck", false),
-                            .activation = read_nonlinearity(config, "hidden_act", Nonlinearity::Relu)};
+TensorId build_resnet(LayerBuilder& graph, const Config& config, TensorId pixels) {
+  const ResidualStyle style{
+      .bottleneck = config.one_of("layer_type", {"bottleneck", "basic"}) == "bottleneck",
+      .strides_first = config.flag("downsample_in_bottleneck", false),
+      .activation = read_nonlinearity(config, "hidden_act", Nonlinearity::Relu)};
   const std::vector<int32_t> widths = read_stage_sizes(config, "hidden_sizes", {256, 512, 1024, 2048});
   const std::vector<int32_t> depths = read_stage_sizes(config, "depths", {3, 4, 6, 3});
   if (widths.size() != depths.size()) {
@@ -128,11 +121,11 @@ TensorId build_resnet(const Blocks& blocks, const Config& config, TensorId pixel
          depths.size());
   }
 
-  TensorId features = resnet_stem(blocks, pixels, config.size("embedding_size", 64), style.activation);
+  TensorId features = resnet_stem(graph, pixels, config.size("embedding_size", 64), style.activation);
   for (size_t stage = 0; stage < widths.size(); ++stage) {
     const bool shrinks = stage > 0 || config.flag("downsample_in_first_stage", false);
     for (int32_t layer = 0; layer < depths[stage]; ++layer) {
-      features = residual_layer(blocks, style, fmt::format("encoder.stages.{}.layers.{}", stage, layer),
+      features = residual_layer(graph, style, fmt::format("encoder.stages.{}.layers.{}", stage, layer),
                                 features, widths[stage], shrinks && layer == 0 ? 2 : 1);
     }
   }

@@ -1,6 +1,7 @@
 #include "tools/export/sentence_modules.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "device/base/error.h"
 #include "tools/checkpoint/tokenizer/loader.h"
@@ -9,8 +10,6 @@
 
 namespace textlite::exporter {
 namespace {
-
-using ModuleClass = VectorModule::ModuleClass;
 
 struct PoolingName {
   Pooling pooling;
@@ -68,7 +67,7 @@ void read_encoder_output(const Config& config, SentenceModules& modules) {
   refuse_unknown_keys(*modalities, {"text"});
   const Config text = modalities->at("text");
   refuse_unknown_keys(text, {"method", "method_output_name"});
-  if (text.text("method") != "forward") refuse(text.at("method"), "textlite implements only forward");
+  text.at("method").as_one_of({"forward"});
 
   const bool embeds = modules.task == Task::FeatureExtraction;
   const Config output = text.at("method_output_name");
@@ -80,9 +79,7 @@ void read_encoder_output(const Config& config, SentenceModules& modules) {
   const std::string_view role = modules.uses_pooler ? "sentence_embedding"
                                 : embeds            ? "token_embeddings"
                                                     : "scores";
-  if (config.text("module_output_name", role) != role) {
-    refuse(config.at("module_output_name"), fmt::format("textlite implements {} only as {}", name, role));
-  }
+  config.one_of("module_output_name", {role});
 }
 
 void read_encoder_settings(const Config& config, SentenceModules& modules) {
@@ -92,11 +89,9 @@ void read_encoder_settings(const Config& config, SentenceModules& modules) {
       config, {"max_seq_length", "do_lower_case", "transformer_task", "modality_config", "module_output_name",
                "model_args", "model_kwargs", "tokenizer_args", "processor_kwargs", "config_args",
                "config_kwargs", "unpad_inputs", "backend"});
-  const std::string task = config.text("transformer_task", "feature-extraction");
-  if (task == "sequence-classification") {
+  if (config.one_of("transformer_task", {"feature-extraction", "sequence-classification"}) !=
+      "feature-extraction") {
     modules.task = Task::TextClassification;
-  } else if (task != "feature-extraction") {
-    refuse(config.at("transformer_task"), "textlite exports feature-extraction and sequence-classification");
   }
   read_encoder_output(config, modules);
 
@@ -110,17 +105,6 @@ void read_encoder_settings(const Config& config, SentenceModules& modules) {
   if (length) modules.max_length = static_cast<int32_t>(std::min<int64_t>(length->as_integer(), INT32_MAX));
   const Config changes = read_arguments(config, "config_args", "config_kwargs");
   if (!changes.keys().empty()) modules.config_changes = changes;
-}
-
-Similarity read_similarity(const Config& option) {
-  static constexpr std::pair<std::string_view, Similarity> kNames[] = {{"cosine", Similarity::Cosine},
-                                                                       {"dot", Similarity::Dot},
-                                                                       {"euclidean", Similarity::Euclidean},
-                                                                       {"manhattan", Similarity::Manhattan}};
-  for (const auto& [name, similarity] : kNames) {
-    if (name == option.as_text()) return similarity;
-  }
-  refuse(option, "textlite implements cosine, dot, euclidean and manhattan");
 }
 
 void read_model_settings(const Config& config, SentenceModules& modules) {
@@ -143,7 +127,11 @@ void read_model_settings(const Config& config, SentenceModules& modules) {
     refuse(config.at("default_prompt_name"), "\"prompts\" has no such entry");
   }
   if (config.has("truncate_dim")) modules.kept_width = config.size("truncate_dim");
-  if (const auto name = config.find("similarity_fn_name")) modules.similarity = read_similarity(*name);
+  if (const auto name = config.find("similarity_fn_name")) {
+    using enum Similarity;
+    modules.similarity = name->as_choice<Similarity>(
+        {{"cosine", Cosine}, {"dot", Dot}, {"euclidean", Euclidean}, {"manhattan", Manhattan}});
+  }
   modules.activation = config.find("activation_fn");
 }
 
@@ -158,50 +146,38 @@ VectorModule read_vector_module(const Checkpoint& checkpoint, const Config& modu
     const Config config = folder.config();
     refuse_unknown_keys(config, {"in_features", "out_features", "bias", "activation_function", "use_residual",
                                  "dimension", "module_input_name", "module_output_name"});
-    for (const char* key : {"module_input_name", "module_output_name"}) {
-      if (config.text(key, "sentence_embedding") != "sentence_embedding")
-        refuse(config.at(key), "textlite implements only sentence_embedding");
-    }
+    config.one_of("module_input_name", {"sentence_embedding"});
+    config.one_of("module_output_name", {"sentence_embedding"});
   }
-  return {name == "Dense"       ? ModuleClass::Dense
-          : name == "LayerNorm" ? ModuleClass::LayerNorm
-                                : ModuleClass::Normalize,
-          folder};
+  return {name, folder};
 }
 
-TensorId dense_module(const Blocks& blocks, const Config& config, TensorId input) {
-  GraphBuilder& graph = blocks.graph;
+TensorId dense_module(LayerBuilder& graph, const Config& config, TensorId input) {
   const GraphBuilder::Scope scope(graph, "dense");
   const int32_t width = config.size("out_features");
-  const TensorId output = blocks.dense(input, "linear", width, config.flag("bias", true),
-                                       read_nonlinearity(config, "activation_function", Nonlinearity::Tanh));
+  const TensorId output = graph.dense(input, "linear", width, config.flag("bias", true),
+                                      read_nonlinearity(config, "activation_function", Nonlinearity::Tanh));
   if (!config.flag("use_residual", false)) return output;
   return graph.add(output,
-                   blocks.width_of(input) == width ? input : blocks.dense(input, "residual", width, false));
+                   graph.width_of(input) == width ? input : graph.dense(input, "residual", width, false));
 }
 
-/// A Dense or a LayerNorm.
-TensorId trained_module(GraphBuilder& graph, const VectorModule& module, TensorId input) {
+/// A Dense or a LayerNorm, which has weights of its own.
+TensorId trained_module(LayerBuilder& graph, const VectorModule& module, TensorId input) {
   WeightStore weights(module.folder.weights(), "");
-  const Blocks blocks(graph, weights);
-  const TensorId output = module.type == ModuleClass::Dense
-                              ? dense_module(blocks, module.folder.config(), input)
-                              : blocks.normalize(input, "norm", {.epsilon = 1e-5F});
+  WeightStore* const encoder_weights = std::exchange(graph.weights, &weights);
+  const TensorId output = module.class_name == "Dense" ? dense_module(graph, module.folder.config(), input)
+                                                       : graph.normalize(input, "norm", {.epsilon = 1e-5F});
+  graph.weights = encoder_weights;
   weights.refuse_unused();
   return output;
 }
 
 }  // namespace
 
-bool SentenceModules::normalizes() const {
-  return !vector_modules.empty() && vector_modules.back().type == ModuleClass::Normalize;
-}
-
 bool SentenceModules::is_simple() const {
   return !uses_pooler && poolings.size() == 1 && !kept_width &&
-         std::ranges::all_of(vector_modules, [](const VectorModule& module) {
-           return module.type == ModuleClass::Normalize;
-         });
+         std::ranges::all_of(vector_modules, &VectorModule::normalizes);
 }
 
 SentenceModules read_sentence_modules(const Checkpoint& checkpoint) {
@@ -232,35 +208,50 @@ SentenceModules read_sentence_modules(const Checkpoint& checkpoint) {
     modules.poolings = read_poolings(pooling);
     modules.pool_prompt = pooling.flag("include_prompt", true);
   }
-  if (const std::string settings = "config_sentence_transformers.json"; checkpoint.has(settings)) {
-    read_model_settings(checkpoint.config(settings), modules);
-  }
+  read_model_settings(checkpoint.config_or_empty("config_sentence_transformers.json"), modules);
   return modules;
 }
 
-TensorId build_embedding(const Blocks& blocks, const EncoderSpec& encoder, const SentenceModules& modules,
-                         const Tokens& tokens, TensorId states) {
-  GraphBuilder& graph = blocks.graph;
+TensorId build_embedding(TextBuilder& graph, const SentenceModules& modules, TensorId states) {
   std::vector<TensorId> pooled;
   if (modules.uses_pooler) {
-    if (encoder.pooler.empty()) {
+    if (graph.encoder.pooler.empty()) {
       fail(ErrorCode::Unsupported,
            "sentence_bert_config.json asks for pooler_output, which this family lacks");
     }
-    pooled.push_back(build_steps(blocks, encoder, encoder.pooler, tokens, states));
+    pooled.push_back(build_steps(graph, graph.encoder.pooler, states));
   } else {
-    for (const Pooling pooling : modules.poolings)
-      pooled.push_back(pool_tokens(blocks, tokens, states, pooling));
+    for (const Pooling pooling : modules.poolings) pooled.push_back(pool_tokens(graph, states, pooling));
   }
   TensorId embedding = graph.concatenate(pooled, -1);
   for (const VectorModule& module : modules.vector_modules) {
-    embedding =
-        module.type == ModuleClass::Normalize
-            ? unit_length(blocks, embedding)
-            : in_context("a module after pooling", [&] { return trained_module(graph, module, embedding); });
+    embedding = module.normalizes() ? unit_length(graph, embedding)
+                                    : in_context("a module after pooling",
+                                                 [&] { return trained_module(graph, module, embedding); });
   }
-  const bool cut = modules.kept_width && *modules.kept_width < blocks.width_of(embedding);
+  const bool cut = modules.kept_width && *modules.kept_width < graph.width_of(embedding);
   return cut ? graph.slice(embedding, -1, 0, *modules.kept_width) : embedding;
+}
+
+void output_setfit_scores(TextBuilder& graph, const SetFitHead& head, const Manifest& manifest,
+                          TensorId embedding) {
+  const GraphBuilder::Scope scope(graph, "head");
+  if (head.width != graph.width_of(embedding)) {
+    fail(ErrorCode::Damaged, "{} takes {} values, and the embedding has {}; save the whole model again",
+         kSetFitHeadFile, head.width, graph.width_of(embedding));
+  }
+  if (head.normalizes_embedding) embedding = unit_length(graph, embedding);
+  const auto classes = static_cast<int32_t>(head.biases.size());
+  const Linear layer{graph.floats("weight", {classes, head.width}, head.weights),
+                     graph.floats("bias", {classes}, head.biases)};
+  const TensorId logits = graph.dense(embedding, layer);
+  if (head.link != SetFitHead::Link::NormalizedSigmoid) return output_scores(graph, manifest, logits);
+
+  // RSQRT has integer kernels, which DIV lacks.
+  const TensorId sigmoids = graph.apply(OpCode::Logistic, {logits});
+  const TensorId sum = graph.reduce(OpCode::Sum, sigmoids, -1, true);
+  const TensorId inverse_root = graph.apply(OpCode::Rsqrt, {graph.add(sum, graph.scalar(1e-30F))});
+  graph.output("probability", graph.mul(graph.mul(sigmoids, inverse_root), inverse_root));
 }
 
 }  // namespace textlite::exporter

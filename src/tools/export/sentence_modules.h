@@ -1,17 +1,16 @@
 #pragma once
 
-#include "tools/checkpoint/checkpoint.h"
-#include "tools/export/setfit.h"
-#include "tools/export/tokens.h"
+#include "tools/checkpoint/setfit_head.h"
+#include "tools/export/encoder.h"
 
 namespace textlite::exporter {
 
 /// A module of sentence-transformers that works on the pooled vector.
 struct VectorModule {
-  enum class ModuleClass { Dense, LayerNorm, Normalize };
-
-  ModuleClass type;
+  std::string class_name;
   Checkpoint folder;
+
+  bool normalizes() const { return class_name == "Normalize"; }
 };
 
 /// How a checkpoint turns token vectors into one embedding. The defaults serve one that does not say.
@@ -39,9 +38,8 @@ struct SentenceModules {
   Similarity similarity = Similarity::Cosine;
   /// A cross-encoder's, as a PyTorch class.
   std::optional<Config> activation;
-  std::optional<SetFitClassifier> setfit;
+  std::optional<SetFitHead> setfit;
 
-  bool normalizes() const;
   /// Whether one pooling, and perhaps a normalization, is all there is: that much a Manifest can describe.
   bool is_simple() const;
 };
@@ -50,7 +48,10 @@ struct SentenceModules {
 SentenceModules read_sentence_modules(const Checkpoint& checkpoint);
 
 /// From [B, T, width] to the embedding, [B, its width].
-TensorId build_embedding(const Blocks& blocks, const EncoderSpec& encoder, const SentenceModules& modules,
-                         const Tokens& tokens, TensorId states);
+TensorId build_embedding(TextBuilder& graph, const SentenceModules& modules, TensorId states);
+
+/// Adds the output of a SetFit model, as `output_scores` does.
+void output_setfit_scores(TextBuilder& graph, const SetFitHead& head, const Manifest& manifest,
+                          TensorId embedding);
 
 }  // namespace textlite::exporter

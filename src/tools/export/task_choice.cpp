@@ -37,12 +37,6 @@ std::string why_absent(const Config& config, const std::vector<Offer>& offers, T
   return fmt::format("it was saved as {}", config.at("architectures").items().at(0).as_text());
 }
 
-bool is_bare_encoder(const Config& config) {
-  if (!config.has("architectures")) return false;
-  return std::ranges::any_of(config.at("architectures").items(),
-                             [](const Config& name) { return name.as_text().ends_with("Model"); });
-}
-
 }  // namespace
 
 std::optional<Task> declared_task(const Config& config) {
@@ -56,8 +50,7 @@ std::optional<Task> declared_task(const Config& config) {
       {"ForMultipleChoice", Task::MultipleChoice},
       {"ForImageClassification", Task::ImageClassification},
   };
-  if (!config.has("architectures")) return std::nullopt;
-  for (const Config& entry : config.at("architectures").items()) {
+  for (const Config& entry : config.items("architectures")) {
     const std::string name = entry.as_text();
     for (const auto& [ending, task] : kEndings) {
       if (name.ends_with(ending)) return task;
@@ -78,7 +71,9 @@ Task choose_task(const Config& config, const std::vector<Offer>& offers, std::op
            "textlite lacks that head; --task feature-extraction exports the encoder");
   }
   if (!wanted) wanted = declared;
-  if (!wanted && !is_bare_encoder(config) && !trained.empty()) {
+  const bool is_bare_encoder = std::ranges::any_of(
+      config.items("architectures"), [](const Config& name) { return name.as_text().ends_with("Model"); });
+  if (!wanted && !is_bare_encoder && !trained.empty()) {
     // A class of the author's own may use a head's weights in any way.
     if (trained.size() > 1 || (config.has("architectures") && trained[0] != Task::FillMask)) {
       trained.push_back(Task::FeatureExtraction);
@@ -107,12 +102,7 @@ std::vector<std::string> read_labels(const Config& config) {
     fail(ErrorCode::TooLarge, "config.json has {} labels; textlite exports at most {}", count, kMaxLabels);
   std::vector<std::string> labels(count);
   for (size_t index = 0; index < count; ++index) {
-    if (!names) {
-      labels[index] = fmt::format("LABEL_{}", index);
-    } else {
-      const Config name = names->at(std::to_string(index));
-      labels[index] = name.is_text() ? name.as_text() : name.to_json();
-    }
+    labels[index] = names ? names->at(std::to_string(index)).as_label() : fmt::format("LABEL_{}", index);
   }
   return labels;
 }
@@ -144,12 +134,8 @@ Config with_labels(const Config& config, const std::vector<std::string>& labels)
 
 ScoreFunction read_score_function(const Config& config, size_t label_count,
                                   std::optional<Config> activation) {
-  const std::string problem = config.text("problem_type", "single_label_classification");
-  if (problem != "single_label_classification" && problem != "multi_label_classification" &&
-      problem != "regression") {
-    refuse(config.at("problem_type"),
-           "use single_label_classification, multi_label_classification or regression");
-  }
+  const std::string problem = config.one_of(
+      "problem_type", {"single_label_classification", "multi_label_classification", "regression"});
   if (!activation && config.has("sentence_transformers")) {
     activation = config.at("sentence_transformers").find("activation_fn");
   }

@@ -1,9 +1,8 @@
-#include "tools/export/text_graph.h"
-
 #include <algorithm>
 
-#include "tools/export/encoder.h"
+#include "device/base/error.h"
 #include "tools/export/heads.h"
+#include "tools/export/text_model.h"
 #include "tools/mediapipe/vocabulary.h"
 
 namespace textlite::exporter {
@@ -25,26 +24,26 @@ struct ClosingToken {
 };
 
 /// Whether the graph may get its ids from MediaPipe, which neither cuts a text nor adds a prompt.
-bool may_serve_mediapipe(const TextGraphSpec& spec) {
-  const Task task = spec.manifest.task;
-  return spec.layout == Layout::File &&
-         (task == Task::TextClassification || task == Task::FeatureExtraction) && spec.tokenizer != nullptr &&
-         mediapipe::why_inexpressible(*spec.tokenizer).empty();
+bool may_serve_mediapipe(const TextModel& model) {
+  const Task task = model.manifest.task;
+  return model.request.layout == Layout::File &&
+         (task == Task::TextClassification || task == Task::FeatureExtraction) && model.tokenizer &&
+         mediapipe::why_inexpressible(model.tokenizer->spec).empty();
 }
 
-TextInputs declare_inputs(GraphBuilder& graph, const TextGraphSpec& spec, int32_t prompt_length) {
-  InputShape sizes = spec.shape;
+TextInputs declare_inputs(GraphBuilder& graph, const TextModel& model, int32_t prompt_length) {
+  InputShape sizes = model.shape;
   // The builder finds the free axes by varying the stored length, which must then not reach the cut.
   if (sizes.cut_at) sizes.length = std::min(sizes.length, *sizes.cut_at - prompt_length);
   const Shape shape =
       sizes.choices ? Shape{sizes.batch, *sizes.choices, sizes.length} : Shape{sizes.batch, sizes.length};
   const auto input = [&](const char* name) {
-    return graph.input(name, spec.layout == Layout::File ? DType::Int32 : DType::Int64, shape,
+    return graph.input(name, model.request.layout == Layout::File ? DType::Int32 : DType::Int64, shape,
                        sizes.cut_at ? std::optional(-1) : std::nullopt);
   };
   TextInputs inputs{input("input_ids"), input("attention_mask")};
   // MediaPipe needs three inputs, even where the third is not read.
-  if (spec.layout == Layout::File || spec.encoder.embeddings.takes_types)
+  if (model.request.layout == Layout::File || model.encoder.embeddings.takes_types)
     inputs.types = input("token_type_ids");
   return inputs;
 }
@@ -55,13 +54,13 @@ TensorId select(GraphBuilder& graph, TensorId condition, TensorId where_true, Te
 
 /// Lengthens the inputs by the prompt: in front for a text from MediaPipe, and as padding for any other
 /// caller, who chooses a prompt itself. `opening` is [CLS] and the prompt.
-ClosingToken add_prompt(GraphBuilder& graph, const TextGraphSpec& spec, const std::vector<int32_t>& opening,
+ClosingToken add_prompt(GraphBuilder& graph, const TextModel& model, const std::vector<int32_t>& opening,
                         TextInputs& inputs) {
   const auto row = [&](std::string_view name, const std::vector<int32_t>& values) {
     return graph.constant(std::string(name), DType::Int32, {1, static_cast<int32_t>(values.size())},
                           Bytes::own(values));
   };
-  const TensorId marker = row(mediapipe::kMarkerIdName, {spec.tokenizer->unknown_id});
+  const TensorId marker = row(mediapipe::kMarkerIdName, {model.tokenizer->spec.unknown_id});
   const TensorId is_marked =
       graph.apply(OpCode::Equal, {graph.slice(inputs.ids, 1, 0, 1), marker}, {}, DType::Bool);
   const TensorId padding = row("inputs/padding", std::vector<int32_t>(opening.size() - 1));
@@ -69,12 +68,21 @@ ClosingToken add_prompt(GraphBuilder& graph, const TextGraphSpec& spec, const st
     const TensorId prompted = graph.concatenate({start, graph.slice(input, 1, 1, INT32_MAX)}, 1);
     return select(graph, is_marked, prompted, graph.concatenate({input, padding}, 1));
   };
-  const std::vector<int32_t> opening_mask(opening.size(), spec.manifest.pool_prompt ? 1 : kUnpooledMask);
+  const std::vector<int32_t> opening_mask(opening.size(), model.manifest.pool_prompt ? 1 : kUnpooledMask);
   inputs.ids = lengthened(inputs.ids, row(mediapipe::kPromptIdsName, opening));
   inputs.mask = lengthened(inputs.mask, row("inputs/prompt_mask", opening_mask));
   inputs.types = graph.concatenate({inputs.types, padding}, 1);
-  return {row(mediapipe::kClosingIdName, {spec.tokenizer->single_template.back().id}),
+  return {row(mediapipe::kClosingIdName, {model.tokenizer->spec.single_template.back().id}),
           graph.cast(is_marked, DType::Int32)};
+}
+
+/// Without SHAPE, which would keep LiteRT from knowing shapes before a run.
+TensorId token_positions(LayerBuilder& graph, const Tokens& tokens) {
+  const GraphBuilder::Scope scope(graph, "positions");
+  if (tokens.fixed_length) return graph.integers(consecutive(0, tokens.max_length));
+  const TensorId one_row = tokens.batch == 1 ? tokens.ids : graph.slice(tokens.ids, 0, 0, 1);
+  const TensorId ones = graph.add(graph.mul(one_row, graph.integer(0)), graph.integer(1));
+  return graph.reshape(graph.running_sum(ones, true), {-1});
 }
 
 /// Puts the token at the last position that the model has, which only a text of the full length reaches.
@@ -86,26 +94,26 @@ void close_cut_text(GraphBuilder& graph, const ClosingToken& closing, Tokens& to
   graph.tensor(tokens.ids).name = mediapipe::kClosedIdsName;
 }
 
-Tokens read_tokens(const Blocks& blocks, const TextGraphSpec& spec) {
-  GraphBuilder& graph = blocks.graph;
-  const InputShape& shape = spec.shape;
-  const bool serves_mediapipe = may_serve_mediapipe(spec);
+void read_tokens(TextBuilder& graph, const TextModel& model) {
+  Tokens& tokens = graph.tokens;
+  const InputShape& shape = model.shape;
+  const bool serves_mediapipe = may_serve_mediapipe(model);
   const std::vector<int32_t> opening = serves_mediapipe && shape.batch == 1
-                                           ? mediapipe::prompt_opening(spec.manifest, *spec.tokenizer)
+                                           ? mediapipe::prompt_opening(model.manifest, model.tokenizer->spec)
                                            : std::vector<int32_t>();
   TextInputs inputs =
-      declare_inputs(graph, spec, opening.empty() ? 0 : static_cast<int32_t>(opening.size()) - 1);
+      declare_inputs(graph, model, opening.empty() ? 0 : static_cast<int32_t>(opening.size()) - 1);
 
   const GraphBuilder::Scope scope(graph, "inputs");
   std::optional<ClosingToken> closing;
   if (!opening.empty()) {
-    closing = add_prompt(graph, spec, opening, inputs);
+    closing = add_prompt(graph, model, opening, inputs);
   } else if (serves_mediapipe && shape.cut_at) {
     closing = {graph.slice(inputs.ids, 1, -1, INT32_MAX), graph.slice(inputs.mask, 1, -1, INT32_MAX)};
   }
-  Tokens tokens{.batch = static_cast<int32_t>(Shape{shape.batch, shape.choices.value_or(1)}.count()),
-                .max_length = shape.cut_at.value_or(shape.length),
-                .fixed_length = !shape.cut_at};
+  tokens = {.batch = static_cast<int32_t>(Shape{shape.batch, shape.choices.value_or(1)}.count()),
+            .max_length = shape.cut_at.value_or(shape.length),
+            .fixed_length = !shape.cut_at};
   const auto rows_of = [&](TensorId input) {
     TensorId rows = graph.cast(input, DType::Int32);
     if (shape.choices) rows = graph.reshape(rows, {tokens.batch, -1});
@@ -114,84 +122,77 @@ Tokens read_tokens(const Blocks& blocks, const TextGraphSpec& spec) {
   tokens.ids = rows_of(inputs.ids);
   tokens.real = tokens.pooled = rows_of(inputs.mask);
   if (inputs.types != kNoTensor) tokens.types = rows_of(inputs.types);
-  if (!spec.manifest.pool_prompt) {
+  if (!model.manifest.pool_prompt) {
     static_assert(kUnpooledMask > 1);
-    tokens.pooled = blocks.where_integer(tokens.real, OpCode::Equal, 1);
-    tokens.real = blocks.where_integer(tokens.real, OpCode::Greater, 0);
+    tokens.pooled = graph.where_integer(tokens.real, OpCode::Equal, 1);
+    tokens.real = graph.where_integer(tokens.real, OpCode::Greater, 0);
   }
-  add_positions(blocks, tokens);
+  tokens.positions = token_positions(graph, tokens);
   if (closing) close_cut_text(graph, *closing, tokens);
-  return tokens;
 }
 
 /// int32 [B, T]: 1 after the first `end_token`. A text that has none ends its question at position 0.
-TensorId after_question(const Blocks& blocks, const Tokens& tokens, int32_t end_token) {
-  GraphBuilder& graph = blocks.graph;
+TensorId after_question(TextBuilder& graph, int32_t end_token) {
   const GraphBuilder::Scope scope(graph, "question");
-  const TensorId ends = blocks.where_integer(tokens.ids, OpCode::Equal, end_token);
-  const TensorId has_none = blocks.where_integer(graph.reduce(OpCode::Sum, ends, 1, true), OpCode::Equal, 0);
+  const TensorId ends = graph.where_integer(graph.tokens.ids, OpCode::Equal, end_token);
+  const TensorId has_none = graph.where_integer(graph.reduce(OpCode::Sum, ends, 1, true), OpCode::Equal, 0);
   const TensorId ends_before =
-      graph.add(blocks.running_sum(ends, true), graph.mul(has_none, tokens.positions));
-  return blocks.where_integer(ends_before, OpCode::Greater, 0);
+      graph.add(graph.running_sum(ends, true), graph.mul(has_none, graph.tokens.positions));
+  return graph.where_integer(ends_before, OpCode::Greater, 0);
 }
 
-void output_answer_logits(const Blocks& blocks, const HeadSpec& head, const Tokens& tokens, TensorId logits) {
-  GraphBuilder& graph = blocks.graph;
+void output_answer_logits(TextBuilder& graph, const HeadSpec& head, TensorId logits) {
   const GraphBuilder::Scope scope(graph, "answer");
   if (head.question_end_token) {
-    const TensorId past_first = blocks.where_integer(tokens.positions, OpCode::Greater, 0);
-    const TensorId question = graph.mul(graph.sub(graph.integer(1), tokens.types), past_first);
-    logits =
-        graph.add(logits, graph.mul(per_token_factor(blocks, question), graph.scalar(-kQuestionPenalty)));
+    const TensorId past_first = graph.where_integer(graph.tokens.positions, OpCode::Greater, 0);
+    const TensorId question = graph.mul(graph.sub(graph.integer(1), graph.tokens.types), past_first);
+    logits = graph.add(logits, graph.mul(graph.per_token_factor(question), graph.scalar(-kQuestionPenalty)));
   }
-  graph.output("start_logits", graph.reshape(graph.slice(logits, -1, 0, 1), {tokens.batch, -1}));
-  graph.output("end_logits", graph.reshape(graph.slice(logits, -1, 1, 2), {tokens.batch, -1}));
+  graph.output("start_logits", graph.reshape(graph.slice(logits, -1, 0, 1), {graph.tokens.batch, -1}));
+  graph.output("end_logits", graph.reshape(graph.slice(logits, -1, 1, 2), {graph.tokens.batch, -1}));
 }
 
-void output_features(const Blocks& blocks, const TextGraphSpec& spec, const Tokens& tokens, TensorId states) {
-  const auto embedding = [&] { return build_embedding(blocks, spec.encoder, spec.modules, tokens, states); };
-  if (spec.modules.setfit)
-    return output_setfit_scores(blocks, *spec.modules.setfit, spec.manifest, embedding());
-  if (spec.layout == Layout::Folder) blocks.graph.output("last_hidden_state", states);
-  if (spec.layout == Layout::File || !spec.modules.is_simple()) {
-    blocks.graph.output("embedding", embedding());
-  }
+void output_features(TextBuilder& graph, const TextModel& model, TensorId states) {
+  const SentenceModules& modules = model.parts.modules;
+  const auto embedding = [&] { return build_embedding(graph, modules, states); };
+  if (modules.setfit) return output_setfit_scores(graph, *modules.setfit, model.manifest, embedding());
+  if (model.request.layout == Layout::Folder) graph.output("last_hidden_state", states);
+  if (model.request.layout == Layout::File || !modules.is_simple()) graph.output("embedding", embedding());
 }
 
-void output_head(const Blocks& blocks, const TextGraphSpec& spec, const Tokens& tokens, TensorId states) {
-  GraphBuilder& graph = blocks.graph;
+void output_head(TextBuilder& graph, const TextModel& model, TensorId states) {
+  const TensorId scores = build_steps(graph, model.head->steps, states);
   const auto logits = [&](size_t count) {
-    return build_head(blocks, spec.encoder, *spec.head, tokens, states, static_cast<int32_t>(count));
+    if (graph.width_of(scores) == static_cast<int32_t>(count)) return scores;
+    fail(ErrorCode::Damaged,
+         "the {} head gives {} scores, but the config calls for {}; check \"id2label\" and \"architectures\" "
+         "in config.json",
+         name_of(model.head->task), graph.width_of(scores), count);
   };
-  switch (spec.head->task) {
+  switch (model.head->task) {
     case Task::TextClassification:
-      return output_scores(graph, spec.manifest, logits(spec.manifest.labels.size()));
+      return output_scores(graph, model.manifest, logits(model.manifest.labels.size()));
     case Task::QuestionAnswering:
-      return output_answer_logits(blocks, *spec.head, tokens, logits(2));
+      return output_answer_logits(graph, *model.head, logits(2));
     case Task::FillMask:
-      return graph.output("logits", logits(spec.encoder.embeddings.vocabulary));
+      return graph.output("logits", logits(model.encoder.embeddings.vocabulary));
     case Task::MultipleChoice:
-      return graph.output("logits", graph.reshape(logits(1), {spec.shape.batch, -1}));
+      return graph.output("logits", graph.reshape(logits(1), {model.shape.batch, -1}));
     default:
-      return graph.output("logits", logits(spec.manifest.labels.size()));
+      return graph.output("logits", logits(model.manifest.labels.size()));
   }
 }
 
 }  // namespace
 
-Graph build_text_graph(const TextGraphSpec& spec, WeightStore& weights) {
-  GraphBuilder graph;
-  const Blocks blocks(graph, weights);
-  Tokens tokens = read_tokens(blocks, spec);
-  if (spec.head != nullptr && spec.head->question_end_token) {
-    tokens.types = after_question(blocks, tokens, *spec.head->question_end_token);
+Graph build_text_graph(const TextModel& model, WeightStore& weights) {
+  TextBuilder graph(weights, model.encoder);
+  read_tokens(graph, model);
+  if (model.head != nullptr && model.head->question_end_token) {
+    graph.tokens.types = after_question(graph, *model.head->question_end_token);
   }
-  const TensorId states = build_encoder(blocks, spec.encoder, tokens);
-  if (spec.head == nullptr) {
-    output_features(blocks, spec, tokens, states);
-  } else {
-    output_head(blocks, spec, tokens, states);
-  }
+  const TensorId states = build_encoder(graph);
+  model.head == nullptr ? output_features(graph, model, states) : output_head(graph, model, states);
   return std::move(graph).finish();
 }
 

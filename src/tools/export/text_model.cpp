@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "device/base/error.h"
-#include "tools/checkpoint/tokenizer/loader.h"
 #include "tools/export/heads.h"
 #include "tools/export/task_choice.h"
-#include "tools/export/text_graph.h"
 
 namespace textlite::exporter {
 namespace {
@@ -87,19 +85,19 @@ std::vector<std::string> spare_modules(const EncoderSpec& encoder) {
 
 /// An adapter does not record its labels, so its head's size counts them.
 void fit_labels(ModelParts& parts, const WeightStore& weights, const HeadSpec* head,
-                const ExportRequest& request) {
-  size_t count = parts.modules.setfit ? parts.modules.setfit->labels.size() : 0;
+                const std::vector<std::string>& given) {
+  size_t count = parts.modules.setfit ? parts.modules.setfit->classes.size() : 0;
   for (const HeadStep& step : head != nullptr ? head->steps : HeadSteps()) {
     const Weight* matrix = weights.find(step.name + ".weight");
     if (matrix != nullptr && matrix->shape.rank() == 2) count = matrix->shape[0];
   }
-  if (!request.labels.empty() && request.labels.size() != count) {
+  if (!given.empty() && given.size() != count) {
     fail(ErrorCode::BadInput,
-         "--labels gives {} names, and the head has {} outputs; give one for each, in order",
-         request.labels.size(), count);
+         "--labels gives {} names, and the head has {} outputs; give one for each, in order", given.size(),
+         count);
   }
   if (parts.modules.setfit) {
-    const auto& labels = request.labels.empty() ? parts.modules.setfit->labels : request.labels;
+    const auto& labels = given.empty() ? parts.modules.setfit->classes : given;
     parts.files = parts.files.with_config(with_labels(parts.files.config(), labels));
   } else if (parts.adapter && read_labels(parts.files.config()).size() != count) {
     parts.forget_labels();
@@ -112,7 +110,7 @@ const HeadSpec* choose_head(const Config& config, const EncoderSpec& encoder, co
                             std::optional<Task> wanted) {
   std::vector<Offer> offers(encoder.heads.size());
   std::ranges::transform(encoder.heads, offers.begin(), [&](const HeadSpec& head) {
-    return Offer{head.task, missing_weight(weights, encoder, head)};
+    return Offer{head.task, missing_weight(weights, head, encoder.ties_decoder)};
   });
   const Task task = choose_task(config, offers, wanted);
   for (size_t index = 0; index < offers.size(); ++index) {
@@ -122,37 +120,32 @@ const HeadSpec* choose_head(const Config& config, const EncoderSpec& encoder, co
 }
 
 /// The length at which Hugging Face cuts a text.
-int32_t text_limit(const EncoderSpec& encoder, const SentenceModules& modules,
-                   const std::optional<LoadedTokenizer>& tokenizer) {
-  int64_t limit = encoder.max_length();
-  if (modules.max_length) {
-    limit = std::min<int64_t>(limit, *modules.max_length);
-  } else if (tokenizer && tokenizer->model_max_length) {
-    limit = std::clamp<int64_t>(*tokenizer->model_max_length, 1, limit);
-  }
-  return static_cast<int32_t>(limit);
+int32_t text_limit(const TextModel& model) {
+  std::optional<int64_t> stated = model.parts.modules.max_length;
+  if (!stated && model.tokenizer) stated = model.tokenizer->model_max_length;
+  return static_cast<int32_t>(std::clamp<int64_t>(stated.value_or(INT32_MAX), 1, model.encoder.max_length()));
 }
 
-InputShape choose_shape(const EncoderSpec& encoder, const SentenceModules& modules,
-                        const ExportRequest& request, const Manifest& manifest) {
+InputShape choose_shape(const TextModel& model) {
+  const ExportRequest& request = model.request;
+  const Task task = model.manifest.task;
+  const int32_t longest = model.encoder.max_length();
   InputShape shape{.batch = request.batch_size.value_or(1)};
-  if (manifest.task == Task::MultipleChoice) shape.choices = request.choice_count.value_or(kStoredChoices);
+  if (task == Task::MultipleChoice) shape.choices = request.choice_count.value_or(kStoredChoices);
   if (request.sequence_length) {
-    if (*request.sequence_length > encoder.max_length()) {
+    if (*request.sequence_length > longest) {
       fail(ErrorCode::BadInput,
            "--sequence-length is {}, but the model takes at most {} tokens; give that or less",
-           *request.sequence_length, encoder.max_length());
+           *request.sequence_length, longest);
     }
     shape.length = *request.sequence_length;
     return shape;
   }
   // An app that classifies or embeds with one file gets the tokenizer's own limit, whoever tokenizes.
-  const bool cuts_texts = modules.present || manifest.task == Task::TextClassification ||
-                          manifest.task == Task::FeatureExtraction;
-  const int32_t limit =
-      cuts_texts && request.layout == Layout::File ? manifest.max_length : encoder.max_length();
-  shape.length =
-      std::min(limit, manifest.task == Task::QuestionAnswering ? kStoredAnsweringLength : kStoredLength);
+  const bool cuts_texts =
+      model.parts.modules.present || task == Task::TextClassification || task == Task::FeatureExtraction;
+  const int32_t limit = cuts_texts && request.layout == Layout::File ? model.manifest.max_length : longest;
+  shape.length = std::min(limit, task == Task::QuestionAnswering ? kStoredAnsweringLength : kStoredLength);
   if (!request.fix_length) shape.cut_at = limit;
   return shape;
 }
@@ -162,7 +155,7 @@ void describe_task(const Config& config, const SentenceModules& modules, Layout 
   manifest.default_prompt = modules.default_prompt;
   if (has_labels(manifest.task)) manifest.labels = read_labels(config);
   if (modules.setfit) {
-    const SetFitHead::Link link = modules.setfit->head.link;
+    const SetFitHead::Link link = modules.setfit->link;
     manifest.score_function =
         link == SetFitHead::Link::Sigmoid ? ScoreFunction::Sigmoid : ScoreFunction::Softmax;
     manifest.scores_in_graph = layout == Layout::File || link == SetFitHead::Link::NormalizedSigmoid;
@@ -173,7 +166,7 @@ void describe_task(const Config& config, const SentenceModules& modules, Layout 
   } else if (manifest.task == Task::FeatureExtraction) {
     manifest.pooling = modules.poolings[0];
     manifest.similarity = modules.similarity;
-    manifest.normalize = modules.normalizes();
+    manifest.normalize = !modules.vector_modules.empty() && modules.vector_modules.back().normalizes();
     manifest.pool_prompt = modules.pool_prompt;
   }
 }
@@ -185,9 +178,14 @@ void fit_token_types(const LoadedTokenizer& tokenizer, EncoderSpec& encoder) {
   if (tokenizer.gives_types && embeddings.type_count > 1) embeddings.takes_types = true;
 }
 
-void describe_tokenizer(const LoadedTokenizer& tokenizer, const EncoderSpec& encoder, Manifest& manifest,
+void describe_tokenizer(const TokenizerSpec& spec, const EncoderSpec& encoder, Manifest& manifest,
                         Reporter& reporter) {
-  const TokenizerSpec& spec = tokenizer.spec;
+  if (const size_t needed = spec.single_template.size(); manifest.max_length < needed) {
+    fail(
+        ErrorCode::BadInput,
+        "a length of {} leaves no room for text beside the special tokens; give --sequence-length {} or more",
+        manifest.max_length, needed);
+  }
   if (spec.tokens.size() > encoder.embeddings.vocabulary) {
     reporter.warn(fmt::format(
         "the tokenizer has {} tokens and the model only {}, so a text with one of the others will be refused",
@@ -197,73 +195,53 @@ void describe_tokenizer(const LoadedTokenizer& tokenizer, const EncoderSpec& enc
   if (spec.special_ids.mask >= 0) manifest.mask_token = spec.tokens.at(spec.special_ids.mask);
 }
 
-int32_t choose_pad_id(const Config& config, const EncoderSpec& encoder,
-                      const std::optional<LoadedTokenizer>& tokenizer, const ExportRequest& request) {
-  const int32_t vocabulary = encoder.embeddings.vocabulary;
-  if (request.pad_id) {
-    if (*request.pad_id >= vocabulary) {
-      fail(ErrorCode::BadInput, "--pad-token-id is {}, but the model's ids end at {}", *request.pad_id,
-           vocabulary - 1);
-    }
-    return *request.pad_id;
+int32_t choose_pad_id(const TextModel& model) {
+  const int32_t vocabulary = model.encoder.embeddings.vocabulary;
+  if (const std::optional<int32_t> given = model.request.pad_id) {
+    if (*given < vocabulary) return *given;
+    fail(ErrorCode::BadInput, "--pad-token-id is {}, but the model's ids end at {}", *given, vocabulary - 1);
   }
-  const int64_t id = tokenizer && tokenizer->spec.special_ids.pad >= 0 ? tokenizer->spec.special_ids.pad
-                                                                       : config.integer("pad_token_id", 0);
+  int64_t id = model.tokenizer ? model.tokenizer->spec.special_ids.pad : -1;
+  if (id < 0) id = model.parts.files.config().integer("pad_token_id", 0);
   return id >= 0 && id < vocabulary ? static_cast<int32_t>(id) : 0;  // the mask hides it, so any id will do
-}
-
-void check_room_for_text(const TokenizerSpec& tokenizer, int32_t length) {
-  const size_t needed = tokenizer.single_template.size();
-  if (length < needed) {
-    fail(
-        ErrorCode::BadInput,
-        "a length of {} leaves no room for text beside the special tokens; give --sequence-length {} or more",
-        length, needed);
-  }
 }
 
 }  // namespace
 
-Conversion convert_text_model(ModelParts& parts, EncoderSpec encoder, const ExportRequest& request,
-                              Reporter& reporter) {
+Graph convert_text_model(ModelParts& parts, EncoderSpec encoder, const ExportRequest& request,
+                         ExportedModel& exported, Reporter& reporter) {
   check_sizes(encoder);
   const SentenceModules& modules = parts.modules;
-  std::optional<LoadedTokenizer> tokenizer = load_tokenizer(parts.files);
-  if (tokenizer) fit_token_types(*tokenizer, encoder);
-  WeightStore weights = open_weights(parts, encoder);
-  const HeadSpec* head =
-      modules.setfit ? nullptr
-                     : choose_head(parts.files.config(), encoder, weights,
-                                   modules.present ? request.task.value_or(modules.task) : request.task);
+  Manifest& manifest = exported.manifest;
+  TextModel model{request, parts, manifest, std::move(encoder), load_tokenizer(parts.files)};
+  if (model.tokenizer) fit_token_types(*model.tokenizer, model.encoder);
+  WeightStore weights = open_weights(parts, model.encoder);
+  manifest.task = Task::TextClassification;
+  if (!modules.setfit) {
+    const std::optional<Task> wanted = modules.present ? request.task.value_or(modules.task) : request.task;
+    model.head = choose_head(parts.files.config(), model.encoder, weights, wanted);
+    manifest.task = model.head == nullptr ? Task::FeatureExtraction : model.head->task;
+  }
+  if (parts.adapter && manifest.task == Task::FillMask)
+    refuse_adapted_tied_table(*parts.adapter, model.encoder);
+  if (has_labels(manifest.task)) fit_labels(parts, weights, model.head, request.labels);
+  describe_task(parts.files.config(), modules, request.layout, manifest);
+  manifest.pad_id = choose_pad_id(model);
+  manifest.max_length = request.sequence_length.value_or(text_limit(model));
+  model.shape = choose_shape(model);
+  manifest.choice_count = model.shape.choices.value_or(0);
 
-  Conversion result;
-  Manifest& manifest = result.manifest;
-  manifest.task = modules.setfit    ? Task::TextClassification
-                  : head == nullptr ? Task::FeatureExtraction
-                                    : head->task;
-  if (parts.adapter && manifest.task == Task::FillMask) refuse_adapted_tied_table(*parts.adapter, encoder);
-  if (has_labels(manifest.task)) fit_labels(parts, weights, head, request);
-  const Config config = parts.files.config();
-  describe_task(config, modules, request.layout, manifest);
-  manifest.pad_id = choose_pad_id(config, encoder, tokenizer, request);
-  manifest.max_length = request.sequence_length.value_or(text_limit(encoder, modules, tokenizer));
-  const InputShape shape = choose_shape(encoder, modules, request, manifest);
-  manifest.choice_count = shape.choices.value_or(0);
-
-  result.graph = build_text_graph(
-      {encoder, head, modules, manifest, request.layout, shape, tokenizer ? &tokenizer->spec : nullptr},
-      weights);
-  if (request.task != Task::FeatureExtraction) weights.refuse_unused(spare_modules(encoder));
-  if (tokenizer) {
-    check_room_for_text(tokenizer->spec, manifest.max_length);
-    describe_tokenizer(*tokenizer, encoder, manifest, reporter);
-    result.tokenizer = std::move(tokenizer->spec);
+  Graph graph = build_text_graph(model, weights);
+  if (request.task != Task::FeatureExtraction) weights.refuse_unused(spare_modules(model.encoder));
+  if (model.tokenizer) {
+    describe_tokenizer(model.tokenizer->spec, model.encoder, manifest, reporter);
+    exported.tokenizer = std::move(model.tokenizer->spec);
   } else {
     reporter.warn(
         "the checkpoint has no tokenizer, so the file is a bare graph that takes token ids; save the "
         "tokenizer beside the model to include it");
   }
-  return result;
+  return graph;
 }
 
 }  // namespace textlite::exporter

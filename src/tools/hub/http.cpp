@@ -76,40 +76,28 @@ struct Transfer {
   Response response;
   std::exception_ptr error;  // must not unwind through libcurl
 
-  static size_t on_header(char* data, size_t /*one*/, size_t size, void* self) {
-    const std::string_view line(data, size);
-    const size_t colon = line.find(':');
-    const size_t first = line.find_first_not_of(" \t\r\n", colon + 1);
-    if (colon != std::string::npos && first != std::string::npos) {
-      static_cast<Transfer*>(self)->response.headers[utf8::fold_case(line.substr(0, colon))] =
-          line.substr(first, line.find_last_not_of(" \t\r\n") + 1 - first);
+  /// False if the action threw.
+  bool attempt(FunctionRef<void()> action) {
+    try {
+      action();
+    } catch (...) {
+      error = std::current_exception();
     }
-    return size;
+    return !error;
   }
 
   static size_t on_body(char* data, size_t /*one*/, size_t size, void* self) {
     Transfer& transfer = *static_cast<Transfer*>(self);
     curl_easy_getinfo(transfer.curl, CURLINFO_RESPONSE_CODE, &transfer.response.status);
-    try {
-      if (transfer.response.status / 100 == 2) transfer.receive(transfer.response, {data, size});
-      return size;
-    } catch (...) {
-      transfer.error = std::current_exception();
-      return 0;
-    }
+    if (transfer.response.status / 100 != 2) return size;
+    return transfer.attempt([&] { transfer.receive(transfer.response, {data, size}); }) ? size : 0;
   }
 
   /// libcurl calls it about once a second even while nothing arrives.
   static int on_progress(void* self, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
                          curl_off_t /*sent*/) {
     Transfer& transfer = *static_cast<Transfer*>(self);
-    try {
-      transfer.reporter.poll();
-      return 0;
-    } catch (...) {
-      transfer.error = std::current_exception();
-      return 1;
-    }
+    return transfer.attempt([&] { transfer.reporter.poll(); }) ? 0 : 1;
   }
 };
 
@@ -158,15 +146,7 @@ HttpClient::HttpClient(const std::string& endpoint, std::string token, Reporter&
   if (!curl_) fail(ErrorCode::Io, "libcurl cannot start");
 }
 
-Response HttpClient::head(const std::string& url, long timeout_seconds) {
-  return follow(url, 0, timeout_seconds, {});
-}
-
-Response HttpClient::get(const std::string& url, uint64_t offset, long timeout_seconds, Receiver receive) {
-  return follow(url, offset, timeout_seconds, receive);
-}
-
-Response HttpClient::follow(std::string url, uint64_t offset, long timeout_seconds, Receiver receive) {
+Response HttpClient::get(std::string url, uint64_t offset, long timeout_seconds, Receiver receive) {
   std::map<std::string, std::string> earlier;
   for (int hop = 0; hop < kMaxRedirects; ++hop) {
     Response response = request(url, offset, timeout_seconds, receive);
@@ -197,8 +177,6 @@ Response HttpClient::request(const std::string& url, uint64_t offset, long timeo
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, timeout_seconds);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, timeout_seconds);
-  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, Transfer::on_header);
-  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &transfer);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, Transfer::on_body);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
@@ -215,6 +193,11 @@ Response HttpClient::request(const std::string& url, uint64_t offset, long timeo
   const CURLcode code = curl_easy_perform(curl);
   if (transfer.error) std::rethrow_exception(transfer.error);
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &transfer.response.status);
+  for (curl_header* header = nullptr;
+       (header = curl_easy_nextheader(curl, CURLH_HEADER, -1, header)) != nullptr;) {
+    // Older releases of libcurl give an empty value as its line end.
+    if (header->value[0] > ' ') transfer.response.headers[utf8::fold_case(header->name)] = header->value;
+  }
   if (code != CURLE_OK) transfer.response.failure = curl_easy_strerror(code);
   return std::move(transfer.response);
 }

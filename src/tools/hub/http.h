@@ -29,19 +29,18 @@ struct Response {
 /// HTTP requests to the hub. The token goes to the endpoint's own scheme, host and port, and nowhere else.
 class HttpClient {
  public:
-  /// Gets the body of a successful answer, piece by piece. It may throw.
+  /// Gets the body of a successful answer, piece by piece, and its status. It may throw.
   using Receiver = FunctionRef<void(const Response&, std::string_view piece)>;
 
   /// The reporter is polled while a request waits, and must outlive this.
   HttpClient(const std::string& endpoint, std::string token, Reporter& reporter);
 
   /// Follows redirects, except one to a large file's storage, since that one describes the file.
-  Response head(const std::string& url, long timeout_seconds);
+  Response head(const std::string& url, long timeout_seconds) { return get(url, 0, timeout_seconds, {}); }
   /// Asks for the bytes from `offset` on. Status 200, not 206, means that they start from 0 after all.
-  Response get(const std::string& url, uint64_t offset, long timeout_seconds, Receiver receive);
+  Response get(std::string url, uint64_t offset, long timeout_seconds, Receiver receive);
 
  private:
-  Response follow(std::string url, uint64_t offset, long timeout_seconds, Receiver receive);
   Response request(const std::string& url, uint64_t offset, long timeout_seconds, Receiver receive);
 
   std::string origin_;

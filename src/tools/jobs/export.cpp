@@ -1,14 +1,12 @@
 #include "tools/jobs/export.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "device/tflite/reader.h"
-#include "tools/export/convert.h"
 #include "tools/export/task_choice.h"
 #include "tools/io/output_folder.h"
 #include "tools/mediapipe/support.h"
@@ -19,14 +17,6 @@ namespace {
 
 constexpr double kFloatTolerance = 1e-4;
 constexpr char kFolderModelName[] = "model.tflite";
-
-/// A model that is ready to be written.
-struct FinishedExport {
-  quantize::Quantized quantized;
-  Manifest manifest;
-  std::vector<NamedBytes> companions;
-  std::vector<std::string> amended_files;
-};
 
 void check_export_options(const ExportOptions& options) {
   constexpr int32_t kMaxBatchSize = 4096;
@@ -43,44 +33,22 @@ void check_export_options(const ExportOptions& options) {
   check_quantization_options(options.quantization);
 }
 
-/// A folder's path is not recorded: it would tell of the machine, and make the bytes depend on it.
-std::string recorded_source(const std::string& model) {
-  struct stat status {};
-  return stat(model.c_str(), &status) == 0 ? std::string() : model;
-}
-
-exporter::ExportedModel convert_naming_errors(const Checkpoint& checkpoint,
-                                              const exporter::ExportRequest& request, Reporter& reporter) {
+exporter::ExportedModel convert_checkpoint(const ExportOptions& options, exporter::Layout layout,
+                                           Reporter& reporter) {
+  exporter::ExportRequest request = options.request;
+  request.layout = layout;
+  // A folder's path is not recorded: it would tell of the machine, and make the bytes depend on it.
+  std::error_code absent;
+  request.source = std::filesystem::exists(options.model.name, absent) ? "" : options.model.name;
+  if (!options.labels_file.empty()) request.labels = exporter::read_label_file(options.labels_file);
+  request.fix_length = options.quantization.fixes_shapes();
+  const Checkpoint checkpoint(options.model, reporter);
   try {
     return exporter::convert(checkpoint, request, reporter);
   } catch (const Error& error) {
     if (std::string_view(error.what()).find(checkpoint.name()) != std::string_view::npos) throw;
     fail(error.code(), "{}: {}", checkpoint.name(), error.what());
   }
-}
-
-FinishedExport convert_and_quantize(const ExportOptions& options, exporter::Layout layout,
-                                    Reporter& reporter) {
-  exporter::ExportRequest request = options.request;
-  request.layout = layout;
-  request.source = recorded_source(options.model.name);
-  if (!options.labels_file.empty()) request.labels = exporter::read_label_file(options.labels_file);
-  request.fix_length = options.quantization.fixes_shapes();
-  const Checkpoint checkpoint(options.model, reporter);
-  exporter::ExportedModel model = convert_naming_errors(checkpoint, request, reporter);
-  reporter.poll();
-
-  quantize::Quantized quantized = apply_quantization(model.file, options.quantization, reporter);
-  // Trimming the vocabulary changes the tokenizer, so the manifest is taken from the result.
-  Manifest manifest = read_manifest(quantized.model).value_or(model.manifest);
-  mediapipe::add_support(quantized.model, options.targets_mediapipe);
-  if (layout == exporter::Layout::Folder && !options.quantization.trim_vocabulary.empty()) {
-    reporter.warn(
-        "the folder gets no tokenizer files, since their ids are not the trimmed model's; its tokenizer is "
-        "inside model.tflite");
-    std::erase_if(model.companions, [](const NamedBytes& file) { return file.name != "config.json"; });
-  }
-  return {std::move(quantized), std::move(manifest), std::move(model.companions), model.amended_files};
 }
 
 void check_difference(const ExportOptions& options, const exporter::OutputDifference& difference) {
@@ -96,14 +64,19 @@ void check_difference(const ExportOptions& options, const exporter::OutputDiffer
   }
 }
 
-/// Takes the models out of `finished`, so that their memory is free for the check.
-ExportResult write_and_check(const ExportOptions& options, FinishedExport& finished, OutputFile& file,
+/// Quantizes too. It lets go of each model once that has served, so that their memory is free for the check.
+ExportResult write_and_check(const ExportOptions& options, exporter::ExportedModel& model, OutputFile& file,
                              std::string path, Reporter& reporter) {
-  write_tflite(std::exchange(finished.quantized.model, {}), file);
+  reporter.poll();
+  model.tokenizer.reset();
+  quantize::Quantized quantized =
+      apply_quantization(std::exchange(model.file, {}), options.quantization, reporter);
+  mediapipe::add_support(quantized.model, options.targets_mediapipe);
+  write_tflite(std::exchange(quantized.model, {}), file);
   reporter.poll();
   const ModelFile written = read_tflite(file.read_back());
-  const exporter::OutputDifference difference = exporter::compare_with_float(
-      written, std::move(finished.quantized.reference), options.quantization.threads);
+  const exporter::OutputDifference difference =
+      exporter::compare_with_float(written, std::move(quantized.reference), options.quantization.threads);
   check_difference(options, difference);
   reporter.poll();
   const inspect::RunsOn runs_on = inspect::where_it_runs(written, path, options.targets_mediapipe,
@@ -111,13 +84,13 @@ ExportResult write_and_check(const ExportOptions& options, FinishedExport& finis
   const Tensor& input = written.graphs[0].tensors[written.graphs[0].inputs[0]];
   return {.path = std::move(path),
           .bytes = file.size(),
-          .task = finished.manifest.task,
-          .architecture = finished.manifest.architecture,
+          .task = model.manifest.task,
+          .architecture = model.manifest.architecture,
           .input_shape = input.signature.value_or(input.shape),
-          .max_length = input.signature ? finished.manifest.max_length
-                                        : std::min(finished.manifest.max_length, input.shape[-1]),
+          .max_length = input.signature ? model.manifest.max_length
+                                        : std::min(model.manifest.max_length, input.shape[-1]),
           .difference = difference,
-          .findings = finished.quantized.findings,
+          .findings = quantized.findings,
           .runs_on = runs_on};
 }
 
@@ -125,8 +98,8 @@ ExportResult export_file(const ExportOptions& options, Reporter& reporter) {
   io::protect_inputs(options.output, options.quantization.data_files());
   io::protect_inputs(options.output, {options.labels_file});
   OutputFile file(options.output);
-  FinishedExport finished = convert_and_quantize(options, exporter::Layout::File, reporter);
-  ExportResult result = write_and_check(options, finished, file, options.output, reporter);
+  exporter::ExportedModel model = convert_checkpoint(options, exporter::Layout::File, reporter);
+  ExportResult result = write_and_check(options, model, file, options.output, reporter);
   file.commit();
   return result;
 }
@@ -135,11 +108,17 @@ ExportResult export_folder(const ExportOptions& options, Reporter& reporter) {
   io::OutputFolder::check_path(options.output);
   io::OutputFolder folder(options.output);
   OutputFile& file = folder.add(kFolderModelName);
-  FinishedExport finished = convert_and_quantize(options, exporter::Layout::Folder, reporter);
-  ExportResult result = write_and_check(options, finished, file, folder.path_of(kFolderModelName), reporter);
-  for (const NamedBytes& companion : finished.companions) {
+  exporter::ExportedModel model = convert_checkpoint(options, exporter::Layout::Folder, reporter);
+  ExportResult result = write_and_check(options, model, file, folder.path_of(kFolderModelName), reporter);
+  if (!options.quantization.trim_vocabulary.empty()) {
+    reporter.warn(
+        "the folder gets no tokenizer files, since their ids are not the trimmed model's; its tokenizer is "
+        "inside model.tflite");
+    std::erase_if(model.companions, [](const NamedBytes& each) { return each.name != "config.json"; });
+  }
+  for (const NamedBytes& companion : model.companions) {
     io::protect_inputs(folder.path_of(companion.name), options.quantization.data_files());
-    io::protect_inputs(folder.path_of(companion.name), finished.amended_files);
+    io::protect_inputs(folder.path_of(companion.name), model.amended_files);
     folder.add(companion.name).write(companion.bytes.view());
   }
   folder.commit();

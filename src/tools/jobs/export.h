@@ -1,8 +1,7 @@
 #pragma once
 
-#include "tools/checkpoint/checkpoint.h"
+#include "tools/export/convert.h"
 #include "tools/export/export_check.h"
-#include "tools/export/request.h"
 #include "tools/inspect/runs_on.h"
 #include "tools/quantize/quantization.h"
 

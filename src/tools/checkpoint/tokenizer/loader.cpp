@@ -93,8 +93,7 @@ class TokenizerLoader {
       return family_->read_vocabulary(checkpoint_, std::string(family_->vocabulary_file));
     }
     const Config file = checkpoint_.config("tokenizer.json");
-    if (family_ == nullptr) return read_tokenizer_json(file);
-    if (!builds_steps_) return read_tokenizer_json(file, settings_);
+    if (!builds_steps_) return read_tokenizer_json(file, family_ == nullptr ? nullptr : &settings_);
     SpecBuilder builder = read_json_vocabulary(file, !listed_tokens_);
     if (builder.spec.model != family_->model) {
       fail(ErrorCode::Unsupported,

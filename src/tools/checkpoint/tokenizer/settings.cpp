@@ -36,10 +36,6 @@ constexpr std::string_view kUnimplementedKeys =
 constexpr std::string_view kRoleKeys =
     "bos_token cls_token eos_token mask_token pad_token sep_token unk_token";
 
-Config config_or_empty(const Checkpoint& checkpoint, const std::string& file) {
-  return checkpoint.has(file) ? checkpoint.config(file) : Config::parse("{}", file);
-}
-
 /// {0, 0} where the config does not say.
 Release release_that_saved(const Config& model) {
   const std::string version = model.text("transformers_version", "");
@@ -74,8 +70,8 @@ void check_keys(const Config& file, Release release) {
 
 TokenizerSettings::TokenizerSettings(const Checkpoint& checkpoint,
                                      const std::optional<Config>& sentence_encoder) {
-  const Config saved = config_or_empty(checkpoint, "tokenizer_config.json");
-  const Config model = config_or_empty(checkpoint, "config.json");
+  const Config saved = checkpoint.config_or_empty("tokenizer_config.json");
+  const Config model = checkpoint.config_or_empty("config.json");
   const Config sentence = sentence_encoder.value_or(Config::parse("{}", ""));
   lowers_for_sentence_transformers = sentence.flag("do_lower_case", false);
   for (const char* key : {"tokenizer_args", "processor_kwargs"}) {
@@ -83,7 +79,7 @@ TokenizerSettings::TokenizerSettings(const Checkpoint& checkpoint,
   }
   // A config that lists the added tokens says everything, and the older files no longer count.
   if (!saved.has("added_tokens_decoder"))
-    layers_.push_back(config_or_empty(checkpoint, "special_tokens_map.json"));
+    layers_.push_back(checkpoint.config_or_empty("special_tokens_map.json"));
   layers_.push_back(saved);
 
   const Release release = release_that_saved(model);

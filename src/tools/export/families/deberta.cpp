@@ -65,10 +65,9 @@ EncoderSpec deberta_v1_spec(const Config& config) {
                                  {"*.attention.self.pos_proj", "*.attention.self.pos_q_proj"});
   AttentionSpec& attention = spec.attention;
   attention.layout = QkvLayout::InterleavedByHead;
-  attention.query = "*.attention.self.in_proj";
+  attention.qkv = {"*.attention.self.in_proj"};
   attention.qkv_bias = false;
-  attention.query_bias = "*.attention.self.q_bias";
-  attention.value_bias = "*.attention.self.v_bias";
+  attention.qkv_bias_names = {"*.attention.self.q_bias", "", "*.attention.self.v_bias"};
   if (attention.disentangled) attention.disentangled->position_keys_bias = false;
   std::erase_if(spec.heads, [](const HeadSpec& head) { return head.task == Task::MultipleChoice; });
   return spec;
@@ -82,9 +81,7 @@ EncoderSpec deberta_v2_spec(const Config& config) {
       config.flag("share_att_key", false) ? content : own);
   AttentionSpec& attention = spec.attention;
   attention.head_size = config.size("attention_head_size", attention.head_size);
-  attention.query = content.queries;
-  attention.key = content.keys;
-  attention.value = "*.attention.self.value_proj";
+  attention.qkv = {content.queries, content.keys, "*.attention.self.value_proj"};
   if (attention.disentangled) {
     DisentangledSpec& relative = *attention.disentangled;
     if (lists_word(config, "norm_rel_ebd", "layer_norm")) relative.table_norm = "encoder.LayerNorm";

@@ -8,10 +8,7 @@ EncoderSpec mobilebert_spec(const Config& config) {
   EncoderSpec spec = bert_encoder(
       config, "mobilebert",
       {.width = 512, .layers = 24, .heads = 4, .inner_width = 512, .activation = Nonlinearity::Relu});
-  const std::string norm = config.text("normalization_type", "no_norm");
-  if (norm != "no_norm" && norm != "layer_norm")
-    refuse(config.at("normalization_type"), "use no_norm or layer_norm");
-  spec.norm.standardizes = norm == "layer_norm";
+  spec.norm.standardizes = config.one_of("normalization_type", {"no_norm", "layer_norm"}) == "layer_norm";
 
   EmbeddingSpec& embeddings = spec.embeddings;
   embeddings.width = config.size("embedding_size", 128);

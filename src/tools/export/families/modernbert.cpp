@@ -13,10 +13,7 @@ RopeFrequencies read_rope(const Config& config, std::string_view layer_type, std
                     : Config::parse(R"({"rope_type": "default"})", config.place() + ", in \"rope_scaling\"");
   if (config.has("rope_scaling")) rope = rope.updated(config.at("rope_scaling"));
 
-  const std::string_view type_key = rope.has("rope_type") ? "rope_type" : "type";
-  const std::string type = rope.text(type_key, "default");
-  if (type != "default" && type != "linear")
-    refuse(rope.at(type_key), "textlite implements linear RoPE scaling alone");
+  const std::string type = rope.one_of(rope.has("rope_type") ? "rope_type" : "type", {"default", "linear"});
   refuse_unknown_keys(rope, {"rope_type", "type", "rope_theta", "factor"});
   const auto at_least_one = [](const Config& option) {
     if (option.as_number() < 1 || option.as_number() > 1e30) refuse(option, "it must be from 1 to 1e30");
@@ -32,15 +29,11 @@ bool is_local_layer(const Config& config, size_t index) {
   if (!config.has("layer_types")) return index % config.size("global_attn_every_n_layers", 3) != 0;
   const std::vector<Config> types = config.at("layer_types").items();
   if (index >= types.size()) refuse(config.at("layer_types"), "it needs an entry for each layer");
-  const std::string type = types[index].as_text();
-  if (type != "sliding_attention" && type != "full_attention")
-    refuse(types[index], "use full_attention or sliding_attention");
-  return type == "sliding_attention";
+  return types[index].as_one_of({"full_attention", "sliding_attention"}) == "sliding_attention";
 }
 
 std::vector<HeadSpec> modernbert_heads(const Config& config) {
-  const std::string pooling = config.text("classifier_pooling", "cls");
-  if (pooling != "cls" && pooling != "mean") refuse(config.at("classifier_pooling"), "use cls or mean");
+  const std::string pooling = config.one_of("classifier_pooling", {"cls", "mean"});
   const HeadStep pool = step::pool(pooling == "cls" ? Pooling::FirstToken : Pooling::Mean);
   const HeadStep dense =
       step::dense("head.dense", read_nonlinearity(config, "classifier_activation", Nonlinearity::Gelu),
@@ -80,14 +73,14 @@ EncoderSpec modernbert_spec(const Config& config) {
   for (size_t index = 0; index < spec.layers.size(); ++index) {
     LayerSpec& layer = spec.layers[index];
     if (is_local_layer(config, index)) {
-      layer.window = read_index(config, "sliding_window", read_index(config, "local_attention", 128) / 2);
+      layer.window = config.index("sliding_window", config.index("local_attention", 128) / 2);
     }
     layer.rope = layer.window ? read_rope(config, "sliding_attention", "local_rope_theta", 10000)
                               : read_rope(config, "full_attention", "global_rope_theta", 160000);
     layer.normalizes_attention = index > 0;
   }
   spec.attention.layout = QkvLayout::Stacked;
-  spec.attention.query = "*.attn.Wqkv";
+  spec.attention.qkv = {"*.attn.Wqkv"};
   spec.attention.output = "*.attn.Wo";
   spec.attention.norm = "*.attn_norm";
   spec.attention.qkv_bias = spec.attention.output_bias = config.flag("attention_bias", false);

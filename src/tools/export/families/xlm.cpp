@@ -4,8 +4,7 @@ namespace textlite::exporter {
 namespace {
 
 void refuse_beam_search(const Config& config) {
-  if (!config.has("architectures")) return;
-  for (const Config& name : config.at("architectures").items()) {
+  for (const Config& name : config.items("architectures")) {
     if (name.as_text().ends_with("ForQuestionAnswering") && !name.as_text().starts_with("AutoModel")) {
       refuse(name,
              "textlite does not implement that beam-search head; fine-tune the ForQuestionAnsweringSimple "
@@ -28,9 +27,7 @@ EncoderSpec xlm_spec(const Config& config) {
   spec.embeddings.norm = "layer_norm_emb";
 
   number_layers(spec, "");
-  spec.attention.query = "attentions.*.q_lin";
-  spec.attention.key = "attentions.*.k_lin";
-  spec.attention.value = "attentions.*.v_lin";
+  spec.attention.qkv = {"attentions.*.q_lin", "attentions.*.k_lin", "attentions.*.v_lin"};
   spec.attention.output = "attentions.*.out_lin";
   spec.attention.norm = "layer_norm1.*";
   spec.feed_forwards = {
@@ -41,7 +38,7 @@ EncoderSpec xlm_spec(const Config& config) {
        .activation = config.flag("gelu_activation", true) ? Nonlinearity::Gelu : Nonlinearity::Relu}};
 
   spec.spare_modules.emplace_back("lang_embeddings");  // read only by callers that pass `langs`
-  const HeadSteps summary = summary_steps(config, {.type = "first", .projects = true});
+  const HeadSteps summary = summary_steps(config, {.pooling = Pooling::FirstToken, .projects = true});
   spec.heads = usual_heads(summary, then_dense(summary, "logits_proj"), {step::decoder("pred_layer.proj")});
   return spec;
 }
