@@ -1,32 +1,24 @@
 #include "android/tools/annotation.h"
-#include "cli/command_line.h"
-#include "cli/input_flags.h"
-#include "cli/output.h"
+#include "cli/text_command.h"
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
 
 namespace textlite::cli {
 namespace {
 
-class AnnotateCommand final : public Command {
+class AnnotateCommand final : public TextCommand {
   void declare(Flags& flags) override {
     flags.add("MODEL", path_, "An Android annotator, such as textclassifier.en.model").required();
-    add_text_arguments(flags, source_);
+    declare_texts(flags);
     add_span(flags, "--select", options_.select, "Widen a tap on these characters to the entity around it");
     add_span(flags, "--classify", options_.classify, "Say what these characters are");
     flags.add("--no-rules", no_rules_, "Use only the networks");
-    flags
-        .add("--locales", options_.locales,
-             "Whose ways of writing dates to know, such as en-GB,de (default: en)")
-        .value_name("LIST");
-    flags
-        .add("--time-zone", options_.time_zone,
-             "The zone of dates, such as Europe/Paris (default: the system's)")
-        .value_name("ZONE");
-    flags
-        .add("--reference-time", options_.reference_time,
-             "What 'tomorrow' counts from: ISO 8601, or milliseconds since 1970 (default: now)")
-        .value_name("TIME");
+    flags.add("--locales LIST", options_.locales,
+              "Whose ways of writing dates to know, such as en-GB,de (default: en)");
+    flags.add("--time-zone ZONE", options_.time_zone,
+              "The zone of dates, such as Europe/Paris (default: the system's)");
+    flags.add("--reference-time TIME", options_.reference_time,
+              "What 'tomorrow' counts from: ISO 8601, or milliseconds since 1970 (default: now)");
     flags.add_json(json_);
     flags.add_threads(options_.threads);
   }
@@ -44,30 +36,21 @@ class AnnotateCommand final : public Command {
   }
 
   void run(Reporter& reporter) override {
-    check_text_source(source_);
-    if (source_.has_one_text()) options_.threads = 1;
+    check_texts();
+    if (!has_several()) options_.threads = 1;
     const auto model = android::load_annotator(map_file(path_), path_, no_rules_, reporter);
     android::BatchAnnotator annotator(*model, options_);
-    try {
-      io::for_each_batch(source_, {}, reporter, [&](std::span<const io::Row> rows) {
-        annotator.annotate(
-            rows, reporter, [&](const io::Row& row, std::vector<android::Annotation>&& annotations) {
-              json_ ? print_line(with_id(row, to_json(annotations))) : add_rows(row, annotations);
-            });
-        table_.print();
-        flush_output();
-      });
-    } catch (const Error&) {
-      table_.print();  // the answers before the bad input
-      throw;
-    }
+    const auto add = [&](const io::Row& row, std::vector<android::Annotation>&& annotations) {
+      json_ ? print_json(row, to_json(annotations)) : add_rows(row, annotations);
+    };
+    answer_batches({}, reporter,
+                   [&](std::span<const io::Row> rows) { annotator.annotate(rows, reporter, add); });
   }
 
   void add_rows(const io::Row& row, const std::vector<android::Annotation>& annotations) {
     constexpr int kTextColumns = 60;
-    const bool has_several = !source_.has_one_text();
     const auto add = [&](std::vector<std::string> cells) {
-      if (has_several) cells.insert(cells.begin(), row.id.value_or(std::to_string(texts_)));
+      if (has_several()) cells.insert(cells.begin(), row.id.value_or(std::to_string(texts_)));
       table_.add(std::move(cells));
     };
     ++texts_;
@@ -84,10 +67,7 @@ class AnnotateCommand final : public Command {
 
   std::string path_;
   bool no_rules_ = false;
-  io::TextSource source_;
   android::AnnotateOptions options_;
-  bool json_ = false;
-  Table table_;
   uint64_t texts_ = 0;
 };
 

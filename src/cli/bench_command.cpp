@@ -1,80 +1,149 @@
-#include <fmt/core.h>
+#include <algorithm>
+#include <chrono>
+#include <fstream>
 
 #include "cli/command_line.h"
 #include "cli/output.h"
+#include "device/base/error.h"
+#include "device/graph/string_tensor.h"
+#include "device/kernels/kernel_table.h"
+#include "device/tasks/feeds.h"
+#include "device/tasks/session.h"
+#include "device/tasks/values.h"
 #include "tools/io/json_writer.h"
-#include "tools/jobs/benchmark.h"
 
 namespace textlite::cli {
 namespace {
 
+template <typename Action>
+double milliseconds_for(Action action) {
+  const auto start = std::chrono::steady_clock::now();
+  action();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+}
+
+std::vector<TensorValue> made_up_tokens(const Description& model, const IdInputs& inputs, int32_t tokens) {
+  const auto limit = static_cast<int32_t>(inputs.fixed_length().value_or(model.manifest.max_length));
+  if (limit > 0 && tokens > limit) {
+    fail(ErrorCode::BadInput, "this model takes at most {} tokens; give --tokens a smaller number", limit);
+  }
+  // The time does not depend on which tokens they are, so long as none is padding.
+  Encoding encoding;
+  for (int32_t i = 0; i < tokens; ++i) encoding.push_back(model.manifest.pad_id == 2 ? 3 : 2);
+  return inputs.feed(model, std::vector(inputs.fixed_choices().value_or(1), encoding)).tensors;
+}
+
+std::vector<TensorValue> made_up_values(const Description& model) {
+  std::vector<TensorValue> values;
+  for (const Port& input : model.inputs) {
+    const Shape& shape = input.tensor.shape;
+    if (input.tensor.type == DType::String) {
+      const std::vector<std::string_view> texts(shape.count(), "A charming and often affecting journey");
+      values.push_back({DType::String, shape, make_string_tensor(texts)});
+    } else {
+      values.push_back(tensor_of(std::vector<double>(shape.count(), 1), shape, input.tensor));
+    }
+  }
+  return values;
+}
+
+/// getrusage would count the memory of the process that started this one.
+uint64_t peak_resident_bytes() {
+  std::ifstream status("/proc/self/status");
+  uint64_t kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kilobytes;
+  }
+  return 1024 * kilobytes;
+}
+
+/// Times the graph alone, on a made-up input: tokenizing and reading the answer are left out.
 class BenchCommand final : public Command {
- public:
   void declare(Flags& flags) override {
-    flags.add("MODEL", options_.model, "A .tflite file").required();
-    flags.add("--tokens", options_.tokens, "The text's length (default: the file's stored length)")
-        .range(1, 1 << 20);
-    flags.add("--seconds", options_.seconds, "How long to keep running (default: 1)").range(0, 3600);
-    flags.add("--profile", options_.profile, "Also show the time by operator, and what was fused");
-    flags.add_threads(options_.threads);
+    flags.add("MODEL", path_, "A .tflite file").required();
+    flags.add("--tokens", tokens_, "The text's length (default: the file's stored length)");
+    flags.add("--seconds", seconds_, "How long to keep running (default: 1)");
+    flags.add("--profile", profile_, "Also show the time by operator, and what was fused");
+    flags.add_threads(threads_);
     flags.add_json(json_);
   }
 
   void run(Reporter& /*reporter*/) override {
-    const jobs::BenchmarkResult result = jobs::benchmark(options_);
-    json_ ? print_json(result) : print_tables(result);
-  }
+    constexpr size_t kLeastRuns = 5;
+    constexpr size_t kMostRuns = 1'000'000;
+    io::require_between("--tokens", tokens_, 1, 1 << 20);
+    io::require_between("--seconds", seconds_, 0, 3600);
+    std::unique_ptr<Session> session;
+    const double load =
+        milliseconds_for([&] { session = std::make_unique<Session>(Model::load(path_), threads_); });
 
- private:
-  void print_json(const jobs::BenchmarkResult& result) const {
-    io::JsonWriter json;
-    json.begin_object().field("tokens", result.tokens).field("threads", options_.threads);
-    json.field("median_ms", result.median_ms).field("min_ms", result.min_ms).field("p95_ms", result.p95_ms);
-    json.field("load_ms", result.load_ms).field("first_run_ms", result.first_run_ms);
-    json.field("peak_rss_bytes", result.peak_rss_bytes).field("isa", result.isa);
-    if (options_.profile) {
-      json.key("profile").begin_array();
-      for (const StepTime& step : result.profile) {
-        json.begin_object().field("operator", step.name).field("calls", step.calls);
-        json.field("ms", 1000 * step.seconds).end_object();
-      }
-      json.end_array().key("fusions").begin_object();
-      for (const auto& [name, count] : fusions_by_name(result.fusions)) json.field(name, count);
-      json.end_object();
+    const Description& model = session->model().description();
+    const std::optional<IdInputs> ids = model.task() == Task::Unknown ? std::nullopt : IdInputs::find(model);
+    if (!ids && tokens_) fail(ErrorCode::BadInput, "{} takes no token ids; leave out --tokens", path_);
+    const int32_t tokens = ids ? tokens_.value_or(ids->stored_length()) : 0;
+    const std::vector<TensorValue> values = ids ? made_up_tokens(model, *ids, tokens) : made_up_values(model);
+    const std::vector<TensorView> views = views_of(values);
+    const TensorViews inputs = views;
+
+    const auto run_once = [&] { session->executor().run_many({&inputs, 1}, [](size_t, TensorViews) {}); };
+    const double first_run = milliseconds_for(run_once);
+    run_once();  // packs the weights
+    if (profile_) session->executor().start_profile();
+    std::vector<double> times;
+    for (double spent = 0;
+         times.size() < kLeastRuns || (spent < 1000 * seconds_ && times.size() < kMostRuns);) {
+      spent += times.emplace_back(milliseconds_for(run_once));
     }
-    print_line(json.end_object().text());
+    std::ranges::sort(times);
+
+    const uint64_t peak_bytes = peak_resident_bytes();
+    const std::string isa(kernels::active_kernels().name);
+    line_.begin_object().field("tokens", tokens).field("threads", threads_);
+    if (tokens > 0) summary_.add({"tokens", std::to_string(tokens)});
+    summary_.add({"threads", std::to_string(threads_)});
+    summary_.add({"kernels", isa});
+    add_time("median_ms", "median", times[times.size() / 2]);
+    add_time("min_ms", "fastest", times.front());
+    add_time("p95_ms", "95th percentile", times[times.size() * 95 / 100]);
+    add_time("load_ms", "load", load);
+    add_time("first_run_ms", "first run", first_run);
+    line_.field("peak_rss_bytes", peak_bytes).field("isa", isa);
+    summary_.add({"peak memory", readable_size(peak_bytes)});
+    if (!json_) summary_.print();
+    if (profile_) show_profile(*session, std::ssize(times));
+    if (json_) print_line(line_.end_object().text());
   }
 
-  void print_tables(const jobs::BenchmarkResult& result) const {
-    const auto ms = [](double value) { return fmt::format("{:.3f} ms", value); };
-    Table summary;
-    if (result.tokens > 0) summary.add({"tokens", std::to_string(result.tokens)});
-    summary.add({"threads", std::to_string(options_.threads)});
-    summary.add({"kernels", result.isa});
-    summary.add({"median", ms(result.median_ms)});
-    summary.add({"fastest", ms(result.min_ms)});
-    summary.add({"95th percentile", ms(result.p95_ms)});
-    summary.add({"load", ms(result.load_ms)});
-    summary.add({"first run", ms(result.first_run_ms)});
-    summary.add({"peak memory", readable_size(result.peak_rss_bytes)});
-    summary.print();
-    if (!options_.profile) return;
+  void add_time(const char* key, const char* title, double milliseconds) {
+    line_.field(key, milliseconds);
+    summary_.add({title, fmt::format("{:.3f} ms", milliseconds)});
+  }
 
+  void show_profile(Session& session, int64_t runs) {
+    const std::vector<StepTime> steps = session.executor().profile();
     double total = 0;
-    for (const StepTime& step : result.profile) total += step.seconds;
+    for (const StepTime& step : steps) total += step.seconds;
     Table profile({"operator", "calls", "time", "share"});
-    for (const StepTime& step : result.profile) {
-      profile.add({step.name, std::to_string(step.calls), ms(1000 * step.seconds),
+    line_.key("profile").begin_array();
+    for (const StepTime& step : steps) {
+      const double milliseconds = 1000 * step.seconds / static_cast<double>(runs);
+      line_.begin_object().field("operator", step.name).field("calls", step.calls / runs);
+      line_.field("ms", milliseconds).end_object();
+      profile.add({step.name, std::to_string(step.calls / runs), fmt::format("{:.3f} ms", milliseconds),
                    fmt::format("{:.1f}%", 100 * step.seconds / total)});
     }
-    print_line("");
-    profile.print();
-
     Table fusions({"fusion", "count"});
-    for (const auto& [name, count] : fusions_by_name(result.fusions))
+    line_.end_array().key("fusions").begin_object();
+    for (const auto& [name, count] : fusions_by_name(session.model().plan().fusions())) {
+      line_.field(name, count);
       fusions.add({name, std::to_string(count)});
-    print_line("");
-    fusions.print();
+    }
+    line_.end_object();
+    if (json_) return;
+    for (Table* table : {&profile, &fusions}) {
+      print_line("");
+      table->print();
+    }
   }
 
   static std::vector<std::pair<const char*, int>> fusions_by_name(const FusionCounts& counts) {
@@ -87,8 +156,14 @@ class BenchCommand final : public Command {
             {"first_token_only", counts.first_token_only}};
   }
 
-  jobs::BenchmarkOptions options_;
+  std::string path_;
+  std::optional<int32_t> tokens_;  // special ones included
+  double seconds_ = 1;
+  int threads_ = 1;
+  bool profile_ = false;
   bool json_ = false;
+  io::JsonWriter line_;
+  Table summary_;
 };
 
 const Registration<BenchCommand> kBench({"bench", "Time a model on this machine",

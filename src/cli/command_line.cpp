@@ -12,22 +12,12 @@
 namespace textlite::cli {
 namespace {
 
-struct RegisteredCommand {
-  CommandInfo info;
-  std::unique_ptr<Command> (*create)();
-};
-
-std::vector<RegisteredCommand>& registered_commands() {
-  static std::vector<RegisteredCommand> commands;
-  return commands;
-}
-
 /// The help lists commands in the order of a user's work; any that are not named here come last.
-ptrdiff_t place_in_help(const RegisteredCommand& command) {
+ptrdiff_t place_in_help(const CommandInfo& command) {
   static constexpr std::array<std::string_view, 12> kOrder = {"export", "quantize", "train",    "metadata",
                                                               "run",    "langid",   "annotate", "tokenize",
                                                               "eval",   "compare",  "inspect",  "bench"};
-  return std::find(kOrder.begin(), kOrder.end(), command.info.name) - kOrder.begin();
+  return std::find(kOrder.begin(), kOrder.end(), command.name) - kOrder.begin();
 }
 
 void print_examples(const std::string& examples) {
@@ -42,11 +32,9 @@ void print_overview() {
       "sst2.tflite\n"
       "textlite run sst2.tflite \"A charming and often affecting journey\"");
   print_line("textlite turns text models into small .tflite files, and runs them.\n\nCommands:");
-  std::vector<RegisteredCommand> commands = registered_commands();
-  std::sort(commands.begin(), commands.end(),
-            [](const auto& left, const auto& right) { return place_in_help(left) < place_in_help(right); });
-  for (const auto& command : commands)
-    print_line(fmt::format("  {:<10}{}", command.info.name, command.info.summary));
+  std::vector<CommandInfo> commands = registered_commands();
+  std::ranges::sort(commands, {}, place_in_help);
+  for (const auto& command : commands) print_line(fmt::format("  {:<10}{}", command.name, command.summary));
   print_line("\n`textlite COMMAND --help` describes a command; `textlite --version` prints the version.");
 }
 
@@ -59,8 +47,9 @@ CLI::Option* declare_option(CLI::App& app, const Flag& flag) {
   if (flag.kind == Flag::Kind::Switch) {
     option = app.add_flag(flag.names, std::as_const(help))->disable_flag_override();
   } else {
-    option =
-        app.add_option(flag.names, CLI::callback_t(), help)->type_name(is_positional(flag) ? "" : flag.value);
+    const char* usual = flag.type != Flag::ValueType::Text ? "N" : flag.allowed.empty() ? "TEXT" : "NAME";
+    option = app.add_option(flag.names, CLI::callback_t(), help);
+    option->type_name(is_positional(flag) ? "" : flag.value.empty() ? usual : flag.value);
     if (flag.kind == Flag::Kind::Many) option->take_all();
     if (flag.kind == Flag::Kind::Many && is_positional(flag))
       option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
@@ -111,7 +100,8 @@ void store_results(const CLI::Option& option, Flag& flag) {
       if (flag.kind != Flag::Kind::Switch && looks_like_flag(value)) {
         fail(ErrorCode::Usage, "its value is missing before {}", without_marks(value));
       }
-      flag.assign(without_marks(value));
+      flag.was_given = true;
+      flag.store(without_marks(value));
     } catch (const Error& error) {
       // CLI11 gives a hidden flag no name.
       fail(ErrorCode::Usage, "{}: {}", flag.is_hidden ? flag.names : option.get_name(), error.what());
@@ -154,20 +144,19 @@ bool parse_flags(const CommandInfo& info, const std::vector<std::string>& argume
   return true;
 }
 
-const RegisteredCommand& find_command(const std::string& name) {
-  for (const RegisteredCommand& command : registered_commands()) {
-    if (command.info.name == name) return command;
+}  // namespace
+
+std::vector<CommandInfo>& registered_commands() {
+  static std::vector<CommandInfo> commands;
+  return commands;
+}
+
+const CommandInfo& find_command(const std::string& name) {
+  for (const CommandInfo& command : registered_commands()) {
+    if (command.name == name) return command;
   }
   fail(ErrorCode::Usage, "there is no command '{}'; `textlite --help` lists them", name);
 }
-
-}  // namespace
-
-void register_command(const CommandInfo& info, std::unique_ptr<Command> (*create)()) {
-  registered_commands().push_back({info, create});
-}
-
-std::unique_ptr<Command> create_command(const std::string& name) { return find_command(name).create(); }
 
 void run_command_line(std::vector<std::string> arguments, Reporter& reporter) {
   if (arguments.empty()) fail(ErrorCode::Usage, "a command is needed; `textlite --help` lists them");
@@ -180,11 +169,11 @@ void run_command_line(std::vector<std::string> arguments, Reporter& reporter) {
   } else if (name == "--version") {
     print_line("textlite " TEXTLITE_VERSION);
   } else {
-    const RegisteredCommand& registered = find_command(name);
+    const CommandInfo& registered = find_command(name);
     Flags flags;
     const std::unique_ptr<Command> command = registered.create();
     command->declare(flags);
-    if (parse_flags(registered.info, arguments, flags)) command->run(reporter);
+    if (parse_flags(registered, arguments, flags)) command->run(reporter);
   }
 }
 

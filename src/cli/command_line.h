@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,15 +33,11 @@ struct Flag {
   enum class Kind { Switch, One, Many };
   enum class ValueType { Text, Integer, Number };
 
-  /// Takes a value as it was typed. Throws an Error for one that it cannot use.
-  void assign(const std::string& text);
-
   Flag& required() { return set(is_required, true); }
   /// Left out of the help.
   Flag& hidden() { return set(is_hidden, true); }
   /// What the help calls the value: FILE, N.
   Flag& value_name(std::string name) { return set(value, std::move(name)); }
-  Flag& range(double lowest, double highest) { return set(minimum, lowest).set(maximum, highest); }
   /// The heading that it stands under in the help.
   Flag& group(std::string name) { return set(heading, std::move(name)); }
 
@@ -47,13 +45,12 @@ struct Flag {
   std::string help;
   Kind kind = Kind::One;
   ValueType type = ValueType::Text;
+  /// Takes a value as it was typed. Throws an Error for one that it cannot use.
   std::function<void(const std::string&)> store;
-  std::string value = "TEXT";
+  std::string value;
   std::string heading = "Options";
   /// For the help: the only values that `store` accepts.
   std::vector<std::string> allowed;
-  std::optional<double> minimum;
-  std::optional<double> maximum;
   bool is_required = false;
   bool is_hidden = false;
   bool was_given = false;
@@ -69,24 +66,37 @@ struct Flag {
 /// These throw ErrorCode::Usage.
 int64_t parse_integer(const std::string& text, int64_t lowest, int64_t highest);
 double parse_number(const std::string& text);
+size_t parse_choice(const std::string& text, const std::vector<std::string>& names);
 
-/// A command's flags. `names` is "MODEL" for a positional argument, or "-m,--model" with any number of
-/// aliases, spelt with hyphens: users may type underscores too. A target keeps its value unless the flag is
-/// given.
+/// A command's flags. `names` is "MODEL" for a positional argument, or "-m,--model FILE" with any number of
+/// aliases and, if need be, what the help calls the value. They are spelt with hyphens: users may type
+/// underscores too. A target keeps its value unless the flag is given.
 class Flags {
  public:
   /// For a bool (a switch), a std::string, a number, a std::optional of either, or a std::vector<std::string>
   /// (a flag that repeats, or the remaining positional arguments).
   template <typename T>
   Flag& add(std::string names, T& target, std::string help) {
-    Flag& flag = add_parsed(std::move(names), nullptr, std::move(help));
-    flag.store = [&target](const std::string& text) { convert(text, target); };
-    if constexpr (std::is_same_v<T, bool>) flag.kind = Flag::Kind::Switch;
-    if constexpr (std::is_same_v<T, std::vector<std::string>>) flag.kind = Flag::Kind::Many;
-    if constexpr (!std::is_assignable_v<T&, std::string> && std::is_assignable_v<T&, int>) {
-      flag.value = "N";
-      flag.type = holds_fractions<T> ? Flag::ValueType::Number : Flag::ValueType::Integer;
-    }
+    using Value = typename decltype(std::optional(target))::value_type;
+    const auto store = [&target]([[maybe_unused]] const std::string& text) {
+      if constexpr (std::is_same_v<T, bool>) {
+        target = true;
+      } else if constexpr (std::is_integral_v<Value>) {
+        using Limits = std::numeric_limits<Value>;
+        target = parse_integer(text, Limits::min(), std::min<uint64_t>(Limits::max(), INT64_MAX));
+      } else if constexpr (std::is_floating_point_v<Value>) {
+        target = parse_number(text);
+      } else if constexpr (std::is_same_v<Value, std::string>) {
+        target = text;
+      } else {
+        target.push_back(text);
+      }
+    };
+    Flag& flag = add_parsed(std::move(names), store, std::move(help));
+    if (std::is_same_v<T, bool>) flag.kind = Flag::Kind::Switch;
+    if (std::is_same_v<T, std::vector<std::string>>) flag.kind = Flag::Kind::Many;
+    if (std::is_integral_v<Value>) flag.type = Flag::ValueType::Integer;
+    if (std::is_floating_point_v<Value>) flag.type = Flag::ValueType::Number;
     return flag;
   }
 
@@ -97,9 +107,13 @@ class Flags {
   template <typename Target, typename T, size_t kCount>
   Flag& add_choice(const char* names, Target& target, const io::Choice<T> (&choices)[kCount],
                    const char* help) {
-    const auto store = [&](const std::string& name) { target = io::choose(choices, name); };
-    Flag& flag = add_parsed(names, store, help).value_name("NAME");
-    flag.allowed = io::names_of(choices);
+    std::vector<std::string> allowed;
+    for (const io::Choice<T>& choice : choices) allowed.emplace_back(choice.name);
+    const auto store = [&, allowed](const std::string& name) {
+      target = choices[parse_choice(name, allowed)].value;
+    };
+    Flag& flag = add_parsed(names, store, help);
+    flag.allowed = std::move(allowed);
     return flag;
   }
 
@@ -119,33 +133,6 @@ class Flags {
   io::ReadOptions* read_options = nullptr;
 
  private:
-  template <typename T>
-  static constexpr bool holds_fractions =
-      std::is_floating_point_v<T> || std::is_same_v<T, std::optional<float>> ||
-      std::is_same_v<T, std::optional<double>>;
-
-  static void convert(const std::string& /*text*/, bool& target) { target = true; }
-  static void convert(const std::string& text, std::string& target) { target = text; }
-  static void convert(const std::string& text, std::vector<std::string>& target) { target.push_back(text); }
-  static void convert(const std::string& text, int32_t& target) {
-    target = parse_integer(text, INT32_MIN, INT32_MAX);
-  }
-  static void convert(const std::string& text, int64_t& target) {
-    target = parse_integer(text, INT64_MIN, INT64_MAX);
-  }
-  static void convert(const std::string& text, uint32_t& target) {
-    target = parse_integer(text, 0, UINT32_MAX);
-  }
-  static void convert(const std::string& text, uint64_t& target) {
-    target = parse_integer(text, 0, INT64_MAX);
-  }
-  static void convert(const std::string& text, float& target) { target = parse_number(text); }
-  static void convert(const std::string& text, double& target) { target = parse_number(text); }
-  template <typename T>
-  static void convert(const std::string& text, std::optional<T>& target) {
-    convert(text, target.emplace());
-  }
-
   std::vector<std::unique_ptr<Flag>> flags_;
 };
 
@@ -164,21 +151,27 @@ struct CommandInfo {
   const char* summary;
   /// Whole command lines, separated by newlines. They open the help.
   const char* examples;
+  std::unique_ptr<Command> (*create)() = nullptr;
 };
 
-void register_command(const CommandInfo& info, std::unique_ptr<Command> (*create)());
+std::vector<CommandInfo>& registered_commands();
 
 template <typename CommandType>
 struct Registration {
-  explicit Registration(const CommandInfo& info) {
-    register_command(info, []() -> std::unique_ptr<Command> { return std::make_unique<CommandType>(); });
+  explicit Registration(CommandInfo info) {
+    info.create = []() -> std::unique_ptr<Command> { return std::make_unique<CommandType>(); };
+    registered_commands().push_back(info);
   }
 };
 
 /// Throws ErrorCode::Usage if there is none of that name.
-std::unique_ptr<Command> create_command(const std::string& name);
+const CommandInfo& find_command(const std::string& name);
 
 /// Parses the arguments after the program's name, and runs the command or prints the help.
 void run_command_line(std::vector<std::string> arguments, Reporter& reporter);
+
+/// The same as a whole program, which returns its exit status. It expects to own the process: it prints, and
+/// sets how signals are handled.
+int run_program(std::vector<std::string> arguments);
 
 }  // namespace textlite::cli

@@ -1,4 +1,4 @@
-#include "cli/column_flags.h"
+#include "cli/input_flags.h"
 #include "cli/output.h"
 #include "device/base/error.h"
 #include "tools/jobs/comparison.h"

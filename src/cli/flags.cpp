@@ -4,6 +4,7 @@
 #include "cli/command_line.h"
 #include "device/base/error.h"
 #include "device/base/thread_pool.h"
+#include "tools/io/text.h"
 
 namespace textlite::cli {
 
@@ -29,17 +30,17 @@ double parse_number(const std::string& text) {
   return value;
 }
 
-void Flag::assign(const std::string& text) {
-  was_given = true;
-  if (minimum && maximum && (parse_number(text) < *minimum || parse_number(text) > *maximum)) {
-    fail(ErrorCode::Usage, "{} is not between {} and {}", text, *minimum, *maximum);
-  }
-  store(text);
+size_t parse_choice(const std::string& text, const std::vector<std::string>& names) {
+  const auto found = std::ranges::find(names, text);
+  if (found == names.end()) fail(ErrorCode::Usage, "'{}' is not one of {}", text, io::join(names, ", "));
+  return found - names.begin();
 }
 
 Flag& Flags::add_parsed(std::string names, std::function<void(const std::string&)> store, std::string help) {
   Flag& flag = *flags_.emplace_back(std::make_unique<Flag>());
-  flag.names = std::move(names);
+  const size_t space = names.find(' ');
+  if (space != std::string::npos) flag.value = names.substr(space + 1);
+  flag.names = std::move(names).substr(0, space);
   flag.store = std::move(store);
   flag.help = std::move(help);
   return flag;
@@ -53,7 +54,7 @@ void Flags::add_threads(int& threads) {
   const auto store = [&threads](const std::string& text) {
     threads = ThreadPool(parse_integer(text, 1, INT32_MAX)).threads();
   };
-  add_parsed("--threads", store, "Threads to use (default: the physical cores)").value_name("N").type =
+  add_parsed("--threads", store, "Threads to use (default: the physical cores)").type =
       Flag::ValueType::Integer;
 }
 

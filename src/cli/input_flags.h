@@ -5,20 +5,14 @@
 
 #include "cli/command_line.h"
 #include "device/tasks/preprocessor.h"
-#include "tools/io/batches.h"
 #include "tools/jobs/evaluation.h"
 
-/// The flags of the commands that give texts to a model.
+/// The flags that say what a model is given, which several commands and Python share.
 namespace textlite::cli {
 
-/// TEXT, `--text-file`, `--input` and its columns. Declare any positional argument before TEXT first.
-void add_text_arguments(Flags& flags, io::TextSource& source, const char* help = "The texts");
-
-/// Throws ErrorCode::Usage unless the texts come from just one place, or if a TEXT is a file's name.
-void check_text_source(const io::TextSource& source);
-
-/// Throws ErrorCode::Usage if the text is a file's name, which was meant for `flag`.
-void refuse_file_as_text(const std::string& text, const char* flag);
+/// The flags that say how to read a data file: `--text-column` and the rest. Optimum's names for them, such
+/// as `--primary-key`, are accepted too.
+void add_column_flags(Flags& flags, io::ReadOptions& options);
 
 /// `--tokenizer` and `--signature`.
 void add_model_flags(Flags& flags, ModelOptions& options);

@@ -1,4 +1,4 @@
-#include "cli/program.h"
+#include "cli/command_line.h"
 
 int main(int count, char** arguments) {
   return textlite::cli::run_program({arguments + 1, arguments + count});

@@ -109,11 +109,7 @@ std::string readable_size(uint64_t bytes) {
   return fmt::format("{:.1f} {}", size, kUnits[unit]);
 }
 
-Table::Table(std::vector<std::string> header) { append(std::move(header), true); }
-
-void Table::add(std::vector<std::string> cells) { append(std::move(cells), false); }
-
-void Table::append(std::vector<std::string> cells, bool is_header) {
+void Table::add(std::vector<std::string> cells, bool is_header) {
   columns_.resize(std::max(columns_.size(), cells.size()));
   for (size_t index = 0; index < cells.size(); ++index) {
     cells[index] = printable(cells[index]);

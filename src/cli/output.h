@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "device/base/function_ref.h"
@@ -35,9 +36,9 @@ std::string readable_size(uint64_t bytes);
 class Table {
  public:
   Table() = default;
-  explicit Table(std::vector<std::string> header);
+  explicit Table(std::vector<std::string> header) { add(std::move(header), true); }
 
-  void add(std::vector<std::string> cells);
+  void add(std::vector<std::string> cells, bool is_header = false);
 
   /// Prints the rows so far and forgets them, so that a long table can stream. Columns never narrow.
   void print(std::string_view indent = "");
@@ -47,7 +48,6 @@ class Table {
     int width = 0;
     bool holds_text = false;
   };
-  void append(std::vector<std::string> cells, bool is_header);
 
   std::vector<std::vector<std::string>> rows_;
   std::vector<Column> columns_;

@@ -1,6 +1,6 @@
 #include "cli/quantize_flags.h"
 
-#include "cli/column_flags.h"
+#include "cli/input_flags.h"
 #include "device/base/error.h"
 
 namespace textlite::cli {

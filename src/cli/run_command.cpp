@@ -1,117 +1,136 @@
 #include <algorithm>
 
-#include "cli/command_line.h"
 #include "cli/input_flags.h"
-#include "cli/output.h"
-#include "cli/prediction_table.h"
+#include "cli/text_command.h"
 #include "device/base/error.h"
-#include "tools/io/prediction_json.h"
-#include "tools/jobs/running.h"
+#include "tools/evaluate/examples.h"
+#include "tools/evaluate/tensor_lines.h"
+#include "tools/io/text_stream.h"
 
 namespace textlite::cli {
 namespace {
 
-class PredictionPrinter final : public jobs::RunListener {
- public:
-  /// Without a style, it prints JSON.
-  PredictionPrinter(const Description& model, std::optional<PredictionTable::Style> style) : model_(model) {
-    if (style) table_.emplace(model, *style);
-  }
-
-  void receive(const io::Row& row, const Example& example, const Prediction& prediction) override {
-    truncated_ += prediction.truncated;
-    if (table_) return table_->add(row, example, prediction);
-    print_line(with_id(row, io::prediction_json(model_, example, prediction)));
-  }
-
-  void pause() override {
-    if (table_) table_->print();
-    flush_output();
-  }
-
-  uint64_t truncated() const { return truncated_; }
-
- private:
-  const Description& model_;
-  std::optional<PredictionTable> table_;
-  uint64_t truncated_ = 0;
-};
-
-class RunCommand final : public Command {
+class RunCommand final : public TextCommand {
   void declare(Flags& flags) override {
     flags.add("MODEL", path_, "A .tflite file").required();
-    add_text_arguments(flags, options_.source, "The texts, or the questions");
-    flags.add("--image", options_.images, "A JPEG or PNG picture; may be repeated").value_name("FILE");
-    flags.add("--tensors", options_.tensors, "Run on JSON Lines of {\"input name\": nested array}")
-        .value_name("FILE");
-    flags.add("--pair,--context", options_.pair, "The second text of a pair, or the passage to answer from");
-    flags.add("--context-file", options_.pair_file, "Read that text, whole, from a file").value_name("FILE");
-    flags.add("--choice", options_.choices, "One of the choices; repeat it for each");
-    flags.add("--raw", options_.predict.raw, "Print the graph's outputs as they are");
-    add_prediction_flags(flags, options_.predict, options_.prompt);
+    declare_texts(flags, "The texts, or the questions");
+    flags.add("--image FILE", images_, "A JPEG or PNG picture; may be repeated");
+    flags.add("--tensors FILE", tensors_, "Run on JSON Lines of {\"input name\": nested array}");
+    flags.add("--pair,--context", pair_, "The second text of a pair, or the passage to answer from");
+    flags.add("--context-file FILE", pair_file_, "Read that text, whole, from a file");
+    flags.add("--choice", choices_, "One of the choices; repeat it for each");
+    flags.add("--raw", options_.raw, "Print the graph's outputs as they are");
+    add_prediction_flags(flags, options_, prompt_);
     add_model_flags(flags, model_options_);
     flags.add_json(json_);
     flags.add_threads(threads_);
   }
 
   void check_sources() const {
-    const io::TextSource& source = options_.source;
-    const int sources = !source.texts.empty() + !source.text_files.empty() + !source.input.empty() +
-                        !options_.images.empty() + !options_.tensors.empty();
-    const bool has_pair = options_.pair || !options_.pair_file.empty();
+    const auto& [texts, files, input, columns] = source_;
+    const int sources =
+        !texts.empty() + !files.empty() + !input.empty() + !images_.empty() + !tensors_.empty();
     io::require_usage(sources > 0,
                       "nothing to run on; give a TEXT, --text-file, --input FILE (- for standard input), "
                       "--image or --tensors");
     io::require_usage(sources == 1, "give only one of TEXT, --text-file, --input, --image and --tensors");
-    io::require_usage(options_.tensors.empty() || !(has_pair || options_.prompt || !options_.choices.empty()),
-                      "--pair, --context, --prompt and --choice go with texts, not with --tensors");
-    io::require_usage(!options_.pair || options_.pair_file.empty(),
-                      "give --context or --context-file, not both");
-    io::require_usage(source.columns.id_column.empty() || !source.input.empty(),
-                      "--id-column needs --input FILE");
-    const int piped =
-        (options_.pair_file == "-") + (source.input == "-") + std::ranges::count(source.text_files, "-");
-    io::require_usage(piped <= 1, "only one flag can read standard input; give the other a file");
-    if (options_.pair) refuse_file_as_text(*options_.pair, "--context-file");
+    io::require_usage(
+        tensors_.empty() ||
+            (!pair_ && pair_file_.empty() && !prompt_ && choices_.empty() && columns.id_column.empty()),
+        "--pair, --context, --prompt, --choice and --id-column go with texts, not with --tensors");
+    io::require_usage(!pair_ || pair_file_.empty(), "give --context or --context-file, not both");
+    io::require_usage((pair_file_ == "-") + (input == "-") + std::ranges::count(files, "-") <= 1,
+                      "only one flag can read standard input; give the other a file");
+    if (pair_) refuse_file_as_text(*pair_, "--context-file");
   }
 
-  std::optional<PredictionTable::Style> table_style() const {
-    if (json_) return std::nullopt;
-    const bool has_several =
-        !options_.source.input.empty() ||
-        options_.source.texts.size() + options_.source.text_files.size() + options_.images.size() > 1;
-    return {{.shows_input = has_several,
-             .chosen_only = has_several && !options_.predict.top_k && !options_.predict.threshold}};
+  void check_flags_suit(const Model& model) const {
+    const Description& description = model.description();
+    if (const std::string& why = model.preprocessor().why_only_tensors(); !why.empty()) {
+      fail(ErrorCode::BadInput, "{}, so it takes only --tensors FILE", why);
+    }
+    const Task task = model.task();
+    const auto refuse_unless = [&](bool suits, bool given, std::string_view flag) {
+      if (given && !suits)
+        fail(ErrorCode::BadInput, "this {} model has no use for {}; leave it out", name_of(task), flag);
+    };
+    const bool reads_one_text = task == Task::FeatureExtraction || task == Task::TextClassification;
+    refuse_unless(description.takes_pairs(), pair_.has_value(), "a second text (--pair or --context)");
+    refuse_unless(description.takes_pictures(), !images_.empty(), "--image");
+    refuse_unless(!description.takes_pictures(), !source_.text_files.empty(), "--text-file");
+    refuse_unless(task == Task::MultipleChoice, !choices_.empty(), "--choice");
+    refuse_unless(reads_one_text && !description.takes_pictures(), prompt_.has_value(), "--prompt");
+
+    if (!source_.input.empty()) return;
+    if (task == Task::QuestionAnswering && !pair_) {
+      fail(ErrorCode::BadInput,
+           "this model answers a question from a passage; give that with --context TEXT or "
+           "--context-file FILE");
+    }
+    if (task == Task::MultipleChoice && choices_.empty()) {
+      fail(ErrorCode::BadInput, "this model picks one of several choices; give each with --choice TEXT");
+    }
   }
 
   void run(Reporter& reporter) override {
     check_sources();
     Session session(Model::load(path_, model_options_), threads_);
-    const Model& model = session.model();
-    if (!options_.source.texts.empty() && !model.description().takes_pictures())
-      check_text_source(options_.source);
-    if (const size_t count = model.file().signatures.size(); count > 1 && model_options_.signature.empty()) {
+    const Description& model = session.model().description();
+    if (!source_.texts.empty() && !model.takes_pictures()) check_texts();
+    if (const size_t count = session.model().file().signatures.size();
+        count > 1 && model_options_.signature.empty()) {
       reporter.note(fmt::format("Running '{}', one of the model's {} signatures; --signature picks another.",
-                                model.description().signature, count));
+                                model.signature, count));
     }
+    if (tensors_.empty()) return run_rows(session, reporter);
+    evaluate::read_tensor_lines(tensors_, model, [&](Example&& example) {
+      add_prediction(model, {}, session.predict(example, {.raw = true}), false);
+      flush();
+      return true;
+    });
+  }
 
-    PredictionPrinter printer(model.description(), table_style());
-    try {
-      jobs::run_model(session, options_, reporter, printer);
-    } catch (const Error&) {
-      printer.pause();  // the answers before the bad input
-      throw;
-    }
-    if (const uint64_t count = printer.truncated(); count > 0 && !json_) {
-      reporter.warn(count == 1 ? "a text was too long for the model, and was cut"
-                               : fmt::format("{} texts were too long for the model, and were cut", count));
-    }
+  void run_rows(Session& session, Reporter& reporter) {
+    const Description& model = session.model().description();
+    if (!pair_file_.empty()) pair_ = io::read_text_file(pair_file_, source_.columns.encoding);
+    check_flags_suit(session.model());
+    io::check_typed_text(pair_.value_or(""));
+    io::check_typed_text(prompt_.value_or(""));
+    for (const std::string& choice : choices_) io::check_typed_text(choice);
+    if (!images_.empty()) source_.texts = images_;
+
+    // What the flags supply is not looked for in the file.
+    const io::Needs needs =
+        pair_ || !choices_.empty() ? io::Needs() : evaluate::needs_of(model, io::Need::No);
+    // A long context goes with few rows at once, since each holds a copy.
+    constexpr size_t kPairBytesAtOnce = 1 << 20;
+    const size_t step = kPairBytesAtOnce / (pair_ ? pair_->size() + 1 : 1) + 1;
+    const auto add = [&](const io::Row& row, Prediction&& prediction) {
+      add_prediction(model, row, prediction, options_.top_k || options_.threshold);
+    };
+    answer_batches(needs, reporter, [&](std::span<io::Row> rows) {
+      for (size_t first = 0; first < rows.size(); first += step) {
+        const std::span<io::Row> part = rows.subspan(first, std::min(step, rows.size() - first));
+        for (io::Row& row : part) {
+          if (pair_) row.pair = pair_;
+          if (!choices_.empty()) row.choices = choices_;
+        }
+        evaluate::predict_rows(session, part, prompt_, options_, reporter, add);
+        for (io::Row& row : part) row.pair.reset();
+      }
+    });
   }
 
   std::string path_;
   ModelOptions model_options_;
-  jobs::RunOptions options_;
-  bool json_ = false;
+  std::vector<std::string> images_;
+  std::string tensors_;
+  // These go with every text.
+  std::optional<std::string> pair_;
+  std::string pair_file_;
+  std::vector<std::string> choices_;
+  std::optional<std::string> prompt_;
+  PredictOptions options_;
   int threads_ = 1;
 };
 

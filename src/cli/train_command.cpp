@@ -1,7 +1,7 @@
 #include <span>
 
-#include "cli/column_flags.h"
 #include "cli/command_line.h"
+#include "cli/input_flags.h"
 #include "cli/output.h"
 #include "device/base/error.h"
 #include "tools/jobs/training.h"
@@ -19,13 +19,9 @@ std::span<const T> at_most(size_t count, const std::vector<T>& values) {
 
 std::string as_percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
-std::string where_it_runs(const jobs::TrainResult& result) {
-  return result.runs_on.summary + (result.runs_on.litert ? "" : "; for stock LiteRT, give --target litert");
-}
-
-std::string ngrams_in_words(const jobs::NGramSummary& ngrams) {
-  if (ngrams.longest == 1) return "single " + ngrams.unit;
-  return fmt::format("n-grams of {} to {} {}", ngrams.shortest, ngrams.longest, ngrams.unit);
+std::string ngrams_in_words(const train::Hyperparameters& settings, const char* unit) {
+  if (settings.ngrams.longest == 1) return fmt::format("single {}", unit);
+  return fmt::format("n-grams of {} to {} {}", settings.ngrams.shortest, settings.ngrams.longest, unit);
 }
 
 void print_weaknesses(const train::Report& report) {
@@ -56,16 +52,18 @@ void print_training(const jobs::TrainOptions& options, const jobs::TrainResult& 
                            result.multi_label ? ", any number a row" : "",
                            result.skipped_rows > 0 ? fmt::format(", {} skipped", result.skipped_rows) : "")});
   if (const auto& ngrams = result.ngrams) {
-    table.add({"model", fmt::format("{}, {} dimensions in {} bits{}, {} epochs", ngrams_in_words(*ngrams),
-                                    ngrams->dimensions, ngrams->bits_per_weight,
-                                    ngrams->pruned ? ", pruned" : "", ngrams->epochs)});
+    table.add(
+        {"model", fmt::format("{}, {} dimensions in {} bits{}, {} epochs",
+                              ngrams_in_words(*ngrams, result.ngram_unit), ngrams->fit.width,
+                              8 / ngrams->block, ngrams->pruned ? ", pruned" : "", ngrams->fit.epochs)});
   } else {
     table.add({"model", "a head on " + options.encoder.name});
   }
   if (const train::Report& report = result.validation; report.rows > 0) {
     table.add({report.metric, fmt::format("{} on {} held-out rows", as_percent(report.value), report.rows)});
   }
-  table.add({"runs on", where_it_runs(result)});
+  const char* advice = result.runs_on.litert ? "" : "; for stock LiteRT, give --target litert";
+  table.add({"runs on", result.runs_on.summary + advice});
   table.print();
   print_weaknesses(result.validation);
 }
@@ -80,31 +78,20 @@ class TrainCommand final : public Command {
     flags.add_choice(
         "--target", options_.target, jobs::kTrainTargets,
         "mediapipe (default) takes the raw text; litert has builtin operators alone, and runs in both");
-    flags
-        .add_parsed(
-            "--max-size", [this](const std::string& text) { options_.max_bytes = jobs::parse_size(text); },
-            "Find the best model under this size, such as 500kB")
-        .value_name("SIZE");
-    flags
-        .add_parsed(
-            "--quantize", [this](const std::string& text) { options_.mode = quantize::parse_mode(text); },
-            "auto (default), int8 or int4; with --encoder, auto, int8-dynamic, int4, fp16 or float32")
-        .value_name("MODE");
-    flags
-        .add("--encoder", options_.encoder.name,
-             "Train a head on this frozen sentence encoder: a hub name or a folder")
-        .value_name("MODEL");
-    flags.add("--revision", options_.encoder.revision, "The encoder's branch, tag or commit")
-        .value_name("NAME");
-    flags
-        .add("--cache-dir", options_.encoder.cache_dir,
-             "Where downloads are kept, in place of Hugging Face's cache")
-        .value_name("FOLDER");
-    flags
-        .add_choice(
-            "--task", options_.identifies_languages, jobs::kTrainTasks,
-            "text-classification (default), or language-identification where the labels are languages")
-        .value_name("TASK");
+    flags.add_parsed(
+        "--max-size SIZE", [this](const std::string& text) { options_.max_bytes = jobs::parse_size(text); },
+        "Find the best model under this size, such as 500kB");
+    flags.add_parsed(
+        "--quantize MODE", [this](const std::string& text) { options_.mode = quantize::parse_mode(text); },
+        "auto (default), int8 or int4; with --encoder, auto, int8-dynamic, int4, fp16 or float32");
+    flags.add("--encoder MODEL", options_.encoder.name,
+              "Train a head on this frozen sentence encoder: a hub name or a folder");
+    flags.add("--revision NAME", options_.encoder.revision, "The encoder's branch, tag or commit");
+    flags.add("--cache-dir FOLDER", options_.encoder.cache_dir,
+              "Where downloads are kept, in place of Hugging Face's cache");
+    flags.add_choice(
+        "--task TASK", options_.identifies_languages, jobs::kTrainTasks,
+        "text-classification (default), or language-identification where the labels are languages");
     flags.add("--seed", options_.seed,
               "Another number holds out other rows, and gives another model (default: 0)");
     flags.add_json(json_);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <map>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -91,20 +92,12 @@ class ReleasedGil final : public Reporter {
 };
 
 const char* exception_name(ErrorCode code) {
-  switch (code) {
-    case ErrorCode::Damaged:
-      return "DamagedError";
-    case ErrorCode::Unsupported:
-      return "UnsupportedError";
-    case ErrorCode::TooLarge:
-      return "TooLargeError";
-    case ErrorCode::Io:
-      return "IoError";
-    case ErrorCode::CheckFailed:
-      return "CheckFailedError";
-    default:
-      return "InputError";
-  }
+  static const std::map<ErrorCode, const char*> kNames = {{ErrorCode::Damaged, "DamagedError"},
+                                                          {ErrorCode::Unsupported, "UnsupportedError"},
+                                                          {ErrorCode::TooLarge, "TooLargeError"},
+                                                          {ErrorCode::Io, "IoError"},
+                                                          {ErrorCode::CheckFailed, "CheckFailedError"}};
+  return kNames.contains(code) ? kNames.at(code) : "InputError";
 }
 
 }  // namespace

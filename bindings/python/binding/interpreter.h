@@ -18,6 +18,9 @@ void run_without_gil(FunctionRef<void(Reporter&)> action);
 /// Raises each Error as the exception of its code.
 void translate_errors();
 
+/// Adds the classes of `textlite._core`, which textlite/_core.pyi describes.
+void bind_models(nb::module_& module);
+
 /// Bytes that are not UTF-8, which a model's labels may hold, become U+FFFD.
 nb::str to_str(std::string_view text);
 

@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "device/base/error.h"
-#include "device/base/thread_pool.h"
 #include "device/tflite/reader.h"
 #include "tools/io/reader.h"
 
@@ -69,10 +68,13 @@ void Keywords::fill(cli::Flags& flags, const std::vector<std::string>& positiona
     if (!values_.contains(name)) continue;
     const nb::object value = values_[name];
     if (value.is_none() && !flag->is_required) continue;
-    const auto assign = [&](const std::string& text) { in_context(name, [&] { flag->assign(text); }); };
+    const auto assign = [&](const std::string& text) {
+      flag->was_given = true;
+      in_context(name, [&] { flag->store(text); });
+    };
     if (flag->kind == cli::Flag::Kind::Switch) {
       bool is_on = false;
-      convert(name, value, is_on);
+      if (!nb::try_cast(value, is_on)) refuse_type(name, "True or False", value);
       if (is_on) assign("");
     } else if (nb::isinstance<nb::bytearray>(value) && flags.read_options != nullptr) {
       // Rows, as textlite/_data.py hands them over.
@@ -89,16 +91,12 @@ void Keywords::fill(cli::Flags& flags, const std::vector<std::string>& positiona
   }
 }
 
-std::string Keywords::word(const char* name) const {
-  const nb::object value = values_[name];
-  if (value.is_none()) return "";
-  return PyIndex_Check(value.ptr()) ? std::to_string(integer_of(name, value, 0, INT64_MAX))
-                                    : text_of(name, value);
-}
-
 int Keywords::threads() const {
-  const nb::object value = values_["threads"];
-  return value.is_none() ? 0 : ThreadPool(integer_of("threads", value, 1, INT32_MAX)).threads();
+  int threads = 0;
+  cli::Flags flags;
+  flags.add_threads(threads);
+  fill(flags);
+  return threads;
 }
 
 ModelSource Keywords::model() const {
@@ -109,19 +107,6 @@ ModelSource Keywords::model() const {
   }
   const nb::bytes content(value);
   return {"the model", Bytes::copy({content.c_str(), content.size()})};
-}
-
-int64_t Keywords::integer_of(const char* name, nb::handle value, int64_t lowest, int64_t highest) {
-  if (PyIndex_Check(value.ptr()) == 0) refuse_type(name, "an int", value);
-  int64_t number = 0;
-  if (!nb::try_cast(value, number) || number < lowest || number > highest) {
-    fail(ErrorCode::Usage, "{}: {} is not between {} and {}", name, nb::str(value).c_str(), lowest, highest);
-  }
-  return number;
-}
-
-void Keywords::convert(const char* name, nb::handle value, bool& target) {
-  if (!nb::try_cast(value, target)) refuse_type(name, "True or False", value);
 }
 
 }  // namespace textlite::python

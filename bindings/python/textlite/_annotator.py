@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any, overload
+from numbers import Integral
+from typing import Any, cast, overload
 
 from . import _core
 from ._pickling import PickledByContent
@@ -15,9 +16,9 @@ from ._results import Annotation
 from ._rows import PathOrBytes, Rows, Texts
 
 
-def _spelt(time: datetime | str | int | None) -> str | int | None:
+def _spelt(time: datetime | str | int | None) -> str | None:
     if not isinstance(time, datetime):
-        return time
+        return str(time) if isinstance(time, Integral) else cast(str | None, time)
     return str(round(time.timestamp() * 1000)) if time.tzinfo else time.isoformat(timespec="seconds")
 
 
@@ -77,17 +78,17 @@ class Annotator(PickledByContent):
         self, text: Texts, *, reference_time: datetime | str | int | None = None
     ) -> list[Annotation] | list[list[Annotation]]:
         """Every entity, from left to right."""
-        return self._ask(text, reference_time, question="annotate")
+        return self._ask(text, reference_time)
 
     def select(
         self, text: str, start: int, end: int, *, reference_time: datetime | str | int | None = None
     ) -> Annotation:
         """Widens a tap on `text[start:end]` to the entity around it, if there is one."""
-        return self._ask_of_span(text, reference_time, question="select", start=start, end=end)[0]
+        return self._ask_of_span(text, reference_time, select=True, start=start, end=end)[0]
 
     def classify(
         self, text: str, start: int, end: int, *, reference_time: datetime | str | int | None = None
     ) -> Annotation | None:
         """What `text[start:end]` is, which may be "other". None where Android gives no answer."""
-        found = self._ask_of_span(text, reference_time, question="classify", start=start, end=end)
+        found = self._ask_of_span(text, reference_time, select=False, start=start, end=end)
         return found[0] if found else None

@@ -51,24 +51,29 @@ Example probe_of(const Description& model, const io::Row& row) {
   return example;
 }
 
-void predict_rows(Session& session, std::span<const io::Row> rows, const std::optional<std::string>& prompt,
+void predict_rows(Session& session, std::span<io::Row> rows, const std::optional<std::string>& prompt,
                   const PredictOptions& options, Reporter& reporter, RowReceiver receive) {
   const auto is_skipped = [&](const io::Row& row) { return row.is_missing && !options.raw; };
   std::vector<Example> examples;
-  for (const io::Row& row : rows) {
-    if (!is_skipped(row)) examples.emplace_back(example_of(row)).prompt = prompt;
+  for (io::Row& row : rows) {
+    if (is_skipped(row)) continue;
+    examples.push_back({std::move(row.text), std::move(row.pair), row.choices, prompt});
+    examples.back().place = row.place;
+    if (!row.image_path.empty()) examples.back().image = io::read_image(row.image_path);
   }
   auto row = rows.begin();
   const auto answer_missing_rows = [&] {
     for (; row != rows.end() && is_skipped(*row); ++row) {
       Prediction empty;
       if (row->pair && session.model().task() == Task::FeatureExtraction) empty.similarity = NAN;
-      receive(*row, example_of(*row), std::move(empty));
+      receive(*row, std::move(empty));
     }
   };
   answer_missing_rows();
   const auto answer = [&](size_t index, Prediction&& prediction) {
-    receive(*row++, examples[index], std::move(prediction));
+    row->text = std::move(examples[index].text);
+    row->pair = std::move(examples[index].pair);
+    receive(*row++, std::move(prediction));
     answer_missing_rows();
   };
   session.predict_each(examples, options, answer, [&] { reporter.poll(); });

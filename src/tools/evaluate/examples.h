@@ -21,10 +21,11 @@ Example example_of(const io::Row& row);
 /// mask, its middle word is masked.
 Example probe_of(const Description& model, const io::Row& row);
 
-using RowReceiver = FunctionRef<void(const io::Row&, const Example&, Prediction&&)>;
+using RowReceiver = FunctionRef<void(const io::Row&, Prediction&&)>;
 
-/// Hands over one prediction for each row, in order. That of a missing text is empty.
-void predict_rows(Session& session, std::span<const io::Row> rows, const std::optional<std::string>& prompt,
+/// Hands over one prediction for each row, in order. That of a missing text is empty. So that no text is held
+/// twice, a row lends its own to the session until it is answered.
+void predict_rows(Session& session, std::span<io::Row> rows, const std::optional<std::string>& prompt,
                   const PredictOptions& options, Reporter& reporter, RowReceiver receive);
 
 }  // namespace textlite::evaluate

@@ -6,4 +6,4 @@ find_package(nlohmann_json REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 textlite_library(io
   PUBLIC textlite_tasks
-  PRIVATE ${CSV_LIBRARY} Iconv::Iconv JPEG::JPEG PNG::PNG ZLIB::ZLIB nlohmann_json::nlohmann_json)
+  PRIVATE ${CSV_LIBRARY} ICU::uc Iconv::Iconv JPEG::JPEG PNG::PNG ZLIB::ZLIB nlohmann_json::nlohmann_json)

@@ -23,8 +23,6 @@ struct TextSource {
   /// A data file.
   std::string input;
   ReadOptions columns;
-
-  bool has_one_text() const { return texts.size() + text_files.size() == 1; }
 };
 
 /// Throws for a text that is not UTF-8.
@@ -61,8 +59,5 @@ void answer_in_order(std::span<const Row> rows, ThreadPool& threads, Reporter& r
     receive(rows[row], std::move(answers[row]));
   }
 }
-
-/// Puts the row's id, if it has one, first in a JSON object.
-std::string with_id(const Row& row, std::string json);
 
 }  // namespace textlite::io

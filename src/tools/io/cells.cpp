@@ -1,59 +1,32 @@
 // From the cells of a table's row, or of a JSON object, to a Row.
 
+#include <unicode/unistr.h>
+
 #include <algorithm>
-#include <charconv>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "tools/io/columns.h"
 #include "tools/io/labels.h"
+#include "tools/io/source.h"
 
 namespace textlite::io {
 namespace {
 
 using Items = std::vector<std::string>;
 
-/// Reads the escape at the start of `text`, after its backslash, as JSON and Python write them.
-char32_t take_escape(std::string_view& text) {
-  const char letter = text.front();
-  text.remove_prefix(1);
-  if (const size_t at = std::string_view("nrt").find(letter); at != std::string_view::npos)
-    return "\n\r\t"[at];
-  const size_t digits = letter == 'x' ? 2 : letter == 'u' ? 4 : 8;
-  uint32_t code = 0;
-  const char* end = text.data() + std::min(digits, text.size());
-  if (std::from_chars(text.data(), end, code, 16).ptr != end) return utf8::kReplacement;
-  text.remove_prefix(end - text.data());
-  if (code >= 0xD800 && code < 0xDC00 && text.starts_with("\\u") && text.size() >= 6) {
-    uint32_t low = 0;
-    std::from_chars(text.data() + 2, text.data() + 6, low, 16);
-    text.remove_prefix(6);
-    code = 0x10000 + ((code & 0x3FF) << 10) + (low & 0x3FF);
-  }
-  return code > 0x10FFFF || (code >= 0xD800 && code < 0xE000) ? utf8::kReplacement : code;
-}
-
-/// Takes quoted strings from the start of `text`, up to anything else.
+/// Takes quoted strings from the start of `text`, up to anything else. ICU knows JSON's escapes and Python's.
 Items take_strings(std::string_view& text) {
   Items items;
   while (true) {
     text.remove_prefix(std::min(text.find_first_not_of(", \n"), text.size()));
     if (!text.starts_with('\'') && !text.starts_with('"')) return items;
-    std::string item;
-    std::string_view rest = text.substr(1);
-    while (!rest.empty() && rest.front() != text.front()) {
-      const bool is_escaped = rest.front() == '\\' && rest.size() > 1;
-      if (is_escaped) rest.remove_prefix(1);
-      if (is_escaped && std::string_view("nrtxuU").find(rest.front()) != std::string_view::npos) {
-        utf8::append(item, take_escape(rest));
-      } else {
-        item += rest.front();
-        rest.remove_prefix(1);
-      }
-    }
-    if (rest.empty()) return items;
-    items.push_back(std::move(item));
-    text = rest.substr(1);
+    size_t end = 1;
+    while (end < text.size() && text[end] != text[0]) end += text[end] == '\\' ? 2 : 1;
+    if (end >= text.size()) return items;
+    const icu::UnicodeString written = icu::UnicodeString::fromUTF8(text.substr(1, end - 1));
+    const icu::UnicodeString meant = written.unescape();  // empty if a backslash starts no escape
+    (meant.isEmpty() ? written : meant).toUTF8String(items.emplace_back());
+    text.remove_prefix(end + 1);
   }
 }
 

@@ -1,8 +1,7 @@
-#include "tools/io/columns.h"
-
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <functional>
 #include <optional>
 #include <set>
 #include <utility>
@@ -10,6 +9,7 @@
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "tools/io/labels.h"
+#include "tools/io/source.h"
 
 namespace textlite::io {
 namespace {
@@ -63,11 +63,7 @@ bool is_among(const std::string& name, std::string_view words) {
   constexpr size_t kLongestName = 1024;  // a first line may be a whole book, which is slow to simplify
   if (name.size() > kLongestName) return false;
   const std::string simple = simplified(name);
-  for (size_t at = 0; !simple.empty() && (at = words.find(simple, at)) != std::string_view::npos; ++at) {
-    const size_t end = at + simple.size();
-    if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) return true;
-  }
-  return false;
+  return !simple.empty() && fmt::format(" {} ", words).find(' ' + simple + ' ') != std::string::npos;
 }
 
 bool is_choice_name(const std::string& name) {
@@ -131,6 +127,11 @@ bool resembles_data(const std::vector<std::string>& names, const std::vector<Col
   return false;
 }
 
+std::vector<int> columns_where(std::vector<int> columns, FunctionRef<bool(int)> holds) {
+  std::erase_if(columns, std::not_fn(holds));
+  return columns;
+}
+
 class ColumnFinder {
  public:
   ColumnFinder(const std::vector<std::string>& names, size_t width, std::span<const Cells> rows,
@@ -174,9 +175,7 @@ class ColumnFinder {
   }
 
   std::vector<int> free_among(std::string_view usual_names) const {
-    std::vector<int> matches = free();
-    std::erase_if(matches, [&](int column) { return !is_among(names_[column], usual_names); });
-    return matches;
+    return columns_where(free(), [&](int column) { return is_among(names_[column], usual_names); });
   }
 
   int take_usual(const UsualNames& usual, std::string_view flag) {
@@ -189,8 +188,7 @@ class ColumnFinder {
   }
 
   std::vector<int> take_choices() {
-    std::vector<int> choices = free();
-    std::erase_if(choices, [&](int column) { return !is_choice_name(names_[column]); });
+    std::vector<int> choices = columns_where(free(), [&](int at) { return is_choice_name(names_[at]); });
     if (choices.empty()) {
       fail(ErrorCode::BadInput, "found no choices among {}; name them 'choices', or 'choice1', 'choice2'…",
            list(free()));
@@ -207,10 +205,8 @@ class ColumnFinder {
     if (has_header_ && took_any() && columns.size() == 1) return take(columns[0]);
     double longest = 0;
     for (const int column : columns) longest = std::max(longest, profiles_[column].mean_length);
-    std::vector<int> texts = columns;
-    std::erase_if(texts, [&](int column) {
-      return profiles_[column].mean_length < longest * (has_header_ ? 0.5 : 2.0 / 3);
-    });
+    const double shortest = longest * (has_header_ ? 0.5 : 2.0 / 3);
+    std::vector<int> texts = columns_where(columns, [&](int at) { return mean_length(at) >= shortest; });
     // A long label may stand before the text.
     std::stable_partition(texts.begin(), texts.end(),
                           [&](int column) { return has_pair || !profiles_[column].repeats(); });
@@ -223,8 +219,7 @@ class ColumnFinder {
   int take_label(int id, int text) {
     const std::vector<int> columns = free_but_ids(id);
     if (columns.size() == 1) return take(columns[0]);
-    std::vector<int> labels = columns;
-    std::erase_if(labels, [&](int column) { return !profiles_[column].repeats(); });
+    const std::vector<int> labels = columns_where(columns, [&](int at) { return profiles_[at].repeats(); });
     // Another column of texts may be the second of a pair, which must not be passed over.
     const auto holds_texts = [&](int column) {
       return !profiles_[column].repeats() && profiles_[column].mean_length * 2 >= profiles_[text].mean_length;
@@ -282,11 +277,8 @@ class ColumnFinder {
   }
 
   std::vector<int> free_but_ids(int id) const {
-    std::vector<int> columns = free();
-    std::erase_if(columns, [&](int column) {
-      return column == id || is_among(names_[column], "id idx index unnamed0");
-    });
-    return columns;
+    const auto is_data = [&](int at) { return at != id && !is_among(names_[at], "id idx index unnamed0"); };
+    return columns_where(free(), is_data);
   }
 
   std::string list(const std::vector<int>& columns) const {

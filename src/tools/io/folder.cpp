@@ -19,21 +19,23 @@ bool is_system_file(const fs::path& path) {
   return name.starts_with('.') || name == "thumbs.db" || name == "desktop.ini" || name == "__macosx";
 }
 
-void list_files(const fs::path& folder, int depth, std::vector<fs::path>& files) {
+std::vector<fs::path> list_files(const fs::path& folder) {
   constexpr int kMaxDepth = 16;  // links can form a loop
-  if (depth > kMaxDepth) fail(ErrorCode::TooLarge, "{}: folders are nested too deeply", folder.string());
+  std::vector<fs::path> files;
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::end(entry);
-       entry.increment(error)) {
-    if (is_system_file(entry->path())) continue;
-    std::error_code broken_link;
-    if (entry->is_directory(broken_link)) {
-      list_files(entry->path(), depth + 1, files);
-    } else {
+  fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink, error);
+  for (std::error_code broken_link; !error && entry != fs::end(entry); entry.increment(error)) {
+    if (entry.depth() > kMaxDepth)
+      fail(ErrorCode::TooLarge, "{}: folders are nested too deeply", folder.string());
+    if (is_system_file(entry->path())) {
+      entry.disable_recursion_pending();
+    } else if (!entry->is_directory(broken_link)) {
       files.push_back(entry->path());
     }
   }
-  if (error) fail(ErrorCode::Io, "cannot list {}: {}", folder.string(), error.message());
+  if (error) fail(ErrorCode::Io, "cannot list all of {}: {}", folder.string(), error.message());
+  std::ranges::sort(files);
+  return files;
 }
 
 /// The folder that holds the label folders. Where a data set is split, as in train/LABEL and test/LABEL,
@@ -54,58 +56,11 @@ fs::path labelled_part(const std::vector<fs::path>& files, const Request& reques
   return request.needs.defines_labels ? parts.rbegin()->second : parts.begin()->second;
 }
 
-class FolderSource : public Source {
- public:
-  explicit FolderSource(const Request& request) : request_(request), root_(request.path) {
-    if (const std::string& id = request.options.id_column; !id.empty() && id != "path") {
-      fail(ErrorCode::BadInput, "{} is a folder, whose only --id-column is 'path'", request.path);
-    }
-    list_files(root_, 0, files_);
-    if (request.needs.labels != Need::No) root_ = labelled_part(files_, request);
-    if (root_ != request.path) {
-      request.reporter.note(fmt::format("Reading only {}; name another part to read that.", root_.string()));
-      files_.clear();
-      list_files(root_, 0, files_);
-    }
-    std::ranges::sort(files_);
-  }
-
-  bool next(Row& row) override {
-    if (next_file_ == files_.size()) return false;
-    const fs::path& file = files_[next_file_++];
-    row.place = file.string();
-    if (!request_.options.id_column.empty()) row.id = row.place;
-    if (const fs::path inside = file.lexically_relative(root_); inside.has_parent_path()) {
-      if (utf8::find_invalid(inside.begin()->string()) != std::string_view::npos) {
-        fail(ErrorCode::BadInput, "{}: the folder's name is not UTF-8; rename it", row.place);
-      }
-      row.labels.push_back(clean_label(inside.begin()->string()));
-    }
-    if (request_.needs.input == Input::Image) {
-      if (is_image_name(row.place)) row.image_path = row.place;
-    } else if (!row.labels.empty() || !request_.needs_labels()) {
-      row.text = trim(Lines(row.place, request_.options.encoding).rest());
-    }
-    return true;
-  }
-
- private:
-  const Request& request_;
-  fs::path root_;
-  std::vector<fs::path> files_;
-  size_t next_file_ = 0;
-};
-
 }  // namespace
 
 std::string extension_of(const std::string& path) {
   const std::string extension = utf8::fold_case(fs::path(path).extension().string());
   return extension == ".gz" ? utf8::fold_case(fs::path(path).stem().extension().string()) : extension;
-}
-
-bool is_image_name(const std::string& path) {
-  const std::string extension = extension_of(path);
-  return extension == ".jpg" || extension == ".jpeg" || extension == ".png";
 }
 
 std::string locate_image(const std::string& name, const Request& request) {
@@ -114,8 +69,36 @@ std::string locate_image(const std::string& name, const Request& request) {
   return !name.empty() && fs::exists(beside, absent) ? beside.string() : name;
 }
 
-std::unique_ptr<Source> open_folder(const Request& request) {
-  return std::make_unique<FolderSource>(request);
+Source open_folder(const Request& request) {
+  if (const std::string& id = request.options.id_column; !id.empty() && id != "path") {
+    fail(ErrorCode::BadInput, "{} is a folder, whose only --id-column is 'path'", request.path);
+  }
+  std::vector<fs::path> files = list_files(request.path);
+  const fs::path root =
+      request.needs.labels == Need::No ? fs::path(request.path) : labelled_part(files, request);
+  if (root != request.path) {
+    request.reporter.note(fmt::format("Reading only {}; name another part to read that.", root.string()));
+    files = list_files(root);
+  }
+  return [&request, root, files = std::move(files), next = size_t{0}](Row& row) mutable {
+    if (next == files.size()) return false;
+    const fs::path& file = files[next++];
+    row.place = file.string();
+    if (!request.options.id_column.empty()) row.id = row.place;
+    if (const fs::path inside = file.lexically_relative(root); inside.has_parent_path()) {
+      if (utf8::find_invalid(inside.begin()->string()) != std::string_view::npos) {
+        fail(ErrorCode::BadInput, "{}: the folder's name is not UTF-8; rename it", row.place);
+      }
+      row.labels.push_back(clean_label(inside.begin()->string()));
+    }
+    if (request.needs.input == Input::Image) {
+      const std::string extension = extension_of(row.place);
+      if (extension == ".jpg" || extension == ".jpeg" || extension == ".png") row.image_path = row.place;
+    } else if (!row.labels.empty() || !request.needs_labels()) {
+      row.text = trim(Lines(row.place, request.options.encoding).rest());
+    }
+    return true;
+  };
 }
 
 }  // namespace textlite::io

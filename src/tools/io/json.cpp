@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "device/base/error.h"
-#include "tools/io/columns.h"
+#include "tools/io/source.h"
 
 namespace textlite::io {
 namespace {
@@ -54,16 +54,16 @@ std::string why_not_json(std::string_view rest) {
                      rest.empty() ? "ends too early" : fmt::format("is not valid at `{:.30}`", rest));
 }
 
-class JsonSource : public Source {
+class JsonSource {
  public:
   JsonSource(Lines& lines, const Request& request) : lines_(lines), request_(request) {}
 
-  bool next(Row& row) override {
+  bool operator()(Row& row) {
     while (items_.empty()) {
       if (!read_value()) return false;
     }
     if (cells_.empty()) find_keys();
-    if (items_.empty()) return next(row);
+    if (items_.empty()) return (*this)(row);
     row.place = items_.front().place;
     in_context(row.place, [&] { fill(items_.front().value, row); });
     items_.pop_front();
@@ -86,7 +86,8 @@ class JsonSource : public Source {
     const bool spans_lines = !std::exchange(has_started_, true) && !Json::accept(*lines_.peek());
     const std::string place = lines_.place();
     const uint64_t first_line = lines_.number();
-    const std::string text = spans_lines ? lines_.rest() : *lines_.peek();
+    const std::string rest = spans_lines ? lines_.rest() : "";
+    const std::string& text = spans_lines ? rest : *lines_.peek();
     size_t start = 0;
     try {
       if (!spans_lines) {
@@ -254,8 +255,6 @@ bool starts_json(std::string_view line) {
   return start == "{" || start == "[" || start == "[{" || start == "[{\"" || start.starts_with("{\"");
 }
 
-std::unique_ptr<Source> open_json(Lines& lines, const Request& request) {
-  return std::make_unique<JsonSource>(lines, request);
-}
+Source open_json(Lines& lines, const Request& request) { return JsonSource(lines, request); }
 
 }  // namespace textlite::io

@@ -71,6 +71,7 @@ bool Lines::reach(size_t ahead, bool may_wait) {
   while (lines_.size() <= ahead && !has_ended_ && (may_wait || stream_.is_ready())) {
     std::string text;
     has_ended_ = !stream_.read(text);
+    stream_.make_room(unfinished_line_);
     split(text);
     if (has_ended_) end_carriage_returns();
     if (has_ended_ && !unfinished_line_.empty()) end_line();

@@ -1,10 +1,8 @@
 #include "tools/io/option_checks.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
+#include <filesystem>
 
 #include "device/base/error.h"
-#include "tools/io/text.h"
 
 namespace textlite::io {
 
@@ -18,20 +16,13 @@ void require_between(std::string_view flag, std::optional<double> value, double 
 }
 
 void protect_inputs(const std::string& output, const std::vector<std::string>& inputs) {
-  struct stat written {};
-  if (stat(output.c_str(), &written) != 0) return;
   for (const std::string& input : inputs) {
-    struct stat read {};
-    const bool exists = (input == "-" ? fstat(STDIN_FILENO, &read) : stat(input.c_str(), &read)) == 0;
-    if (exists && read.st_dev == written.st_dev && read.st_ino == written.st_ino) {
+    if (std::error_code absent;
+        std::filesystem::equivalent(output, input == "-" ? "/dev/stdin" : input, absent)) {
       fail(ErrorCode::Usage, "{} is one of the inputs, and would be written over; name another output",
            output);
     }
   }
-}
-
-void refuse_choice(std::string_view name, const std::vector<std::string>& names) {
-  fail(ErrorCode::Usage, "'{}' is not one of {}", name, join(names, ", "));
 }
 
 }  // namespace textlite::io

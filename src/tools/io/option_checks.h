@@ -23,21 +23,4 @@ struct Choice {
   T value;
 };
 
-template <typename T, size_t kCount>
-std::vector<std::string> names_of(const Choice<T> (&choices)[kCount]) {
-  std::vector<std::string> names;
-  for (const Choice<T>& choice : choices) names.emplace_back(choice.name);
-  return names;
-}
-
-[[noreturn]] void refuse_choice(std::string_view name, const std::vector<std::string>& names);
-
-template <typename T, size_t kCount>
-T choose(const Choice<T> (&choices)[kCount], std::string_view name) {
-  for (const Choice<T>& choice : choices) {
-    if (choice.name == name) return choice.value;
-  }
-  refuse_choice(name, names_of(choices));
-}
-
 }  // namespace textlite::io

@@ -1,8 +1,7 @@
 #include "tools/io/reader.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
+#include <filesystem>
 
 #include "device/base/error.h"
 #include "tools/io/source.h"
@@ -12,11 +11,6 @@ namespace {
 
 bool is_one_of(const std::string& extension, std::initializer_list<std::string_view> extensions) {
   return std::ranges::find(extensions, extension) != extensions.end();
-}
-
-bool is_folder(const std::string& path) {
-  struct stat status = {};
-  return path != "-" && stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 bool needs_pairs(const Needs& needs) {
@@ -32,7 +26,7 @@ std::vector<std::string_view> opening_lines(Lines& lines, bool may_wait) {
   return sample;
 }
 
-std::unique_ptr<Source> open_by_format(Lines& lines, const Request& request) {
+Source open_by_format(Lines& lines, const Request& request) {
   const auto& [path, needs, options, reporter] = request;
   const std::string extension = extension_of(path);
   if (is_one_of(extension, {".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".arrow"})) {
@@ -81,7 +75,7 @@ struct Reader::State {
   Reporter silent;
   Request request;
   std::optional<Lines> lines;
-  std::unique_ptr<Source> source;
+  Source source;
   uint64_t delivered = 0;
   uint64_t skipped = 0;
   std::string first_skipped;
@@ -89,7 +83,8 @@ struct Reader::State {
 
 Reader::Reader(const std::string& path, const Needs& needs, const ReadOptions& options, Reporter* reporter)
     : state_(std::make_unique<State>(path, needs, options, reporter)) {
-  if (const std::string* content = options.content_of(path); content || !is_folder(path)) {
+  const std::string* content = options.content_of(path);
+  if (std::error_code absent; content || path == "-" || !std::filesystem::is_directory(path, absent)) {
     state_->source = open_by_format(state_->lines.emplace(path, options.encoding, content), state_->request);
   } else if (needs_pairs(needs) || needs.input == Input::Choices) {
     fail(ErrorCode::BadInput, "{} is a folder, which cannot hold pairs or choices; give a CSV or JSON file",
@@ -103,7 +98,7 @@ Reader::Reader(Reader&&) noexcept = default;
 Reader::~Reader() = default;
 
 bool Reader::next(Row& row) {
-  for (row = {}; state_->source->next(row); row = {}) {
+  for (row = {}; state_->source(row); row = {}) {
     row.is_labelled = row.is_labelled || !row.labels.empty() || !row.tags.empty() || !row.answers.empty();
     const char* missing = what_is_missing(row, state_->request);
     if (!missing) {

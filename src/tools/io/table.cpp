@@ -1,16 +1,126 @@
-// The rows of CSV and TSV files.
+// CSV and TSV files: finding the separator and the header in the first lines, and reading the rows.
 
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <utility>
 
 #include "device/base/error.h"
-#include "tools/io/columns.h"
-#include "tools/io/csv.h"
 #include "tools/io/labels.h"
-#include "tools/io/table_layout.h"
+#include "tools/io/source.h"
 
 namespace textlite::io {
 namespace {
+
+using LineSample = std::span<const std::string_view>;
+
+constexpr std::string_view kSeparators = "\t,;|";
+constexpr size_t kMaxTitleLines = 30;
+constexpr size_t kLongestHeader = 2 << 20;
+
+struct TableLayout {
+  char separator = ',';
+  /// The titles, comments and blank lines above the first row.
+  size_t title_lines = 0;
+  /// The usual number of fields in a row, where no header was recognized.
+  size_t width = 1;
+};
+
+/// As commas are in prose.
+bool is_spaced(std::string_view line, char separator) {
+  return line.find(std::string{separator, ' '}) != std::string_view::npos;
+}
+
+/// Excel's "sep=;".
+std::optional<char> declared_separator(std::string_view line) {
+  if (line.starts_with('"')) line.remove_prefix(1);
+  return line.starts_with("sep=") && line.size() > 4 && line.size() <= 6 ? std::optional(line[4])
+                                                                         : std::nullopt;
+}
+
+/// The separator that makes a header of this line, if one does.
+std::optional<char> separator_of_header(std::string_view line, const Request& request) {
+  if (line.size() > kLongestHeader) return std::nullopt;
+  std::optional<char> best;
+  size_t most_fields = 0;
+  for (const char separator : kSeparators) {
+    const Fields names = fields_of(line, separator);
+    if (names.size() <= most_fields || !has_column_name(names, request)) continue;
+    best = separator;
+    most_fields = names.size();
+  }
+  return best;
+}
+
+/// The number of fields that two thirds of the rows have, with how many have it. Else zeros.
+std::pair<size_t, size_t> usual_width(LineSample lines, char separator) {
+  const std::vector<Fields> rows = split_sample(lines, separator);
+  std::map<size_t, size_t> votes;
+  for (const Fields& fields : rows) ++votes[fields.size()];
+  for (const auto& [width, count] : votes) {
+    if (count * 3 >= rows.size() * 2) return {width, count};
+  }
+  return {};
+}
+
+/// True for a row of data that happens to hold a column's name: the line above is as full as it.
+bool follows_data(LineSample lines, size_t header, char separator, const Request& request) {
+  if (header == 0 || lines[header - 1].starts_with('#')) return false;
+  const Fields names = fields_of(lines[header], separator);
+  // A single line above a lone name is a title; several are likelier to be texts.
+  const size_t fewest_above = header > 1 ? 1 : 2;
+  return !names_text_and_label(names, request) &&
+         count_filled(fields_of(lines[header - 1], separator)) >= std::max(count_filled(names), fewest_above);
+}
+
+std::optional<TableLayout> layout_by_header(LineSample lines, char usual_separator, const Request& request) {
+  for (size_t header = 0; header < std::min(lines.size(), kMaxTitleLines); ++header) {
+    std::optional<char> separator = separator_of_header(lines[header], request);
+    if (!separator) continue;
+    if (count_filled(fields_of(lines[header], *separator)) < 2) {
+      // A title may happen to be a column's name.
+      const LineSample below = lines.subspan(header + 1, std::min<size_t>(3, lines.size() - header - 1));
+      const auto is_header = [&](std::string_view line) { return is_table_header(line, request); };
+      if (request.needs_labels() || std::ranges::any_of(below, is_header)) continue;
+    }
+    if (lines[header].find(*separator) == std::string_view::npos) separator = usual_separator;
+    if (follows_data(lines, header, *separator, request)) break;
+    return TableLayout{*separator, header};
+  }
+  return std::nullopt;
+}
+
+/// Takes the separator that gives most lines one number of fields, and steps over a title.
+TableLayout layout_by_votes(LineSample lines, std::string_view separators, char usual_separator,
+                            const Request& request) {
+  TableLayout layout{usual_separator};
+  size_t most_votes = 0;
+  for (const char separator : separators) {
+    const auto [width, votes] = usual_width(lines, separator);
+    if (width < 2 || votes <= most_votes) continue;
+    layout = {.separator = separator, .width = width};
+    most_votes = votes;
+  }
+  const auto is_title = [&](size_t line) {
+    const bool opens_quote = std::ranges::count(lines[line], '"') % 2 == 1;
+    return !opens_quote && count_filled(fields_of(lines[line], layout.separator)) < 2;
+  };
+  if (request.options.no_header || layout.width < 2) return layout;
+  while (layout.title_lines + 1 < lines.size() && is_title(layout.title_lines)) ++layout.title_lines;
+  return layout;
+}
+
+TableLayout find_table_layout(LineSample lines, const Request& request) {
+  const std::optional<char> declared = declared_separator(lines[0]);
+  if (declared) lines = lines.subspan(1);
+  const char usual = declared.value_or(extension_of(request.path) == ".csv" ? ',' : '\t');
+  std::optional<TableLayout> layout;
+  if (!request.options.no_header) layout = layout_by_header(lines, usual, request);
+  if (!layout)
+    layout = layout_by_votes(lines, declared ? std::string_view(&usual, 1) : kSeparators, usual, request);
+  if (declared) ++layout->title_lines;
+  return *layout;
+}
 
 void assign_cells(Fields fields, Cells& cells) {
   cells.resize(fields.size());
@@ -31,13 +141,13 @@ bool is_total(Fields fields) {
          std::ranges::find(kNames, label_key(fields[0])) != std::end(kNames);
 }
 
-class TableSource : public Source {
+class TableSource {
  public:
   TableSource(Lines& lines, const Request& request) : lines_(lines), request_(request) {
     const std::string* first = lines_.skip_blank();
     if (!first) return;
     const bool may_wait =
-        request.needs_labels() || !(request.options.no_header || names_a_column(*first, request));
+        request.needs_labels() || !(request.options.no_header || separator_of_header(*first, request));
     const TableLayout layout = find_table_layout(lines_.sample(may_wait), request);
     lines_.drop(layout.title_lines);
     separator_ = layout.separator;
@@ -46,10 +156,13 @@ class TableSource : public Source {
     if (!lines_.peek()) return;
     sample_ = split_sample(lines_.sample(may_wait), separator_);
     if (sample_.empty()) fail(ErrorCode::BadInput, "{} holds only empty cells", lines_.name());
+    has_quoted_line_ = std::ranges::any_of(lines_.sample(may_wait), [](std::string_view line) {
+      return line.size() > 1 && line.starts_with('"') && line.ends_with('"');
+    });
     read_header(layout.width);
   }
 
-  bool next(Row& row) override {
+  bool operator()(Row& row) {
     if (empty_rows_ == 0 && !record_) find_record();
     if (!record_) return false;
     if (empty_rows_ > 0) {
@@ -77,6 +190,7 @@ class TableSource : public Source {
     } else if (lacks_header(rows, request_)) {
       named_width_ = width_ = sample_[0].size();
     } else {
+      has_spaced_header_ = is_spaced(*lines_.peek(), separator_);
       header_ = read_record();
       rows.erase(rows.begin());
       named_width_ = width_ = header_.size();
@@ -119,6 +233,7 @@ class TableSource : public Source {
     const std::string& line = *lines_.peek();
     std::optional<Record> record;
     if (is_quoted_.value_or(true) && line.find('"') != std::string::npos) record = read_quoted();
+    has_bare_quote_ |= !record && line.find('"') != std::string::npos;
     if (!record) record = Record{split_unquoted(line, separator_)};
     // In a list of texts, commas need no quotes.
     if (width_ == 1 && record->fields.size() > 1) record->fields = {std::string(trim(line))};
@@ -144,8 +259,15 @@ class TableSource : public Source {
       fail(
           ErrorCode::BadInput,
           "{}: a quote opens here and closes {} whole row{} on; if it is part of the text, put quotes around "
-          "the field and double those inside it",
-          lines_.place(), record->line_count - 1, record->line_count == 2 ? "" : "s");
+          "the field and double those inside it{}",
+          lines_.place(), record->line_count - 1, record->line_count == 2 ? "" : "s",
+          named_width_ == 1 ? " (or, if those lines are one text, put quotes around every row)" : "");
+    }
+    if (record && record->line_count > 1 && named_width_ == 1 && !std::exchange(has_quoted_line_, true)) {
+      request_.reporter.warn(
+          fmt::format("{}: quotes make one text of {} lines; if each line is a text, save them as plain "
+                      "text, in a .txt file",
+                      lines_.place(), record->line_count));
     }
     if (!record && !is_often_unquoted && std::ranges::count(*lines_.peek(), '"') % 2 == 1) {
       fail(ErrorCode::BadInput,
@@ -157,14 +279,20 @@ class TableSource : public Source {
   /// True if two stray quotes made one field of several rows: each of its lines is a whole row. Texts hold
   /// commas too, so there it must also have swallowed what another column holds, such as a label.
   bool swallows_rows(const Record& record) {
-    if (record.line_count == 1 || width_ < 2 || record.fields.size() != width_) return false;
+    if (record.line_count == 1 || record.fields.size() != width_) return false;
     const auto is_broken = [](const std::string& field) { return field.find('\n') != std::string::npos; };
     const size_t text = std::ranges::find_if(record.fields, is_broken) - record.fields.begin();
+    if (named_width_ == 1) {
+      // Any line could be a row here. The signs are a quote that no CSV writer leaves bare, and an inch mark.
+      const std::string& field = record.fields.at(text);
+      const bool was_quoted = has_quoted_line_ || field.find('"') != std::string::npos;
+      return has_bare_quote_ || (!was_quoted && field.back() >= '0' && field.back() <= '9');
+    }
     bool holds_other_column = separator_ == '\t';
     for (size_t line = 0; line < record.line_count; ++line) {
       const Fields fields = split_unquoted(*lines_.peek(line), separator_);
       const bool is_prose =
-          separator_ != '\t' && lines_.peek(line)->find(std::string{separator_, ' '}) != std::string::npos;
+          separator_ != '\t' && !has_spaced_header_ && is_spaced(*lines_.peek(line), separator_);
       if (fields.size() != width_ || is_prose) return false;
       for (size_t column = line == 0 ? text + 1 : 0; column < (line + 1 < record.line_count ? width_ : text);
            ++column) {
@@ -195,6 +323,10 @@ class TableSource : public Source {
   const Request& request_;
   char separator_ = ',';
   std::optional<bool> is_quoted_;
+  // What the table has shown of how it was written.
+  bool has_spaced_header_ = false;
+  bool has_quoted_line_ = false;
+  bool has_bare_quote_ = false;
   std::vector<Fields> sample_;
   Fields header_;
   size_t width_ = 0;
@@ -210,8 +342,24 @@ class TableSource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_table(Lines& lines, const Request& request) {
-  return std::make_unique<TableSource>(lines, request);
+bool is_table_header(std::string_view line, const Request& request) {
+  const std::optional<char> separator = separator_of_header(line, request);
+  if (!separator) return false;
+  const Fields names = fields_of(line, *separator);
+  const auto is_short = [](const std::string& name) { return std::ranges::count(name, ' ') < 2; };
+  const bool reads_as_prose = is_spaced(line, *separator) && !names_text_and_label(names, request);
+  return count_filled(names) > 1 && std::ranges::all_of(names, is_short) && !reads_as_prose;
 }
+
+bool starts_table(LineSample lines, const Request& request) {
+  if (declared_separator(lines[0]) || is_table_header(lines[0], request)) return true;
+  // Below a title, a header must have rows of its width under it, or it may be one text among others.
+  const std::optional<TableLayout> layout = layout_by_header(lines, '\t', request);
+  if (!layout || !is_table_header(lines[layout->title_lines], request)) return false;
+  const size_t width = fields_of(lines[layout->title_lines], layout->separator).size();
+  return usual_width(lines.subspan(layout->title_lines + 1), layout->separator).first == width;
+}
+
+Source open_table(Lines& lines, const Request& request) { return TableSource(lines, request); }
 
 }  // namespace textlite::io

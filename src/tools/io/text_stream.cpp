@@ -1,10 +1,11 @@
 #include "tools/io/text_stream.h"
 
-#include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdint>
@@ -50,14 +51,6 @@ constexpr ForeignFormat kForeignFormats[] = {
     {"\x28\xB5\x2F\xFD", "a Zstandard file", kUnpack},
     {"ustar\0"sv, "a tar archive", kUnpack, 257},
     {"ustar  \0"sv, "a tar archive", kUnpack, 257}};
-
-iconv_t open_converter(const std::string& encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
-  if (reinterpret_cast<intptr_t>(converter) == -1) {
-    fail(ErrorCode::Usage, "unknown --encoding '{}'; `iconv --list` shows the names", encoding);
-  }
-  return converter;
-}
 
 }  // namespace
 
@@ -119,18 +112,9 @@ TextStream::TextStream(const std::string& path, const std::string& encoding, con
     content_ = *content;
     return;
   }
-  encoding_ = encoding;
-  if (!encoding.empty()) converter_ = open_converter(encoding);
-  descriptor_ = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor_ >= 0) return;
-  const int reason = errno;
-  if (converter_) iconv_close(converter_);
-  fail(ErrorCode::Io, "cannot open {}: {}; check the path", name_, std::strerror(reason));
-}
-
-TextStream::~TextStream() {
-  if (descriptor_ >= 0) close(descriptor_);
-  if (converter_) iconv_close(converter_);
+  if (!encoding.empty()) convert_from(encoding);
+  file_.reset(path == "-" ? fdopen(dup(STDIN_FILENO), "r") : std::fopen(path.c_str(), "re"));
+  if (!file_) fail(ErrorCode::Io, "cannot open {}: {}; check the path", name_, std::strerror(errno));
 }
 
 bool TextStream::read(std::string& text) {
@@ -138,7 +122,7 @@ bool TextStream::read(std::string& text) {
   if (!std::exchange(has_started_, true)) {
     if (unconverted_ == "\x1F") has_more = read_stored(unconverted_);
     if (unconverted_.starts_with("\x1F\x8B")) {
-      gunzip_ = std::make_unique<Gunzip>();
+      gunzip_ = std::make_shared<Gunzip>();
       gunzip_->packed = std::exchange(unconverted_, {});
       while (has_more && unconverted_.empty()) has_more = read_unpacked(unconverted_);
     }
@@ -154,16 +138,24 @@ bool TextStream::read(std::string& text) {
   return has_more;
 }
 
+void TextStream::make_room(std::string& text) const {
+  constexpr size_t kLongText = 1 << 20;
+  struct stat status {};
+  if (text.size() < kLongText || !file_ || fstat(fileno(file_.get()), &status) != 0) return;
+  text.reserve(std::min<uint64_t>(status.st_size, kMaxTextBytes + kChunkBytes));
+}
+
 bool TextStream::is_ready() const {
-  pollfd input = {descriptor_, POLLIN, 0};
-  return content_ || (gunzip_ && !gunzip_->needs_input()) || poll(&input, 1, 0) > 0;
+  if (content_ || (gunzip_ && !gunzip_->needs_input())) return true;
+  pollfd input = {fileno(file_.get()), POLLIN, 0};
+  return poll(&input, 1, 0) > 0;
 }
 
 void TextStream::fail_to_decode(std::string_view place) const {
   fail(ErrorCode::BadInput,
        "{}: this is not {} text; save the file as UTF-8, or name its encoding with --encoding (Excel on "
        "Windows often writes --encoding cp1252)",
-       place, encoding_.empty() ? "UTF-8" : encoding_);
+       place, encoding_);
 }
 
 bool TextStream::read_stored(std::string& bytes) {
@@ -176,7 +168,7 @@ bool TextStream::read_stored(std::string& bytes) {
   bytes.resize(kept + kChunkBytes);
   ssize_t count = 0;
   do {
-    count = ::read(descriptor_, bytes.data() + kept, kChunkBytes);
+    count = ::read(fileno(file_.get()), bytes.data() + kept, kChunkBytes);
   } while (count < 0 && errno == EINTR);
   if (count < 0) fail(ErrorCode::Io, "cannot read {}: {}", name_, std::strerror(errno));
   bytes.resize(kept + count);
@@ -195,10 +187,17 @@ void TextStream::recognize(std::string_view opening) {
       fail(ErrorCode::Unsupported, "{} is {}; {}", name_, format, cure);
     }
   }
-  if (!converter_ && (opening.starts_with("\xFF\xFE") || opening.starts_with("\xFE\xFF"))) {
-    encoding_ = "UTF-16";
-    converter_ = open_converter(encoding_);
+  if (!converter_ && (opening.starts_with("\xFF\xFE") || opening.starts_with("\xFE\xFF")))
+    convert_from("UTF-16");
+}
+
+void TextStream::convert_from(const std::string& encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<intptr_t>(converter) == -1) {
+    fail(ErrorCode::Usage, "unknown --encoding '{}'; `iconv --list` shows the names", encoding);
   }
+  converter_.reset(converter, iconv_close);
+  encoding_ = encoding;
 }
 
 void TextStream::convert(std::string& text) {
@@ -208,7 +207,7 @@ void TextStream::convert(std::string& text) {
     std::array<char, 4096> converted;
     char* output = converted.data();
     size_t output_left = converted.size();
-    problem = iconv(converter_, &input, &input_left, &output, &output_left) == SIZE_MAX ? errno : 0;
+    problem = iconv(converter_.get(), &input, &input_left, &output, &output_left) == SIZE_MAX ? errno : 0;
     text.append(converted.data(), converted.size() - output_left);
     if (problem == EILSEQ) {
       text += "\xFF\n";
@@ -222,6 +221,7 @@ std::string read_text_file(const std::string& path, const std::string& encoding)
   TextStream stream(path, encoding);
   std::string text;
   while (stream.read(text)) {
+    stream.make_room(text);
     if (text.size() > kMaxTextBytes) {
       fail(ErrorCode::TooLarge, "{}: longer than {} MiB; split it", stream.name(), kMaxTextBytes >> 20);
     }

@@ -2,10 +2,12 @@
 
 #include <iconv.h>
 
+#include <cstdio>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 namespace textlite::io {
 
@@ -15,12 +17,11 @@ class TextStream {
  public:
   /// `content`, if given, is read in place of the file, and must outlive the stream.
   TextStream(const std::string& path, const std::string& encoding, const std::string* content = nullptr);
-  TextStream(const TextStream&) = delete;
-  TextStream& operator=(const TextStream&) = delete;
-  ~TextStream();
 
   /// Appends the next piece, which may be empty. False at the end.
   bool read(std::string& text);
+  /// Lets a text that has grown long take the whole file without moving, which would hold it twice.
+  void make_room(std::string& text) const;
   /// True if `read` returns at once.
   bool is_ready() const;
 
@@ -33,14 +34,15 @@ class TextStream {
   bool read_stored(std::string& bytes);
   bool read_unpacked(std::string& bytes);
   void recognize(std::string_view opening);
+  void convert_from(const std::string& encoding);
   void convert(std::string& text);
 
   std::string name_;
-  std::string encoding_;
+  std::string encoding_ = "UTF-8";
   std::optional<std::string_view> content_;
-  int descriptor_ = -1;
-  std::unique_ptr<Gunzip> gunzip_;
-  iconv_t converter_ = nullptr;
+  std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, std::fclose};
+  std::shared_ptr<Gunzip> gunzip_;
+  std::shared_ptr<std::remove_pointer_t<iconv_t>> converter_;
   std::string unconverted_;
   bool has_started_ = false;
 };

@@ -16,7 +16,7 @@ evaluate::Score evaluate_model(Session& session, const EvaluationOptions& option
   const std::unique_ptr<evaluate::Scorer> scorer = evaluate::Scorer::create(model);
 
   uint64_t done = 0;
-  const auto add = [&](const io::Row& row, const Example& /*example*/, Prediction&& prediction) {
+  const auto add = [&](const io::Row& row, Prediction&& prediction) {
     scorer->add(row, prediction);
     reporter.progress("Scoring rows", ++done, 0);
   };

@@ -55,21 +55,18 @@ ModelTokenizer load_model_tokenizer(const TokenizerOptions& options, Reporter& r
   return tokenizer_of_file(file, in_context(options.model, [&] { return describe(file); }), options);
 }
 
-TokenizedText tokenize_text(const ModelTokenizer& tokenizer, std::string_view text,
-                            const std::optional<std::string>& pair) {
-  const Encoding encoding = tokenizer.encode(text, pair);
-  TokenizedText result{.ids = encoding.ids, .type_ids = encoding.type_ids, .truncated = encoding.truncated};
-  CodePointCounter first_counter(text);
-  CodePointCounter second_counter(pair ? std::string_view(*pair) : std::string_view());
-  for (size_t i = 0; i < result.ids.size(); ++i) {
-    result.tokens.push_back(tokenizer.token(encoding.ids[i]));
-    TextSpan& offset = result.offsets.emplace_back();
+Encoding tokenize_row(const ModelTokenizer& tokenizer, const io::Row& row) {
+  Encoding encoding = io::in_place_of(row, [&] { return tokenizer.encode(row.text, row.pair); });
+  CodePointCounter first_counter(row.text);
+  CodePointCounter second_counter(row.pair ? std::string_view(*row.pair) : std::string_view());
+  for (size_t i = 0; i < encoding.size(); ++i) {
     if (encoding.sequence_ids[i] == Encoding::kNone) continue;
     CodePointCounter& counter = encoding.sequence_ids[i] == 0 ? first_counter : second_counter;
-    offset.begin = counter(encoding.offsets[i].begin);
-    offset.end = counter(encoding.offsets[i].end);
+    TextSpan& offset = encoding.offsets[i];
+    offset.begin = counter(offset.begin);
+    offset.end = counter(offset.end);
   }
-  return result;
+  return encoding;
 }
 
 }  // namespace textlite::jobs

@@ -2,11 +2,9 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "device/base/reporter.h"
 #include "device/tasks/model_tokenizer.h"
+#include "tools/io/batches.h"
 
 namespace textlite::jobs {
 
@@ -24,17 +22,7 @@ ModelTokenizer load_model_tokenizer(const TokenizerOptions& options, Reporter& r
 ModelTokenizer tokenizer_of_file(const ModelFile& file, const Description& model,
                                  const TokenizerOptions& options);
 
-struct TokenizedText {
-  std::vector<int32_t> ids;
-  /// They last as long as the tokenizer.
-  std::vector<std::string_view> tokens;
-  /// In code points, of the text that each token came from.
-  std::vector<TextSpan> offsets;
-  std::vector<int32_t> type_ids;
-  bool truncated = false;
-};
-
-TokenizedText tokenize_text(const ModelTokenizer& tokenizer, std::string_view text,
-                            const std::optional<std::string>& pair);
+/// The row's text and its pair. The offsets count code points, of the text that each token came from.
+Encoding tokenize_row(const ModelTokenizer& tokenizer, const io::Row& row);
 
 }  // namespace textlite::jobs

@@ -61,16 +61,6 @@ train::Trained fit_model(const TrainOptions& options, train::Corpus& corpus, Thr
   return train::train_classifier(*target, limits, {objective, threads, reporter, options.seed});
 }
 
-NGramSummary ngram_summary(const train::Hyperparameters& settings, std::optional<TrainTarget> target) {
-  return {target == TrainTarget::LiteRt ? "words" : "characters",
-          settings.ngrams.shortest,
-          settings.ngrams.longest,
-          settings.fit.width,
-          8 / settings.block,
-          settings.pruned,
-          settings.fit.epochs};
-}
-
 void write_validation(const train::Report& report, io::JsonWriter& json) {
   json.begin_object().field("rows", report.rows).field("metric", report.metric).key("value");
   report.rows > 0 ? json.value(report.value) : json.null();
@@ -81,13 +71,6 @@ void write_validation(const train::Report& report, io::JsonWriter& json) {
     json.begin_object().field("label", label).field("taken_for", taken_for).field("rows", rows).end_object();
   }
   json.end_array().end_object();
-}
-
-void write_ngrams(const NGramSummary& ngrams, io::JsonWriter& json) {
-  json.begin_object().field("unit", ngrams.unit);
-  json.field("shortest", ngrams.shortest).field("longest", ngrams.longest);
-  json.field("dimensions", ngrams.dimensions).field("bits", ngrams.bits_per_weight);
-  json.field("pruned", ngrams.pruned).field("epochs", ngrams.epochs).end_object();
 }
 
 }  // namespace
@@ -129,7 +112,8 @@ TrainResult train_model(const TrainOptions& options, Reporter& reporter) {
 
   result.labels = corpus.label_count();
   result.validation = std::move(trained.report);
-  if (trained.settings) result.ngrams = ngram_summary(*trained.settings, options.target);
+  result.ngrams = trained.settings;
+  result.ngram_unit = options.target == TrainTarget::LiteRt ? "words" : "characters";
   result.fit_seconds = read_seconds + trained.fit_seconds + writing.seconds();
   result.seconds = stopwatch.seconds();
   return result;
@@ -141,7 +125,12 @@ std::string to_json(const TrainResult& result) {
   json.field("rows", result.rows).field("skipped_rows", result.skipped_rows);
   json.field("label_count", result.labels).field("multi_label", result.multi_label);
   write_validation(result.validation, json.key("validation"));
-  if (result.ngrams) write_ngrams(*result.ngrams, json.key("ngrams"));
+  if (const auto& chosen = result.ngrams) {
+    json.key("ngrams").begin_object().field("unit", result.ngram_unit);
+    json.field("shortest", chosen->ngrams.shortest).field("longest", chosen->ngrams.longest);
+    json.field("dimensions", chosen->fit.width).field("bits", 8 / chosen->block);
+    json.field("pruned", chosen->pruned).field("epochs", chosen->fit.epochs).end_object();
+  }
   result.runs_on.add_to(json);
   return json.field("fit_seconds", result.fit_seconds).field("seconds", result.seconds).end_object().text();
 }

@@ -9,6 +9,7 @@
 #include "tools/io/reader.h"
 #include "tools/quantize/quantization.h"
 #include "tools/train/validation.h"
+#include "tools/train/ngram_classifier.h"
 
 namespace textlite::jobs {
 
@@ -39,18 +40,6 @@ struct TrainOptions {
   int threads = 0;
 };
 
-/// What was chosen for a model of n-gram tables.
-struct NGramSummary {
-  /// "characters" or "words".
-  std::string unit;
-  int32_t shortest = 0;
-  int32_t longest = 0;
-  int32_t dimensions = 0;
-  int32_t bits_per_weight = 0;
-  bool pruned = false;
-  int epochs = 0;
-};
-
 struct TrainResult {
   std::string output;
   uint64_t bytes = 0;
@@ -59,7 +48,9 @@ struct TrainResult {
   int32_t labels = 0;
   bool multi_label = false;
   train::Report validation;
-  std::optional<NGramSummary> ngrams;
+  /// What was chosen for a model of n-gram tables, which are of "characters" or "words".
+  std::optional<train::Hyperparameters> ngrams;
+  const char* ngram_unit = "";
   inspect::RunsOn runs_on;
   /// Reading the data, the last fit and writing the file: all but the search.
   double fit_seconds = 0;

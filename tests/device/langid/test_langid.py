@@ -80,7 +80,7 @@ def test_languages_and_top_k():
 def test_a_cut_is_marked():
     texts = ["é" * 2046, "é" * 2047]
     assert [line.get("truncated", False) for line in json_lines("langid", *texts)] == [False, True]
-    assert "were cut" in textlite("langid", *texts).stderr
+    assert "was cut" in textlite("langid", *texts).stderr
 
 
 def test_mediapipe_gives_our_scores():

@@ -157,7 +157,8 @@ TEST_F(ReaderTest, EveryRowCountsWhereEachGetsAnAnswer) {
 TEST_F(ReaderTest, StrayQuotesSwallowNoRows) {
   for (const char* contents :
        {"text,label\n\"great film,POSITIVE\nawful,NEGATIVE\nboring,NEGATIVE\nlovely on my 55\",POSITIVE\n",
-        "label,text\nb,\"great film\na,on my 55\"\na,dull\n", "id,text\n1,\"great\n2,awful\n3,my 55\"\n"}) {
+        "label,text\nb,\"great film\na,on my 55\"\na,dull\n", "id,text\n1,\"great\n2,awful\n3,my 55\"\n",
+        "text,\n\"great,\nmy 55\",\n", "text, label\n\"great, a\nawful, b\nmy 55\", a\n"}) {
     EXPECT_THAT(refusal(file("a.csv", contents), {}), HasSubstr("line 2: a quote opens here")) << contents;
   }
   EXPECT_THAT(refusal(file("b.csv", "text,label\n\"open,a\nnext,b\n\"x, y\",c\n")), HasSubstr("not closed"));
@@ -165,6 +166,23 @@ TEST_F(ReaderTest, StrayQuotesSwallowNoRows) {
       read(file("c.csv", "text,label\n\"Well, no\nthanks\",no\n\"Hi Bob,\nbye\",yes\n\"a \"b\" c, d\",no\n"),
            {}),
       ElementsAre("Well, no\nthanks", "Hi Bob,\nbye", "a \"b\" c, d"));
+}
+
+TEST_F(ReaderTest, StrayQuotesInOneColumn) {
+  for (const char* contents : {"text\ngood\n\"great film\nawful\nlovely on my 55\"\nbad\n",
+                               "text\nmy 7\" phone\n\"great film\nawful\nthe end\"\nbad\n"}) {
+    EXPECT_THAT(refusal(file("a.csv", contents), {}), HasSubstr("line 3: a quote opens here")) << contents;
+    EXPECT_THAT(read(file("a.tsv", contents), {}), testing::SizeIs(5)) << contents;
+  }
+  // As Python's csv module writes them.
+  EXPECT_THAT(read(file("b.csv", "text\n\"Hi Bob\nroom 12\"\n\"well, no\"\n"), {}),
+              ElementsAre("Hi Bob\nroom 12", "well, no"));
+  EXPECT_THAT(read(file("c.csv", "text\n\"Hi Bob\nbye\"\nno\n"), {}), ElementsAre("Hi Bob\nbye", "no"));
+}
+
+TEST_F(ReaderTest, NoBreakSpacesAroundACellArePadding) {
+  EXPECT_THAT(read(file("a.csv", "text,label\n\u00A0 so\u00A0good\u00A0,x\n")),
+              ElementsAre("so\u00A0good => x"));
 }
 
 TEST_F(ReaderTest, ATableUnderAnyName) {

@@ -171,6 +171,13 @@ def test_train_and_eval_find_the_real_classes(tmp_path):
     assert "'NA' is taken as a missing label" in warnings and "total" in warnings
 
 
+def test_quotes_that_may_join_rows_of_one_column_are_pointed_out(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text('text\n"great film\nawful\nthe end"\nbad\n')
+    process = textlite("run", FILES / "classifier.tflite", "--input", path, "--json")
+    assert process.stdout.count("\n") == 2 and "line 2: quotes make one text of 3 lines" in process.stderr
+
+
 def test_na_among_regions_is_a_label(tmp_path):
     regions = {"billing": "EU", "login": "NA", "shipping": "APAC"}
     data = write_csv(tmp_path / "rows.csv", [(text, regions[label]) for text, label in tickets(12)])

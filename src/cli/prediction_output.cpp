@@ -1,0 +1,214 @@
+// A prediction as a line of JSON, and as rows of a table.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/text_command.h"
+#include "device/base/half.h"
+#include "device/graph/string_tensor.h"
+#include "device/tasks/text_spans.h"
+#include "device/tasks/values.h"
+#include "tools/io/json_writer.h"
+
+namespace textlite::cli {
+namespace {
+
+using io::JsonWriter;
+using TableRows = std::vector<std::vector<std::string>>;
+
+constexpr int kShownTextWidth = 48;
+constexpr int64_t kShownValues = 6;
+
+void write_scored_labels(JsonWriter& json, const std::vector<ScoredLabel>& labels, bool with_index) {
+  json.key("labels").begin_array();
+  for (const ScoredLabel& label : labels) {
+    json.begin_object().field("label", label.label).field("score", label.score);
+    if (with_index) json.field("index", label.index);
+    json.end_object();
+  }
+  json.end_array();
+}
+
+void write_tagged_entities(JsonWriter& json, std::string_view text, const std::vector<Entity>& entities) {
+  CodePointCounter offset(text);
+  json.key("entities").begin_array();
+  for (const Entity& entity : entities) {
+    json.begin_object().field("label", entity.label).field("text", text_in(text, entity.span));
+    json.field("start", offset(entity.span.begin));
+    json.field("end", offset(entity.span.end));
+    json.field("score", entity.score).end_object();
+  }
+  json.end_array();
+}
+
+void write_nested_arrays(JsonWriter& json, const Shape& shape, int axis,
+                         FunctionRef<void()> write_next_element) {
+  if (axis == shape.rank()) return write_next_element();
+  json.begin_array();
+  for (int32_t index = 0; index < shape[axis]; ++index)
+    write_nested_arrays(json, shape, axis + 1, write_next_element);
+  json.end_array();
+}
+
+void write_stored_values(JsonWriter& json, const TensorView& tensor) {
+  size_t next = 0;
+  if (tensor.type == DType::String) {
+    const StringTensor strings(tensor);
+    return write_nested_arrays(json, tensor.shape, 0, [&] { json.value(strings[next++]); });
+  }
+  visit_stored_type(tensor.type, [&]<typename Stored>(Stored) {
+    write_nested_arrays(json, tensor.shape, 0, [&] {
+      const Stored value = tensor.as<Stored>()[next++];
+      if (tensor.type == DType::Bool) {
+        json.value(value != 0);
+      } else if (tensor.type == DType::Float16) {
+        json.value(float16_to_float(static_cast<uint16_t>(value)));
+      } else {
+        json.value(value);
+      }
+    });
+  });
+}
+
+void write_run_outputs(JsonWriter& json, const Description& model, const std::vector<TensorValue>& outputs) {
+  json.key("outputs").begin_object();
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    json.key(model.outputs[index].name);
+    write_stored_values(json, outputs[index].view());
+  }
+  json.end_object();
+}
+
+/// What follows a first answer: further rankings, or further runs of the graph.
+template <typename Range, typename Write>
+void write_more(JsonWriter& json, const Range& others, const Write& write_fields) {
+  if (others.empty()) return;
+  json.key("more").begin_array();
+  for (const auto& other : others) {
+    json.begin_object();
+    write_fields(other);
+    json.end_object();
+  }
+  json.end_array();
+}
+
+/// Its offsets count code points.
+std::string prediction_json(const Description& model, const io::Row& row, const Prediction& prediction) {
+  JsonWriter json;
+  json.begin_object();
+  if (!prediction.outputs.empty()) {
+    write_run_outputs(json, model, prediction.outputs[0]);
+    write_more(json, std::span(prediction.outputs).subspan(1),
+               [&](const auto& outputs) { write_run_outputs(json, model, outputs); });
+  } else if (prediction.similarity) {
+    json.field("similarity", *prediction.similarity);
+  } else if (model.task() == Task::FeatureExtraction) {
+    json.key("embedding").array(prediction.embedding);
+  } else if (model.task() == Task::TokenClassification) {
+    write_tagged_entities(json, row.text, prediction.entities);
+  } else if (model.task() == Task::QuestionAnswering) {
+    CodePointCounter offset(row.pair.value());
+    const Answer& answer = prediction.answer;
+    json.field("answer", answer.text).field("start", offset(answer.span.begin));
+    json.field("end", offset(answer.span.end)).field("score", answer.score);
+  } else {
+    const bool with_index = model.task() == Task::MultipleChoice;
+    write_scored_labels(json, prediction.labels, with_index);
+    write_more(json, prediction.more, [&](const Ranking& ranking) {
+      write_scored_labels(json.field("name", ranking.name), ranking.labels, with_index);
+    });
+  }
+  if (prediction.truncated) json.field("truncated", true);
+  return json.end_object().text();
+}
+
+std::string score_cell(float score) { return fmt::format("{:.4f}", score); }
+
+std::string span_cell(CodePointCounter& offset, TextSpan span) {
+  const size_t start = offset(span.begin);
+  return fmt::format("{}:{}", start, offset(span.end));
+}
+
+std::string first_values(int64_t count, FunctionRef<std::string(int64_t)> show) {
+  std::string text;
+  for (int64_t index = 0; index < std::min(count, kShownValues); ++index)
+    text += (index > 0 ? ", " : "") + show(index);
+  return fmt::format("[{}{}]", text, count > kShownValues ? ", …" : "");
+}
+
+std::string tensor_cell(const TensorView& tensor) {
+  if (tensor.type == DType::String) {
+    const StringTensor strings(tensor);
+    return first_values(strings.size(),
+                        [&](int64_t index) { return shortened(strings[index], kShownTextWidth); });
+  }
+  return first_values(tensor.shape.count(), [&](int64_t index) {
+    return fmt::format("{:.7g}", real_values(tensor, {}, index, 1)[0]);
+  });
+}
+
+TableRows prediction_rows(const Description& model, const io::Row& row, const Prediction& prediction,
+                          bool chosen_only) {
+  TableRows rows;
+  for (const std::vector<TensorValue>& outputs : prediction.outputs) {
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      const TensorView output = outputs[index].view();
+      rows.push_back({model.outputs[index].name,
+                      fmt::format("{} {}", name_of(output.type), output.shape.to_string()),
+                      tensor_cell(output)});
+    }
+  }
+  if (!prediction.outputs.empty()) return rows;
+  if (prediction.similarity) return {{"similarity", score_cell(*prediction.similarity)}};
+  if (model.task() == Task::FeatureExtraction) {
+    const std::vector<float>& values = prediction.embedding;
+    return {{first_values(std::ssize(values),
+                          [&](int64_t index) { return fmt::format("{: .4f}", values[index]); }),
+             fmt::format("{} values; --json prints them all", values.size())}};
+  }
+  if (model.task() == Task::QuestionAnswering) {
+    CodePointCounter offset(row.pair.value());
+    const Answer& answer = prediction.answer;
+    return {{answer.text.empty() ? "(none)" : answer.text, span_cell(offset, answer.span),
+             score_cell(answer.score)}};
+  }
+  const auto append = [&](const std::vector<ScoredLabel>& labels, const std::string& name) {
+    for (const ScoredLabel& label : labels) {
+      const bool is_chosen =
+          model.is_multi_label() ? label.score >= kMultiLabelThreshold : &label == labels.data();
+      if (is_chosen || !chosen_only) {
+        rows.push_back({shortened(label.label, kShownTextWidth), score_cell(label.score), name});
+      }
+    }
+  };
+  append(prediction.labels, "");
+  for (const Ranking& ranking : prediction.more) append(ranking.labels, ranking.name);
+  CodePointCounter offset(row.text);
+  for (const Entity& entity : prediction.entities) {
+    rows.push_back({entity.label, shortened(text_in(row.text, entity.span), kShownTextWidth),
+                    span_cell(offset, entity.span), score_cell(entity.score)});
+  }
+  return rows;
+}
+
+}  // namespace
+
+void TextCommand::add_prediction(const Description& model, const io::Row& row, const Prediction& prediction,
+                                 bool has_runners_up) {
+  truncated_ += prediction.truncated;
+  if (json_) return print_json(row, prediction_json(model, row, prediction));
+  TableRows rows;
+  if (!row.is_missing) rows = prediction_rows(model, row, prediction, has_several() && !has_runners_up);
+  if (rows.empty()) rows.push_back({"(none)"});
+  for (std::vector<std::string>& cells : rows) {
+    const auto open_with = [&](const std::string& text) {
+      cells.insert(cells.begin(), &cells == rows.data() ? shortened(text, kShownTextWidth) : "");
+    };
+    if (has_several()) open_with(row.image_path.empty() ? row.text : row.image_path);
+    if (row.id) open_with(*row.id);
+    table_.add(std::move(cells));
+  }
+}
+
+}  // namespace textlite::cli
