@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include "cli/android_inspection_table.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
@@ -11,11 +13,8 @@ namespace {
 constexpr size_t kShownLabels = 8;
 
 std::string first_few(const std::vector<std::string>& names) {
-  std::string text;
-  for (size_t index = 0; index < std::min(names.size(), kShownLabels); ++index) {
-    text += (index > 0 ? ", " : "") + names[index];
-  }
-  return names.size() > kShownLabels ? fmt::format("{}, … ({} in all)", text, names.size()) : text;
+  if (names.size() <= kShownLabels) return fmt::format("{}", fmt::join(names, ", "));
+  return fmt::format("{}, … ({} in all)", fmt::join(names.data(), &names[kShownLabels], ", "), names.size());
 }
 
 void add_port_rows(const char* title, const std::vector<Port>& ports, Table& table) {
@@ -38,8 +37,8 @@ void print_model_summary(const inspect::Inspection& inspection) {
   table.add({"Task", std::string(name_of(manifest.task))});
   if (!manifest.source.empty()) table.add({"Source", manifest.source});
   if (!manifest.architecture.empty()) table.add({"Architecture", manifest.architecture});
-  table.add({"Size", fmt::format("{}, {} parameters", readable_size(inspection.bytes),
-                                 inspection.shares.parameters)});
+  table.add(
+      {"Size", fmt::format("{}, {} parameters", readable_size(inspection.bytes), inspection.parameters)});
   add_port_rows("Inputs", description.inputs, table);
   add_port_rows("Outputs", description.outputs, table);
   if (!description.labels().empty()) table.add({"Labels", first_few(description.labels())});
@@ -70,9 +69,8 @@ void print_runtime_verdicts(const inspect::Inspection& inspection) {
 
 void print_byte_shares(const inspect::Inspection& inspection) {
   Table table;
-  for (const inspect::ByteShares::Part& part : inspection.shares.parts) {
-    table.add({part.name, readable_size(part.bytes),
-               fmt::format("{:.1f}%", 100.0 * part.bytes / inspection.bytes)});
+  for (const auto& [name, bytes] : inspection.bytes_by_part) {
+    table.add({name, readable_size(bytes), fmt::format("{:.1f}%", 100.0 * bytes / inspection.bytes)});
   }
   print_line("\nWhere the bytes go");
   table.print("  ");

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "tools/inspect/byte_shares.h"
 #include "tools/verdicts/verdicts.h"
 
 namespace textlite::inspect {
@@ -24,7 +23,11 @@ struct Inspection {
   std::vector<std::string> signatures;
   /// Of all graphs.
   std::map<std::string, int> operators;
-  ByteShares shares;
+  /// "embedding tables (int8)" and so on, largest first. They add up to `bytes`; what tensors share counts
+  /// once.
+  std::vector<std::pair<std::string, uint64_t>> bytes_by_part;
+  /// The values in its weights, whatever their type.
+  uint64_t parameters = 0;
   /// The oldest release of LiteRT with all of the builtin operators, in TensorFlow Lite's numbering.
   std::string oldest_litert;
   /// The operators of the first graph that XNNPACK does not take.

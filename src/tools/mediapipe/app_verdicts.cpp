@@ -1,11 +1,12 @@
 #include "tools/mediapipe/app_verdicts.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "device/base/error.h"
 #include "device/graph/op_table.h"
 #include "device/tasks/model_tokenizer.h"
-#include "tools/mediapipe/requirements.h"
 #include "tools/mediapipe/support.h"
 #include "tools/mediapipe/vocabulary.h"
 #include "tools/write/releases.h"
@@ -13,10 +14,208 @@
 namespace textlite::mediapipe {
 namespace {
 
-/// Whether the graph cuts long inputs, with nothing to put the last token back.
-bool drops_closing_token(const Graph& graph) {
-  return has_free_length(graph.tensors[graph.inputs[0]]) &&
-         std::ranges::find(graph.tensors, kClosedIdsName, &Tensor::name) == graph.tensors.end();
+using metadata::UnitKind;
+using verdicts::InspectedModel;
+using verdicts::Refusal;
+using verdicts::refuse;
+
+enum class InputKind { Image, String, Regex, Bert, SentenceEncoder, Other };
+
+/// Which preprocessor the inputs' number, types and ranks call for.
+InputKind input_kind(const InspectedModel& model) {
+  const Graph& graph = model.graph();
+  const size_t count = graph.inputs.size();
+  const auto all_are = [&](DType type) {
+    return std::ranges::all_of(graph.inputs, [&](TensorId id) { return graph.tensors[id].type == type; });
+  };
+  if (count == 1 && model.input(0).shape.rank() == 4) return InputKind::Image;
+  if (count != 1 && count != 3) return InputKind::Other;
+  if (all_are(DType::String)) return count == 1 ? InputKind::String : InputKind::SentenceEncoder;
+  if (all_are(DType::Int32)) return count == 1 ? InputKind::Regex : InputKind::Bert;
+  return InputKind::Other;
+}
+
+bool has_free_length(const Tensor& ids) { return ids.signature && (*ids.signature)[1] == -1; }
+
+// What both MediaPipe Tasks and the Task Library require.
+
+/// The metadata and the zip can be read, and LiteRT's strict verifier passes.
+Refusal check_container(const InspectedModel& model) {
+  if (!model.damage.empty()) return refuse(model.damage);
+  if (model.graph().outputs.empty()) return refuse("the graph has no output");
+  if (model.info && Release::parse(model.info->min_parser_version) > Release{{1, 5, 0}}) {
+    return refuse(fmt::format("the metadata asks for parser {}, and the newest is 1.5.0",
+                              model.info->min_parser_version),
+                  model.metadata_command("--min-parser-version 1.0.0"));
+  }
+  // The verifier wants each tensor to be written once, before it is read.
+  const Graph& graph = model.graph();
+  std::vector<bool> is_ready(graph.tensors.size());
+  for (size_t id = 0; id < is_ready.size(); ++id) {
+    is_ready[id] = graph.tensors[id].is_constant() || graph.tensors[id].is_variable;
+  }
+  for (const TensorId id : graph.inputs) is_ready[id] = true;
+  for (const Operator& op : graph.operators) {
+    const auto refuse_tensor = [&](TensorId id, std::string_view fault) {
+      return refuse(fmt::format("its verifier refuses the graph: {} {} '{}'", operator_name(op), fault,
+                                graph.tensors[id].name),
+                    "convert the model again");
+    };
+    for (const TensorId id : op.inputs) {
+      if (id != kNoTensor && !is_ready[id]) return refuse_tensor(id, "reads the unwritten tensor");
+    }
+    for (const TensorId id : op.outputs) {
+      if (is_ready[id]) return refuse_tensor(id, "overwrites");
+      is_ready[id] = true;
+    }
+  }
+  return std::nullopt;
+}
+
+Refusal check_image_input(const InspectedModel& model) {
+  const Tensor& input = model.input(0);
+  if (input.shape[0] != 1 || (input.shape[3] != 3 && input.shape[3] != 4)) {
+    return refuse(
+        fmt::format("an image input must be [1, height, width, 3], not {}", input.shape.to_string()),
+        model.is_own_export ? model.export_command() : "");
+  }
+  if (input.type != DType::Float32 && input.type != DType::UInt8) {
+    return refuse(fmt::format("an image input must be float32 or uint8, not {}", name_of(input.type)),
+                  "quantize the float model again, with --inputs-type uint8 --outputs-type uint8");
+  }
+  const std::string cure = model.metadata_command("--mean MEAN --std STD --labels LABELS.txt");
+  const metadata::TensorInfo info =
+      model.graph_info().inputs.empty() ? metadata::TensorInfo() : model.graph_info().inputs[0];
+  if (info.content && info.content->kind != metadata::ContentKind::None &&
+      info.content->color_space != metadata::ColorSpace::Rgb) {
+    return refuse("the metadata does not describe the input as an RGB image", cure);
+  }
+  if (input.type == DType::Float32 && find_unit(info.units, UnitKind::Normalization) == nullptr) {
+    return refuse("a float32 image input needs metadata that gives its mean and deviation", cure);
+  }
+  return std::nullopt;
+}
+
+Refusal refuse_missing_tokenizer(const InspectedModel& model, const std::string& cure) {
+  const Manifest& manifest = model.description.manifest;
+  if (manifest.tokenizer.empty() || input_kind(model) != InputKind::Bert)
+    return refuse("no metadata says how to tokenize", cure);
+  const TokenizerSpec spec = parse_tokenizer(manifest.tokenizer);
+  if (const std::string reason = why_inexpressible(spec); !reason.empty()) {
+    return refuse(reason, "use textlite's library, or LiteRT with a tokenizer of the app's own");
+  }
+  const std::string difference = why_withheld(model.file, manifest, spec);
+  if (difference.empty()) return refuse("no metadata says how to tokenize", model.export_command());
+  return refuse(difference, fmt::format("use textlite's library; or, to accept other answers, {}",
+                                        model.export_command("--target mediapipe")));
+}
+
+Refusal check_id_inputs(const InspectedModel& model) {
+  const size_t count = model.graph().inputs.size();
+  // Only MediaPipe insists on a batch axis for a single input.
+  const bool lacks_batch = count == 1 && model.input(0).shape.rank() == 1;
+  size_t free_lengths = 0;
+  for (size_t position = 0; position < count && !lacks_batch; ++position) {
+    const Tensor& input = model.input(position);
+    if (input.shape.rank() != 2 || input.shape[0] != 1 || input.shape != model.input(0).shape) {
+      return refuse(fmt::format("inputs must all have one shape [1, length], and '{}' is {}", input.name,
+                                input.shape.to_string()),
+                    model.is_own_export ? model.export_command() : "");
+    }
+    free_lengths += has_free_length(input) ? 1 : 0;
+  }
+  const std::string cure =
+      model.metadata_command(count == 1 ? R"(--regex "[^\w\']+" --vocab VOCAB.txt --labels LABELS.txt)"
+                                        : "--bert-vocab VOCAB.txt --labels LABELS.txt --ids-name NAME "
+                                          "--mask-name NAME --segment-name NAME");
+  const metadata::ProcessUnit* unit = find_tokenizer(model.graph_info());
+  if (unit == nullptr) return refuse_missing_tokenizer(model, cure);
+  packed_tokenizer(model.file, *unit);
+  if (count == 1) return std::nullopt;
+  for (const std::string_view name : {metadata::kIdsName, metadata::kMaskName, metadata::kSegmentIdsName}) {
+    const int position = find_tensor(model.graph_info().inputs, name);
+    if (position < 0 || position > 2)
+      return refuse(fmt::format("the metadata names no input '{}'", name), cure);
+  }
+  if (free_lengths == 0 || free_lengths == count) return std::nullopt;
+  return refuse("some inputs have a fixed length and some do not",
+                "convert the model again with a fixed length");
+}
+
+/// The inputs, and their metadata, are what their preprocessor needs.
+Refusal check_inputs(const InspectedModel& model) {
+  const InputKind kind = input_kind(model);
+  if (kind == InputKind::Image) return check_image_input(model);
+  if (kind == InputKind::Regex || kind == InputKind::Bert) return check_id_inputs(model);
+  if (kind == InputKind::Other) {
+    std::vector<std::string_view> types;
+    for (const TensorId id : model.graph().inputs) types.push_back(name_of(model.graph().tensors[id].type));
+    return refuse(
+        fmt::format("it feeds one image, or one or three inputs that are all int32 or all strings, and "
+                    "this model takes {}{}",
+                    fmt::join(types, ", "), types.empty() ? "nothing" : ""),
+        model.is_own_export ? model.export_command() : "convert the model again with such inputs");
+  }
+  for (const std::string_view name : {"inp_text", "res_context", "res_text"}) {
+    if (kind == InputKind::SentenceEncoder && find_tensor(model.graph_info().inputs, name) < 0) {
+      return refuse(fmt::format(
+          "three string inputs must be the Universal Sentence Encoder's, and the metadata names none '{}'",
+          name));
+    }
+  }
+  return std::nullopt;
+}
+
+/// Each output's metadata fits it, and the files that it names are there.
+Refusal check_output_metadata(const InspectedModel& model) {
+  const std::vector<metadata::TensorInfo>& infos = model.graph_info().outputs;
+  const std::string cure = model.metadata_command("--labels LABELS.txt");
+  if (!infos.empty() && infos.size() != model.graph().outputs.size()) {
+    return refuse(fmt::format("the metadata describes {} outputs, and the graph has {}", infos.size(),
+                              model.graph().outputs.size()),
+                  cure);
+  }
+  for (size_t position = 0; position < infos.size(); ++position) {
+    const int64_t scores = model.output(position).shape.count();
+    const size_t labels = labels_of(model.file, infos[position]).size();
+    if (labels != 0 && labels != scores) {
+      return refuse(fmt::format("there are {} labels for {} scores", labels, scores), cure);
+    }
+    const auto calibration = calibration_of(model.file, infos[position]);
+    if (calibration && calibration->sigmoids.size() != scores) {
+      return refuse(
+          fmt::format("the score calibration has {} lines for {} scores; a final newline counts as one",
+                      calibration->sigmoids.size(), scores),
+          model.metadata_command("--score-calibration FILE"));
+    }
+  }
+  return std::nullopt;
+}
+
+/// What the Task Library demands, and MediaPipe did before it moved to LiteRT's CompiledModel.
+Refusal check_older_runner(const InspectedModel& model) {
+  if (model.has_buffers_behind) {
+    return refuse("it does not load weights that lie behind the flatbuffer",
+                  fmt::format("under 2 GiB, a rewrite moves them in: {}", model.metadata_command("")));
+  }
+  if (input_kind(model) == InputKind::Bert && has_free_length(model.input(0)) &&
+      std::ranges::max(model.graph().inputs) > 2) {
+    return refuse("it resizes tensors 0, 1 and 2, and this model's inputs are other tensors",
+                  "convert the model again with a fixed length");
+  }
+  return std::nullopt;
+}
+
+Refusal first_refusal(const InspectedModel& model,
+                      std::initializer_list<Refusal (*)(const InspectedModel&)> checks) {
+  for (const auto check : checks) {
+    try {
+      if (Refusal refusal = check(model)) return refusal;
+    } catch (const Error& error) {
+      return refuse(error.what());
+    }
+  }
+  return std::nullopt;
 }
 
 Refusal refuse_task(Task task) {
@@ -25,8 +224,7 @@ Refusal refuse_task(Task task) {
 
 Refusal check_task(const InspectedModel& model) {
   const Manifest& manifest = model.description.manifest;
-  if (manifest.task != Task::Unknown && !app_task_for(manifest.task, false))
-    return refuse_task(manifest.task);
+  if (manifest.task != Task::Unknown && !is_app_task(manifest.task)) return refuse_task(manifest.task);
   if (!scores_pairs(manifest)) return std::nullopt;
   return refuse(std::string(kPairDifference),
                 manifest.labels.size() > 1
@@ -39,7 +237,9 @@ void compare_with_exact_tokens(const InspectedModel& model, const MediaPipeToken
   const Manifest& manifest = model.description.manifest;
   const TokenizerSpec spec = parse_tokenizer(manifest.tokenizer);
   verdict.difference = input_difference(model.file, manifest, spec, packed);
-  if (verdict.difference.empty() && drops_closing_token(model.graph())) {
+  const std::vector<Tensor>& tensors = model.graph().tensors;
+  if (verdict.difference.empty() && has_free_length(model.input(0)) &&
+      std::ranges::find(tensors, kClosedIdsName, &Tensor::name) == tensors.end()) {
     verdict.difference = "the graph drops [SEP] from a text that it cuts";
   }
   if (!verdict.difference.empty()) {
@@ -86,10 +286,6 @@ Verdict runs_as(const InspectedModel& model, const std::string& class_name) {
 
 // MediaPipe Tasks.
 
-Refusal check_mediapipe_operators(const InspectedModel& model) {
-  return check_interpreter(model, verdicts::mediapipe_operators());
-}
-
 Refusal check_mediapipe_form(const InspectedModel& model) {
   if (model.file.graphs.size() != 1) {
     return refuse(fmt::format("it takes one graph, and this model has {}", model.file.graphs.size()),
@@ -101,26 +297,25 @@ Refusal check_mediapipe_form(const InspectedModel& model) {
   return std::nullopt;
 }
 
-Refusal check_resizing(const InspectedModel& model) {
-  if (input_kind(model) != InputKind::Bert || !has_free_length(model.input(0))) return std::nullopt;
-  if (model.input(0).has_rank && model.input(1).has_rank && model.input(2).has_rank) return std::nullopt;
-  return refuse("it resizes only inputs that are marked as having a rank, which writing the metadata does",
-                model.metadata_command(""));
-}
-
 bool differs_by_channel(const std::vector<float>& values) {
   return std::ranges::adjacent_find(values, std::not_equal_to()) != values.end();
 }
 
-Refusal check_uniform_normalization(const InspectedModel& model) {
-  if (input_kind(model) != InputKind::Image || model.input(0).type != DType::Float32) return std::nullopt;
-  const auto* unit = find_unit(model.graph_info().inputs[0].units, metadata::UnitKind::Normalization);
-  if (!differs_by_channel(unit->mean) && !differs_by_channel(unit->deviation)) return std::nullopt;
-  return refuse("it takes one mean and one deviation for all channels",
-                fmt::format("normalize in the graph, as this does: {}", model.export_command()));
-}
-
-Refusal check_mediapipe_outputs(const InspectedModel& model) {
+/// From the preprocessor through the operators to the outputs' types.
+Refusal check_mediapipe_pipeline(const InspectedModel& model) {
+  if (input_kind(model) == InputKind::Bert && has_free_length(model.input(0)) &&
+      !(model.input(0).has_rank && model.input(1).has_rank && model.input(2).has_rank)) {
+    return refuse("it resizes only inputs that are marked as having a rank, which writing the metadata does",
+                  model.metadata_command(""));
+  }
+  if (input_kind(model) == InputKind::Image && model.input(0).type == DType::Float32) {
+    const auto* unit = find_unit(model.graph_info().inputs[0].units, UnitKind::Normalization);
+    if (differs_by_channel(unit->mean) || differs_by_channel(unit->deviation)) {
+      return refuse("it takes one mean and one deviation for all channels",
+                    fmt::format("normalize in the graph, as this does: {}", model.export_command()));
+    }
+  }
+  if (Refusal refusal = check_interpreter(model, verdicts::kMediaPipeOperators)) return refusal;
   for (size_t position = 0; position < model.graph().outputs.size(); ++position) {
     const Tensor& output = model.output(position);
     const bool is_readable =
@@ -136,14 +331,9 @@ Refusal check_mediapipe_outputs(const InspectedModel& model) {
 
 std::string mediapipe_task_name(const InspectedModel& model) {
   const std::string medium = input_kind(model) == InputKind::Image ? "Image" : "Text";
-  switch (model.description.task()) {
-    case Task::FeatureExtraction:
-      return medium + "Embedder";
-    case Task::Unknown:
-      return fmt::format("{0}Classifier or {0}Embedder", medium);
-    default:
-      return medium + "Classifier";
-  }
+  const Task task = model.description.task();
+  if (task == Task::Unknown) return fmt::format("{0}Classifier or {0}Embedder", medium);
+  return medium + (task == Task::FeatureExtraction ? "Embedder" : "Classifier");
 }
 
 // The Task Library.
@@ -154,6 +344,9 @@ constexpr int32_t kAnswererLength = 384;
 constexpr std::string_view kTaskLibraryOperators[] = {"RaggedTensorToTensor", "TFSentencepieceTokenizeOp"};
 
 Refusal check_task_library_operators(const InspectedModel& model) {
+  if (input_kind(model) == InputKind::Regex &&
+      find_tokenizer(model.graph_info())->kind != UnitKind::RegexTokenizer)
+    return refuse("it feeds a single input only with a regex tokenizer", "use MediaPipe");
   // Only its TextEmbedder registers custom operators.
   const bool embeds = model.description.task() == Task::FeatureExtraction;
   if (Refusal refusal = check_interpreter(model, std::span(kTaskLibraryOperators, embeds ? 2 : 0)))
@@ -173,14 +366,6 @@ Refusal check_task_library_operators(const InspectedModel& model) {
   return std::nullopt;
 }
 
-Refusal check_task_library_tokenizer(const InspectedModel& model) {
-  if (input_kind(model) != InputKind::Regex ||
-      find_tokenizer(model.graph_info())->kind == metadata::UnitKind::RegexTokenizer) {
-    return std::nullopt;
-  }
-  return refuse("it feeds a single input only with a regex tokenizer", "use MediaPipe");
-}
-
 Refusal check_answerer(const InspectedModel& model) {
   if (input_kind(model) != InputKind::Bert || model.input(0).shape[1] != kAnswererLength) {
     return refuse(
@@ -198,20 +383,15 @@ Refusal check_answerer(const InspectedModel& model) {
   return std::nullopt;
 }
 
-Refusal check_bert_classifier(const InspectedModel& model) {
-  if (model.graph().outputs.size() != 1) return refuse("BertNLClassifier needs exactly one output");
-  if (find_tensor(model.graph_info().outputs, "probability") < 0) {
-    return refuse("BertNLClassifier looks for an output that the metadata names 'probability'",
-                  model.metadata_command("--output-name probability"));
-  }
-  return std::nullopt;
-}
-
 Refusal check_task_library_outputs(const InspectedModel& model) {
   const Task task = model.description.task();
   if (task == Task::QuestionAnswering) return check_answerer(model);
   if (task == Task::TextClassification) {
-    return input_kind(model) == InputKind::Bert ? check_bert_classifier(model) : std::nullopt;
+    if (input_kind(model) != InputKind::Bert) return std::nullopt;
+    if (model.graph().outputs.size() != 1) return refuse("BertNLClassifier needs exactly one output");
+    if (find_tensor(model.graph_info().outputs, "probability") >= 0) return std::nullopt;
+    return refuse("BertNLClassifier looks for an output that the metadata names 'probability'",
+                  model.metadata_command("--output-name probability"));
   }
   const Tensor& output = model.output(0);
   if (output.type != DType::Float32 && output.type != DType::UInt8) {
@@ -233,12 +413,32 @@ std::string task_library_class(const InspectedModel& model) {
 
 }  // namespace
 
+std::optional<int32_t> table_rows(const Graph& graph, TensorId ids) {
+  constexpr OpCode kPassIdsOn[] = {
+      OpCode::Add,     OpCode::Cast,         OpCode::Concatenation, OpCode::Dequantize, OpCode::ExpandDims,
+      OpCode::Pack,    OpCode::Reshape,      OpCode::Select,        OpCode::SelectV2,   OpCode::Slice,
+      OpCode::Squeeze, OpCode::StridedSlice, OpCode::Transpose};
+  std::vector<bool> holds_ids(graph.tensors.size());
+  holds_ids[ids] = true;
+  const auto is_ids = [&](TensorId id) { return id != kNoTensor && holds_ids[id]; };
+  std::optional<int32_t> rows;
+  for (const Operator& op : graph.operators) {
+    if (op.outputs.empty() || std::ranges::none_of(op.inputs, is_ids)) continue;
+    holds_ids[op.outputs[0]] = std::ranges::count(kPassIdsOn, op.code) > 0;
+    const bool gathers = (op.code == OpCode::Gather && op.options.axis == 0) || op.code == OpCode::GatherNd;
+    const TensorId table = gathers                              ? op.input(0)
+                           : op.code == OpCode::EmbeddingLookup ? op.input(1)
+                                                                : kNoTensor;
+    if (table != kNoTensor && !is_ids(table))
+      rows = std::max(rows.value_or(0), graph.tensors[table].shape[0]);
+  }
+  return rows;
+}
+
 Verdict on_mediapipe(const InspectedModel& model) {
   if (model.description.task() == Task::QuestionAnswering) return *refuse_task(Task::QuestionAnswering);
-  if (Refusal refusal =
-          first_refusal(model, {check_task, check_container, check_mediapipe_form, check_inputs,
-                                check_resizing, check_uniform_normalization, check_mediapipe_operators,
-                                check_mediapipe_outputs, check_output_metadata})) {
+  if (Refusal refusal = first_refusal(model, {check_task, check_container, check_mediapipe_form, check_inputs,
+                                              check_mediapipe_pipeline, check_output_metadata})) {
     return *refusal;
   }
   Verdict verdict = runs_as(model, mediapipe_task_name(model));
@@ -251,8 +451,8 @@ Verdict on_mediapipe(const InspectedModel& model) {
 
 Verdict on_task_library(const InspectedModel& model) {
   if (Refusal refusal = first_refusal(
-          model, {check_task, check_container, check_inputs, check_older_runner, check_task_library_tokenizer,
-                  check_task_library_operators, check_output_metadata, check_task_library_outputs})) {
+          model, {check_task, check_container, check_inputs, check_older_runner, check_task_library_operators,
+                  check_output_metadata, check_task_library_outputs})) {
     return *refusal;
   }
   return runs_as(model, task_library_class(model));

@@ -10,4 +10,7 @@ using verdicts::Verdict;
 Verdict on_mediapipe(const verdicts::InspectedModel& model);
 Verdict on_task_library(const verdicts::InspectedModel& model);
 
+/// The rows of the table in which the input's ids are looked up, if the graph is plain enough to tell.
+std::optional<int32_t> table_rows(const Graph& graph, TensorId ids);
+
 }  // namespace textlite::mediapipe

@@ -27,13 +27,6 @@ Json parse_json(std::string_view text) {
   }
 }
 
-std::optional<int32_t> index_in(std::string_view text) {
-  int32_t index = -1;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data(), end, index).ptr == end && index >= 0 ? std::optional(index)
-                                                                           : std::nullopt;
-}
-
 /// In order of number, from a list, or from an object with the numbers on either side.
 NumberedNames numbered_names(const Json& json) {
   NumberedNames names;
@@ -90,6 +83,13 @@ std::string vocabulary_lines(const NumberedNames& words, bool is_lowered) {
 }
 
 }  // namespace
+
+std::optional<int32_t> index_in(std::string_view text) {
+  int32_t index = -1;
+  const char* end = text.data() + text.size();
+  return std::from_chars(text.data(), end, index).ptr == end && index >= 0 ? std::optional(index)
+                                                                           : std::nullopt;
+}
 
 bool is_json(std::string_view text, std::string_view path) {
   const size_t start = text.find_first_not_of(" \t\n");

@@ -11,6 +11,9 @@
 /// Vocabularies and labels as a Keras program saves them, in JSON.
 namespace textlite::mediapipe {
 
+/// Nothing unless the whole text is a number from 0 up.
+std::optional<int32_t> index_in(std::string_view text);
+
 /// Whether the text is a JSON list or object, or the file's name says that it should be.
 bool is_json(std::string_view text, std::string_view path);
 

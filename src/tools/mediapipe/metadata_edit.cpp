@@ -1,19 +1,31 @@
 #include "tools/mediapipe/metadata_edit.h"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
 #include <map>
 
 #include "device/base/error.h"
+#include "device/base/mapped_file.h"
 #include "device/base/utf8.h"
 #include "device/tasks/model_tokenizer.h"
 #include "device/tokenize/tokenizer.h"
-#include "tools/mediapipe/metadata_files.h"
+#include "tools/io/lines.h"
+#include "tools/mediapipe/app_verdicts.h"
+#include "tools/mediapipe/keras.h"
 #include "tools/mediapipe/metadata_writer.h"
-#include "tools/mediapipe/requirements.h"
-#include "tools/mediapipe/support.h"
+#include "tools/mediapipe/task_metadata.h"
 #include "tools/write/releases.h"
 
 namespace textlite::mediapipe {
 namespace {
+
+using verdicts::InspectedModel;
+
+/// In the words of MediaPipe's own writer.
+constexpr const char* kCalibrationDescription =
+    "Contains sigmoid-based score calibration parameters. The main purposes of score calibration is to make "
+    "scores across classes comparable, so that a common threshold can be used for all output classes.";
 
 void check_metadata_options(const MetadataOptions& options) {
   const bool has_words = options.regex || (!options.vocabulary.empty() && options.sentencepiece.empty());
@@ -42,45 +54,235 @@ void check_metadata_options(const MetadataOptions& options) {
   for (const LabelSource& labels : options.labels) io::protect_inputs(options.output, {labels.path});
 }
 
+// The files that are packed are checked against the model, and respelled as MediaPipe needs: UTF-8 with no
+// byte-order mark, and lines that end in LF.
+
+std::string packed_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+NamedBytes read_file_to_pack(const std::string& path) { return {packed_name_of(path), map_file(path)}; }
+
+bool is_blank_line(const std::string& line) { return io::trim(line).empty(); }
+
+/// Blank lines at the end are dropped, as long as more than `kept` lines remain.
+std::vector<std::string> read_text_lines(const std::string& path, const MetadataOptions& options,
+                                         size_t kept = 0) {
+  std::vector<std::string> lines;
+  for (io::Lines reader(path, options.encoding); reader.peek() != nullptr; reader.drop()) {
+    lines.push_back(*reader.peek());
+  }
+  if (std::ranges::all_of(lines, is_blank_line)) fail(ErrorCode::BadInput, "{} is empty", path);
+  while (lines.size() > kept && is_blank_line(lines.back())) lines.pop_back();
+  return lines;
+}
+
+std::string joined_lines(const std::vector<std::string>& lines) {
+  return fmt::format("{}\n", fmt::join(lines, "\n"));
+}
+
+NamedBytes read_wordpiece_vocabulary(const std::string& path, const MetadataOptions& options) {
+  std::vector<std::string> tokens = read_text_lines(path, options);
+  for (size_t index = 0; index < tokens.size(); ++index) {
+    if (is_blank_line(tokens[index])) {
+      fail(ErrorCode::BadInput,
+           "{}, line {}: it is empty, so the ids after it are in doubt; remove the line if it stands for no "
+           "id, or put a placeholder such as [unused] there",
+           path, index + 1);
+    }
+    tokens[index] = std::string(io::trim(tokens[index]));
+  }
+  return {packed_name_of(path), Bytes::copy(joined_lines(tokens))};
+}
+
+/// From lines of a token and an id, with spaces or a tab between.
+NamedBytes regex_vocabulary_of(const std::vector<std::string>& lines, const std::string& path) {
+  std::string text;
+  for (size_t index = 0; index < lines.size(); ++index) {
+    const std::string_view line = io::trim(lines[index]);
+    if (line.empty()) continue;
+    const size_t gap = line.find_last_of(" \t");
+    const std::string_view token = io::trim(line.substr(0, gap));
+    const std::optional<int32_t> id =
+        gap == std::string_view::npos ? std::nullopt : index_in(line.substr(gap + 1));
+    if (!id || token.find(' ') != std::string_view::npos) {
+      fail(ErrorCode::BadInput,
+           "{}, line {}: expected a token, a space and its id, as in \"<PAD> 0\"; for a file with one token "
+           "a line, use --bert-vocab",
+           path, index + 1);
+    }
+    text += fmt::format("{} {}\n", token, *id);
+  }
+  return {packed_name_of(path), Bytes::copy(text)};
+}
+
+void check_vocabulary(const MediaPipeTokenizer& tokenizer,
+                      std::initializer_list<std::string_view> special_tokens, const std::string& path,
+                      size_t ids_position, const ModelFile& model) {
+  std::string missing;
+  for (const std::string_view token : special_tokens) {
+    if (!tokenizer.find(token)) missing += fmt::format("{}{}", missing.empty() ? "" : " and ", token);
+  }
+  if (!missing.empty()) {
+    fail(ErrorCode::BadInput,
+         "{} lacks {}, which MediaPipe needs; give the vocabulary that the model was trained "
+         "with, and rename its special tokens if they are spelt otherwise",
+         path, missing);
+  }
+  const Graph& graph = model.graphs[0];
+  if (ids_position >= graph.inputs.size()) return;
+  const std::optional<int32_t> rows = table_rows(graph, graph.inputs[ids_position]);
+  if (rows && tokenizer.vocabulary_size() > *rows) {
+    fail(ErrorCode::BadInput,
+         "{} has {} entries, but the model's embedding table has only {} rows; give the vocabulary that the "
+         "model was trained with",
+         path, tokenizer.vocabulary_size(), *rows);
+  }
+}
+
+RegexInput read_regex_input(const MetadataOptions& options, const ModelFile& model, Reporter& reporter) {
+  const std::string& path = options.vocabulary;
+  const std::vector<std::string> lines = read_text_lines(path, options);
+  RegexInput input;
+  if (const std::string text = joined_lines(lines); is_json(text, path)) {
+    const Graph& graph = model.graphs[0];
+    const auto rows = graph.inputs.empty() ? std::nullopt : table_rows(graph, graph.inputs[0]);
+    input = in_context(path, [&] { return keras_input(text, rows, reporter); });
+  } else {
+    io::require_usage(options.regex.has_value(),
+                      "--vocab goes with --regex, unless it is a Keras word index in JSON; for a WordPiece "
+                      "vocabulary, use --bert-vocab");
+    input.vocabulary = regex_vocabulary_of(lines, path);
+  }
+  input.delimiter_pattern = options.regex.value_or(input.delimiter_pattern);
+  const MediaPipeTokenizer tokenizer = in_context(fmt::format("--regex with {}", options.vocabulary), [&] {
+    return MediaPipeTokenizer::regex(input.delimiter_pattern, input.vocabulary.bytes);
+  });
+  check_vocabulary(tokenizer, {}, options.vocabulary, 0, model);
+  return input;
+}
+
+BertInput read_bert_input(const MetadataOptions& options, const ModelFile& model) {
+  if (const size_t count = model.graphs[0].inputs.size(); count != 3) {
+    fail(ErrorCode::BadInput, "a BERT or SentencePiece tokenizer feeds 3 inputs, and {} has {}{}",
+         options.input, count, count == 1 ? "; for one input, use --regex and --vocab" : "");
+  }
+  BertInput input{
+      .ids_name = options.ids_name, .mask_name = options.mask_name, .segment_name = options.segment_name};
+  size_t ids = 0;
+  try {
+    ids = input_positions(input, model)[0];
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}; name them with --ids-name, --mask-name and --segment-name", options.input,
+         error.what());
+  }
+  if (options.sentencepiece.empty()) {
+    input.vocabulary = read_wordpiece_vocabulary(options.bert_vocabulary, options);
+    check_vocabulary(MediaPipeTokenizer::wordpiece(input.vocabulary->bytes), {"[CLS]", "[SEP]", "[UNK]"},
+                     options.bert_vocabulary, ids, model);
+    return input;
+  }
+  input.sentencepiece = read_file_to_pack(options.sentencepiece);
+  if (!options.vocabulary.empty()) input.vocabulary = read_file_to_pack(options.vocabulary);
+  const MediaPipeTokenizer tokenizer = in_context(
+      options.sentencepiece, [&] { return MediaPipeTokenizer::sentencepiece(input.sentencepiece->bytes); });
+  check_vocabulary(tokenizer, {"[CLS]", "[SEP]"}, options.sentencepiece, ids, model);
+  return input;
+}
+
+LabelFile read_labels(const LabelSource& source, const MetadataOptions& options, const ModelFile& model) {
+  const std::string& path = source.path;
+  std::vector<std::string> labels = path.empty() ? source.names : read_text_lines(path, options);
+  if (path.empty()) {
+    for (const std::string& label : labels)
+      io::require_usage(label.find_first_of("\r\n") == std::string::npos, "a label cannot hold a line break");
+  } else {
+    if (const std::string text = joined_lines(labels); is_json(text, path))
+      labels = in_context(path, [&] { return labels_in_json(text); });
+    // A blank line is a class without a name only where the count shows that it must be.
+    if (labels.size() != class_count(model)) std::erase_if(labels, is_blank_line);
+    for (std::string& label : labels) label = std::string(io::trim(label));
+  }
+  expect_one_for_each_class(labels.size(), "labels", path.empty() ? "the list" : path, model);
+  return {labels, source.locale};
+}
+
+/// Undoes what a spreadsheet adds: quotes, empty last cells, and other separators with decimal commas.
+std::string respell_sigmoid(std::string line) {
+  std::erase(line, '"');
+  line = std::string(io::trim(line));
+  if (line.find(';') != std::string::npos ||
+      (line.find('\t') != std::string::npos && line.find(",\t") == std::string::npos)) {
+    for (char& c : line) c = c == ',' ? '.' : c == ';' || c == '\t' ? ',' : c;
+  }
+  return line.substr(0, line.find_last_not_of(", ") + 1);
+}
+
+NamedBytes read_calibration(const MetadataOptions& options, const ModelFile& model) {
+  const size_t classes = class_count(model);
+  std::vector<std::string> lines = read_text_lines(options.calibration, options, classes);
+  for (std::string& line : lines) line = respell_sigmoid(line);
+  while (lines.size() > classes && lines.back().empty()) lines.pop_back();
+  // MediaPipe would count one more class after a final newline.
+  const std::string text = fmt::format("{}", fmt::join(lines, "\n"));
+  in_context(options.calibration, [&] { metadata::parse_sigmoids(text); });
+  expect_one_for_each_class(lines.size(), "lines", options.calibration, model);
+  return {"score_calibration.txt", Bytes::copy(text)};
+}
+
 /// What the options' files hold.
 struct NewParts {
   std::optional<Input> input;
   std::vector<LabelFile> labels;
-  std::optional<CalibrationFile> calibration;
+  std::optional<NamedBytes> calibration;
 };
 
-/// A graph's task shows only once its inputs are described.
-Task task_of_graph(const Input& input, ModelFile model) {
-  attach({.task = AppTask::Other, .input = input}, model);
-  return describe(model).task();
+NewParts read_parts(const MetadataOptions& options, const ModelFile& model, Reporter& reporter) {
+  NewParts parts;
+  if (!options.bert_vocabulary.empty() || !options.sentencepiece.empty()) {
+    parts.input = read_bert_input(options, model);
+  } else if (!options.vocabulary.empty()) {
+    parts.input = read_regex_input(options, model, reporter);
+  } else if (options.mean && options.deviation) {
+    parts.input = ImageInput{*options.mean, *options.deviation};
+  }
+  for (const LabelSource& source : options.labels) {
+    if (std::ranges::count(parts.labels, source.locale, &LabelFile::locale) > 0) {
+      fail(ErrorCode::Usage, "two label files have the same locale; give each its own, as in --labels fr={}",
+           source.path);
+    }
+    parts.labels.push_back(read_labels(source, options, model));
+  }
+  if (!options.calibration.empty()) parts.calibration = read_calibration(options, model);
+  return parts;
 }
 
-AppTask chosen_app_task(const MetadataOptions& options, const NewParts& parts, const InspectedModel& old) {
-  const bool images = input_kind(old) == InputKind::Image;
+bool takes_one_string(const InspectedModel& model) {
+  return model.graph().inputs.size() == 1 && model.input(0).type == DType::String;
+}
+
+/// The task's usual description, before the new parts go in.
+metadata::ModelInfo fresh_info(const MetadataOptions& options, const NewParts& parts,
+                               const InspectedModel& old) {
+  const bool images = old.graph().inputs.size() == 1 && old.input(0).shape.rank() == 4;
   const bool has_scores = !parts.labels.empty() || parts.calibration || options.score_threshold;
   const Task classification = images ? Task::ImageClassification : Task::TextClassification;
   if (options.task && has_scores && options.task != classification) {
     fail(ErrorCode::Usage, "labels, calibration and a threshold go with --task {} here, not with {}",
          name_of(classification), name_of(*options.task));
   }
-  Task task = options.task.value_or(has_scores ? classification : old.description.task());
-  if (task == Task::Unknown && parts.input) task = task_of_graph(*parts.input, old.file);
-  return app_task_for(task, images).value_or(AppTask::Other);
-}
-
-/// The task's usual description, before the new parts go in.
-metadata::ModelInfo fresh_info(const MetadataOptions& options, const NewParts& parts,
-                               const InspectedModel& old) {
-  AppDescription description{.task = chosen_app_task(options, parts, old),
-                             .input = PlainInputs(),
-                             .score_name = old.is_own_export ? "probability" : "score"};
-  if (input_kind(old) == InputKind::String) description.input = StringInput();
   ModelFile draft = old.file;
-  attach(description, draft);
-  metadata::ModelInfo info = metadata::read(draft).value_or(metadata::ModelInfo());
+  Task task = options.task.value_or(has_scores ? classification : old.description.task());
+  if (task == Task::Unknown && parts.input) {  // a graph's task shows only once its inputs are described
+    attach({.task = task, .input = *parts.input}, draft);
+    task = describe(draft).task();
+  }
+  metadata::ModelInfo info = usual_info(
+      {.task = task, .input = takes_one_string(old) ? Input(StringInput()) : PlainInputs()}, draft);
+  metadata::GraphInfo& graph = info.graphs[0];
+  const bool classifies = task == Task::TextClassification || task == Task::ImageClassification;
+  if (classifies && !old.is_own_export) graph.outputs[0].name = "score";  // as MediaPipe's writer has it
   if (old.info && !parts.input) {
-    info.graphs[0].inputs = old.graph_info().inputs;
-    info.graphs[0].input_units = old.graph_info().input_units;
+    graph.inputs = old.graph_info().inputs;
+    graph.input_units = old.graph_info().input_units;
   }
   return info;
 }
@@ -91,9 +293,18 @@ void replace_parts(const NewParts& parts, const MetadataOptions& options, metada
   if (parts.labels.empty() && !parts.calibration && !options.score_threshold && !options.output_name) return;
   info.outputs.resize(model.graphs[0].outputs.size(), {.name = "score"});
   metadata::TensorInfo& scores = info.outputs[0];
-  if (!parts.labels.empty()) set_labels(parts.labels, scores, model);
-  if (parts.calibration) set_calibration(*parts.calibration, scores, model);
-  if (options.score_threshold) set_threshold(*options.score_threshold, scores);
+  set_labels(parts.labels, scores, model);
+  if (parts.calibration) {
+    constexpr auto kRole = metadata::FileRole::ScoreCalibration;
+    std::erase_if(scores.files, [&](const metadata::FileReference& file) { return file.role == kRole; });
+    scores.files.push_back(pack(*parts.calibration, kRole, kCalibrationDescription, model));
+    set_unit({.kind = metadata::UnitKind::ScoreCalibration,
+              .transform = options.score_transform.value_or(metadata::ScoreTransform::Identity),
+              .default_score = options.default_score.value_or(0)},
+             scores);
+  }
+  if (options.score_threshold)
+    set_unit({.kind = metadata::UnitKind::ScoreThreshold, .threshold = *options.score_threshold}, scores);
   scores.name = options.output_name.value_or(scores.name);
 }
 
@@ -107,8 +318,7 @@ void replace_general_info(const MetadataOptions& options, metadata::ModelInfo& i
   for (const std::string& path : options.extra_files) {
     const NamedBytes file = read_file_to_pack(path);
     std::erase_if(info.files, [&](const metadata::FileReference& old) { return old.name == file.name; });
-    info.files.push_back({.name = file.name, .role = metadata::FileRole::Descriptions});
-    set_entry(model.packed_files, file.name, file.bytes);
+    info.files.push_back(pack(file, metadata::FileRole::Descriptions, "", model));
   }
 }
 
@@ -171,10 +381,9 @@ ModelFile edit_metadata(const Bytes& file, const MetadataOptions& options, Repor
   if (old.graph().outputs.empty())
     fail(ErrorCode::BadInput, "{}: the model has no output to describe", options.input);
   ModelFile model = old.file;
-  NewParts parts{read_input_files(options, model, reporter), read_label_files(options, model),
-                 read_calibration_file(options, model)};
+  NewParts parts = read_parts(options, model, reporter);
 
-  const bool has_inputs = parts.input || input_kind(old) == InputKind::String;
+  const bool has_inputs = parts.input || takes_one_string(old);
   const bool is_whole = has_inputs && (!parts.labels.empty() || options.task);
   if (!old.damage.empty()) {
     if (!is_whole)

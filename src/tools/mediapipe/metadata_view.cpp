@@ -1,5 +1,7 @@
 #include "tools/mediapipe/metadata_view.h"
 
+#include <fmt/ranges.h>
+
 #include <set>
 
 #include "device/base/error.h"
@@ -22,12 +24,6 @@ metadata::ModelInfo required_metadata(const ModelFile& model) {
   return std::move(*info);
 }
 
-std::string spaced_numbers(const std::vector<float>& values) {
-  std::string text;
-  for (const float value : values) text += fmt::format("{}{}", text.empty() ? "" : " ", value);
-  return text;
-}
-
 std::string first_file_name(const std::vector<metadata::FileReference>& files) {
   return files.empty() ? "no file" : files[0].name;
 }
@@ -35,7 +31,7 @@ std::string first_file_name(const std::vector<metadata::FileReference>& files) {
 std::string describe_unit(const metadata::ProcessUnit& unit) {
   switch (unit.kind) {
     case metadata::UnitKind::Normalization:
-      return fmt::format("mean {}, deviation {}", spaced_numbers(unit.mean), spaced_numbers(unit.deviation));
+      return fmt::format("mean {}, deviation {}", fmt::join(unit.mean, " "), fmt::join(unit.deviation, " "));
     case metadata::UnitKind::ScoreCalibration:
       return fmt::format("calibrated, default score {}", unit.default_score);
     case metadata::UnitKind::ScoreThreshold:

@@ -5,186 +5,103 @@
 #include <tflite_metadata_schema.h>
 
 #include <set>
+#include <tuple>
 
 #include "device/base/error.h"
+#include "device/tflite/metadata_fields.h"
 #include "tools/write/releases.h"
 
 namespace textlite::mediapipe {
 namespace {
 
-namespace wire = metadata::wire;
-using metadata::Content;
-using metadata::ContentKind;
-using metadata::FileReference;
-using metadata::FileRole;
-using metadata::GraphInfo;
 using metadata::ModelInfo;
-using metadata::ProcessUnit;
-using metadata::Stats;
-using metadata::TensorGroup;
-using metadata::TensorInfo;
-using metadata::UnitKind;
 
 /// Serializes a description, and notes on the way which files it names and which parser it needs.
 class InfoWriter {
  public:
-  explicit InfoWriter(const ModelInfo& info) {
-    const auto graphs = list(info.graphs, &InfoWriter::write_graph);
-    const auto files = list(info.files, &InfoWriter::write_reference);
-    const auto [name, description, version, author, license, parser] =
-        std::array{text(info.name),   text(info.description), text(info.version),
-                   text(info.author), text(info.license),     text(info.min_parser_version)};
-    wire::FinishModelBuffer(builder_, wire::CreateModel(builder_, name, description, version, graphs, author,
-                                                        license, files, parser));
-  }
+  explicit InfoWriter(ModelInfo info) { builder_.Finish(store(info), metadata::wire::ModelIdentifier()); }
 
   std::string_view bytes() const {
     return {reinterpret_cast<const char*>(builder_.GetBufferPointer()), builder_.GetSize()};
   }
-  Release needed_parser() const { return needed_; }
-  const std::set<std::string>& file_names() const { return file_names_; }
+
+  Release needed_parser{{1, 0, 0}};
+  std::set<std::string> file_names;
 
  private:
-  template <typename Table>
-  using Ref = flatbuffers::Offset<Table>;
+  using Ref = flatbuffers::Offset<void>;
 
-  void need(bool used, Release release) { needed_ = used ? std::max(needed_, release) : needed_; }
-
-  Ref<flatbuffers::String> text(const std::string& value) {
-    return value.empty() ? 0 : builder_.CreateString(value);
-  }
-  Ref<flatbuffers::String> list_text(const std::string& value) { return builder_.CreateString(value); }
-
-  template <typename T>
-  Ref<flatbuffers::Vector<T>> values(const std::vector<T>& items) {
-    return items.empty() ? 0 : builder_.CreateVector(items);
+  void need(bool used, Release release) {
+    needed_parser = used ? std::max(needed_parser, release) : needed_parser;
   }
 
-  template <typename Item, typename Table>
-  Ref<flatbuffers::Vector<Ref<Table>>> list(const std::vector<Item>& items,
-                                            Ref<Table> (InfoWriter::*write)(const Item&)) {
-    std::vector<Ref<Table>> tables;
-    tables.reserve(items.size());
-    for (const Item& item : items) tables.push_back((this->*write)(item));
-    return values(tables);
+  void note(const auto& /*table*/) {}
+  void note(const metadata::Content& content) {
+    need(content.kind == metadata::ContentKind::Audio, {{1, 3, 0}});
   }
-
-  Ref<wire::File> write_reference(const FileReference& file) {
-    file_names_.insert(file.name);
-    need(file.role == FileRole::Vocabulary, {{1, 0, 1}});
-    need(file.role == FileRole::SearchIndex, {{1, 4, 0}});
+  void note(const metadata::FileReference& file) {
+    file_names.insert(file.name);
+    need(file.role == metadata::FileRole::Vocabulary, {{1, 0, 1}});
+    need(file.role == metadata::FileRole::SearchIndex, {{1, 4, 0}});
     need(!file.version.empty(), {{1, 4, 1}});
-    const auto [name, description, locale, version] =
-        std::array{text(file.name), text(file.description), text(file.locale), text(file.version)};
-    return wire::CreateFile(builder_, name, description, static_cast<wire::FileRole>(file.role), locale,
-                            version);
   }
-
-  Ref<void> write_step(const ProcessUnit& unit) {
-    const auto vocabularies = list(unit.vocabularies, &InfoWriter::write_reference);
-    const auto models = list(unit.sentencepiece_models, &InfoWriter::write_reference);
-    const auto [mean, deviation] = std::array{values(unit.mean), values(unit.deviation)};
-    switch (unit.kind) {
-      case UnitKind::Normalization:
-        return wire::CreateNormalization(builder_, mean, deviation).Union();
-      case UnitKind::ScoreCalibration:
-        return wire::CreateCalibration(builder_, static_cast<wire::ScoreTransform>(unit.transform),
-                                       unit.default_score)
-            .Union();
-      case UnitKind::ScoreThreshold:
-        return wire::CreateThreshold(builder_, unit.threshold).Union();
-      case UnitKind::BertTokenizer:
-        return wire::CreateWordPiece(builder_, vocabularies).Union();
-      case UnitKind::SentencePieceTokenizer:
-        return wire::CreateSentencePiece(builder_, models, vocabularies).Union();
-      case UnitKind::RegexTokenizer:
-        return wire::CreateRegex(builder_, text(unit.delimiter_pattern), vocabularies).Union();
-      default:
-        return 0;
-    }
+  void note(const metadata::ProcessUnit& unit) {
+    need(unit.kind >= metadata::UnitKind::BertTokenizer, {{1, 1, 0}});
+    need(unit.kind == metadata::UnitKind::RegexTokenizer, {{1, 2, 1}});
   }
-
-  Ref<wire::Unit> write_unit(const ProcessUnit& unit) {
-    need(unit.kind >= UnitKind::BertTokenizer, {{1, 1, 0}});
-    need(unit.kind == UnitKind::RegexTokenizer, {{1, 2, 1}});
-    return wire::CreateUnit(builder_, static_cast<wire::Step>(unit.kind), write_step(unit));
-  }
-
-  Ref<void> write_properties(const Content& content) {
-    const auto& size = content.default_size;
-    switch (content.kind) {
-      case ContentKind::Feature:
-        return wire::CreateFeature(builder_).Union();
-      case ContentKind::Image:
-        return wire::CreateImage(builder_, static_cast<wire::ColorSpace>(content.color_space),
-                                 size ? wire::CreateSize(builder_, (*size)[0], (*size)[1]) : 0)
-            .Union();
-      case ContentKind::BoundingBox:
-        return wire::CreateBox(builder_, values(content.box_order),
-                               static_cast<wire::BoxForm>(content.box_type),
-                               static_cast<wire::BoxUnit>(content.coordinate_type))
-            .Union();
-      case ContentKind::Audio:
-        return wire::CreateAudio(builder_, content.sample_rate, content.channels).Union();
-      default:
-        return 0;
-    }
-  }
-
-  Ref<wire::Content> write_content(const Content& content) {
-    need(content.kind == ContentKind::Audio, {{1, 3, 0}});
-    const auto axes = content.axes ? wire::CreateAxes(builder_, (*content.axes)[0], (*content.axes)[1]) : 0;
-    return wire::CreateContent(builder_, static_cast<wire::Properties>(content.kind),
-                               write_properties(content), axes);
-  }
-
-  Ref<wire::Stats> write_stats(const Stats& stats) {
-    const auto [maximums, minimums] = std::array{values(stats.maximums), values(stats.minimums)};
-    return wire::CreateStats(builder_, maximums, minimums);
-  }
-
-  Ref<wire::Tensor> write_tensor(const TensorInfo& tensor) {
-    const auto [name, description] = std::array{text(tensor.name), text(tensor.description)};
-    const auto dimension_names = list(tensor.dimension_names, &InfoWriter::list_text);
-    const auto content = tensor.content ? write_content(*tensor.content) : 0;
-    const auto units = list(tensor.units, &InfoWriter::write_unit);
-    const auto stats = tensor.stats ? write_stats(*tensor.stats) : 0;
-    const auto files = list(tensor.files, &InfoWriter::write_reference);
-    return wire::CreateTensor(builder_, name, description, dimension_names, content, units, stats, files);
-  }
-
-  Ref<wire::Group> write_group(const TensorGroup& group) {
-    need(true, {{1, 2, 0}});
-    const auto name = text(group.name);
-    return wire::CreateGroup(builder_, name, list(group.tensor_names, &InfoWriter::list_text));
-  }
-
-  Ref<wire::Custom> write_custom(const NamedBytes& custom) {
-    need(true, {{1, 5, 0}});
-    const auto name = text(custom.name);
-    builder_.ForceVectorAlignment(custom.bytes.size(), 1, 16);
-    return wire::CreateCustom(builder_, name,
-                              builder_.CreateVector(custom.bytes.data(), custom.bytes.size()));
-  }
-
-  Ref<wire::Graph> write_graph(const GraphInfo& graph) {
+  void note(const metadata::GraphInfo& graph) {
     need(!graph.input_units.empty() || !graph.output_units.empty(), {{1, 1, 0}});
-    const auto [name, description] = std::array{text(graph.name), text(graph.description)};
-    const auto inputs = list(graph.inputs, &InfoWriter::write_tensor);
-    const auto outputs = list(graph.outputs, &InfoWriter::write_tensor);
-    const auto files = list(graph.files, &InfoWriter::write_reference);
-    const auto input_units = list(graph.input_units, &InfoWriter::write_unit);
-    const auto output_units = list(graph.output_units, &InfoWriter::write_unit);
-    const auto input_groups = list(graph.input_groups, &InfoWriter::write_group);
-    const auto output_groups = list(graph.output_groups, &InfoWriter::write_group);
-    const auto custom = list(graph.custom, &InfoWriter::write_custom);
-    return wire::CreateGraph(builder_, name, description, inputs, outputs, files, input_units, output_units,
-                             input_groups, output_groups, custom);
+    need(!graph.input_groups.empty() || !graph.output_groups.empty(), {{1, 2, 0}});
+    need(!graph.custom.empty(), {{1, 5, 0}});
+  }
+
+  // Each `store` returns what the parent table holds: a scalar, or the place of what it has written.
+  template <typename Field>
+  std::conditional_t<std::is_scalar_v<Field>, Field, Ref> store(Field& field) {
+    if constexpr (std::is_scalar_v<Field>) {
+      return field;
+    } else if constexpr (std::is_same_v<Field, std::string>) {
+      return field.empty() ? Ref() : builder_.CreateString(field).Union();
+    } else if constexpr (std::is_same_v<Field, Bytes>) {
+      builder_.ForceVectorAlignment(field.size(), 1, 16);
+      return builder_.CreateVector(field.data(), field.size()).Union();
+    } else {
+      note(field);
+      Ref table;
+      metadata::visit_fields(field, [&](auto&... fields) {
+        // The braces fix the order, so that every compiler writes the same bytes.
+        std::apply([&](auto... values) { table = finish_table(values...); }, std::tuple{store(fields)...});
+      });
+      return table;
+    }
+  }
+
+  template <typename Table>
+  Ref store(std::optional<Table>& table) {
+    return table ? store(*table) : Ref();
+  }
+
+  template <typename Item>
+  Ref store(std::vector<Item>& items) {
+    if (items.empty()) return {};
+    if constexpr (std::is_same_v<Item, std::string>) return builder_.CreateVectorOfStrings(items).Union();
+    std::vector<std::conditional_t<std::is_scalar_v<Item>, Item, Ref>> stored;
+    stored.reserve(items.size());
+    for (Item& item : items) stored.push_back(store(item));
+    return builder_.CreateVector(stored).Union();
+  }
+
+  void add(flatbuffers::voffset_t slot, Ref place) { builder_.AddOffset(slot, place); }
+  void add(flatbuffers::voffset_t slot, auto scalar) { builder_.AddElement(slot, scalar, {}); }
+
+  Ref finish_table(auto... values) {
+    const flatbuffers::uoffset_t start = builder_.StartTable();
+    [[maybe_unused]] flatbuffers::voffset_t id = 0;
+    (add(flatbuffers::FieldIndexToOffset(id++), values), ...);
+    return builder_.EndTable(start);
   }
 
   flatbuffers::FlatBufferBuilder builder_;
-  Release needed_{{1, 0, 0}};
-  std::set<std::string> file_names_;
 };
 
 /// A damaged description names no files that could be told from others.
@@ -200,16 +117,16 @@ ModelInfo old_info(const ModelFile& model) {
 
 void check_packed_files(const ModelInfo& info, const ModelFile& model) {
   const InfoWriter writer(info);
-  for (const std::string& name : writer.file_names()) metadata::packed_file(model, {.name = name});
+  for (const std::string& name : writer.file_names) metadata::packed_file(model, {.name = name});
 }
 
 void store_metadata(ModelInfo info, ModelFile& model) {
   info.min_parser_version =
-      std::max(InfoWriter(info).needed_parser(), Release::parse(info.min_parser_version)).to_string();
+      std::max(InfoWriter(info).needed_parser, Release::parse(info.min_parser_version)).to_string();
   const InfoWriter before(old_info(model));
   const InfoWriter after(info);
   std::erase_if(model.packed_files, [&](const NamedBytes& file) {
-    return before.file_names().contains(file.name) && !after.file_names().contains(file.name);
+    return before.file_names.contains(file.name) && !after.file_names.contains(file.name);
   });
   check_packed_files(info, model);
   // In order of name, so that the order of earlier changes leaves no trace in the file.

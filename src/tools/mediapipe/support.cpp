@@ -93,40 +93,15 @@ bool takes_three_rows_of_ids(const Graph& graph) {
 /// Nothing where the answers would differ, unless MediaPipe is the target.
 std::optional<BertInput> app_tokenizer_for(const ModelFile& model, const Manifest& manifest, bool is_target) {
   const TokenizerSpec spec = parse_tokenizer(manifest.tokenizer);
-  if (!is_target && !(why_inexpressible(spec).empty() && plain_difference(manifest, spec).empty())) {
+  if (!is_target && !(why_inexpressible(spec).empty() && plain_difference(manifest, spec).empty()))
     return std::nullopt;
-  }
   const Bytes file = sentencepiece_for(spec, adds_prompt(model));
-  if (!is_target &&
-      !token_difference(model, manifest, spec, MediaPipeTokenizer::sentencepiece(file)).empty()) {
+  if (!is_target && !token_difference(model, manifest, spec, MediaPipeTokenizer::sentencepiece(file)).empty())
     return std::nullopt;
-  }
-  return BertInput{.tokenizer_file = {"sentencepiece.model", file}, .sentencepiece = true};
-}
-
-/// Keeps what a user may have added: translations, calibration and notices.
-void replace_tokenizer(metadata::ModelInfo info, const std::optional<BertInput>& input, ModelFile& model) {
-  info.graphs[0].input_units.clear();
-  if (input) describe_inputs(*input, info.graphs[0], model);
-  store_metadata(std::move(info), model);
+  return BertInput{.sentencepiece = NamedBytes{"sentencepiece.model", file}};
 }
 
 }  // namespace
-
-std::optional<AppTask> app_task_for(Task task, bool takes_images) {
-  switch (task) {
-    case Task::TextClassification:
-      return AppTask::TextClassifier;
-    case Task::FeatureExtraction:
-      return takes_images ? AppTask::ImageEmbedder : AppTask::TextEmbedder;
-    case Task::QuestionAnswering:
-      return AppTask::QuestionAnswerer;
-    case Task::ImageClassification:
-      return AppTask::ImageClassifier;
-    default:
-      return std::nullopt;
-  }
-}
 
 bool scores_pairs(const Manifest& manifest) {
   if (manifest.task != Task::TextClassification || manifest.tokenizer.empty()) return false;
@@ -157,23 +132,27 @@ void add_support(ModelFile& model, bool is_target) {
   const std::optional<Manifest> manifest = read_manifest(model);
   if (!manifest) return;
   const Graph& graph = model.graphs[0];
-  const std::optional<metadata::ModelInfo> info = metadata::read(model);
+  std::optional<metadata::ModelInfo> info = metadata::read(model);
   const bool takes_images = graph.inputs.size() == 1 && graph.tensors[graph.inputs[0]].shape.rank() == 4 &&
                             !manifest->image.channels_first;
   const bool takes_texts = takes_three_rows_of_ids(graph) && !manifest->tokenizer.empty();
-  const std::optional<AppTask> task = app_task_for(manifest->task, takes_images);
+  const bool has_task = is_app_task(manifest->task);
   if (info && !takes_texts) return;
-  if (!task || !(takes_images || takes_texts)) {
+  if (!has_task || !(takes_images || takes_texts)) {
     if (!is_target) return;
     fail(ErrorCode::Unsupported, "MediaPipe cannot run this model, because {}; leave out --target",
-         task ? "it needs one .tflite file with a tokenizer"
-              : fmt::format("it has no task for {}", name_of(manifest->task)));
+         has_task ? "it needs one .tflite file with a tokenizer"
+                  : fmt::format("it has no task for {}", name_of(manifest->task)));
   }
 
-  AppDescription description{.task = *task, .input = ImageInput()};
+  AppDescription description{.task = manifest->task, .input = ImageInput()};
   if (takes_texts) {
     const std::optional<BertInput> input = app_tokenizer_for(model, *manifest, is_target);
-    if (info) return replace_tokenizer(*info, input, model);
+    if (info) {  // keeps what a user may have added: translations, calibration and notices
+      info->graphs[0].input_units.clear();
+      if (input) describe_inputs(*input, info->graphs[0], model);
+      return store_metadata(std::move(*info), model);
+    }
     // LiteRT's CompiledModel, with or without MediaPipe, resizes only inputs with this mark.
     for (const TensorId id : graph.inputs) model.graphs[0].tensors[id].has_rank = true;
     if (!input) return;

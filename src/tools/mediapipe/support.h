@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,9 +16,6 @@ inline constexpr io::Choice<bool> kTargets[] = {{"mediapipe", true}};
 
 inline constexpr std::string_view kCaseDifference = "it lowers A to Z, and this model is cased";
 inline constexpr std::string_view kPairDifference = "it feeds one text, and this model scores a pair";
-
-/// Nothing for a task that neither MediaPipe nor the Task Library has.
-std::optional<AppTask> app_task_for(Task task, bool takes_images);
 
 /// Whether the labels are those of a cross-encoder, of inference or of paraphrase detection.
 bool scores_pairs(const Manifest& manifest);

@@ -19,35 +19,30 @@ using metadata::UnitKind;
 
 constexpr const char* kVocabularyDescription =
     "Vocabulary file to convert natural language words to embedding vectors.";
-constexpr const char* kCalibrationDescription =
-    "Contains sigmoid-based score calibration parameters. The main purposes of score calibration is to make "
-    "scores across classes comparable, so that a common threshold can be used for all output classes.";
 
-struct TaskWords {
-  const char* name;
-  const char* description;
-};
-
-/// In the order of AppTask.
-constexpr TaskWords kTaskWords[] = {
-    {"TextClassifier", "Classify the input text into a set of known categories."},
-    {"TextEmbedder", "Turns a text into one vector."},
-    {"QuestionAnswerer", "Finds the answer to a question in a passage."},
-    {"ImageClassifier", "Identify the most prominent object in the image from a known set of categories."},
-    {"ImageEmbedder", "Turns an image into one vector."},
-    {"", ""},
-};
+/// The model's name and description.
+std::array<const char*, 2> usual_words(Task task, bool takes_images) {
+  switch (task) {
+    case Task::TextClassification:
+      return {"TextClassifier", "Classify the input text into a set of known categories."};
+    case Task::FeatureExtraction:
+      if (takes_images) return {"ImageEmbedder", "Turns an image into one vector."};
+      return {"TextEmbedder", "Turns a text into one vector."};
+    case Task::QuestionAnswering:
+      return {"QuestionAnswerer", "Finds the answer to a question in a passage."};
+    case Task::ImageClassification:
+      return {"ImageClassifier",
+              "Identify the most prominent object in the image from a known set of categories."};
+    default:
+      return {"", ""};
+  }
+}
 
 TensorInfo feature(std::string_view name, std::string description) {
   return {.name = std::string(name),
           .description = std::move(description),
           .content = metadata::Content{.kind = metadata::ContentKind::Feature},
           .stats = metadata::Stats()};
-}
-
-FileReference pack(const NamedBytes& file, FileRole role, std::string description, ModelFile& model) {
-  set_entry(model.packed_files, file.name, file.bytes);
-  return {.name = file.name, .description = std::move(description), .role = role};
 }
 
 using SignatureSide = std::vector<NamedTensor> Signature::*;
@@ -86,7 +81,6 @@ void describe_input(const StringInput& /*input*/, GraphInfo& info, ModelFile& mo
 
 void describe_input(const PlainInputs& /*input*/, GraphInfo& info, ModelFile& model) {
   const Graph& graph = model.graphs[0];
-  info.inputs.clear();
   for (const TensorId id : graph.inputs) info.inputs.push_back(feature(graph.tensors[id].name, ""));
 }
 
@@ -99,29 +93,9 @@ void describe_input(const RegexInput& input, GraphInfo& info, ModelFile& model) 
        .vocabularies = {pack(input.vocabulary, FileRole::Vocabulary, kVocabularyDescription, model)}}};
 }
 
-ProcessUnit bert_tokenizer(const BertInput& input, ModelFile& model) {
-  if (!input.sentencepiece) {
-    return {
-        .kind = UnitKind::BertTokenizer,
-        .vocabularies = {pack(input.tokenizer_file, FileRole::Vocabulary, kVocabularyDescription, model)}};
-  }
-  ProcessUnit unit{.kind = UnitKind::SentencePieceTokenizer,
-                   .sentencepiece_models = {pack(input.tokenizer_file, FileRole::Unknown,
-                                                 "The sentence piece model file.", model)}};
-  if (input.piece_list) {
-    const std::string description = fmt::format(
-        "{} This file is optional during tokenization, while the sentence piece model is mandatory.",
-        kVocabularyDescription);
-    unit.vocabularies = {pack(*input.piece_list, FileRole::Vocabulary, description, model)};
-  }
-  return unit;
-}
-
 void describe_input(const BertInput& input, GraphInfo& info, ModelFile& model) {
   expect_inputs(3, input.sentencepiece ? "a SentencePiece tokenizer" : "a BERT tokenizer", model);
-  const size_t ids = input_position(model, input.ids_name);
-  const size_t mask = input_position(model, input.mask_name);
-  const size_t segments = input_position(model, input.segment_name);
+  const auto [ids, mask, segments] = input_positions(input, model);
   if (ids == mask || ids == segments || mask == segments) {
     fail(ErrorCode::BadInput, "the ids, the mask and the segments must be three different inputs");
   }
@@ -130,7 +104,17 @@ void describe_input(const BertInput& input, GraphInfo& info, ModelFile& model) {
   info.inputs[mask] = feature(metadata::kMaskName, "Mask with 1 for real tokens and 0 for padding tokens.");
   info.inputs[segments] =
       feature(metadata::kSegmentIdsName, "0 for the first sequence, 1 for the second sequence if exists.");
-  info.input_units = {bert_tokenizer(input, model)};
+
+  ProcessUnit& unit = info.input_units.emplace_back();
+  unit.kind = input.sentencepiece ? UnitKind::SentencePieceTokenizer : UnitKind::BertTokenizer;
+  std::string description = kVocabularyDescription;
+  if (input.sentencepiece) {
+    unit.sentencepiece_models = {
+        pack(*input.sentencepiece, FileRole::Unknown, "The sentence piece model file.", model)};
+    description += " This file is optional during tokenization, while the sentence piece model is mandatory.";
+  }
+  if (input.vocabulary)
+    unit.vocabularies = {pack(*input.vocabulary, FileRole::Vocabulary, description, model)};
 }
 
 metadata::Stats value_range(DType type, float lowest_float, float highest_float) {
@@ -158,27 +142,25 @@ const Tensor& score_tensor(const ModelFile& model) {
   return graph.tensors[graph.outputs[0]];
 }
 
-void describe_scores(const AppDescription& description, GraphInfo& info, ModelFile& model) {
-  const DType type = score_tensor(model).type;
-  TensorInfo& scores = info.outputs[0];
-  scores = feature(description.score_name, "Score of the labels respectively.");
-  scores.stats = value_range(type, 0, 1);
-  set_labels(description.labels, scores, model);
-  if (description.score_threshold) set_threshold(*description.score_threshold, scores);
-}
-
 void describe_outputs(const AppDescription& description, GraphInfo& info, ModelFile& model) {
   const Graph& graph = model.graphs[0];
   for (const TensorId id : graph.outputs) info.outputs.push_back(feature(graph.tensors[id].name, ""));
-  if (description.task == AppTask::TextEmbedder || description.task == AppTask::ImageEmbedder) {
+  if (description.task == Task::FeatureExtraction) {
     if (info.outputs.size() == 1) info.outputs[0] = feature("embedding", "The input's vector.");
-  } else if (description.task == AppTask::QuestionAnswerer) {
-    info.outputs[position_of("start_logits", graph.outputs, &Signature::outputs, model)] =
-        feature("start_logits", "For each token, the logit of the answer starting there.");
-    info.outputs[position_of("end_logits", graph.outputs, &Signature::outputs, model)] =
-        feature("end_logits", "For each token, the logit of the answer ending there.");
-  } else if (description.task != AppTask::Other) {
-    describe_scores(description, info, model);
+  } else if (description.task == Task::QuestionAnswering) {
+    for (const std::string side : {"start", "end"}) {
+      info.outputs[position_of(side + "_logits", graph.outputs, &Signature::outputs, model)] =
+          feature(side + "_logits", "For each token, the logit of the answer " + side + "ing there.");
+    }
+  } else if (is_app_task(description.task)) {
+    const DType type = score_tensor(model).type;
+    TensorInfo& scores = info.outputs[0];
+    // The Task Library's BertNLClassifier looks for this name; MediaPipe takes any.
+    scores = feature("probability", "Score of the labels respectively.");
+    scores.stats = value_range(type, 0, 1);
+    set_labels(description.labels, scores, model);
+    if (description.score_threshold)
+      set_unit({.kind = UnitKind::ScoreThreshold, .threshold = *description.score_threshold}, scores);
   }
 }
 
@@ -192,16 +174,14 @@ Bytes label_lines(const std::vector<std::string>& labels) {
   return Bytes::copy(text);
 }
 
-void replace_unit(ProcessUnit unit, TensorInfo& tensor) {
-  std::erase_if(tensor.units, [&](const ProcessUnit& old) { return old.kind == unit.kind; });
-  tensor.units.push_back(std::move(unit));
-}
-
-void drop_files(FileRole role, TensorInfo& tensor) {
-  std::erase_if(tensor.files, [&](const FileReference& file) { return file.role == role; });
-}
-
 }  // namespace
+
+bool is_app_task(Task task) { return *usual_words(task, false)[0] != 0; }
+
+FileReference pack(const NamedBytes& file, FileRole role, std::string description, ModelFile& model) {
+  set_entry(model.packed_files, file.name, file.bytes);
+  return {.name = file.name, .description = std::move(description), .role = role};
+}
 
 int64_t class_count(const ModelFile& model) {
   const Shape& shape = score_tensor(model).shape;
@@ -220,22 +200,27 @@ void expect_one_for_each_class(size_t count, std::string_view what, std::string_
   }
 }
 
-size_t input_position(const ModelFile& model, std::string_view name) {
-  return position_of(name, model.graphs[0].inputs, &Signature::inputs, model);
+std::array<size_t, 3> input_positions(const BertInput& input, const ModelFile& model) {
+  const auto position = [&](std::string_view name) {
+    return position_of(name, model.graphs[0].inputs, &Signature::inputs, model);
+  };
+  return {position(input.ids_name), position(input.mask_name), position(input.segment_name)};
 }
 
 void describe_inputs(const Input& input, GraphInfo& info, ModelFile& model) {
+  info.inputs.clear();
   info.input_units.clear();
   std::visit([&](const auto& kind) { describe_input(kind, info, model); }, input);
 }
 
 void set_labels(const std::vector<LabelFile>& labels, TensorInfo& scores, ModelFile& model) {
   if (std::ranges::any_of(labels, [](const LabelFile& file) { return file.locale.empty(); })) {
-    drop_files(FileRole::AxisLabels, scores);
+    std::erase_if(scores.files, [](const FileReference& file) { return file.role == FileRole::AxisLabels; });
   }
   for (const LabelFile& file : labels) {
-    expect_one_for_each_class(file.labels.size(), "labels", file.name, model);
-    FileReference reference = pack({file.name, label_lines(file.labels)}, FileRole::AxisLabels,
+    const std::string name = file.locale.empty() ? "labels.txt" : fmt::format("labels_{}.txt", file.locale);
+    expect_one_for_each_class(file.labels.size(), "labels", name, model);
+    FileReference reference = pack({name, label_lines(file.labels)}, FileRole::AxisLabels,
                                    "Labels for categories that the model can recognize.", model);
     reference.locale = file.locale;
     // Label files stand before the others, since the Task Library reads only an output's first file.
@@ -250,32 +235,25 @@ void set_labels(const std::vector<LabelFile>& labels, TensorInfo& scores, ModelF
   }
 }
 
-void set_calibration(const CalibrationFile& calibration, TensorInfo& scores, ModelFile& model) {
-  const NamedBytes& file = calibration.file;
-  const size_t lines =
-      in_context(file.name, [&] { return metadata::parse_sigmoids(file.bytes.text()).size(); });
-  expect_one_for_each_class(lines, "lines", file.name, model);
-  drop_files(FileRole::ScoreCalibration, scores);
-  scores.files.push_back(pack(file, FileRole::ScoreCalibration, kCalibrationDescription, model));
-  replace_unit({.kind = UnitKind::ScoreCalibration,
-                .transform = calibration.transform,
-                .default_score = calibration.default_score},
-               scores);
+void set_unit(ProcessUnit unit, TensorInfo& tensor) {
+  std::erase_if(tensor.units, [&](const ProcessUnit& old) { return old.kind == unit.kind; });
+  tensor.units.push_back(std::move(unit));
 }
 
-void set_threshold(float threshold, TensorInfo& scores) {
-  replace_unit({.kind = UnitKind::ScoreThreshold, .threshold = threshold}, scores);
+metadata::ModelInfo usual_info(const AppDescription& description, ModelFile& model) {
+  const Graph& graph = model.graphs[0];
+  const auto [name, purpose] = usual_words(
+      description.task, graph.inputs.size() == 1 && graph.tensors[graph.inputs[0]].shape.rank() == 4);
+  metadata::ModelInfo info{
+      .name = description.name.empty() ? name : description.name,
+      .description = description.description.empty() ? purpose : description.description};
+  describe_inputs(description.input, info.graphs.emplace_back(), model);
+  describe_outputs(description, info.graphs[0], model);
+  return info;
 }
 
 void attach(const AppDescription& description, ModelFile& model) {
-  const TaskWords& words = kTaskWords[static_cast<size_t>(description.task)];
-  metadata::ModelInfo info{
-      .name = description.name.empty() ? words.name : description.name,
-      .description = description.description.empty() ? words.description : description.description};
-  GraphInfo& graph = info.graphs.emplace_back();
-  describe_inputs(description.input, graph, model);
-  describe_outputs(description, graph, model);
-  store_metadata(std::move(info), model);
+  store_metadata(usual_info(description, model), model);
 }
 
 }  // namespace textlite::mediapipe

@@ -1,18 +1,18 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "device/tasks/manifest.h"
 #include "device/tflite/metadata.h"
 
 /// Describes a model as MediaPipe Tasks and the Task Library expect. For example, for a string input:
 ///
 ///     attach({.labels = {{.labels = {"ham", "spam"}}}}, model);
 namespace textlite::mediapipe {
-
-enum class AppTask { TextClassifier, TextEmbedder, QuestionAnswerer, ImageClassifier, ImageEmbedder, Other };
 
 /// One string tensor, which receives the text as it is.
 struct StringInput {};
@@ -25,14 +25,12 @@ struct RegexInput {
 
 /// Three int32 tensors, in any order, found by their names in the graph or in its signature.
 struct BertInput {
-  /// A WordPiece vocabulary with one token a line, or a SentencePiece model.
-  NamedBytes tokenizer_file;
-  bool sentencepiece = false;
+  std::optional<NamedBytes> sentencepiece;
+  /// One WordPiece token a line. Beside a SentencePiece model it is only for people to read.
+  std::optional<NamedBytes> vocabulary;
   std::string ids_name = "input_ids";
   std::string mask_name = "attention_mask";
   std::string segment_name = "token_type_ids";
-  /// May go with a SentencePiece model, for people to read. Apps do not use it.
-  std::optional<NamedBytes> piece_list;
 };
 
 /// One NHWC tensor. A float one receives (pixel - mean) / deviation, for pixels from 0 to 255.
@@ -48,30 +46,24 @@ using Input = std::variant<StringInput, RegexInput, BertInput, ImageInput, Plain
 
 struct LabelFile {
   std::vector<std::string> labels;
-  std::string name = "labels.txt";
   std::string locale;
 };
 
-struct CalibrationFile {
-  NamedBytes file;
-  metadata::ScoreTransform transform = metadata::ScoreTransform::Identity;
-  float default_score = 0;
-};
-
 struct AppDescription {
-  AppTask task = AppTask::TextClassifier;
+  Task task = Task::TextClassification;
   Input input;
 
   // For classifiers. The first label file names the classes; the others translate it.
   std::vector<LabelFile> labels;
   std::optional<float> score_threshold;
-  /// The Task Library's BertNLClassifier looks for this name; MediaPipe takes any.
-  std::string score_name = "probability";
 
   /// The task's usual name and description stand in for empty ones.
   std::string name;
   std::string description;
 };
+
+/// Whether MediaPipe or the Task Library has the task.
+bool is_app_task(Task task);
 
 /// Writes the metadata and packs its files, in place of any that the model has. A question answerer's
 /// outputs are found by the names `start_logits` and `end_logits`. Throws ErrorCode::BadInput where the
@@ -79,11 +71,13 @@ struct AppDescription {
 void attach(const AppDescription& description, ModelFile& model);
 
 // The parts of `attach`, for changing one thing in a description that exists. Each packs its files.
+metadata::ModelInfo usual_info(const AppDescription& description, ModelFile& model);
 void describe_inputs(const Input& input, metadata::GraphInfo& info, ModelFile& model);
 /// A file without a locale replaces all labels. Files that all have one replace only their own locales.
 void set_labels(const std::vector<LabelFile>& labels, metadata::TensorInfo& scores, ModelFile& model);
-void set_calibration(const CalibrationFile& calibration, metadata::TensorInfo& scores, ModelFile& model);
-void set_threshold(float threshold, metadata::TensorInfo& scores);
+void set_unit(metadata::ProcessUnit unit, metadata::TensorInfo& tensor);
+metadata::FileReference pack(const NamedBytes& file, metadata::FileRole role, std::string description,
+                             ModelFile& model);
 
 /// How many classes the first output scores: its last axis or, where that is 1, all axes but the batch.
 int64_t class_count(const ModelFile& model);
@@ -92,8 +86,8 @@ int64_t class_count(const ModelFile& model);
 void expect_one_for_each_class(size_t count, std::string_view what, std::string_view file,
                                const ModelFile& model);
 
-/// Finds an input of the first graph by its own name or its name in a signature, and returns its position.
-/// Throws ErrorCode::BadInput, with the names that there are.
-size_t input_position(const ModelFile& model, std::string_view name);
+/// The positions of the ids, the mask and the segments. Throws ErrorCode::BadInput, with the names that there
+/// are.
+std::array<size_t, 3> input_positions(const BertInput& input, const ModelFile& model);
 
 }  // namespace textlite::mediapipe

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <initializer_list>
 #include <map>
 #include <optional>
 #include <string>
@@ -69,18 +68,25 @@ std::map<std::string, int> undelegated_operators(const Graph& graph);
 
 /// A verdict of "no", or nothing.
 using Refusal = std::optional<Verdict>;
-using Check = Refusal (*)(const InspectedModel&);
 
 inline Refusal refuse(std::string reason, std::string cure = "") {
   return Verdict{.reason = std::move(reason), .cure = std::move(cure)};
 }
 
-Refusal first_refusal(const InspectedModel& model, std::initializer_list<Check> checks);
-
 /// What a LiteRT interpreter demands, given the custom operators that were added to it.
 Refusal check_interpreter(const InspectedModel& model, std::span<const std::string_view> added_operators);
 
 /// The custom operators that MediaPipe adds.
-std::span<const std::string_view> mediapipe_operators();
+inline constexpr std::string_view kMediaPipeOperators[] = {"Convolution2DTransposeBias",
+                                                           "FusedBatchNormV3",
+                                                           "KmeansEmbeddingLookup",
+                                                           "Landmarks2TransformMatrix",
+                                                           "MaxPoolingWithArgmax2D",
+                                                           "MaxUnpooling2D",
+                                                           "NGramHash",
+                                                           "RaggedTensorToTensor",
+                                                           "TFSentencepieceTokenizeOp",
+                                                           "TransformLandmarks",
+                                                           "TransformTensorBilinear"};
 
 }  // namespace textlite::verdicts

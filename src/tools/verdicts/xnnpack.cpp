@@ -19,9 +19,10 @@ constexpr std::string_view kFloatOr8BitOperators =
     " ADD BATCH_MATMUL CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE ELU EXPAND_DIMS "
     "FULLY_CONNECTED LEAKY_RELU LOGISTIC MAX_POOL_2D MEAN MUL PAD QUANTIZE REDUCE_MAX REDUCE_MIN RESHAPE "
     "RESIZE_BILINEAR SLICE SPACE_TO_DEPTH SPLIT STRIDED_SLICE SUB SUM TANH TRANSPOSE TRANSPOSE_CONV ";
+constexpr std::string_view kProducts = " BATCH_MATMUL CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED ";
 
-bool is_listed(std::string_view list, OpCode code) {
-  return list.find(fmt::format(" {} ", name_of(code))) != std::string_view::npos;
+bool is_listed(std::string_view list, std::string_view name) {
+  return list.find(fmt::format(" {} ", name)) != std::string_view::npos;
 }
 
 bool is_float(const Tensor& tensor) { return tensor.type == DType::Float32 || tensor.type == DType::Float16; }
@@ -29,11 +30,6 @@ bool is_float(const Tensor& tensor) { return tensor.type == DType::Float32 || te
 bool is_quantized_8bit(const Tensor& tensor) {
   return (tensor.type == DType::Int8 || tensor.type == DType::UInt8) &&
          tensor.quantization.scales.size() == 1;
-}
-
-bool multiplies_weights(OpCode code) {
-  return code == OpCode::FullyConnected || code == OpCode::BatchMatmul || code == OpCode::Conv2d ||
-         code == OpCode::DepthwiseConv2d;
 }
 
 /// Decides for each operator as the XNNPACK delegate does.
@@ -78,15 +74,16 @@ class Delegation {
       is_unpacked_[op.outputs[0]] = true;
       return true;
     }
-    const bool takes_8bit = is_listed(kFloatOr8BitOperators, op.code);
-    if (!takes_8bit && !is_listed(kFloatOnlyOperators, op.code)) return false;
+    const std::string name(name_of(op.code));
+    const bool takes_8bit = is_listed(kFloatOr8BitOperators, name);
+    if (!takes_8bit && !is_listed(kFloatOnlyOperators, name)) return false;
     const auto suits = [&](const Tensor& tensor) {
       return tensor.shape.rank() <= kXnnpackMaxRank &&
              (is_float(tensor) || (takes_8bit && is_quantized_8bit(tensor)));
     };
     const size_t data_input = op.code == OpCode::Split ? 1 : 0;
     return suits(in(op, data_input)) && suits(out(op)) && op.options.activation <= Activation::Relu6 &&
-           (multiplies_weights(op.code) ? takes_weights(op) : takes_scales(op) && takes_parameters(op));
+           (is_listed(kProducts, name) ? takes_weights(op) : takes_scales(op) && takes_parameters(op));
   }
 
   bool takes_weights(const Operator& op) const {
@@ -180,20 +177,6 @@ class Delegation {
   std::vector<bool> taken_;
 };
 
-/// Lookups and index arithmetic cost little on the builtin kernels. Matrix products do not.
-void advise_on_products(const InspectedModel& model, const Delegation& delegation, Verdict& verdict) {
-  const Graph& graph = model.graph();
-  int left = 0;
-  for (size_t index = 0; index < graph.operators.size(); ++index) {
-    left += multiplies_weights(graph.operators[index].code) && !delegation.is_taken(index) ? 1 : 0;
-  }
-  if (left == 0) return;
-  verdict.notes.push_back(
-      fmt::format("{} matrix products or convolutions run on slower builtin kernels", left));
-  verdict.cure = model.is_own_export ? model.export_command("--quantize int8-dynamic")
-                                     : "textlite quantize FLOAT.tflite NEW.tflite --quantize int8-dynamic";
-}
-
 }  // namespace
 
 std::map<std::string, int> undelegated_operators(const Graph& graph) {
@@ -211,13 +194,20 @@ Verdict on_xnnpack(const InspectedModel& model) {
   }
   const size_t total = model.graph().operators.size();
   size_t taken = total;
+  int slow_products = 0;
   std::string left;
   for (const auto& [name, count] : undelegated_operators(model.graph())) {
     taken -= count;
+    slow_products += is_listed(kProducts, name) ? count : 0;
     left += fmt::format("{}{} {}", left.empty() ? "; not delegated: " : ", ", count, name);
   }
   Verdict verdict{.runs = taken > 0, .reason = fmt::format("takes {} of {} operators{}", taken, total, left)};
-  advise_on_products(model, Delegation(model.graph()), verdict);
+  // Lookups and index arithmetic cost little on the builtin kernels. Matrix products do not.
+  if (slow_products == 0) return verdict;
+  verdict.notes = {
+      fmt::format("{} matrix products or convolutions run on slower builtin kernels", slow_products)};
+  verdict.cure = model.is_own_export ? model.export_command("--quantize int8-dynamic")
+                                     : "textlite quantize FLOAT.tflite NEW.tflite --quantize int8-dynamic";
   return verdict;
 }
 
