@@ -31,7 +31,7 @@ void add_port_rows(const char* title, const std::vector<Port>& ports, Table& tab
 }
 
 void print_model_summary(const inspect::Inspection& inspection) {
-  const Description& description = inspection.description;
+  const Description& description = inspection.model.description;
   const Manifest& manifest = description.manifest;
   Table table;
   table.add({"Task", std::string(name_of(manifest.task))});

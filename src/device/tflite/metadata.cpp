@@ -7,123 +7,67 @@
 #include <cstdlib>
 
 #include "device/base/error.h"
+#include "device/tflite/metadata_fields.h"
 #include "device/tflite/wire_source.h"
 
 namespace textlite::metadata {
 namespace {
 
-/// Reads each item of a list with `read`.
-template <typename Item, typename Result>
-std::vector<Result> read_list(const flatbuffers::Vector<flatbuffers::Offset<Item>>* items, WireSource& source,
-                              Result (*read)(const Item&, WireSource&)) {
-  return source.each(items, [&](const Item& item) { return read(item, source); });
-}
+using flatbuffers::voffset_t;
 
-std::string read_name(const flatbuffers::String& stored, WireSource& source) { return source.text(&stored); }
+/// Copies verified tables into our types.
+struct InfoReader {
+  template <typename Item>
+  using List = const flatbuffers::Vector<Item>*;
+  using Stored = flatbuffers::Table;
 
-FileReference read_reference(const wire::File& stored, WireSource& source) {
-  return {.name = source.text(stored.name()),
-          .description = source.text(stored.description()),
-          .role = static_cast<FileRole>(stored.type()),
-          .locale = source.text(stored.locale()),
-          .version = source.text(stored.version())};
-}
-
-ProcessUnit read_unit(const wire::Unit& stored, WireSource& source) {
-  ProcessUnit unit;
-  if (stored.options() == nullptr || stored.options_type() > wire::Step::MAX) return unit;
-  unit.kind = static_cast<UnitKind>(stored.options_type());
-  if (const auto* normalization = stored.options_as_NormalizationOptions()) {
-    unit.mean = source.values(normalization->mean());
-    unit.deviation = source.values(normalization->std());
-  } else if (const auto* calibration = stored.options_as_ScoreCalibrationOptions()) {
-    unit.transform = static_cast<ScoreTransform>(calibration->score_transformation());
-    unit.default_score = calibration->default_score();
-  } else if (const auto* threshold = stored.options_as_ScoreThresholdingOptions()) {
-    unit.threshold = threshold->global_score_threshold();
-  } else if (const auto* wordpiece = stored.options_as_BertTokenizerOptions()) {
-    unit.vocabularies = read_list(wordpiece->vocab_file(), source, read_reference);
-  } else if (const auto* sentencepiece = stored.options_as_SentencePieceTokenizerOptions()) {
-    unit.sentencepiece_models = read_list(sentencepiece->sentencePiece_model(), source, read_reference);
-    unit.vocabularies = read_list(sentencepiece->vocab_file(), source, read_reference);
-  } else if (const auto* regex = stored.options_as_RegexTokenizerOptions()) {
-    unit.delimiter_pattern = source.text(regex->delim_regex_pattern());
-    unit.vocabularies = read_list(regex->vocab_file(), source, read_reference);
+  template <typename Table>
+  void read_table(const Stored& stored, Table& table) {
+    visit_fields(table, [&](auto&... fields) {
+      [[maybe_unused]] voffset_t id = 0;
+      (read_field(stored, flatbuffers::FieldIndexToOffset(id++), fields), ...);
+    });
+    // A later schema may have more kinds. Some writers give a content's kind with no properties.
+    if constexpr (std::is_same_v<Table, Content>) {
+      if (table.kind > ContentKind::Audio) table.kind = ContentKind::None;
+    } else if constexpr (std::is_same_v<Table, ProcessUnit>) {
+      if (table.kind > UnitKind::RegexTokenizer || !stored.CheckField(wire::Unit::VT_OPTIONS)) table = {};
+    }
   }
-  return unit;
-}
 
-Content read_content(const wire::Content& stored, WireSource& source) {
-  Content content;
-  if (const auto* axes = stored.range()) content.axes = {axes->min(), axes->max()};
-  if (stored.content_properties_type() > wire::Properties::MAX) return content;
-  content.kind = static_cast<ContentKind>(stored.content_properties_type());
-  if (const auto* image = stored.content_properties_as_ImageProperties()) {
-    content.color_space = static_cast<ColorSpace>(image->color_space());
-    if (const auto* size = image->default_size()) content.default_size = {size->width(), size->height()};
-  } else if (const auto* box = stored.content_properties_as_BoundingBoxProperties()) {
-    content.box_order = source.values(box->index());
-    content.box_type = static_cast<uint8_t>(box->type());
-    content.coordinate_type = static_cast<uint8_t>(box->coordinate_type());
-  } else if (const auto* audio = stored.content_properties_as_AudioProperties()) {
-    content.sample_rate = audio->sample_rate();
-    content.channels = audio->channels();
+  template <typename Field>
+  void read_field(const Stored& stored, voffset_t slot, Field& field) {
+    if constexpr (std::is_scalar_v<Field>) {
+      field = stored.GetField<Field>(slot, {});
+    } else if constexpr (std::is_same_v<Field, std::string>) {
+      field = source.text(stored.GetPointer<const flatbuffers::String*>(slot));
+    } else if constexpr (std::is_same_v<Field, Bytes>) {
+      field = source.view(stored.GetPointer<List<uint8_t>>(slot));
+      source.charge(field.size());
+    } else if (const auto* table = stored.GetPointer<const Stored*>(slot)) {
+      read_table(*table, field);
+    }
   }
-  return content;
-}
 
-TensorInfo read_tensor_info(const wire::Tensor& stored, WireSource& source) {
-  TensorInfo tensor{.name = source.text(stored.name()),
-                    .description = source.text(stored.description()),
-                    .dimension_names = read_list(stored.dimension_names(), source, read_name),
-                    .units = read_list(stored.process_units(), source, read_unit),
-                    .files = read_list(stored.associated_files(), source, read_reference)};
-  if (const auto* content = stored.content()) tensor.content = read_content(*content, source);
-  if (const auto* stats = stored.stats()) {
-    tensor.stats = Stats{source.values(stats->max()), source.values(stats->min())};
+  template <typename Table>
+  void read_field(const Stored& stored, voffset_t slot, std::optional<Table>& field) {
+    if (stored.CheckField(slot)) read_field(stored, slot, field.emplace());
   }
-  return tensor;
-}
 
-TensorGroup read_group(const wire::Group& stored, WireSource& source) {
-  return {source.text(stored.name()), read_list(stored.tensor_names(), source, read_name)};
-}
+  template <typename Item>
+  void read_field(const Stored& stored, voffset_t slot, std::vector<Item>& items) {
+    if constexpr (std::is_scalar_v<Item>) {
+      items = source.values(stored.GetPointer<List<Item>>(slot));
+    } else if constexpr (std::is_same_v<Item, std::string>) {
+      items = source.each(stored.GetPointer<List<flatbuffers::Offset<flatbuffers::String>>>(slot),
+                          [&](const flatbuffers::String& text) { return source.text(&text); });
+    } else if (const auto* tables = stored.GetPointer<List<flatbuffers::Offset<Stored>>>(slot)) {
+      for (const Stored* table : *tables) read_table(*table, items.emplace_back());
+    }
+  }
 
-NamedBytes read_custom(const wire::Custom& stored, WireSource& source) {
-  NamedBytes custom{source.text(stored.name()), source.view(stored.data())};
-  source.charge(custom.bytes.size());
-  return custom;
-}
-
-GraphInfo read_graph_info(const wire::Graph& stored, WireSource& source) {
-  return {.name = source.text(stored.name()),
-          .description = source.text(stored.description()),
-          .inputs = read_list(stored.input_tensor_metadata(), source, read_tensor_info),
-          .outputs = read_list(stored.output_tensor_metadata(), source, read_tensor_info),
-          .files = read_list(stored.associated_files(), source, read_reference),
-          .input_units = read_list(stored.input_process_units(), source, read_unit),
-          .output_units = read_list(stored.output_process_units(), source, read_unit),
-          .input_groups = read_list(stored.input_tensor_groups(), source, read_group),
-          .output_groups = read_list(stored.output_tensor_groups(), source, read_group),
-          .custom = read_list(stored.custom_metadata(), source, read_custom)};
-}
-
-ModelInfo read_model_info(const Bytes& entry) {
-  // Verifying one table may walk a list of strings as long as the entry, so a large entry gets few tables.
-  WireSource source(entry, std::clamp<size_t>((1 << 30) / (entry.size() + 1), 64, 1 << 14));
-  const auto* stored = source.verified_root<wire::Model>(wire::ModelIdentifier());
-  if (stored == nullptr) fail(ErrorCode::Damaged, "its tables do not lie within it");
-  ModelInfo info{.name = source.text(stored->name()),
-                 .description = source.text(stored->description()),
-                 .version = source.text(stored->version()),
-                 .author = source.text(stored->author()),
-                 .license = source.text(stored->license()),
-                 .min_parser_version = source.text(stored->min_parser_version()),
-                 .graphs = read_list(stored->subgraph_metadata(), source, read_graph_info),
-                 .files = read_list(stored->associated_files(), source, read_reference)};
-  if (info.graphs.empty()) info.graphs.emplace_back();
-  return info;
-}
+  WireSource& source;
+};
 
 std::vector<std::string_view> split_at(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
@@ -133,17 +77,6 @@ std::vector<std::string_view> split_at(std::string_view text, char separator) {
   }
   parts.push_back(text);
   return parts;
-}
-
-/// One label a line, as MediaPipe counts them: only a last empty line is dropped.
-std::vector<std::string> parse_labels(std::string_view text) {
-  std::vector<std::string> labels;
-  while (!text.empty()) {
-    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    labels.emplace_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
-  }
-  return labels;
 }
 
 float parse_parameter(std::string_view field) {
@@ -177,15 +110,20 @@ float finite_log(float value) {
 
 }  // namespace
 
-std::optional<ModelInfo> read(const ModelFile& model) {
+std::optional<ModelInfo> read(const ModelFile& model) try {
   const Bytes* entry = find_entry(model.metadata, kEntryName);
   if (entry == nullptr) return std::nullopt;
-  try {
-    return read_model_info(*entry);
-  } catch (const Error& error) {
-    fail(error.code(), "the MediaPipe metadata is damaged ({}); write it anew with `textlite metadata`",
-         error.what());
-  }
+  // Verifying one table may walk a list of strings as long as the entry, so a large entry gets few tables.
+  WireSource source(*entry, std::clamp<size_t>((1 << 30) / (entry->size() + 1), 64, 1 << 14));
+  if (source.verified_root<wire::Model>(wire::ModelIdentifier()) == nullptr)
+    fail(ErrorCode::Damaged, "its tables do not lie within it");
+  ModelInfo info;
+  InfoReader{source}.read_table(*flatbuffers::GetRoot<flatbuffers::Table>(source.bytes().data()), info);
+  if (info.graphs.empty()) info.graphs.emplace_back();
+  return info;
+} catch (const Error& error) {
+  fail(error.code(), "the MediaPipe metadata is damaged ({}); write it anew with `textlite metadata`",
+       error.what());
 }
 
 const ProcessUnit* find_unit(const std::vector<ProcessUnit>& units, UnitKind kind) {
@@ -227,6 +165,16 @@ Bytes tokenizer_file(const ModelFile& model, const ProcessUnit& tokenizer) {
     fail(ErrorCode::Damaged, "the metadata's tokenizer names no file; add one with `textlite metadata`");
   }
   return packed_file(model, files[0]);
+}
+
+std::vector<std::string> parse_labels(std::string_view text) {
+  std::vector<std::string> labels;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    labels.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
+  }
+  return labels;
 }
 
 std::vector<std::string> labels_of(const ModelFile& model, const TensorInfo& output,

@@ -81,10 +81,8 @@ void write_ports(const std::vector<Port>& ports, io::JsonWriter& json) {
   for (const Port& port : ports) {
     const Tensor& tensor = port.tensor;
     json.begin_object().field("name", port.name).field("type", name_of(tensor.type));
-    json.key("shape")
-        .array(tensor.shape)
-        .key("shape_signature")
-        .array(tensor.signature.value_or(tensor.shape));
+    json.key("shape").array(tensor.shape);
+    json.key("shape_signature").array(tensor.signature.value_or(tensor.shape));
     if (tensor.quantization.present()) {
       json.field("scale", tensor.quantization.scale()).field("zero_point", tensor.quantization.zero_point());
     }
@@ -116,16 +114,14 @@ void write_verdicts(const std::vector<RuntimeVerdict>& runtimes, io::JsonWriter&
 }  // namespace
 
 Inspection inspect_model(const Bytes& file, const std::string& path) {
-  const auto model = in_context(path, [&] { return verdicts::InspectedModel::read(file, path); });
-  Inspection inspection{.bytes = file.size(),
-                        .description = model.description,
-                        .oldest_litert = oldest_runtime(model.file).release.to_string(),
-                        .undelegated = verdicts::undelegated_operators(model.graph()),
-                        .runtimes = {{"litert", "LiteRT", on_litert(model)},
-                                     {"xnnpack", "XNNPACK", on_xnnpack(model)},
-                                     {"mediapipe", "MediaPipe", mediapipe::on_mediapipe(model)},
-                                     {"task_library", "Task Library", mediapipe::on_task_library(model)},
-                                     {"textlite", "textlite", on_textlite(model)}}};
+  Inspection inspection{file.size(),
+                        in_context(path, [&] { return verdicts::InspectedModel::read(file, path); })};
+  const verdicts::InspectedModel& model = inspection.model;
+  inspection.runtimes = {{"litert", "LiteRT", on_litert(model)},
+                         {"xnnpack", "XNNPACK", on_xnnpack(model)},
+                         {"mediapipe", "MediaPipe", mediapipe::on_mediapipe(model)},
+                         {"task_library", "Task Library", mediapipe::on_task_library(model)},
+                         {"textlite", "textlite", on_textlite(model)}};
   count_bytes(model.file, inspection);
   for (const Signature& signature : model.file.signatures) inspection.signatures.push_back(signature.key);
   for (const Graph& graph : model.file.graphs) {
@@ -135,7 +131,7 @@ Inspection inspect_model(const Bytes& file, const std::string& path) {
 }
 
 std::string to_json(const Inspection& inspection) {
-  const Description& description = inspection.description;
+  const Description& description = inspection.model.description;
   const Manifest& manifest = description.manifest;
   io::JsonWriter json;
   json.begin_object().field("task", name_of(manifest.task));
@@ -148,8 +144,8 @@ std::string to_json(const Inspection& inspection) {
   json.field("parameters", inspection.parameters).field("bytes", inspection.bytes);
   write_counts(inspection.bytes_by_part, json.key("bytes_by_part"));
   write_verdicts(inspection.runtimes, json);
-  write_counts(inspection.undelegated,
-               json.field("oldest_litert", inspection.oldest_litert).key("undelegated"));
+  json.field("oldest_litert", oldest_runtime(inspection.model.file).release.to_string());
+  write_counts(verdicts::undelegated_operators(inspection.model.graph()), json.key("undelegated"));
   return json.end_object().text();
 }
 

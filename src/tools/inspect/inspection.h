@@ -18,8 +18,7 @@ struct RuntimeVerdict {
 
 struct Inspection {
   uint64_t bytes = 0;
-  /// The task, labels, inputs and outputs.
-  Description description;
+  verdicts::InspectedModel model;
   std::vector<std::string> signatures;
   /// Of all graphs.
   std::map<std::string, int> operators;
@@ -28,10 +27,6 @@ struct Inspection {
   std::vector<std::pair<std::string, uint64_t>> bytes_by_part;
   /// The values in its weights, whatever their type.
   uint64_t parameters = 0;
-  /// The oldest release of LiteRT with all of the builtin operators, in TensorFlow Lite's numbering.
-  std::string oldest_litert;
-  /// The operators of the first graph that XNNPACK does not take.
-  std::map<std::string, int> undelegated;
   std::vector<RuntimeVerdict> runtimes;
 };
 

@@ -84,12 +84,6 @@ std::string token_difference(const ModelFile& model, const Manifest& manifest, c
   return "";
 }
 
-bool takes_three_rows_of_ids(const Graph& graph) {
-  return graph.inputs.size() == 3 && std::ranges::all_of(graph.inputs, [&](TensorId id) {
-           return graph.tensors[id].type == DType::Int32;
-         });
-}
-
 /// Nothing where the answers would differ, unless MediaPipe is the target.
 std::optional<BertInput> app_tokenizer_for(const ModelFile& model, const Manifest& manifest, bool is_target) {
   const TokenizerSpec spec = parse_tokenizer(manifest.tokenizer);
@@ -117,15 +111,12 @@ bool scores_pairs(const Manifest& manifest) {
 }
 
 std::string input_difference(const ModelFile& model, const Manifest& manifest, const TokenizerSpec& spec,
-                             const MediaPipeTokenizer& packed) {
-  const std::string plain = plain_difference(manifest, spec);
-  return plain.empty() ? token_difference(model, manifest, spec, packed) : plain;
-}
-
-std::string why_withheld(const ModelFile& model, const Manifest& manifest, const TokenizerSpec& spec) {
+                             const MediaPipeTokenizer* packed) {
   if (std::string plain = plain_difference(manifest, spec); !plain.empty()) return plain;
-  return token_difference(model, manifest, spec,
-                          MediaPipeTokenizer::sentencepiece(sentencepiece_for(spec, adds_prompt(model))));
+  return token_difference(
+      model, manifest, spec,
+      packed != nullptr ? *packed
+                        : MediaPipeTokenizer::sentencepiece(sentencepiece_for(spec, adds_prompt(model))));
 }
 
 void add_support(ModelFile& model, bool is_target) {
@@ -135,7 +126,9 @@ void add_support(ModelFile& model, bool is_target) {
   std::optional<metadata::ModelInfo> info = metadata::read(model);
   const bool takes_images = graph.inputs.size() == 1 && graph.tensors[graph.inputs[0]].shape.rank() == 4 &&
                             !manifest->image.channels_first;
-  const bool takes_texts = takes_three_rows_of_ids(graph) && !manifest->tokenizer.empty();
+  const auto is_int32 = [&](TensorId id) { return graph.tensors[id].type == DType::Int32; };
+  const bool takes_texts =
+      graph.inputs.size() == 3 && std::ranges::all_of(graph.inputs, is_int32) && !manifest->tokenizer.empty();
   const bool has_task = is_app_task(manifest->task);
   if (info && !takes_texts) return;
   if (!has_task || !(takes_images || takes_texts)) {

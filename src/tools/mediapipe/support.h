@@ -20,13 +20,11 @@ inline constexpr std::string_view kPairDifference = "it feeds one text, and this
 /// Whether the labels are those of a cross-encoder, of inference or of paraphrase detection.
 bool scores_pairs(const Manifest& manifest);
 
-/// Why an app with the `packed` tokenizer gives the graph other ids than the manifest's tokenizer does, to
-/// follow "because"; or empty. Texts with an unknown token are not compared.
+/// Why an app gives the graph other ids than the manifest's tokenizer does, to follow "because"; or empty.
+/// The app has the `packed` tokenizer, or else the one that `add_support` makes, which must be expressible.
+/// Texts with an unknown token are not compared.
 std::string input_difference(const ModelFile& model, const Manifest& manifest, const TokenizerSpec& spec,
-                             const MediaPipeTokenizer& packed);
-
-/// Why `add_support` leaves this expressible tokenizer out; or empty.
-std::string why_withheld(const ModelFile& model, const Manifest& manifest, const TokenizerSpec& spec);
+                             const MediaPipeTokenizer* packed = nullptr);
 
 /// Call it last, after quantizing and trimming. It adds the metadata, or renews the tokenizer in what is
 /// there. Where the answers would differ and MediaPipe is not the target, the model is left with no tokenizer

@@ -19,22 +19,21 @@ bool is_among(std::span<const std::string_view> names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-Refusal check_is_registered(const Operator& op, const InspectedModel& model,
-                            std::span<const std::string_view> added_operators) {
+void check_is_registered(const Operator& op, const InspectedModel& model,
+                         std::span<const std::string_view> added_operators) {
   if (op.code == OpCode::Custom) {
     const std::string& name = op.custom_name;
-    if (is_among(kStockCustomOperators, name) || is_among(added_operators, name)) return std::nullopt;
-    return refuse("it lacks the custom operator " + name,
-                  is_among(kMediaPipeOperators, name) ? "MediaPipe and textlite have that operator"
-                  : name.starts_with("Flex")
-                      ? "link TensorFlow's Flex delegate, or convert the model with builtin operators only"
-                      : "register that operator's kernel in the app");
+    if (is_among(kStockCustomOperators, name) || is_among(added_operators, name)) return;
+    refuse("it lacks the custom operator " + name,
+           is_among(kMediaPipeOperators, name) ? "MediaPipe and textlite have that operator"
+           : name.starts_with("Flex")
+               ? "link TensorFlow's Flex delegate, or convert the model with builtin operators only"
+               : "register that operator's kernel in the app");
   }
-  if (first_release(op.code, op.version)) return std::nullopt;
+  if (first_release(op.code, op.version)) return;
   // Writing a model works out the versions of known operators anew.
-  return refuse(
-      fmt::format("no release that textlite knows of has {} version {}", operator_name(op), op.version),
-      is_known(op.code) ? model.metadata_command("") : "");
+  refuse(fmt::format("no release that textlite knows of has {} version {}", operator_name(op), op.version),
+         is_known(op.code) ? model.metadata_command("") : "");
 }
 
 /// LiteRT makes the same checks when it allocates the tensors at their stored shapes.
@@ -108,6 +107,20 @@ Description describe_despite_damage(ModelFile model) {
 
 }  // namespace
 
+void refuse(std::string reason, std::string cure) {
+  throw Verdict{.reason = std::move(reason), .cure = std::move(cure)};
+}
+
+Verdict judge(FunctionRef<Verdict()> checks) {
+  try {
+    return checks();
+  } catch (const Verdict& refusal) {
+    return refusal;
+  } catch (const Error& error) {
+    return {.reason = error.what()};
+  }
+}
+
 InspectedModel InspectedModel::of(ModelFile file, std::string_view path) {
   InspectedModel model{.path = shell_word(path), .file = std::move(file)};
   model.description = describe_despite_damage(model.file);
@@ -159,37 +172,35 @@ std::string_view first_package_with(Release release) {
   return kFromRelease18[std::clamp<int>(index, 0, std::size(kFromRelease18) - 1)];
 }
 
-Refusal check_interpreter(const InspectedModel& model, std::span<const std::string_view> added_operators) {
+void check_interpreter(const InspectedModel& model, std::span<const std::string_view> added_operators) {
   for (const Graph& graph : model.file.graphs) {
-    for (const Operator& op : graph.operators) {
-      if (Refusal refusal = check_is_registered(op, model, added_operators)) return refusal;
-    }
+    for (const Operator& op : graph.operators) check_is_registered(op, model, added_operators);
   }
   try {
     check_stored_shapes(model.graph());
   } catch (const Error& error) {
     // What textlite merely does not support says nothing about LiteRT.
-    if (error.code() == ErrorCode::Unsupported || error.code() == ErrorCode::TooLarge) return std::nullopt;
-    return refuse(fmt::format("the graph does not fit together: {}", error.what()),
-                  "convert the model again");
+    if (error.code() == ErrorCode::Unsupported || error.code() == ErrorCode::TooLarge) return;
+    refuse(fmt::format("the graph does not fit together: {}", error.what()), "convert the model again");
   }
-  return std::nullopt;
 }
 
 Verdict on_litert(const InspectedModel& model) {
-  if (Refusal refusal = check_interpreter(model, {})) return *refusal;
-  const RuntimeNeed need = oldest_runtime(model.file);
-  Verdict verdict{.runs = true,
-                  .reason = fmt::format("from TensorFlow Lite {} (ai-edge-litert {})",
-                                        need.release.to_string(), first_package_with(need.release))};
-  if (!need.cause.empty()) verdict.reason += fmt::format(", for {}", need.cause);
-  for (const Operator& op : model.graph().operators) add_known_faults(op, model.graph(), verdict);
-  return verdict;
+  return judge([&] {
+    check_interpreter(model, {});
+    const RuntimeNeed need = oldest_runtime(model.file);
+    Verdict verdict{.runs = true,
+                    .reason = fmt::format("from TensorFlow Lite {} (ai-edge-litert {})",
+                                          need.release.to_string(), first_package_with(need.release))};
+    if (!need.cause.empty()) verdict.reason += fmt::format(", for {}", need.cause);
+    for (const Operator& op : model.graph().operators) add_known_faults(op, model.graph(), verdict);
+    return verdict;
+  });
 }
 
 Verdict on_textlite(const InspectedModel& model) {
   if (!model.damage.empty()) return {.reason = model.damage};
-  try {
+  return judge([&]() -> Verdict {
     const Model loaded(model.file);
     const std::string& why_only_tensors = loaded.preprocessor().why_only_tensors();
     if (!why_only_tensors.empty()) {
@@ -199,9 +210,7 @@ Verdict on_textlite(const InspectedModel& model) {
     }
     const char* input = model.description.takes_pictures() ? "--image FILE" : "TEXT";
     return {.runs = true, .reason = fmt::format("textlite run {} {}", model.path, input)};
-  } catch (const Error& error) {
-    return {.reason = error.what()};
-  }
+  });
 }
 
 }  // namespace textlite::verdicts

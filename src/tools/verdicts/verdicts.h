@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "device/base/function_ref.h"
 #include "device/tasks/description.h"
 #include "tools/write/releases.h"
 
@@ -66,15 +67,14 @@ std::map<std::string, int> undelegated_operators(const Graph& graph);
 
 // For the files that give verdicts.
 
-/// A verdict of "no", or nothing.
-using Refusal = std::optional<Verdict>;
+/// Ends the `judge` that is under way with a "no".
+[[noreturn]] void refuse(std::string reason, std::string cure = "");
 
-inline Refusal refuse(std::string reason, std::string cure = "") {
-  return Verdict{.reason = std::move(reason), .cure = std::move(cure)};
-}
+/// What `checks` returns; or a "no" if it refuses or throws an Error.
+Verdict judge(FunctionRef<Verdict()> checks);
 
 /// What a LiteRT interpreter demands, given the custom operators that were added to it.
-Refusal check_interpreter(const InspectedModel& model, std::span<const std::string_view> added_operators);
+void check_interpreter(const InspectedModel& model, std::span<const std::string_view> added_operators);
 
 /// The custom operators that MediaPipe adds.
 inline constexpr std::string_view kMediaPipeOperators[] = {"Convolution2DTransposeBias",

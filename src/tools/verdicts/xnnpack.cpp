@@ -36,19 +36,23 @@ bool is_quantized_8bit(const Tensor& tensor) {
 class Delegation {
  public:
   explicit Delegation(const Graph& graph) : graph_(graph), is_unpacked_(graph.tensors.size()) {
-    for (const Operator& op : graph.operators) taken_.push_back(takes(op));
+    std::vector<bool> taken;
+    taken.reserve(graph.operators.size());
+    for (const Operator& op : graph.operators) taken.push_back(takes(op));
     // A constant is expanded by the delegate only if no builtin kernel needs it too.
     std::vector<bool> needed_outside(graph.tensors.size());
     for (size_t index = graph.operators.size(); index-- > 0;) {
       const Operator& op = graph.operators[index];
-      if (taken_[index] && is_unpacked_[op.outputs[0]]) taken_[index] = !needed_outside[op.outputs[0]];
+      if (taken[index] && !(is_unpacked_[op.outputs[0]] && needed_outside[op.outputs[0]])) continue;
+      ++left[operator_name(op)];
       for (const TensorId id : op.inputs) {
-        if (id != kNoTensor && !taken_[index]) needed_outside[id] = true;
+        if (id != kNoTensor) needed_outside[id] = true;
       }
     }
   }
 
-  bool is_taken(size_t index) const { return taken_[index]; }
+  /// How many of each operator it does not take.
+  std::map<std::string, int> left;
 
  private:
   const Tensor& in(const Operator& op, size_t index) const {
@@ -174,24 +178,15 @@ class Delegation {
   const Graph& graph_;
   /// The outputs of a DEQUANTIZE that the delegate applies once, to a constant.
   std::vector<bool> is_unpacked_;
-  std::vector<bool> taken_;
 };
 
 }  // namespace
 
-std::map<std::string, int> undelegated_operators(const Graph& graph) {
-  const Delegation delegation(graph);
-  std::map<std::string, int> counts;
-  for (size_t index = 0; index < graph.operators.size(); ++index) {
-    if (!delegation.is_taken(index)) ++counts[operator_name(graph.operators[index])];
-  }
-  return counts;
-}
+std::map<std::string, int> undelegated_operators(const Graph& graph) { return Delegation(graph).left; }
 
 Verdict on_xnnpack(const InspectedModel& model) {
-  if (const Refusal refusal = check_interpreter(model, {})) {
-    return {.reason = "LiteRT does not load the file", .cure = refusal->cure};
-  }
+  if (const Verdict litert = on_litert(model); !litert.runs)
+    return {.reason = "LiteRT does not load the file", .cure = litert.cure};
   const size_t total = model.graph().operators.size();
   size_t taken = total;
   int slow_products = 0;
