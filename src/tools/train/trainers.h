@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "tools/checkpoint/checkpoint.h"
-#include "tools/quantize/mode.h"
+#include "tools/quantize/quantization.h"
 #include "tools/train/fit.h"
 #include "tools/train/validation.h"
 
