@@ -167,13 +167,14 @@ bool has_field_from(const FlatTable& table, size_t first_id, WireSource& source)
 void read_known_options(const wire::Operator& stored, WireSource& source, Operator& op) {
   const OptionTable layout = option_table_of(op.code);
   if (layout.tag == 0) return;
-  const FlatTable table = fields_of(stored.options_tag() == layout.tag ? stored.options() : nullptr, source);
+  const wire::Opaque* options = stored.options_tag() == layout.tag ? stored.options() : nullptr;
+  const FlatTable table = fields_of(options, source);
   if (has_field_from(table, layout.fields.size(), source)) {
     fail(ErrorCode::Unsupported, "it has an option that is newer than this version of textlite");
   }
   for (int id = 0; const OptionField& field : layout.fields) {
     // As in LiteRT, a missing table means zeros, whatever its fields' defaults are.
-    const int32_t fallback = table ? field.default_value : 0;
+    const int32_t fallback = options != nullptr ? field.default_value : 0;
     const auto read = [&]<typename T>(T Options::*member) {
       if constexpr (std::is_same_v<T, std::vector<int32_t>>) {
         op.options.*member = table.numbers<int32_t>(id);

@@ -359,7 +359,9 @@ bool looks_like_hub_name(const std::string& path) {
 
 }  // namespace
 
-bool looks_like_tflite(const Bytes& file) { return has_identifier(file.view(), wire::ModelIdentifier()); }
+bool looks_like_tflite(const Bytes& file) {
+  return file.size() >= 8 && wire::ModelBufferHasIdentifier(file.data());
+}
 
 BareModel read_tflite_without_zip(const Bytes& file) {
   if (!looks_like_tflite(file)) {

@@ -8,8 +8,8 @@
 #include "tools/io/option_checks.h"
 #include "tools/io/reader.h"
 #include "tools/quantize/quantization.h"
+#include "tools/train/trainers.h"
 #include "tools/train/validation.h"
-#include "tools/train/ngram_classifier.h"
 
 namespace textlite::jobs {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "device/base/thread_pool.h"
-#include "tools/quantize/input_set.h"
 #include "device/tasks/prediction.h"
+#include "tools/quantize/input_set.h"
 
 namespace textlite::quantize {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "device/base/error.h"
-#include "device/tasks/session.h"
 #include "device/graph/op_table.h"
 #include "device/graph/shape_rules.h"
+#include "device/tasks/session.h"
 #include "device/tflite/reader.h"
 #include "device/tflite/stored_zip.h"
 
