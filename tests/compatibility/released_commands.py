@@ -40,7 +40,7 @@ EXPORT = {
     "export -m resnet --width 40 --height 24 --num-channels 3 out.tflite": {"input_shape": [1, 24, 40, 3]},
     "export -m resnet --quantize int8 --inputs-type uint8 --outputs-type int8 "
     "--calibration-dataset named.csv --image_key c --num-calibration-samples 4 out.tflite": {
-        "agreement": AGREEMENT
+        "smoke_test": {"rows": int, "changed": int, "measure": str}
     },
     f"export -m bert --quantize int8x16 --fallback-to-float {INTEGERS} out.tflite": {
         "input_shape": [1, -1],
@@ -66,13 +66,13 @@ QUANTIZE = {
         for mode, flags in {
             "fp16": "--data named.csv --primary_key a --secondary_key b",
             "int8-dynamic": "--data named.csv --question_key a --context_key b",
-            "int4": "--trim-vocabulary texts.txt",
+            "int4": "--trim-vocabulary texts.txt --max-drop 50",
             "int8": f"{INTEGERS} --fallback-to-float",
             "int8x16": f"{INTEGERS} --inputs-type int16 --outputs-type int16",
         }.items()
     },
     "quantize float.tflite out.tflite --quantize fp16 --target mediapipe": {"runs_on": {"mediapipe": True}},
-    f"quantize float.tflite out.tflite --quantize int8 {INTEGERS}": {"int16_operators": int},
+    f"quantize float.tflite out.tflite --quantize int8 {INTEGERS} --max-drop 50": {"int16_operators": int},
     f"quantize float.tflite out.tflite --quantize auto --data odd.csv {ODD_PAIRS} --max-drop 50": {
         "agreement": SCORED,
         "search": SCORED,

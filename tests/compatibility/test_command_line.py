@@ -137,6 +137,7 @@ def test_standard_input_gives_a_line_for_each_row(place):
     assert len(output.splitlines()) == 2
 
 
+@pytest.mark.models
 def test_dates():
     english = shared("models/android/android15/textclassifier.en.model")
     flags = ["--time-zone", "UTC", "--reference-time", "2019-06-08T13:20", "--json"]

@@ -26,8 +26,8 @@ def textlite(*arguments, status=0, stdin=None, env=None, **options):
     return process
 
 
-def json_lines(*arguments, **options):
-    output = textlite(*arguments, "--json", **options).stdout
+def json_lines(command, *arguments, **options):
+    output = textlite(command, "--json", *arguments, **options).stdout
     return [json.loads(line) for line in output.split("\n") if line]
 
 

@@ -3,11 +3,9 @@
 Data is a path, a DataFrame, a dict of columns, or a list of texts, of (text, label) pairs or of dicts.
 """
 
-import contextlib
 import json
 import math
 import os
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -73,12 +71,10 @@ def export(
     `base` is the model under a LoRA adapter. `labels` names a classifier's outputs: a list, or a file.
     """
     keywords = with_data(locals())
-    with contextlib.ExitStack() as stack:
-        if labels is not None and not isinstance(labels, str | os.PathLike):
-            listed = Path(stack.enter_context(tempfile.TemporaryDirectory()), "labels.json")
-            listed.write_text(json.dumps(list_of(labels, "labels", "a path or a list of str")))
-            keywords["labels"] = listed
-        return _written(_core.run_command("export", keywords, "output"), output)
+    if labels is not None and not isinstance(labels, str | os.PathLike):
+        names = list_of(labels, "labels", "a path or a list of str")
+        keywords["labels"] = bytearray(json.dumps(names), "ascii")
+    return _written(_core.run_command("export", keywords, "output"), output)
 
 
 def quantize(

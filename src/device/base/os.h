@@ -23,8 +23,15 @@ bool cpu_has(CpuFeature feature);
 /// The cores that this process may use, not counting hyperthreads. 0 if the system does not say.
 int physical_cores();
 
+struct ReleasePages {
+  void* allocation;
+  size_t bytes;
+  void operator()(uint8_t* /*start*/) const;
+};
+using LargePages = std::unique_ptr<uint8_t, ReleasePages>;
+
 /// Zeros on a 64-byte boundary, in large (huge) pages where the system has them. Null if memory has run out.
-std::shared_ptr<uint8_t> allocate_large_pages(size_t bytes);
+LargePages allocate_large_pages(size_t bytes);
 
 /// Lets the system drop these pages of a mapped file. They come back when read again.
 void drop_file_pages(std::span<const uint8_t> bytes);

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "device/base/error.h"
-#include "device/base/os.h"
 #include "device/base/sizes.h"
 #include "device/kernels/gemm.h"
 

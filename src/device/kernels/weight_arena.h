@@ -2,8 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <mutex>
+
+#include "device/base/os.h"
 
 namespace textlite::kernels {
 
@@ -20,7 +21,7 @@ class WeightArena {
  private:
   size_t size_ = 0;
   std::once_flag allocated_;
-  std::shared_ptr<uint8_t> data_;
+  LargePages data_;
 };
 
 }  // namespace textlite::kernels

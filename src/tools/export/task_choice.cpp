@@ -107,8 +107,8 @@ std::vector<std::string> read_labels(const Config& config) {
   return labels;
 }
 
-std::vector<std::string> read_label_file(const std::string& path) {
-  const std::string text = io::Lines(path, "").rest();
+std::vector<std::string> read_label_file(const std::string& path, const std::string* content) {
+  const std::string text = io::Lines(path, "", content).rest();
   std::vector<std::string> labels = mediapipe::is_json(text, path)
                                         ? in_context(path, [&] { return mediapipe::labels_in_json(text); })
                                         : io::split(text, "\n");

@@ -30,8 +30,9 @@ inline bool has_labels(Task task) {
 /// From "id2label", or LABEL_0, LABEL_1 and so on.
 std::vector<std::string> read_labels(const Config& config);
 
-/// A name on each line, in the order of the head's outputs, or the same as JSON.
-std::vector<std::string> read_label_file(const std::string& path);
+/// A name on each line, in the order of the head's outputs, or the same as JSON. `content`, if not
+/// null, stands for the file.
+std::vector<std::string> read_label_file(const std::string& path, const std::string* content);
 
 /// The config with these names in "id2label" and "label2id".
 Config with_labels(const Config& config, const std::vector<std::string>& labels);

@@ -40,7 +40,8 @@ exporter::ExportedModel convert_checkpoint(const ExportOptions& options, exporte
   // A folder's path is not recorded: it would tell of the machine, and make the bytes depend on it.
   std::error_code absent;
   request.source = std::filesystem::exists(options.model.name, absent) ? "" : options.model.name;
-  if (!options.labels_file.empty()) request.labels = exporter::read_label_file(options.labels_file);
+  if (const std::string& path = options.labels_file; !path.empty())
+    request.labels = exporter::read_label_file(path, options.quantization.columns.content_of(path));
   request.fix_length = options.quantization.fixes_shapes();
   const Checkpoint checkpoint(options.model, reporter);
   try {

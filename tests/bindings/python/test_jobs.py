@@ -13,6 +13,7 @@ import textlite
 from support import checkpoints, cli
 from support.checkpoint_cases import CASES
 from support.corpora import tickets, write_csv
+from support.library_cases import write_adapter
 from support.metadata import packed_files
 from support.python_package import FILES, finish, start_python
 from support.small_graphs import bag_of_tokens
@@ -90,6 +91,13 @@ def test_an_export_gives_pytorchs_outputs(checkpoint, tmp_path):
     np.testing.assert_allclose(
         logits.ravel(), checkpoints.pytorch_outputs(case, 0)["logits"].ravel(), atol=1e-4
     )
+
+
+def test_an_adapter_takes_its_base_and_a_list_of_labels(checkpoint, tmp_path):
+    write_adapter(tmp_path / "adapter", "plain")
+    names = ["a", "b", "ç", "d"]
+    written = textlite.export(tmp_path / "adapter", tmp_path / "out.tflite", base=checkpoint, labels=names)
+    assert cli.json_lines("inspect", written.path)[0]["labels"] == names
 
 
 @pytest.mark.filterwarnings("ignore::textlite.TextliteWarning")

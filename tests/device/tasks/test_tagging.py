@@ -113,7 +113,7 @@ def test_wrapped_prose_is_tagged_as_if_it_were_one_line(tiny, tmp_path, width, m
     assert [[joined(name) for _, name in line] for line in found] == [["Who Film", "Who-Who Film"] * 14] * 12
     assert any("\n" in name for line in found for _, name in line)
 
-    plain, folded = entities(tiny("token-classification"), PROSE, wrapped(PROSE).removeprefix(margin))
+    plain, folded = entities(tiny("token-classification"), margin + PROSE, wrapped(PROSE))
     assert plain and [(label, joined(name)) for label, name in folded] == plain
 
 

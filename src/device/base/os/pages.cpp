@@ -19,12 +19,14 @@ uint8_t* align_up(void* address, size_t alignment) {
 
 #ifdef TEXTLITE_NO_MMAP
 
-std::shared_ptr<uint8_t> allocate_large_pages(size_t bytes) {
+LargePages allocate_large_pages(size_t bytes) {
   constexpr size_t kCacheLine = 64;
   void* memory = std::calloc(checked_size(bytes) + kCacheLine, 1);
   if (memory == nullptr) return nullptr;
-  return {align_up(memory, kCacheLine), [memory](uint8_t*) { std::free(memory); }};
+  return {align_up(memory, kCacheLine), {memory, bytes}};
 }
+
+void ReleasePages::operator()(uint8_t* /*start*/) const { std::free(allocation); }
 
 void drop_file_pages(std::span<const uint8_t> /*bytes*/) {}
 
@@ -32,7 +34,7 @@ Bytes posix::map_pages(int /*descriptor*/, uint64_t /*offset*/, size_t /*length*
 
 #else
 
-std::shared_ptr<uint8_t> allocate_large_pages(size_t bytes) {
+LargePages allocate_large_pages(size_t bytes) {
   constexpr size_t kLargePage = size_t{2} << 20;
   const size_t size = checked_size(bytes) + kLargePage;
   void* mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -41,8 +43,10 @@ std::shared_ptr<uint8_t> allocate_large_pages(size_t bytes) {
 #ifdef MADV_HUGEPAGE
   madvise(start, bytes / kLargePage * kLargePage, MADV_HUGEPAGE);
 #endif
-  return {start, [mapping, size](uint8_t*) { munmap(mapping, size); }};
+  return {start, {mapping, size}};
 }
+
+void ReleasePages::operator()(uint8_t* /*start*/) const { munmap(allocation, bytes); }
 
 void drop_file_pages(std::span<const uint8_t> bytes) {
   // The mapping is read-only, so dropping a page shared with a neighbour costs only a page fault.

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 from flatbuffers import flexbuffers
-from support import mediapipe_tasks
+from support import android, mediapipe_tasks
 from support.cli import json_lines
 from support.data import shared
 from support.litert import read_model
@@ -71,17 +71,76 @@ def ragged(shape, values, partitions, kinds):
     return Op("RaggedTensorToTensor", inputs, [Tensor("int32")], builder.Finish())
 
 
-def sentencepiece(flags):
+def double_array(values):
+    """A trie in Darts' layout, from text to value. Each node's children get a block of their own."""
+    units = [0] * 256
+
+    def place(position, rests):
+        base = len(units)
+        units.extend([0] * 256)
+        units[position] |= (position ^ base) << 10
+        if b"" in rests:
+            units[position] |= 1 << 8
+            units[base] = 1 << 31 | rests[b""]
+        for byte in sorted({rest[0] for rest in rests if rest}):
+            units[base + byte] = byte
+            place(
+                base + byte, {rest[1:]: value for rest, value in rests.items() if rest[:1] == bytes([byte])}
+            )
+
+    place(0, {text.encode(): value for text, value in values.items()})
+    return {0: np.uint32(units)}
+
+
+def generated_pieces():
+    pieces = [
+        "▁",
+        "▁a",
+        "▁the",
+        "t",
+        "h",
+        "e",
+        "he",
+        "the",
+        "é",
+        "f",
+        "i",
+        "in",
+        "ing",
+        "g",
+        "1",
+        "2",
+        "分久",
+    ]
+    replacements = {"ﬁ": "fi", "e\u0301": "é", "１": "1", "２": "2", "\u00a0": " "}
+    joined = "".join(f"{text}\0" for text in replacements.values()).encode()
+    starts = {old: joined.index(f"{new}\0".encode()) for old, new in replacements.items()}
+    scores = np.random.default_rng(0).uniform(-8, -1, len(pieces)).astype("float32")
+    trie = double_array({piece: index for index, piece in enumerate(pieces)})
+    ids = {1: 101, 2: 102, 3: 100, 4: -20.0, 5: 3}
+    spaces = {8: True, 9: True, 10: True}
+    rules = {11: double_array(starts), 12: np.frombuffer(joined, np.uint8)}
+    return android.pack(ids | {6: trie, 7: scores} | spaces | rules, None)
+
+
+def published_pieces():
     model = read_model(shared("models/tflite/text/sentencepiece_ragged_embedder.tflite"))
     graph = model.subgraphs[0]
-    config = constant(model.buffers[graph.tensors[graph.operators[0].inputs[0]].buffer].data)
-    inputs = [config, fed([""]), integers(0), constant(np.float32(0)), *(constant(flag) for flag in flags)]
+    return model.buffers[graph.tensors[graph.operators[0].inputs[0]].buffer].data
+
+
+def sentencepiece(flags, pieces=generated_pieces):
+    settings = [integers(0), constant(np.float32(0)), *(constant(flag) for flag in flags)]
+    inputs = [constant(pieces()), fed([""]), *settings]
     return Op("TFSentencepieceTokenizeOp", inputs, [Tensor("int32"), Tensor("int32")])
 
 
+@pytest.mark.parametrize(
+    "pieces", [generated_pieces, pytest.param(published_pieces, marks=pytest.mark.models)]
+)
 @pytest.mark.parametrize("flags", [(False, False, False), (True, False, False), (True, True, True)])
-def test_sentencepiece(flags, tmp_path):
-    tokenize = sentencepiece(flags)
+def test_sentencepiece(flags, pieces, tmp_path):
+    tokenize = sentencepiece(flags, pieces)
     pad = ragged([1, 20], tokenize.outputs[0], tokenize.outputs[1:], ["ROW_SPLITS"])
     assert_matches_mediapipe([tokenize, pad, *as_embedding(pad.outputs[0])], odd_texts(200), tmp_path)
 

@@ -8,7 +8,7 @@ from ai_edge_litert.interpreter import Interpreter
 from support.cli import error_of, json_lines, scores_by_label
 from support.data import FIXTURES, shared
 from support.litert import LiteRT
-from support.small_graphs import run_tensors
+from support.small_graphs import Op, SmallGraph, Tensor, fed, run_tensors
 
 NEED_MEDIAPIPE = {"language_detector", "sentencepiece_ragged_embedder", "unknown_custom_op"}
 
@@ -51,6 +51,7 @@ def assert_same_outputs(actual, expected, name):
         )
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("name", RAMP_OUTPUTS)
 def test_published_values_for_a_ramp(name):
     feeds = {key: ramp(detail) for key, detail in LiteRT(model_path(name)).inputs.items()}
@@ -59,6 +60,7 @@ def test_published_values_for_a_ramp(name):
         assert output.flat[position] == pytest.approx(value, abs=1e-4)
 
 
+@pytest.mark.models
 def test_every_file_matches_litert():
     paths = [
         path for path in sorted(shared("models/tflite").glob("*/*.tflite")) if path.stem not in NEED_MEDIAPIPE
@@ -72,6 +74,7 @@ def test_every_file_matches_litert():
             assert_same_outputs(run_tensors(path, feeds), litert.run(feeds), path.name)
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("name", ["other/toy_transformer_two_signatures", "other/weight_sharing_fcs"])
 def test_every_signature_matches_litert(name):
     interpreter, random = Interpreter(str(model_path(name))), np.random.default_rng(1)
@@ -82,6 +85,7 @@ def test_every_signature_matches_litert(name):
         assert_same_outputs(run_tensors(model_path(name), feeds, "--signature", key), runner(**feeds), key)
 
 
+@pytest.mark.models
 def test_texts_get_mediapipes_answers():
     for name, cases in json.loads(shared("models/tflite/expected_mediapipe.json").read_text()).items():
         texts = [case["text"] for case in cases]
@@ -100,8 +104,9 @@ def test_texts_get_mediapipes_answers():
                 )
 
 
-def test_an_unknown_custom_operator_is_named():
-    assert "CUSTOM_OP_STRING_TO_BOOLS" in error_of("run", model_path("text/unknown_custom_op"), "hello")
+def test_an_unknown_custom_operator_is_named(tmp_path):
+    unknown = Op("StringToBools", [fed([""])], [Tensor("int32")], b"")
+    assert "StringToBools" in error_of("run", SmallGraph([unknown], tmp_path / "model.tflite").path, "hello")
 
 
 @pytest.mark.parametrize("family", ["bert", "modernbert"])
