@@ -1,4 +1,4 @@
-"""The pages that specify our formats agree with the schemas, and suffice to search a released index."""
+"""The page that specifies our formats agrees with the schemas, and suffices to search a released index."""
 
 import re
 
@@ -13,10 +13,10 @@ pytestmark = pytest.mark.unsanitized
 
 
 @pytest.mark.parametrize(
-    ("page", "schema"),
-    [("formats.md", "device/tasks/manifest.fbs"), ("tokenizer-format.md", "device/tokenize/tokenizer.fbs")],
+    ("part", "schema"), [(0, "device/tasks/manifest.fbs"), (1, "device/tokenize/tokenizer.fbs")]
 )
-def test_every_field_is_specified(page, schema):
+def test_every_field_is_specified(part, schema):
+    page = prose(ROOT / "docs/reference/formats.md").split("\n## The stored tokenizer\n")[part]
     declarations = re.sub(r"//.*| \(deprecated\)", "", (ROOT / "src" / schema).read_text())
     declared = {
         name: [(str(slot), *field) for slot, field in enumerate(re.findall(r"(\w+): ?(.*);", body))]
@@ -24,7 +24,7 @@ def test_every_field_is_specified(page, schema):
     }
     specified = {
         name: re.findall(r"(?m)^\| (\d+) \| `(\w+)` \| `(.*?)` \|", body)
-        for name, body in re.findall(r"### `(\w+)`(.*?)(?=\n#|\Z)", prose(ROOT / "docs" / page), re.S)
+        for name, body in re.findall(r"### `(\w+)`(.*?)(?=\n#|\Z)", page, re.S)
     }
     assert declared and specified == declared
 
