@@ -1,4 +1,4 @@
-"""Measures what each quantization mode costs, and prints the figures of docs/quantization.md.
+"""Measures what each quantization mode costs, and prints the figures of docs/reference/benchmarks.md.
 
     .venv/bin/python bench/quantization.py --data ../shared/data --work build/quantization [STUDY...]
 

@@ -210,7 +210,7 @@ def test_the_deb_holds_the_command_and_the_libraries(tmp_path):
     } <= names
 
 
-@pytest.mark.parametrize("page", ["c-api.md", "packages.md", "phones.md"])
+@pytest.mark.parametrize("page", ["c-api.md", "install.md"])
 def test_the_manuals_code_is_taken_from_what_is_built_here(page):
     def unindented(text):
         return "\n".join(line.strip() for line in text.strip().splitlines())

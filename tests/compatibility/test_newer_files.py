@@ -1,4 +1,4 @@
-"""A file from a later version gets a clear message, or the same answers, as docs/formats.md says."""
+"""A later version's file gets a clear message, or the same answers: see docs/reference/formats.md."""
 
 import json
 import shutil
@@ -64,7 +64,7 @@ def tokenizer(manifest):
 
 
 FOLDER = "folder_classifier/model.tflite"
-# Slots count the fields as docs/formats.md lists them.
+# Slots count the fields as docs/reference/formats.md lists them.
 NEWER_MANIFESTS = {
     "version": (FOLDER, lambda manifest: manifest.set(0, 200)),
     "task": (FOLDER, lambda manifest: manifest.set(1, 200)),

@@ -1,4 +1,4 @@
-"""What is past a limit in docs/limits.md is refused by name, in little memory and little processor time."""
+"""What is past a limit in docs/reference/limits.md is refused by name, in little memory and time."""
 
 import io
 import json

@@ -8,7 +8,7 @@
 
 namespace textlite {
 
-/// These numbers are stored in files, and docs/tokenizer-format.md defines each step.
+/// These numbers are stored in files, and docs/reference/formats.md defines each step.
 enum class StepKind : uint16_t {
   // Steps that rewrite text.
   CleanText = 1,

@@ -158,8 +158,8 @@ def test_a_flag_without_effect_is_pointed_out(distilbert, tmp_path):
 
 
 def documented_tasks():
-    """From the table in docs/export.md, model type to its tasks."""
-    page = (ROOT / "docs" / "export.md").read_text()
+    """From the table in docs/reference/checkpoints.md, model type to its tasks."""
+    page = (ROOT / "docs/reference/checkpoints.md").read_text()
     rows = re.search(r"^\| `model_type` .*?\n\n", page, re.MULTILINE | re.DOTALL)[0].strip().splitlines()[2:]
     cells = [[re.findall("`(.+?)`", cell) for cell in row.split("|")[1:3]] for row in rows]
     return {family: set(tasks) for families, tasks in cells for family in families}

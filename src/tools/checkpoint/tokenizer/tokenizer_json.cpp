@@ -28,8 +28,8 @@ constexpr std::string_view kTokenizerJsonKeys =
 
 [[noreturn]] void refuse_part(const Config& part, std::string_view what, std::string_view name) {
   fail(ErrorCode::Unsupported,
-       "{}: textlite does not implement the {} \"{}\"; docs/tokenizers.md lists what it has", part.place(),
-       what, name);
+       "{}: textlite does not implement the {} \"{}\"; docs/reference/checkpoints.md lists what it has",
+       part.place(), what, name);
 }
 
 void refuse_unknown_fields(const Config& part) {

@@ -42,7 +42,8 @@ def test_cases_and_manual_cover_every_known_operator():
     codes = re.findall(r"= (\d+),", (ROOT / "src/device/graph/op_code.h").read_text())
     known = {OPERATOR_NAMES[int(code)] for code in codes} - {"CUSTOM"}
     assert set(CASES) | MATRIX_PRODUCTS == known
-    rows = [line for line in (ROOT / "docs/operators.md").read_text().splitlines() if line.startswith("|")]
+    page = (ROOT / "docs/reference/operators.md").read_text()
+    rows = [line for line in page.splitlines() if line.startswith("|")]
     assert set(re.findall(r"`([A-Z][A-Z0-9_]+)`", "\n".join(rows))) == known
 
 
