@@ -76,7 +76,7 @@ class Flags {
   /// For a bool (a switch), a std::string, a number, a std::optional of either, or a std::vector<std::string>
   /// (a flag that repeats, or the remaining positional arguments).
   template <typename T>
-  Flag& add(std::string names, T& target, std::string help) {
+  Flag& add(const std::string& names, T& target, const std::string& help) {
     using Value = typename decltype(std::optional(target))::value_type;
     const auto store = [&target]([[maybe_unused]] const std::string& text) {
       if constexpr (std::is_same_v<T, bool>) {
@@ -92,7 +92,7 @@ class Flags {
         target.push_back(text);
       }
     };
-    Flag& flag = add_parsed(std::move(names), store, std::move(help));
+    Flag& flag = add_parsed(names, store, help);
     if (std::is_same_v<T, bool>) flag.kind = Flag::Kind::Switch;
     if (std::is_same_v<T, std::vector<std::string>>) flag.kind = Flag::Kind::Many;
     if (std::is_integral_v<Value>) flag.type = Flag::ValueType::Integer;

@@ -150,14 +150,14 @@ class Model(PickledByContent):
     def similarity(
         self, text: Texts, pair: Texts, *, prompt: str | None = None
     ) -> float | NDArray[np.float32]:
-        """The cosine of the embeddings of each text and its pair."""
+        """How alike each text and its pair are: the cosine, unless the checkpoint names another measure."""
         from ._arrays import matrix_of
 
         if pair is None:
             raise TypeError("pair must be a str, or a list or a column of them, not None")
         ask, rows = self._asker("embed", prompt=prompt), Rows(text, pair)
-        cosines = matrix_of(rows.answers(ask), len(rows.texts), lambda: 1)[:, 0]
-        return float(cosines[0]) if rows.is_single else cosines
+        scores = matrix_of(rows.answers(ask), len(rows.texts), lambda: 1)[:, 0]
+        return float(scores[0]) if rows.is_single else scores
 
     @overload
     def tag(self, text: str, *, threshold: float | None = None) -> list[Entity]: ...

@@ -53,6 +53,7 @@ struct RopeFrequencies {
   float theta = 10000;
   float factor = 1;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 that orderings are compared with
   auto operator<=>(const RopeFrequencies&) const = default;
 };
 

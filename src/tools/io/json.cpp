@@ -135,9 +135,8 @@ class JsonSource {
       if (item_count_ == 0) keys_ = names;
       if (names != keys_)
         fail(ErrorCode::BadInput, "{}: its tables differ in their columns; give one", lines_.name());
-    } else if (!value.is_array() && (!has_data || value["data"].empty() || !value["data"][0].is_object())) {
-      return add_item(std::move(value), place);
-    } else if (value.is_array() && !value.empty() && !value[0].is_structured() && has_more_lines(place)) {
+    } else if (value.is_array() ? !value.empty() && !value[0].is_structured() && has_more_lines(place)
+                                : !has_data || value["data"].empty() || !value["data"][0].is_object()) {
       return add_item(std::move(value), place);
     }
     for (Json& item : has_data ? value["data"] : value) {

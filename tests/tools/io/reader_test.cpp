@@ -268,8 +268,9 @@ TEST_F(ReaderTest, JsonOfOtherShapes) {
        {R"({"columns": ["label", "text"], "index": [0, 1], "data": [["a", "one"], ["b", "two"]]})",
         R"([["one", "a"], ["two", "b"]])", "```json\n[\n[\"one\", \"a\"], [\"two\", \"b\"]]\n```\n",
         R"([["label", "text"], ["a", "one"], ["b", "two"]])", "[\"one\", \"a\"]\n[\"two\", \"b\"]\n",
-        "{\"text\": \"zero\"}\n{\"text\": \"one\", \"label\": \"a\"}\n{\"text\": \"two\", \"label\": "
-        "\"b\"}"}) {
+        R"({"text": "zero"}
+{"text": "one", "label": "a"}
+{"text": "two", "label": "b"})"}) {
     EXPECT_THAT(read(file("a.json", contents)), ElementsAre("one => a", "two => b")) << contents;
   }
   EXPECT_THAT(refusal(file("b.jsonl", "{\"text\": \"a\", \"label\": 1}\n{\"text\": NaN}\n")),
