@@ -101,7 +101,7 @@ class Flags {
   }
 
   /// For a value of any other type. An Error from `store` is wrong usage, and gains the flag's name.
-  Flag& add_parsed(std::string names, std::function<void(const std::string&)> store, std::string help);
+  Flag& add_parsed(const std::string& names, std::function<void(const std::string&)> store, std::string help);
 
   /// For a value that is picked by name.
   template <typename Target, typename T, size_t kCount>

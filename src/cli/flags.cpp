@@ -36,11 +36,12 @@ size_t parse_choice(const std::string& text, const std::vector<std::string>& nam
   return found - names.begin();
 }
 
-Flag& Flags::add_parsed(std::string names, std::function<void(const std::string&)> store, std::string help) {
+Flag& Flags::add_parsed(const std::string& names, std::function<void(const std::string&)> store,
+                        std::string help) {
   Flag& flag = *flags_.emplace_back(std::make_unique<Flag>());
   const size_t space = names.find(' ');
   if (space != std::string::npos) flag.value = names.substr(space + 1);
-  flag.names = std::move(names).substr(0, space);
+  flag.names = names.substr(0, space);
   flag.store = std::move(store);
   flag.help = std::move(help);
   return flag;
