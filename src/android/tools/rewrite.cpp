@@ -49,12 +49,6 @@ Bytes rewrite_language_network(const LanguageFile& file, const LanguageTypes& ty
 /// Android counts a mask's bits in 16.
 constexpr size_t kMostMaskedRows = 65535;
 
-double squared_length(const std::vector<float>& values) {
-  double sum = 0;
-  for (const float value : values) sum += double{value} * value;
-  return sum;
-}
-
 /// The buckets that keep a row of their own, in order. A row is worth the squared error that its loss would
 /// bring to typical text. Each counts as used once more than it was seen, since a sample misses many.
 std::vector<int32_t> buckets_to_keep(const BucketTable& table, const TableChanges& changes) {
@@ -64,7 +58,9 @@ std::vector<int32_t> buckets_to_keep(const BucketTable& table, const TableChange
     if (table.mask() && !table.mask()->keeps(bucket)) continue;
     buckets.push_back(bucket);
     const uint64_t uses = changes.bucket_uses.empty() ? 0 : changes.bucket_uses.at(bucket);
-    worth[bucket] = (1.0 + uses) * squared_length(values_of_row(table.matrix(), table.row_of(bucket)));
+    for (const double value : values_of_row(table.matrix(), table.row_of(bucket)))
+      worth[bucket] += value * value;
+    worth[bucket] *= 1.0 + uses;
   }
   std::ranges::stable_sort(buckets, std::greater(), [&](int32_t bucket) { return worth[bucket]; });
   buckets.resize(std::lround(buckets.size() * (1 - changes.prune)));

@@ -1,6 +1,6 @@
 #include "device/graph/graph_editor.h"
 
-#include "device/base/error.h"
+#include <fmt/core.h>
 
 namespace textlite {
 namespace {

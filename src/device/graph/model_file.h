@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -36,10 +37,8 @@ struct ModelFile {
 
 /// The first entry with this name, or null.
 inline const Bytes* find_entry(const std::vector<NamedBytes>& entries, std::string_view name) {
-  for (const NamedBytes& entry : entries) {
-    if (entry.name == name) return &entry.bytes;
-  }
-  return nullptr;
+  const auto found = std::ranges::find(entries, name, &NamedBytes::name);
+  return found == entries.end() ? nullptr : &found->bytes;
 }
 
 /// Replaces the entries with this name by one.

@@ -55,14 +55,9 @@ WindowAxis slide_window(int64_t input, int64_t filter, int64_t stride, int64_t d
   return {input, filter, stride, dilation, output, total_padding / 2};
 }
 
-int64_t taps_before(const WindowAxis& axis, int64_t output_position, int64_t input_position) {
-  const int64_t distance = input_position - axis.position(output_position, 0);
-  return std::clamp<int64_t>((distance + axis.dilation - 1) / axis.dilation, 0, axis.filter);
-}
-
 }  // namespace
 
-IndexList::IndexList(const TensorView& tensor, std::string_view role)
+IndexList::IndexList(const TensorView& tensor, std::string_view role, std::optional<int64_t> size)
     : data_(tensor.data), size_(tensor.shape.count()), is_wide_(tensor.type == DType::Int64), role_(role) {
   if (tensor.type != DType::Int32 && !is_wide_) {
     fail(ErrorCode::Damaged, "{} must be int32 or int64, not {}", role, name_of(tensor.type));
@@ -70,11 +65,7 @@ IndexList::IndexList(const TensorView& tensor, std::string_view role)
   if (tensor.bytes < size_ * (is_wide_ ? sizeof(int64_t) : sizeof(int32_t))) {
     fail(ErrorCode::Damaged, "{} holds {} bytes, too few for {} values", role, tensor.bytes, size_);
   }
-}
-
-IndexList::IndexList(const TensorView& tensor, std::string_view role, int64_t size)
-    : IndexList(tensor, role) {
-  if (size_ != size) fail(ErrorCode::Damaged, "{} must have {} values, not {}", role, size, size_);
+  if (size && size_ != size) fail(ErrorCode::Damaged, "{} must have {} values, not {}", role, *size, size_);
 }
 
 int64_t IndexList::operator[](int64_t index) const {
@@ -198,12 +189,9 @@ SliceRanges resolve_strided_slice(const Shape& input, const TensorView& begin, c
   return slice;
 }
 
-int64_t WindowAxis::first_tap(int64_t output_position) const {
-  return taps_before(*this, output_position, 0);
-}
-
-int64_t WindowAxis::end_tap(int64_t output_position) const {
-  return taps_before(*this, output_position, input);
+int64_t WindowAxis::taps_before(int64_t output_position, int64_t input_position) const {
+  const int64_t distance = input_position - position(output_position, 0);
+  return std::clamp<int64_t>((distance + dilation - 1) / dilation, 0, filter);
 }
 
 Window window_over(const Shape& image, int32_t filter_height, int32_t filter_width, const Options& options) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <bitset>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -18,10 +19,9 @@ using InputViews = std::span<const TensorView* const>;
 /// An int32 or int64 operand that holds axes, sizes or positions.
 class IndexList {
  public:
-  /// Throws for another type. `role` names the operand in messages, as in "the permutation".
-  IndexList(const TensorView& tensor, std::string_view role);
-  /// Also throws unless there are `size` values.
-  IndexList(const TensorView& tensor, std::string_view role, int64_t size);
+  /// Throws for another type, or another `size` than the one given. `role` names the operand in messages, as
+  /// in "the permutation".
+  IndexList(const TensorView& tensor, std::string_view role, std::optional<int64_t> size = {});
 
   int64_t size() const { return size_; }
   /// Saturates at 2^32, past any dimension, so that the sum or product with one cannot overflow.
@@ -90,8 +90,9 @@ struct WindowAxis {
   }
 
   /// The taps that fall inside the input are those from `first_tap` up to `end_tap`. There may be none.
-  int64_t first_tap(int64_t output_position) const;
-  int64_t end_tap(int64_t output_position) const;
+  int64_t first_tap(int64_t output_position) const { return taps_before(output_position, 0); }
+  int64_t end_tap(int64_t output_position) const { return taps_before(output_position, input); }
+  int64_t taps_before(int64_t output_position, int64_t input_position) const;
 };
 
 struct Window {

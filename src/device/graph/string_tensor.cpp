@@ -35,12 +35,6 @@ std::string_view StringTensor::operator[](size_t index) const {
   return {data_ + word(index + 1), data_ + word(index + 2)};
 }
 
-int32_t StringTensor::word(size_t index) const {
-  int32_t value = 0;
-  std::memcpy(&value, data_ + index * sizeof value, sizeof value);
-  return value;
-}
-
 size_t string_tensor_bytes(std::span<const std::string_view> strings) {
   uint64_t bytes = string_header_bytes(strings.size());
   for (const std::string_view text : strings) bytes += text.size();

@@ -20,7 +20,7 @@ class StringTensor {
   std::string_view operator[](size_t index) const;
 
  private:
-  int32_t word(size_t index) const;
+  int32_t word(size_t index) const { return load_element<int32_t>(data_, index); }
 
   const char* data_;
   size_t count_;

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "device/base/error.h"
+#include "device/graph/dtype.h"
 
 namespace textlite::ngrams {
 namespace {
@@ -46,11 +47,7 @@ template <int Codes>
 void sum_entry_pairs(const CodeColumns columns, const float* codebook, float* sums) {
   using Floats [[gnu::vector_size(16)]] = float;
   using Entries [[gnu::vector_size(16)]] = double;
-  const auto entry = [codebook](uint8_t code) {
-    double bits = 0;
-    std::memcpy(&bits, codebook + size_t{code} * 2, sizeof bits);
-    return bits;
-  };
+  const auto entry = [codebook](uint8_t code) { return load_element<double>(codebook, code); };
   Floats totals[Codes / 2] = {};
   for (const int32_t id : columns.ids) {
     const uint8_t* codes = columns.row(id);

@@ -1,20 +1,13 @@
 #include "device/ngrams/matrix.h"
 
-#include <cstring>
 #include <optional>
 
 #include "device/base/error.h"
 #include "device/base/half.h"
+#include "device/graph/dtype.h"
 
 namespace textlite::ngrams {
 namespace {
-
-template <typename T>
-T load_element(const uint8_t* bytes, size_t index) {
-  T value;
-  std::memcpy(&value, bytes + index * sizeof(T), sizeof(T));
-  return value;
-}
 
 int packed_value(const uint8_t* row, size_t column, int bits) {
   const auto byte = static_cast<size_t>(uint64_t{column} * bits / 8);
@@ -71,7 +64,7 @@ bool all_finite(std::span<const uint8_t> numbers, size_t width) {
   constexpr uint16_t kExponent = 0x7F80;
   bool finite = true;
   for (size_t end = width; end <= numbers.size(); end += width) {
-    finite &= (load_element<uint16_t>(numbers.data() + end - 2, 0) & kExponent) != kExponent;
+    finite &= (load_element<uint16_t>(numbers.data() + end - 2) & kExponent) != kExponent;
   }
   return finite;
 }
@@ -96,8 +89,8 @@ float Matrix::scale(int32_t row) const {
   return bfloat16_to_float(load_element<uint16_t>(scales.data(), row));
 }
 
-float Matrix::stored(int32_t row, int32_t column) const {
-  return stored_value(*this, data.data() + row * row_bytes(), column);
+float Matrix::at(int32_t row, int32_t column) const {
+  return stored_value(*this, data.data() + row * row_bytes(), column) * scale(row);
 }
 
 void validate(const Matrix& matrix) {

@@ -35,9 +35,7 @@ struct Matrix {
   size_t bytes() const { return data.size() + scales.size(); }
   /// 1 for a type without scales.
   float scale(int32_t row) const;
-  /// An element before scaling.
-  float stored(int32_t row, int32_t column) const;
-  float at(int32_t row, int32_t column) const { return stored(row, column) * scale(row); }
+  float at(int32_t row, int32_t column) const;
 };
 
 /// Throws ErrorCode::Damaged unless the sizes agree and every number is finite. Whatever else takes a Matrix

@@ -9,6 +9,7 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
+#include "device/graph/dtype.h"
 #include "device/kernels/kernel_table.h"
 
 namespace textlite::ngrams {
@@ -133,21 +134,16 @@ constexpr size_t kMaxNGramTokens = size_t{1} << 28;
 constexpr size_t kMaxTokenBytes = 4;
 constexpr size_t kWordBytes = sizeof(uint64_t);
 
-uint64_t load_word(const char* bytes) {
-  uint64_t word = 0;
-  std::memcpy(&word, bytes, kWordBytes);
-  return word;
-}
-
 /// MurmurHash64A. It reads whole words, so up to 7 bytes past the end.
 inline uint64_t murmur_hash(const char* bytes, size_t size, uint64_t seed) {
   constexpr uint64_t kMultiplier = kernels::kMurmurMultiplier;
   const auto stir = [](uint64_t value) { return value ^ (value >> kernels::kMurmurShift); };
   uint64_t hash = seed ^ (size * kMultiplier);
   for (; size >= kWordBytes; size -= kWordBytes, bytes += kWordBytes) {
-    hash = (hash ^ (stir(load_word(bytes) * kMultiplier) * kMultiplier)) * kMultiplier;
+    hash = (hash ^ (stir(load_element<uint64_t>(bytes) * kMultiplier) * kMultiplier)) * kMultiplier;
   }
-  if (size > 0) hash = (hash ^ (load_word(bytes) & (~uint64_t{0} >> (64 - 8 * size)))) * kMultiplier;
+  if (size > 0)
+    hash = (hash ^ (load_element<uint64_t>(bytes) & (~uint64_t{0} >> (64 - 8 * size)))) * kMultiplier;
   return stir(stir(hash) * kMultiplier);
 }
 

@@ -17,7 +17,6 @@ class PruningMask {
 
   int32_t buckets() const { return buckets_; }
   int32_t kept_buckets() const { return kept_buckets_; }
-  int32_t shared_row() const { return shared_row_; }
 
   /// These take constant time. `bucket` is below `buckets()`.
   bool keeps(int32_t bucket) const { return (blocks_[bucket / 64].kept >> (bucket % 64) & 1) != 0; }

@@ -2,16 +2,17 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <map>
 
 #include "device/base/error.h"
-#include "device/runtime/packed_rows.h"
+#include "device/graph/graph_editor.h"
 
 namespace textlite {
 namespace {
 
 void check_input(const Tensor& declared, const TensorView& value) {
-  const Shape& allowed = declared.signature ? *declared.signature : declared.shape;
+  const Shape& allowed = signature_of(declared);
   bool fits = value.type == declared.type && value.shape.rank() == allowed.rank();
   for (int axis = 0; fits && axis < allowed.rank(); ++axis) {
     fits = allowed[axis] < 0 || allowed[axis] == value.shape[axis];
@@ -28,136 +29,102 @@ void check_input(const Tensor& declared, const TensorView& value) {
 
 }  // namespace
 
-class Executor::State {
- public:
-  using Receive = FunctionRef<void(size_t, TensorViews)>;
-  using Observe = FunctionRef<void(TensorId, const TensorView&)>;
+Executor::Executor(const Plan& plan, ThreadPool& threads)
+    : plan_(plan),
+      schedule_(plan.schedule()),
+      frame_(schedule_.graph, schedule_.slots, schedule_.slot_count, threads),
+      outputs_(schedule_.graph.outputs.size()) {
+  if (schedule_.encoder) packed_.emplace(schedule_, *schedule_.encoder, frame_);
+}
 
-  State(const Plan& plan, ThreadPool& threads)
-      : plan_(plan),
-        schedule_(plan.schedule()),
-        frame_(schedule_.graph, schedule_.slots, schedule_.slot_count, threads),
-        outputs_(schedule_.graph.outputs.size()) {
-    if (schedule_.encoder) packed_ = std::make_unique<PackedRows>(schedule_, *schedule_.encoder, frame_);
+TensorViews Executor::run(TensorViews inputs) {
+  run_all({&inputs, 1}, PaddingUse::Never, [](size_t, TensorViews) {});
+  return outputs_;
+}
+
+void Executor::run_many(std::span<const TensorViews> inputs, Receive receive) {
+  run_all(inputs, PaddingUse::OnlyInOutputs, receive);
+}
+
+TensorViews Executor::run_observed(TensorViews inputs,
+                                   FunctionRef<void(TensorId, const TensorView&)> observe) {
+  if (schedule_.encoder) fail(ErrorCode::Usage, "a fused plan cannot show its tensors");
+  set_inputs(inputs);
+  for (const TensorId id : schedule_.graph.inputs) observe(id, frame_.value(id));
+  for (size_t step = 0; step < schedule_.steps.size(); ++step) {
+    run_steps(step, step + 1);
+    for (const TensorId id : schedule_.steps[step].node.outputs) observe(id, frame_.value(id));
   }
+  return collect_outputs();
+}
 
-  TensorViews outputs() const { return outputs_; }
+std::vector<StepTime> Executor::profile() const {
+  std::map<std::string, StepTime> by_name;
+  for (size_t step = 0; step < times_.size(); ++step) {
+    StepTime& total = by_name[schedule_.steps[step].name];
+    total.calls += times_[step].calls;
+    total.seconds += times_[step].seconds;
+  }
+  std::vector<StepTime> totals;
+  totals.reserve(by_name.size());
+  for (const auto& [name, total] : by_name) totals.push_back({name, total.calls, total.seconds});
+  std::ranges::stable_sort(totals, std::greater(), &StepTime::seconds);
+  return totals;
+}
 
-  /// `padding_use` is the most that the caller can do without.
-  void run(std::span<const TensorViews> inputs, PaddingUse padding_use, Receive receive) {
-    if (schedule_.encoder) return run_packed(*schedule_.encoder, inputs, padding_use, receive);
+void Executor::run_all(std::span<const TensorViews> inputs, PaddingUse padding_use, Receive receive) {
+  if (!schedule_.encoder || !packed_) {
     for (size_t index = 0; index < inputs.size(); ++index) {
       set_inputs(inputs[index]);
       run_steps(0, schedule_.steps.size());
       receive(index, collect_outputs());
     }
+    return;
   }
-
-  void run_observed(TensorViews inputs, Observe observe) {
-    if (schedule_.encoder) fail(ErrorCode::Usage, "a fused plan cannot show its tensors");
-    set_inputs(inputs);
-    for (const TensorId id : schedule_.graph.inputs) observe(id, frame_.value(id));
-    for (size_t step = 0; step < schedule_.steps.size(); ++step) {
-      run_steps(step, step + 1);
-      for (const TensorId id : schedule_.steps[step].node.outputs) observe(id, frame_.value(id));
+  const PackedEncoder& encoder = *schedule_.encoder;
+  for (size_t done = 0; done < inputs.size(); done += packed_->inputs()) {
+    packed_->clear();
+    while (done + packed_->inputs() < inputs.size() && !packed_->is_full()) {
+      set_inputs(inputs[done + packed_->inputs()]);
+      run_steps(0, encoder.first_step);
+      packed_->add(/*skip_padding=*/encoder.padding_use <= padding_use);
     }
-    collect_outputs();
-  }
-
-  void start_profile() { times_.assign(schedule_.steps.size(), {}); }
-
-  std::vector<StepTime> profile() const {
-    std::map<std::string, StepTime> by_name;
-    for (size_t step = 0; step < times_.size(); ++step) {
-      StepTime& total = by_name[schedule_.steps[step].name];
-      total.calls += times_[step].calls;
-      total.seconds += times_[step].seconds;
-    }
-    std::vector<StepTime> totals;
-    totals.reserve(by_name.size());
-    for (const auto& [name, total] : by_name) totals.push_back({name, total.calls, total.seconds});
-    std::stable_sort(totals.begin(), totals.end(),
-                     [](const StepTime& a, const StepTime& b) { return a.seconds > b.seconds; });
-    return totals;
-  }
-
- private:
-  void run_packed(const PackedEncoder& encoder, std::span<const TensorViews> inputs, PaddingUse padding_use,
-                  Receive receive) {
-    for (size_t done = 0; done < inputs.size(); done += packed_->inputs()) {
-      packed_->clear();
-      while (done + packed_->inputs() < inputs.size() && !packed_->is_full()) {
-        set_inputs(inputs[done + packed_->inputs()]);
-        run_steps(0, encoder.first_step);
-        packed_->add(/*skip_padding=*/encoder.padding_use <= padding_use);
-      }
-      packed_->enter();
-      run_steps(encoder.first_step, encoder.end_step);
-      for (size_t input = 0; input < packed_->inputs(); ++input) {
-        packed_->leave(input);
-        run_steps(encoder.end_step, schedule_.steps.size());
-        receive(done + input, collect_outputs());
-      }
+    packed_->enter();
+    run_steps(encoder.first_step, encoder.end_step);
+    for (size_t input = 0; input < packed_->inputs(); ++input) {
+      packed_->leave(input);
+      run_steps(encoder.end_step, schedule_.steps.size());
+      receive(done + input, collect_outputs());
     }
   }
-
-  void set_inputs(TensorViews inputs) {
-    const Graph& graph = plan_.graph();
-    if (inputs.size() != graph.inputs.size()) {
-      fail(ErrorCode::BadInput, "the model takes {} inputs, but got {}", graph.inputs.size(), inputs.size());
-    }
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      check_input(graph.tensors[graph.inputs[i]], inputs[i]);
-      frame_.value(graph.inputs[i]) = inputs[i];
-    }
-  }
-
-  void run_steps(size_t first, size_t end) {
-    using Clock = std::chrono::steady_clock;
-    for (size_t index = first; index < end; ++index) {
-      const PlanStep& step = schedule_.steps[index];
-      const auto start = times_.empty() ? Clock::time_point() : Clock::now();
-      in_context(step.name, [&] { frame_.run(step.node, step.kernel.get()); });
-      if (times_.empty()) continue;
-      times_[index].seconds += std::chrono::duration<double>(Clock::now() - start).count();
-      ++times_[index].calls;
-    }
-  }
-
-  TensorViews collect_outputs() {
-    for (size_t i = 0; i < outputs_.size(); ++i) outputs_[i] = frame_.value(schedule_.graph.outputs[i]);
-    return outputs_;
-  }
-
-  const Plan& plan_;
-  const Schedule& schedule_;
-  Frame frame_;
-  std::unique_ptr<PackedRows> packed_;
-  std::vector<TensorView> outputs_;
-  /// One for each step, while profiling.
-  std::vector<StepTime> times_;
-};
-
-Executor::Executor(const Plan& plan, ThreadPool& threads) : state_(std::make_unique<State>(plan, threads)) {}
-Executor::~Executor() = default;
-
-TensorViews Executor::run(TensorViews inputs) {
-  state_->run({&inputs, 1}, PaddingUse::Never, [](size_t, TensorViews) {});
-  return state_->outputs();
 }
 
-void Executor::run_many(std::span<const TensorViews> inputs,
-                        FunctionRef<void(size_t index, TensorViews)> receive) {
-  state_->run(inputs, PaddingUse::OnlyInOutputs, receive);
+void Executor::set_inputs(TensorViews inputs) {
+  const Graph& graph = plan_.graph();
+  if (inputs.size() != graph.inputs.size()) {
+    fail(ErrorCode::BadInput, "the model takes {} inputs, but got {}", graph.inputs.size(), inputs.size());
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    check_input(graph.tensors[graph.inputs[i]], inputs[i]);
+    frame_.value(graph.inputs[i]) = inputs[i];
+  }
 }
 
-TensorViews Executor::run_observed(TensorViews inputs,
-                                   FunctionRef<void(TensorId, const TensorView&)> observe) {
-  state_->run_observed(inputs, observe);
-  return state_->outputs();
+void Executor::run_steps(size_t first, size_t end) {
+  using Clock = std::chrono::steady_clock;
+  for (size_t index = first; index < end; ++index) {
+    const PlanStep& step = schedule_.steps[index];
+    const auto start = times_.empty() ? Clock::time_point() : Clock::now();
+    in_context(step.name, [&] { frame_.run(step.node, step.kernel); });
+    if (times_.empty()) continue;
+    times_[index].seconds += std::chrono::duration<double>(Clock::now() - start).count();
+    ++times_[index].calls;
+  }
 }
 
-void Executor::start_profile() { state_->start_profile(); }
-std::vector<StepTime> Executor::profile() const { return state_->profile(); }
+TensorViews Executor::collect_outputs() {
+  for (size_t i = 0; i < outputs_.size(); ++i) outputs_[i] = frame_.value(schedule_.graph.outputs[i]);
+  return outputs_;
+}
 
 }  // namespace textlite

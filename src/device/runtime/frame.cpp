@@ -41,16 +41,15 @@ void Frame::set_sequences(std::span<const PackedSequence> sequences, InputOf inp
   input_of_ = input_of;
 }
 
-bool Frame::apply_shape_rule() {
-  inputs_.clear();
-  for (const TensorId id : node_->inputs) inputs_.push_back(id == kNoTensor ? nullptr : &values_[id]);
-  shapes_.resize(node_->outputs.size());
-  return infer_shapes(*node_, inputs_, shapes_);
-}
-
-void Frame::run(const Node& node, const Kernel* kernel) {
+void Frame::run(const Node& node, const Kernel& kernel) {
   node_ = &node;
-  const bool sized = node.kind == NodeKind::Plain && apply_shape_rule();
+  bool sized = false;
+  if (node.kind == NodeKind::Plain) {
+    inputs_.clear();
+    for (const TensorId id : node.inputs) inputs_.push_back(id == kNoTensor ? nullptr : &values_[id]);
+    shapes_.resize(node.outputs.size());
+    sized = infer_shapes(node, inputs_, shapes_);
+  }
   if (node.is_alias()) {
     if (!sized) fail(ErrorCode::Damaged, "the new shape has no value");
     TensorView& output = values_[node.outputs[0]];
@@ -58,8 +57,8 @@ void Frame::run(const Node& node, const Kernel* kernel) {
     output.shape = shapes_[0];
     return;
   }
-  for (int index = 0; sized && index < std::ssize(shapes_); ++index) resize_output(index, shapes_[index], 0);
-  kernel->run(*this);
+  for (int index = 0; sized && index < std::ssize(shapes_); ++index) resize_output(index, shapes_[index]);
+  kernel(*this);
 }
 
 void Frame::resize_output(int index, const Shape& shape, size_t bytes) {

@@ -48,6 +48,8 @@ struct Node : Operator {
   float scale = 1;
   std::vector<float> bias_factors;
   std::vector<RelativeTerm> relative_terms;
+  /// Attention: it is a step of the packed encoder.
+  bool is_packed = false;
   /// Attention: its queries and its output hold one row for each text.
   bool first_query_only = false;
 

@@ -32,17 +32,13 @@ int32_t real_extent(const TensorView& mask, int32_t batch_index, int32_t batch, 
   return extent;
 }
 
-/// `shape` with its first `axes` replaced.
-Shape with_leading(const Shape& shape, int axes, Shape leading) {
-  for (int axis = axes; axis < shape.rank(); ++axis) leading.push_back(shape[axis]);
-  return leading;
-}
-
-Shape leading_axes(int axes, int64_t batch, int64_t length) {
-  Shape leading;
-  if (axes == 2) leading.push_back(batch);
-  leading.push_back(axes == 2 ? length : batch * length);
-  return leading;
+/// `shape` with its first `old_axes` replaced by [batch, length], or for one axis by their product.
+Shape with_rows(const Shape& shape, int old_axes, int axes, int64_t batch, int64_t length) {
+  Shape result;
+  if (axes == 2) result.push_back(batch);
+  result.push_back(axes == 2 ? length : batch * length);
+  for (int axis = old_axes; axis < shape.rank(); ++axis) result.push_back(shape[axis]);
+  return result;
 }
 
 size_t bytes_in_row(const TensorView& tensor, int leading) {
@@ -58,17 +54,9 @@ size_t bytes_in_row(const TensorView& tensor, int leading) {
 
 }  // namespace
 
-PackedRows::PackedRows(const Schedule& schedule, const PackedEncoder& encoder, Frame& frame)
-    : schedule_(schedule),
-      encoder_(encoder),
-      frame_(frame),
-      entries_(encoder.entries.size()),
-      exits_(encoder.exits.size()) {}
-
 void PackedRows::clear() {
   sequences_.clear();
   sequence_ends_.clear();
-  inputs_ = 0;
   rows_ = 0;
   carried_bytes_ = 0;
 }
@@ -98,36 +86,34 @@ void PackedRows::add(bool skip_padding) {
   const size_t first_added = sequences_.size();
   for (int32_t index = 0; index < batch; ++index) {
     const int32_t length = skip_padding ? real_length(index, batch, padded) : padded;
-    sequences_.push_back({rows_, length, static_cast<int32_t>(inputs_), index, batch, padded});
+    sequences_.push_back({rows_, length, static_cast<int32_t>(inputs()), index, batch, padded});
     rows_ += length;
   }
-  sequence_ends_.push_back(sequences_.size());
   for (size_t i = 0; i < entries_.size(); ++i) {
     append_rows(encoder_.entries[i], entries_[i], std::span(sequences_).subspan(first_added));
   }
 
-  if (carried_.size() == inputs_) carried_.emplace_back(encoder_.carried.size());
+  if (carried_.size() == inputs()) carried_.emplace_back(encoder_.carried.size());
   for (size_t i = 0; i < encoder_.carried.size(); ++i) {
     const TensorView& value = frame_.value(encoder_.carried[i]);
-    Kept& kept = carried_[inputs_][i];
+    Kept& kept = carried_[inputs()][i];
     uint8_t* const copy = kept.buffer.reserve(value.bytes, frame_.working_bytes());
     if (value.bytes > 0) std::memcpy(copy, value.data, value.bytes);
     kept.view = {value.type, value.shape, copy, value.bytes};
     carried_bytes_ += value.bytes;
   }
-  ++inputs_;
+  sequence_ends_.push_back(sequences_.size());
 }
 
 void PackedRows::append_rows(const RowTensor& entry, Kept& packed, std::span<const PackedSequence> added) {
   const TensorView& padded = frame_.value(entry.padded);
-  const Shape leading =
-      leading_axes(entry.padded_axes, entry.shared_by_batch ? 1 : added[0].batch, added[0].padded_length);
-  const Shape shape =
-      with_leading(padded.shape, entry.padded_axes, leading_axes(entry.packed_axes, 1, rows_));
+  const int32_t batch = entry.shared_by_batch ? 1 : added[0].batch;
+  const Shape expected =
+      with_rows(padded.shape, entry.padded_axes, entry.padded_axes, batch, added[0].padded_length);
+  const Shape shape = with_rows(padded.shape, entry.padded_axes, entry.packed_axes, 1, rows_);
   const bool like_earlier_inputs =
-      inputs_ == 0 ||
-      shape == with_leading(packed.view.shape, entry.packed_axes, leading_axes(entry.packed_axes, 1, rows_));
-  if (padded.shape != with_leading(padded.shape, entry.padded_axes, leading) || !like_earlier_inputs) {
+      inputs() == 0 || shape == with_rows(packed.view.shape, entry.packed_axes, entry.packed_axes, 1, rows_);
+  if (padded.shape != expected || !like_earlier_inputs) {
     fail_to_pack(schedule_.graph.tensors[entry.padded], padded.shape);
   }
 
@@ -165,13 +151,12 @@ void PackedRows::leave(size_t input) {
 void PackedRows::unpack(const RowTensor& exit, Buffer& buffer, std::span<const PackedSequence> own) {
   const TensorView& packed = frame_.value(exit.packed);
   const bool first_only = encoder_.first_token_only;
-  const Shape leading = leading_axes(exit.packed_axes, 1, first_only ? std::ssize(sequences_) : rows_);
-  if (packed.shape != with_leading(packed.shape, exit.packed_axes, leading)) {
+  const int64_t rows = first_only ? std::ssize(sequences_) : rows_;
+  if (packed.shape != with_rows(packed.shape, exit.packed_axes, exit.packed_axes, 1, rows)) {
     fail_to_pack(schedule_.graph.tensors[exit.padded], packed.shape);
   }
   const int64_t length = first_only ? 1 : own[0].padded_length;
-  const Shape shape =
-      with_leading(packed.shape, exit.packed_axes, leading_axes(exit.padded_axes, own[0].batch, length));
+  const Shape shape = with_rows(packed.shape, exit.packed_axes, exit.padded_axes, own[0].batch, length);
   const size_t row_bytes = bytes_in_row(packed, exit.packed_axes);
   const size_t bytes = byte_size(packed.type, shape.count());
   const auto rows_of = [&](const PackedSequence& sequence) {

@@ -2,17 +2,18 @@
 
 #include <vector>
 
-#include "device/runtime/frame.h"
+#include "device/runtime/plan.h"
 
 namespace textlite {
 
 /// Gathers the real tokens of several inputs for the packed encoder, and deals its results back out.
 class PackedRows {
  public:
-  PackedRows(const Schedule& schedule, const PackedEncoder& encoder, Frame& frame);
+  PackedRows(const Schedule& schedule, const PackedEncoder& encoder, Frame& frame)
+      : schedule_(schedule), encoder_(encoder), frame_(frame) {}
 
   void clear();
-  size_t inputs() const { return inputs_; }
+  size_t inputs() const { return sequence_ends_.size(); }
   /// Enough rows to keep the matrix kernels at their best; more would only outgrow the cache.
   bool is_full() const;
 
@@ -43,12 +44,11 @@ class PackedRows {
   std::vector<PackedSequence> sequences_;
   /// Where each input's sequences end.
   std::vector<size_t> sequence_ends_;
-  size_t inputs_ = 0;
   int64_t rows_ = 0;
   size_t carried_bytes_ = 0;
 
-  std::vector<Kept> entries_;
-  std::vector<Buffer> exits_;
+  std::vector<Kept> entries_{encoder_.entries.size()};
+  std::vector<Buffer> exits_{encoder_.exits.size()};
   /// [input][carried tensor]
   std::vector<std::vector<Kept>> carried_;
 };

@@ -6,10 +6,8 @@
 #include <numeric>
 
 #include "device/base/error.h"
-#include "device/runtime/frame.h"
 #include "device/runtime/fusion/passes.h"
 #include "device/runtime/layers/make_kernel.h"
-#include "device/runtime/schedule.h"
 
 namespace textlite {
 namespace {
@@ -162,33 +160,23 @@ void plan_memory(Schedule& schedule) {
 
 }  // namespace
 
-Plan::Plan(Graph graph, PlanOptions options) : graph_(std::move(graph)) {
+Plan::Plan(Graph graph, PlanOptions options) : graph_(std::move(graph)), schedule_{graph_} {
   check_wiring(graph_);
-  auto schedule = std::make_unique<Schedule>();
-  schedule->graph = graph_;
-  FusionEditor editor(schedule->graph);
+  FusionEditor editor(schedule_.graph);
   if (options.fuse && fusion_is_allowed()) {
-    fuse(editor, *schedule);
+    fuse(editor, schedule_);
   } else {
     editor.propagate_shapes();
   }
 
-  schedule->steps.reserve(editor.nodes.size());
+  schedule_.steps.reserve(editor.nodes.size());
   WeightCache weights;
-  const auto& encoder = schedule->encoder;
   for (Node& node : editor.nodes) {
-    const size_t index = schedule->steps.size();
-    const bool packed = encoder && index >= encoder->first_step && index < encoder->end_step;
     std::string name = node.name();
-    auto kernel = in_context(name, [&] { return make_kernel(schedule->graph, node, packed, weights); });
-    schedule->steps.push_back({std::move(node), std::move(name), std::move(kernel)});
+    Kernel kernel = in_context(name, [&] { return make_kernel(schedule_.graph, node, weights); });
+    schedule_.steps.push_back({std::move(node), std::move(name), std::move(kernel)});
   }
-  plan_memory(*schedule);
-  schedule_ = std::move(schedule);
+  plan_memory(schedule_);
 }
-
-Plan::~Plan() = default;
-
-const FusionCounts& Plan::fusions() const { return schedule_->fusions; }
 
 }  // namespace textlite

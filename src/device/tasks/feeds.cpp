@@ -49,9 +49,7 @@ std::optional<IdInputs> IdInputs::find(const Description& model) {
   inputs.shape_ = ids.tensor.shape;
   const int rank = inputs.shape_.rank();
   if (model.task() == Task::MultipleChoice ? rank != 3 : rank != 1 && rank != 2) return std::nullopt;
-  inputs.free_batch_ = rank > 1 && ids.is_free(0);
-  inputs.free_choices_ = rank == 3 && ids.is_free(1);
-  inputs.free_length_ = ids.is_free(rank - 1);
+  inputs.signature_ = ids.tensor.signature.value_or(inputs.shape_);
 
   for (size_t index = 0; index < ports.size(); ++index) {
     const auto* role = std::find(positions.begin(), positions.end(), index);
@@ -64,9 +62,9 @@ std::optional<IdInputs> IdInputs::find(const Description& model) {
 
 Shape IdInputs::shape_for(const std::vector<Encoding>& encodings) const {
   Shape shape = shape_;
-  if (free_batch_) shape[0] = 1;
-  if (free_choices_) shape[1] = static_cast<int32_t>(encodings.size());
-  if (free_length_) {
+  if (shape.rank() > 1 && signature_[0] < 0) shape[0] = 1;
+  if (has_free_choices()) shape[1] = static_cast<int32_t>(encodings.size());
+  if (!fixed_length()) {
     shape[-1] = 1;
     for (const Encoding& encoding : encodings)
       shape[-1] = std::max<int64_t>(shape[-1], std::ssize(encoding.ids));

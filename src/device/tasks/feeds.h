@@ -20,11 +20,11 @@ class IdInputs {
   bool has_mask() const { return std::ranges::count(roles_, InputRole::Mask) > 0; }
   size_t stored_length() const { return shape_[-1]; }
   std::optional<size_t> fixed_length() const {
-    return free_length_ ? std::nullopt : std::optional(stored_length());
+    return signature_[-1] < 0 ? std::nullopt : std::optional(stored_length());
   }
   /// For multiple choice: how many choices one run takes, unless it takes any number.
   std::optional<size_t> fixed_choices() const {
-    return free_choices_ ? std::nullopt : std::optional<size_t>(shape_[1]);
+    return has_free_choices() ? std::nullopt : std::optional<size_t>(shape_[1]);
   }
 
   /// One encoding, or one for each choice. Only the inputs of `model` are read.
@@ -33,13 +33,13 @@ class IdInputs {
  private:
   enum class InputRole { Ids, Mask, TypeIds };
 
+  bool has_free_choices() const { return signature_.rank() == 3 && signature_[1] < 0; }
   Shape shape_for(const std::vector<Encoding>& encodings) const;
 
   std::vector<InputRole> roles_;
   Shape shape_;
-  bool free_batch_ = false;
-  bool free_choices_ = false;
-  bool free_length_ = false;
+  /// With -1 for a free dimension.
+  Shape signature_;
 };
 
 /// Float values for an input of another type are converted, and so quantized.

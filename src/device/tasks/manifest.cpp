@@ -2,6 +2,7 @@
 
 #include <manifest_generated.h>
 
+#include <algorithm>
 #include <array>
 
 #include "device/base/error.h"
@@ -87,10 +88,8 @@ Manifest read_manifest_fields(const manifest_format::Manifest& stored, const Byt
 std::string_view name_of(Task task) { return kTaskNames.at(static_cast<size_t>(task)); }
 
 std::optional<Task> task_named(std::string_view name) {
-  for (size_t index = 1; index < kTaskNames.size(); ++index) {
-    if (kTaskNames[index] == name) return static_cast<Task>(index);
-  }
-  return std::nullopt;
+  const size_t index = std::find(kTaskNames.begin() + 1, kTaskNames.end(), name) - kTaskNames.begin();
+  return index < kTaskNames.size() ? std::optional(static_cast<Task>(index)) : std::nullopt;
 }
 
 std::optional<Manifest> read_manifest(const ModelFile& file) {

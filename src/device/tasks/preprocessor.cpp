@@ -342,9 +342,8 @@ std::vector<Feed> Preprocessor::feeds(const Example& example) const {
 }
 
 bool has_mask(const Manifest& manifest, std::string_view text) {
-  return has_own_mask(manifest, text) || std::any_of(kUsualMasks.begin(), kUsualMasks.end(), [&](auto mask) {
-           return text.find(mask) != std::string_view::npos;
-         });
+  const auto occurs = [&](std::string_view mask) { return text.find(mask) != std::string_view::npos; };
+  return has_own_mask(manifest, text) || std::ranges::any_of(kUsualMasks, occurs);
 }
 
 std::vector<size_t> mask_positions(const Tokenizer& tokenizer, const Manifest& manifest,

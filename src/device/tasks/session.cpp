@@ -83,10 +83,8 @@ void append_tags(Prediction&& sentence, uint32_t offset, const std::vector<LineJ
   whole.truncated |= sentence.truncated;
 }
 
-/// Throws the exception that is being handled; an Error gains the example's place.
-[[noreturn]] void rethrow_for(const Example& example) {
-  if (!example.place.empty()) in_context(example.place, [] { throw; });
-  throw;
+[[noreturn]] void fail_at(const Example& example, const Error& error) {
+  fail(error.code(), "{}{}{}", example.place, example.place.empty() ? "" : ": ", error.what());
 }
 
 }  // namespace
@@ -184,24 +182,19 @@ void Session::tag_by_sentence(std::span<const Example> examples, const PredictOp
 void Session::predict_group(std::span<const Example> examples, const PredictOptions& options,
                             Receiver receive, Poll poll) {
   std::vector<std::vector<Feed>> feeds(examples.size());
-  std::vector<std::exception_ptr> errors(examples.size());
+  std::vector<std::optional<Error>> errors(examples.size());
   threads_.for_each(std::ssize(examples), [&](int64_t index, int /*thread*/) {
     try {
       feeds[index] = model_.preprocessor().feeds(examples[index]);
-    } catch (const Error&) {
-      errors[index] = std::current_exception();
+    } catch (const Error& error) {
+      errors[index] = error;
     }
   });
 
-  const size_t good =
-      std::find_if(errors.begin(), errors.end(), [](const auto& error) { return error != nullptr; }) -
-      errors.begin();
+  size_t good = 0;
+  while (good < errors.size() && !errors[good]) ++good;
   if (good > 0) answer(examples.first(good), std::span(feeds).first(good), options, receive, poll);
-  try {
-    if (good < examples.size()) std::rethrow_exception(errors[good]);
-  } catch (const Error&) {
-    rethrow_for(examples[good]);
-  }
+  if (good < errors.size()) fail_at(examples[good], errors[good].value());
 }
 
 void Session::answer(std::span<const Example> examples, std::span<std::vector<Feed>> feeds,
@@ -238,9 +231,9 @@ void Session::answer(std::span<const Example> examples, std::span<std::vector<Fe
       for (const PlannedRun& run : runs) inputs.emplace_back(run.inputs);
       executor_.run_many(inputs, decode);
     }
-  } catch (const Error&) {
+  } catch (const Error& error) {
     if (receiving) throw;
-    rethrow_for(examples[std::min(current, examples.size() - 1)]);
+    fail_at(examples[std::min(current, examples.size() - 1)], error);
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
 #include "device/base/error.h"
@@ -37,15 +36,16 @@ std::vector<TensorView> views_of(const std::vector<TensorValue>& tensors) {
 }
 
 std::vector<float> real_values(const TensorView& tensor, const Quantization& quantization, int64_t first,
-                               int64_t count) {
+                               std::optional<int64_t> count) {
+  const int64_t end = count ? first + *count : tensor.shape.count();
   std::vector<float> values;
   visit_stored_type(tensor.type, [&]<typename Stored>(Stored) {
     const std::span<const Stored> all = tensor.as<Stored>();
-    if (first + count > std::ssize(all)) {
+    if (end > std::ssize(all)) {
       fail(ErrorCode::Damaged, "the model's output, of shape {}, is too small for its task",
            tensor.shape.to_string());
     }
-    values.assign(all.begin() + first, all.begin() + first + count);
+    values.assign(all.begin() + first, all.begin() + end);
     if constexpr (std::is_integral_v<Stored>) {
       for (float& value : values) {
         value = tensor.type == DType::Float16 ? float16_to_float(static_cast<uint16_t>(value))
@@ -54,10 +54,6 @@ std::vector<float> real_values(const TensorView& tensor, const Quantization& qua
     }
   });
   return values;
-}
-
-std::vector<float> real_values(const TensorView& tensor, const Quantization& quantization) {
-  return real_values(tensor, quantization, 0, tensor.shape.count());
 }
 
 TensorValue tensor_of(std::span<const double> values, const Shape& shape, const Tensor& like) {

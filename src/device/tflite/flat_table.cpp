@@ -1,14 +1,13 @@
 #include "device/tflite/flat_table.h"
 
 #include "device/base/error.h"
+#include "device/graph/dtype.h"
 
 namespace textlite {
 
 template <typename T>
 T FlatTable::number_at(size_t position) const {
-  T value;
-  std::memcpy(&value, bytes_at(position, sizeof(T)).data(), sizeof(T));
-  return value;
+  return load_element<T>(bytes_at(position, sizeof(T)).data());
 }
 
 FlatTable FlatTable::root_of(std::span<const uint8_t> buffer) {
@@ -45,16 +44,14 @@ size_t FlatTable::position_of(int field) const {
   return offset == 0 ? 0 : start_ + offset;
 }
 
-std::span<const uint8_t> FlatTable::vector_at(size_t position, size_t width) const {
-  return bytes_at(position + 4, uint64_t{number_at<uint32_t>(position)} * width);
-}
-
 std::span<const uint8_t> FlatTable::number_bytes(int field, size_t width) const {
   return bytes_at(position_of(field), width);
 }
 
 std::span<const uint8_t> FlatTable::vector_bytes(int field, size_t width) const {
-  return has(field) ? vector_at(follow(position_of(field)), width) : std::span<const uint8_t>();
+  if (!has(field)) return {};
+  const size_t start = follow(position_of(field));
+  return bytes_at(start + 4, uint64_t{number_at<uint32_t>(start)} * width);
 }
 
 std::string_view FlatTable::text(int field) const {

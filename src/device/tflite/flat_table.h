@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -49,7 +48,6 @@ class FlatTable {
   template <typename T>
   T number_at(size_t position) const;
   size_t follow(size_t position) const;
-  std::span<const uint8_t> vector_at(size_t position, size_t width) const;
   /// 0 for an absent field.
   size_t position_of(int field) const;
 

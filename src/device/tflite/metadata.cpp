@@ -177,14 +177,9 @@ std::vector<std::string> parse_labels(std::string_view text) {
   return labels;
 }
 
-std::vector<std::string> labels_of(const ModelFile& model, const TensorInfo& output,
-                                   std::string_view locale) {
-  for (const FileReference& file : output.files) {
-    if (file.role == FileRole::AxisLabels && (locale.empty() || file.locale == locale)) {
-      return parse_labels(packed_file(model, file).text());
-    }
-  }
-  return {};
+std::vector<std::string> labels_of(const ModelFile& model, const TensorInfo& output) {
+  const FileReference* file = find_file(output.files, FileRole::AxisLabels);
+  return file == nullptr ? std::vector<std::string>() : parse_labels(packed_file(model, *file).text());
 }
 
 float ScoreCalibration::apply(size_t class_index, float score) const {

@@ -143,9 +143,8 @@ Bytes tokenizer_file(const ModelFile& model, const ProcessUnit& tokenizer);
 /// One label a line, as MediaPipe counts them: only a last empty line is dropped.
 std::vector<std::string> parse_labels(std::string_view text);
 
-/// The output's labels, from its first label file or the first in `locale`. Empty if there is none.
-std::vector<std::string> labels_of(const ModelFile& model, const TensorInfo& output,
-                                   std::string_view locale = {});
+/// The output's labels, from its first label file. Empty if there is none.
+std::vector<std::string> labels_of(const ModelFile& model, const TensorInfo& output);
 
 /// Maps each class's raw score through a sigmoid of its own.
 struct ScoreCalibration {

@@ -77,10 +77,8 @@ constexpr OptionTable kKnownOptions[] = {
     {OpCode::Gelu, 116, {{&Options::approximate}}},
 };
 
-struct ForeignLayoutRow {
-  uint8_t tag;
-  std::string_view layout;
-};
+/// A tag, and a FieldLayout for each field of its table.
+using ForeignLayoutRow = std::pair<uint8_t, std::string_view>;
 
 constexpr ForeignLayoutRow kFirstUnionLayouts[] = {
     {3, "4ii"},         // CONCAT_EMBEDDINGS
@@ -144,8 +142,8 @@ constexpr ForeignLayoutRow kSecondUnionLayouts[] = {
 /// A FieldLayout for each field, in order of id. Empty for a table with no fields, or an unknown one.
 std::string_view foreign_layout(uint8_t tag, bool second_union) {
   using Rows = std::span<const ForeignLayoutRow>;
-  for (const ForeignLayoutRow& row : second_union ? Rows(kSecondUnionLayouts) : Rows(kFirstUnionLayouts)) {
-    if (row.tag == tag) return row.layout;
+  for (const auto& [listed, layout] : second_union ? Rows(kSecondUnionLayouts) : Rows(kFirstUnionLayouts)) {
+    if (listed == tag) return layout;
   }
   return {};
 }
@@ -231,11 +229,8 @@ bool is_scalar(FieldLayout layout) {
 }
 
 void read_options(const wire::Operator& stored, WireSource& source, Operator& op) {
-  if (is_known(op.code)) {
-    read_known_options(stored, source, op);
-  } else {
-    op.foreign_options = read_foreign_options(stored, source);
-  }
+  if (is_known(op.code)) return read_known_options(stored, source, op);
+  op.foreign_options = read_foreign_options(stored, source);
 }
 
 }  // namespace textlite

@@ -12,7 +12,6 @@
 #include "device/base/sizes.h"
 #include "device/graph/op_table.h"
 #include "device/graph/string_tensor.h"
-#include "device/tflite/flat_table.h"
 #include "device/tflite/option_tables.h"
 #include "device/tflite/stored_zip.h"
 #include "device/tflite/wire_source.h"

@@ -1,7 +1,6 @@
 #include "device/tflite/stored_zip.h"
 
 #include <array>
-#include <cstring>
 #include <optional>
 
 #include "device/base/error.h"
@@ -36,16 +35,9 @@ Bytes zip_range(const Bytes& file, uint64_t offset, size_t length) {
   return file.slice(static_cast<size_t>(offset), length);
 }
 
-template <typename T>
-T zip_number(const Bytes& record, size_t offset) {
-  T value = 0;
-  std::memcpy(&value, record.data() + offset, sizeof(T));
-  return value;
-}
-
 Bytes zip_record(const Bytes& file, uint64_t offset, size_t length, uint32_t mark) {
   Bytes record = zip_range(file, offset, length);
-  if (zip_number<uint32_t>(record, 0) != mark) fail_zip("a record is not where it should be");
+  if (load_element<uint32_t>(record.data()) != mark) fail_zip("a record is not where it should be");
   return record;
 }
 
@@ -54,8 +46,8 @@ std::optional<size_t> find_end_record(const Bytes& file) {
   for (size_t comment = 0; comment <= kLongestZipComment && comment + zip::kEndSize <= file.size();
        ++comment) {
     const size_t start = file.size() - comment - zip::kEndSize;
-    if (zip_number<uint32_t>(file, start) == zip::kEndMark &&
-        zip_number<uint16_t>(file, start + 20) == comment) {
+    if (load_element<uint32_t>(file.data() + start) == zip::kEndMark &&
+        load_element<uint16_t>(file.data() + start + 20) == comment) {
       return start;
     }
   }
@@ -64,17 +56,18 @@ std::optional<size_t> find_end_record(const Bytes& file) {
 
 /// `origin` is the place from which the zip counts its offsets.
 Bytes read_zip_entry(const Bytes& file, size_t origin, const Bytes& directory_record, std::string_view name) {
-  if (zip_number<uint16_t>(directory_record, 10) != 0) {
+  if (load_element<uint16_t>(directory_record.data() + 10) != 0) {
     fail(ErrorCode::Unsupported,
          "the packed file {} is compressed, which MediaPipe refuses too; pack it anew with `textlite "
          "metadata`",
          name);
   }
-  const uint64_t start = uint64_t{origin} + zip_number<uint32_t>(directory_record, 42);
+  const uint64_t start = uint64_t{origin} + load_element<uint32_t>(directory_record.data() + 42);
   const Bytes header = zip_record(file, start, zip::kEntrySize, zip::kEntryMark);
-  const size_t name_and_extra = zip_number<uint16_t>(header, 26) + zip_number<uint16_t>(header, 28);
+  const size_t name_and_extra =
+      load_element<uint16_t>(header.data() + 26) + load_element<uint16_t>(header.data() + 28);
   return zip_range(file, start + zip::kEntrySize + name_and_extra,
-                   zip_number<uint32_t>(directory_record, 24));
+                   load_element<uint32_t>(directory_record.data() + 24));
 }
 
 }  // namespace
@@ -82,9 +75,7 @@ Bytes read_zip_entry(const Bytes& file, size_t origin, const Bytes& directory_re
 uint32_t zip::checksum(std::span<const uint8_t> bytes) {
   uint32_t crc = ~0U;
   for (; bytes.size() >= 8; bytes = bytes.subspan(8)) {
-    uint64_t word = 0;
-    std::memcpy(&word, bytes.data(), 8);
-    word ^= crc;
+    const uint64_t word = load_element<uint64_t>(bytes.data()) ^ crc;
     crc = 0;
 #pragma GCC unroll 8
     for (int i = 0; i < 8; ++i) crc ^= kCrcTables[7 - i][(word >> (8 * i)) & 0xFF];
@@ -96,9 +87,9 @@ uint32_t zip::checksum(std::span<const uint8_t> bytes) {
 std::vector<NamedBytes> read_stored_zip(const Bytes& file) {
   const std::optional<size_t> end = find_end_record(file);
   if (!end) return {};
-  const size_t count = zip_number<uint16_t>(file, *end + 10);
-  const size_t directory_size = zip_number<uint32_t>(file, *end + 12);
-  const size_t directory_offset = zip_number<uint32_t>(file, *end + 16);
+  const size_t count = load_element<uint16_t>(file.data() + *end + 10);
+  const size_t directory_size = load_element<uint32_t>(file.data() + *end + 12);
+  const size_t directory_offset = load_element<uint32_t>(file.data() + *end + 16);
   if (directory_size > *end || directory_offset > *end - directory_size) fail_zip("its directory is lost");
 
   // Offsets count from the start of the file or of the zip. The directory's own offset tells which.
@@ -108,16 +99,17 @@ std::vector<NamedBytes> read_stored_zip(const Bytes& file) {
   std::vector<NamedBytes> entries;
   while (entries.size() < count) {
     const Bytes record = zip_record(file, position, zip::kDirectorySize, zip::kDirectoryMark);
-    const Bytes name = zip_range(file, position + zip::kDirectorySize, zip_number<uint16_t>(record, 28));
+    const Bytes name =
+        zip_range(file, position + zip::kDirectorySize, load_element<uint16_t>(record.data() + 28));
     const Bytes contents = read_zip_entry(file, origin, record, name.text());
     total_size += contents.size();
     if (total_size > file.size()) fail_zip("its entries overlap");
-    if (zip::checksum(contents.view()) != zip_number<uint32_t>(record, 16)) {
+    if (zip::checksum(contents.view()) != load_element<uint32_t>(record.data() + 16)) {
       fail_zip(fmt::format("{} fails its checksum", name.text()));
     }
     entries.push_back({std::string(name.text()), contents});
-    position += zip::kDirectorySize + name.size() + zip_number<uint16_t>(record, 30) +
-                zip_number<uint16_t>(record, 32);
+    position += zip::kDirectorySize + name.size() + load_element<uint16_t>(record.data() + 30) +
+                load_element<uint16_t>(record.data() + 32);
   }
   return entries;
 }

@@ -7,6 +7,7 @@
 #include <new>
 
 #include "device/base/utf8.h"
+#include "device/graph/dtype.h"
 #include "device/tokenize/pipeline.h"
 #include "device/tokenize/unicode.h"
 
@@ -160,11 +161,7 @@ class BertScanner {
       starts &= ~(letters & letters << 1);
     }
 
-    ByteBlock block_at(size_t at) const {
-      ByteBlock block;
-      std::memcpy(&block, &bytes[at], sizeof block);
-      return block;
-    }
+    ByteBlock block_at(size_t at) const { return load_element<ByteBlock>(&bytes[at]); }
   };
 
   /// Filled as texts are read. Any thread may replace an entry at any time, and each stands on its own.

@@ -2,22 +2,15 @@
 
 #include <utf8proc.h>
 
-#include <cstring>
-
 #include "device/base/error.h"
 #include "device/base/utf8.h"
+#include "device/graph/dtype.h"
 
 namespace textlite::tokenize {
 namespace {
 
 constexpr size_t kLongestMappedGrapheme = 5;
 constexpr size_t kLongestReplacement = 256;
-
-uint32_t trie_size_of(const std::string& bytes) {
-  uint32_t size = 0;
-  std::memcpy(&size, bytes.data(), sizeof size);
-  return size;
-}
 
 size_t grapheme_end(std::string_view text, size_t position) {
   char32_t last = utf8::next(text, position);
@@ -33,16 +26,13 @@ size_t grapheme_end(std::string_view text, size_t position) {
 
 }  // namespace
 
-void CharacterMap::check(const std::string& bytes) {
-  if (bytes.empty()) return;
-  if (bytes.size() < sizeof(uint32_t) || trie_size_of(bytes) > bytes.size() - sizeof(uint32_t)) {
-    fail(ErrorCode::Damaged, "the tokenizer's character map is cut short; get a whole copy of the file");
-  }
-}
-
 CharacterMap::CharacterMap(const std::string& bytes) {
   if (bytes.empty()) return;
-  const size_t trie_size = trie_size_of(bytes);
+  if (bytes.size() < sizeof(uint32_t) ||
+      load_element<uint32_t>(bytes.data()) > bytes.size() - sizeof(uint32_t)) {
+    fail(ErrorCode::Damaged, "the tokenizer's character map is cut short; get a whole copy of the file");
+  }
+  const size_t trie_size = load_element<uint32_t>(bytes.data());
   replacements_ = std::string_view(bytes).substr(sizeof(uint32_t) + trie_size);
   const auto* units = reinterpret_cast<const uint32_t*>(bytes.data()) + 1;
   trie_ = Trie({units, trie_size / sizeof(uint32_t)}, replacements_.size());

@@ -12,8 +12,7 @@ namespace textlite::tokenize {
 /// replacements that its values point at. An empty one changes nothing.
 class CharacterMap {
  public:
-  static void check(const std::string& bytes);
-  /// The bytes have passed `check`.
+  /// Throws if the bytes are cut short.
   explicit CharacterMap(const std::string& bytes);
 
   /// As Hugging Face applies it: to whole short grapheme clusters, and else to single characters.

@@ -5,7 +5,6 @@
 
 #include "device/base/error.h"
 #include "device/tokenize/sentencepiece_model.h"
-#include "device/tokenize/tokenizer.h"
 
 namespace textlite {
 namespace {
@@ -57,42 +56,6 @@ std::string lower_ascii(std::string_view text) {
 
 }  // namespace
 
-/// All three are ordinary tokenizers with no template. Their own ids are called entries here.
-class MediaPipeTokenizer::Pieces {
- public:
-  enum class Kind { WordPiece, SentencePiece, Regex };
-
-  Pieces(Kind kind, const TokenizerSpec& spec) : kind(kind), tokenizer(serialize_tokenizer(spec)) {}
-
-  int32_t id_of(int32_t entry) const { return kind == Kind::Regex ? stated_ids[entry] : entry; }
-
-  std::optional<int32_t> find(std::string_view token) const {
-    const std::optional<int32_t> entry = tokenizer.find(token);
-    return entry && id_of(*entry) != kNoEntry ? std::optional(id_of(*entry)) : std::nullopt;
-  }
-
-  /// Appends the text's pieces until there are `size` in all.
-  void append(std::string_view text, size_t size, int32_t unknown_word_id, Encoding& out) const {
-    const Encoding pieces = tokenizer.encode(text, {.max_length = size - out.size()});
-    out.truncated = pieces.truncated;
-    for (size_t i = 0; i < pieces.size(); ++i) {
-      const int32_t id = id_of(pieces.ids[i]);
-      out.push_back(id == kNoEntry ? unknown_word_id : id, 0, pieces.offsets[i], pieces.word_ids[i], 0);
-    }
-  }
-
-  Kind kind;
-  Tokenizer tokenizer;
-  /// What looking up a token that is not there gives.
-  int32_t missing_id = 0;
-  /// For Kind::Regex, by entry. The last entry stands for unknown words.
-  std::vector<int32_t> stated_ids;
-  /// For Kind::SentencePiece.
-  int32_t bos_id = -1;
-  int32_t eos_id = -1;
-  int32_t pad_id = -1;
-};
-
 MediaPipeTokenizer MediaPipeTokenizer::wordpiece(const Bytes& vocabulary) {
   TokenizerSpec spec;
   spec.splitters = {{StepKind::SplitPattern, R"(\s+)", "", Delimiter::Remove},
@@ -102,22 +65,22 @@ MediaPipeTokenizer MediaPipeTokenizer::wordpiece(const Bytes& vocabulary) {
   spec.word_length_in_bytes = true;
   const auto unknown = std::find(spec.tokens.rbegin(), spec.tokens.rend(), "[UNK]");
   spec.unknown_id = std::max<int32_t>(0, spec.tokens.rend() - unknown - 1);
-  return MediaPipeTokenizer(std::make_shared<Pieces>(Pieces::Kind::WordPiece, spec));
+  return {Kind::WordPiece, spec};
 }
 
 MediaPipeTokenizer MediaPipeTokenizer::sentencepiece(const Bytes& model) {
   const tokenize::SentencePieceModel parsed = tokenize::parse_sentencepiece(model.text());
   const TokenizerSpec spec = tokenize::describe_sentencepiece(parsed);
-  auto pieces = std::make_shared<Pieces>(Pieces::Kind::SentencePiece, spec);
+  MediaPipeTokenizer tokenizer(Kind::SentencePiece, spec);
   const auto control_id = [&](const std::string& text) {
-    const int32_t id = pieces->find(text).value_or(-1);
+    const int32_t id = tokenizer.find(text).value_or(-1);
     return id >= 0 && parsed.pieces[id].type == tokenize::SentencePieceModel::PieceType::Control ? id : -1;
   };
-  pieces->missing_id = spec.unknown_id;
-  pieces->bos_id = control_id(parsed.bos_piece);
-  pieces->eos_id = control_id(parsed.eos_piece);
-  pieces->pad_id = control_id(parsed.pad_piece);
-  return MediaPipeTokenizer(std::move(pieces));
+  tokenizer.missing_id_ = spec.unknown_id;
+  tokenizer.bos_id_ = control_id(parsed.bos_piece);
+  tokenizer.eos_id_ = control_id(parsed.eos_piece);
+  tokenizer.pad_id_ = control_id(parsed.pad_piece);
+  return tokenizer;
 }
 
 MediaPipeTokenizer MediaPipeTokenizer::regex(const std::string& delimiter_pattern, const Bytes& vocabulary) {
@@ -131,34 +94,34 @@ MediaPipeTokenizer MediaPipeTokenizer::regex(const std::string& delimiter_patter
   spec.tokens.emplace_back();
   stated_ids.push_back(kNoEntry);
 
-  auto pieces = std::make_shared<Pieces>(Pieces::Kind::Regex, spec);
-  pieces->stated_ids = std::move(stated_ids);
+  MediaPipeTokenizer tokenizer(Kind::Regex, spec);
+  tokenizer.stated_ids_ = std::move(stated_ids);
   for (const std::string_view needed : {"<PAD>", "<UNKNOWN>"}) {
-    if (!pieces->find(needed)) {
+    if (!tokenizer.find(needed)) {
       fail(ErrorCode::BadInput, "the vocabulary has no {}, which a regex tokenizer needs; add a line for it",
            needed);
     }
   }
-  return MediaPipeTokenizer(std::move(pieces));
+  return tokenizer;
 }
 
 Encoding MediaPipeTokenizer::encode_bert(std::string_view text, std::optional<size_t> length) const {
   if (length && *length < 2)
     fail(ErrorCode::BadInput, "a length of {} has no room for [CLS] and [SEP]", *length);
   Encoding encoding;
-  encoding.push_back(find("[CLS]").value_or(pieces_->missing_id));
-  pieces_->append(lower_ascii(text), length.value_or(SIZE_MAX) - 1, pieces_->missing_id, encoding);
-  encoding.push_back(find("[SEP]").value_or(pieces_->missing_id));
+  encoding.push_back(find("[CLS]").value_or(missing_id_));
+  append(lower_ascii(text), length.value_or(SIZE_MAX) - 1, missing_id_, encoding);
+  encoding.push_back(find("[SEP]").value_or(missing_id_));
   return encoding;
 }
 
 Encoding MediaPipeTokenizer::encode_single_input(std::string_view text, size_t length) const {
   Encoding encoding;
-  int32_t pad_id = pieces_->pad_id;
-  if (pieces_->kind == Pieces::Kind::SentencePiece) {
-    encoding.push_back(pieces_->bos_id);
-    pieces_->append(text, SIZE_MAX, pieces_->missing_id, encoding);
-    encoding.push_back(pieces_->eos_id);
+  int32_t pad_id = pad_id_;
+  if (kind_ == Kind::SentencePiece) {
+    encoding.push_back(bos_id_);
+    append(text, SIZE_MAX, missing_id_, encoding);
+    encoding.push_back(eos_id_);
     if (encoding.size() > length) {
       fail(ErrorCode::BadInput,
            "the text has {} tokens, and the model takes {}; MediaPipe does not cut it, so shorten it",
@@ -166,7 +129,7 @@ Encoding MediaPipeTokenizer::encode_single_input(std::string_view text, size_t l
     }
   } else {
     if (const auto start = find("<START>"); start && length > 0) encoding.push_back(*start);
-    pieces_->append(text.substr(0, text.find('\0')), length, find("<UNKNOWN>").value_or(0), encoding);
+    append(text.substr(0, text.find('\0')), length, find("<UNKNOWN>").value_or(0), encoding);
     encoding.truncated |= text.find('\0') != std::string_view::npos;
     pad_id = find("<PAD>").value_or(0);
   }
@@ -175,16 +138,28 @@ Encoding MediaPipeTokenizer::encode_single_input(std::string_view text, size_t l
 }
 
 int32_t MediaPipeTokenizer::vocabulary_size() const {
-  const std::vector<int32_t>& ids = pieces_->stated_ids;
-  return ids.empty() ? pieces_->tokenizer.vocabulary_size() : *std::max_element(ids.begin(), ids.end()) + 1;
+  return stated_ids_.empty() ? entries_.vocabulary_size() : std::ranges::max(stated_ids_) + 1;
 }
 
 std::string_view MediaPipeTokenizer::token(int32_t id) const {
-  const std::vector<int32_t>& ids = pieces_->stated_ids;
-  const bool is_own_entry = ids.empty() || (id >= 0 && id < ids.size() && ids[id] == id);
-  return pieces_->tokenizer.token(is_own_entry ? id : std::find(ids.begin(), ids.end(), id) - ids.begin());
+  const bool is_own_entry =
+      stated_ids_.empty() || (id >= 0 && id < stated_ids_.size() && stated_ids_[id] == id);
+  return entries_.token(is_own_entry ? id : std::ranges::find(stated_ids_, id) - stated_ids_.begin());
 }
 
-std::optional<int32_t> MediaPipeTokenizer::find(std::string_view token) const { return pieces_->find(token); }
+std::optional<int32_t> MediaPipeTokenizer::find(std::string_view token) const {
+  const std::optional<int32_t> entry = entries_.find(token);
+  return entry && id_of(*entry) != kNoEntry ? std::optional(id_of(*entry)) : std::nullopt;
+}
+
+void MediaPipeTokenizer::append(std::string_view text, size_t size, int32_t unknown_word_id,
+                                Encoding& out) const {
+  const Encoding pieces = entries_.encode(text, {.max_length = size - out.size()});
+  out.truncated = pieces.truncated;
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    const int32_t id = id_of(pieces.ids[i]);
+    out.push_back(id == kNoEntry ? unknown_word_id : id, 0, pieces.offsets[i], pieces.word_ids[i], 0);
+  }
+}
 
 }  // namespace textlite

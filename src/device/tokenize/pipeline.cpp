@@ -123,12 +123,7 @@ struct Stages {
 class StagedText {
  public:
   StagedText(const Stages& stages, std::string_view text, TokenList& list)
-      : stages_(stages),
-        text_(text),
-        list_(list),
-        original_(AlignedText::limit_for(text.size())),
-        first_buffer_(original_),
-        second_buffer_(original_) {}
+      : stages_(stages), text_(text), list_(list) {}
 
   void add_all() {
     if (stages_.scan) return add_by_scanner();
@@ -162,7 +157,7 @@ class StagedText {
   void add_plain_text(AlignedView raw) {
     if (list_.cut_short) return;
     if (!cut_) cut_ = subword_cutter(stages_.settings, stages_.vocabulary);
-    word_buffers_.resize(stages_.splitters.size(), AlignedText(AlignedText::limit_for(text_.size())));
+    word_buffers_.resize(stages_.splitters.size(), AlignedText(most_bytes_));
     const AlignedView text = stages_.normalizers.apply(raw, first_buffer_, second_buffer_);
     stages_.normalized_tokens.split(text.text, [&](int32_t id, size_t begin, size_t end) {
       if (id == AddedTokenFinder::kPlainText) return add_words(text.slice(begin, end), 0);
@@ -183,8 +178,7 @@ class StagedText {
     rewritten.clear();
     step.rewrite(text, rewritten);
     rewritten_bytes_ += rewritten.view().size();
-    if (rewritten_bytes_ > uint64_t{AlignedText::limit_for(text_.size())} * word_buffers_.size())
-      fail_to_bound_growth();
+    if (rewritten_bytes_ > uint64_t{most_bytes_} * word_buffers_.size()) fail_to_bound_growth();
     add_words(rewritten.view(), level + 1);
   }
 
@@ -199,9 +193,10 @@ class StagedText {
   const Stages& stages_;
   std::string_view text_;
   TokenList& list_;
-  AlignedText original_;
-  AlignedText first_buffer_;
-  AlignedText second_buffer_;
+  size_t most_bytes_ = AlignedText::limit_for(text_.size());
+  AlignedText original_{most_bytes_};
+  AlignedText first_buffer_{most_bytes_};
+  AlignedText second_buffer_{most_bytes_};
   std::vector<AlignedText> word_buffers_;
   uint64_t rewritten_bytes_ = 0;
   CutWord cut_;

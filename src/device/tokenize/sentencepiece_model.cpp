@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "device/base/error.h"
 #include "device/base/function_ref.h"
@@ -57,32 +58,19 @@ uint64_t take_varint(std::string_view& message) {
   fail_as_sentencepiece("a number never ends");
 }
 
-uint64_t take_fixed(std::string_view& message, int size) {
-  uint64_t value = 0;
-  for (int i = 0; i < size; ++i)
-    value |= uint64_t{static_cast<uint8_t>(take_bytes(message, 1)[0])} << (8 * i);
-  return value;
-}
-
 void for_each_field(std::string_view message, FunctionRef<void(const WireField&)> visit) {
   while (!message.empty()) {
     const uint64_t tag = take_varint(message);
     WireField field{tag >> 3};
-    switch (tag & 7) {
-      case kVarint:
-        field.value = take_varint(message);
-        break;
-      case kFixed32:
-        field.value = take_fixed(message, 4);
-        break;
-      case kFixed64:
-        field.value = take_fixed(message, 8);
-        break;
-      case kDelimited:
-        field.bytes = take_bytes(message, take_varint(message));
-        break;
-      default:
-        fail_as_sentencepiece("a field has no known type");
+    const uint64_t type = tag & 7;
+    if (type == kVarint) {
+      field.value = take_varint(message);
+    } else if (type == kDelimited) {
+      field.bytes = take_bytes(message, take_varint(message));
+    } else {
+      if (type != kFixed32 && type != kFixed64) fail_as_sentencepiece("a field has no known type");
+      const std::string_view bytes = take_bytes(message, type == kFixed32 ? 4 : 8);
+      std::memcpy(&field.value, bytes.data(), bytes.size());
     }
     visit(field);
   }
@@ -134,9 +122,7 @@ class WireWriter {
     return *this;
   }
   WireWriter& real(int field, float value) {
-    varint(field << 3 | kFixed32);
-    for (int shift = 0; shift < 32; shift += 8)
-      message_ += static_cast<char>(std::bit_cast<uint32_t>(value) >> shift);
+    varint(field << 3 | kFixed32).message_.append(reinterpret_cast<const char*>(&value), sizeof value);
     return *this;
   }
   const std::string& message() const { return message_; }

@@ -207,19 +207,15 @@ std::vector<TemplateItem> read_template(const flatbuffers::Vector<const stored::
   return items;
 }
 
-std::vector<AddedToken> read_added_tokens(const flatbuffers::Vector<const stored::Added*>* structs) {
-  std::vector<AddedToken> tokens;
-  if (structs == nullptr) return tokens;
-  for (const stored::Added* token : *structs) {
-    tokens.push_back({token->id(), token->special() != 0, token->normalized() != 0, token->single_word() != 0,
-                      token->strip_left() != 0, token->strip_right() != 0});
-  }
-  return tokens;
-}
-
 TokenizerSpec read_settings(const stored::Tokenizer& table) {
   TokenizerSpec spec;
-  spec.added_tokens = read_added_tokens(table.added_tokens());
+  if (table.added_tokens() != nullptr) {
+    for (const stored::Added* token : *table.added_tokens()) {
+      spec.added_tokens.push_back({token->id(), token->special() != 0, token->normalized() != 0,
+                                   token->single_word() != 0, token->strip_left() != 0,
+                                   token->strip_right() != 0});
+    }
+  }
   spec.normalizers = read_steps(table.normalizers());
   spec.splitters = read_steps(table.splitters());
   spec.model = static_cast<SubwordModel>(table.model());

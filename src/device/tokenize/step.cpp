@@ -247,9 +247,8 @@ void Step::rewrite(AlignedView text, AlignedText& out) const {
     case StepKind::SpaceIdeographs:
       return space_ideographs(text, out);
     case StepKind::Lowercase:
-      return lowercase(text, false, out);
     case StepKind::LowercaseWords:
-      return lowercase(text, true, out);
+      return lowercase(text, step_.kind == StepKind::LowercaseWords, out);
     case StepKind::Nfc:
     case StepKind::Nfd:
     case StepKind::Nfkc:
@@ -323,7 +322,8 @@ Step::Step(TokenizerStep description) : step_(std::move(description)) {
       fail(ErrorCode::BadInput, "the pattern \"{}\" is not in RE2's syntax: {}", step_.argument,
            pattern_->error());
   }
-  if (kind == StepKind::MapGraphemes || kind == StepKind::MapPrefixes) CharacterMap::check(step_.argument);
+  if (kind == StepKind::MapGraphemes || kind == StepKind::MapPrefixes)
+    const CharacterMap checked(step_.argument);
   if (kind == StepKind::MapPrefixes || kind == StepKind::SplitMoses || kind == StepKind::SplitChinese) {
     listed_units_ = index_list(step_.replacement);
   }

@@ -28,22 +28,13 @@ class SubwordCutter {
 
   const std::vector<Subword>& operator()(std::string_view word) {
     subwords_.clear();
-    switch (settings_.model) {
-      case SubwordModel::WordPiece:
-        cut_greedily(word);
-        break;
-      case SubwordModel::Bpe:
-      case SubwordModel::SentencePieceBpe:
-        cut_by_merges(word);
-        break;
-      case SubwordModel::Unigram:
-      case SubwordModel::SentencePieceUnigram:
-        cut_by_likelihood(word);
-        break;
-      case SubwordModel::WholeWords:
-        subwords_.push_back({vocabulary_.trie.find(word), 0, static_cast<uint32_t>(word.size())});
-        break;
-    }
+    const SubwordModel model = settings_.model;
+    if (model == SubwordModel::WordPiece) cut_greedily(word);
+    if (model == SubwordModel::Bpe || model == SubwordModel::SentencePieceBpe) cut_by_merges(word);
+    if (model == SubwordModel::Unigram || model == SubwordModel::SentencePieceUnigram)
+      cut_by_likelihood(word);
+    if (model == SubwordModel::WholeWords)
+      subwords_.push_back({vocabulary_.trie.find(word), 0, static_cast<uint32_t>(word.size())});
     for (Subword& subword : subwords_) {
       if (subword.id < 0 || subword.id >= vocabulary_.token_count) subword.id = settings_.unknown_id;
     }
@@ -165,14 +156,10 @@ class SubwordCutter {
       const int32_t id = vocabulary_.trie.find(word);
       if (id >= 0) return subwords_.push_back({id, 0, static_cast<uint32_t>(word.size())});
     }
-    if (settings_.model == SubwordModel::Bpe) {
-      cut_into_characters(word);
-      merge_symbols(word);
-    } else {
-      cut_into_atoms(word);
-      merge_symbols(word);
-      resolve_unknowns(word);
-    }
+    const bool by_characters = settings_.model == SubwordModel::Bpe;
+    by_characters ? cut_into_characters(word) : cut_into_atoms(word);
+    merge_symbols(word);
+    if (!by_characters) resolve_unknowns(word);
   }
 
   void cut_into_characters(std::string_view word) {

@@ -68,8 +68,7 @@ struct Tokenizer::Parts {
 
   const AddedToken* added_token(int32_t id) const {
     const auto& tokens = settings().added_tokens;
-    const auto found =
-        std::find_if(tokens.begin(), tokens.end(), [&](const auto& token) { return token.id == id; });
+    const auto found = std::ranges::find(tokens, id, &AddedToken::id);
     return found == tokens.end() ? nullptr : &*found;
   }
 

@@ -104,8 +104,7 @@ std::vector<uint32_t> build_trie(std::vector<TrieKey> keys) {
     return key.text.empty() || key.text.find('\xFF') != std::string_view::npos;
   });
   std::reverse(keys.begin(), keys.end());
-  std::stable_sort(keys.begin(), keys.end(),
-                   [](const TrieKey& a, const TrieKey& b) { return a.text < b.text; });
+  std::ranges::stable_sort(keys, {}, &TrieKey::text);
   const auto same = [](const TrieKey& a, const TrieKey& b) { return a.text == b.text; };
   keys.erase(std::unique(keys.begin(), keys.end(), same), keys.end());
   return TrieBuilder().build(keys);

@@ -48,10 +48,7 @@ class Trie {
   }
 
   bool follow(Node& node, std::string_view text) const {
-    for (const char byte : text) {
-      if (!follow(node, label_of(byte))) return false;
-    }
-    return true;
+    return std::ranges::all_of(text, [&](char byte) { return follow(node, label_of(byte)); });
   }
 
   /// -1 unless a key ends at the node.

@@ -164,11 +164,8 @@ std::vector<Replacement> decompose(std::string_view text, bool compatible) {
   for (auto marks = parts.begin();
        (marks = std::find_if_not(marks, parts.end(), is_starter)) != parts.end();) {
     const auto end = std::find_if(marks, parts.end(), is_starter);
-    if (end - marks > 1) {
-      std::stable_sort(marks, end, [](const Replacement& a, const Replacement& b) {
-        return combining_class(a.character) < combining_class(b.character);
-      });
-    }
+    const auto class_of = [](const Replacement& part) { return combining_class(part.character); };
+    if (end - marks > 1) std::ranges::stable_sort(marks, end, {}, class_of);
     marks = end;
   }
   return parts;

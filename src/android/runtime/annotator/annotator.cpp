@@ -20,9 +20,8 @@ std::unique_ptr<const Part> load_part(std::string_view name, const Arguments&...
 /// A click on white space moves to the nearest other character on its left, if there is one.
 Span snapped_left(const Text& text, Span click) {
   if (!is_white_space(text.code_points(click))) return click;
-  for (Span before{click.start - 1, click.start}; before.start >= 0;
-       before = {before.start - 1, before.start}) {
-    if (!is_white_space(text.code_points(before))) return before;
+  for (int32_t end = click.start; end > 0; --end) {
+    if (!is_white_space(text.code_points({end - 1, end}))) return {end - 1, end};
   }
   return click;
 }
@@ -73,36 +72,26 @@ std::vector<AnnotatedSpan> Annotator::resolve_conflicts(std::vector<AnnotatedSpa
   return without_overlaps(std::move(candidates));
 }
 
-struct AnnotatorSession::State {
-  ThreadPool this_thread;
-  std::unique_ptr<Executor> selection;
-  std::unique_ptr<Executor> classification;
-  std::unique_ptr<RuleSession> rules;
-};
-
 AnnotatorSession::AnnotatorSession(const Annotator& annotator, const DateContext& dates)
-    : annotator_(annotator), state_(std::make_unique<State>()) {
-  const auto executor_for = [&](const SpanNetwork& network) {
-    return std::make_unique<Executor>(network.plan(), state_->this_thread);
-  };
-  if (annotator.chunker_) state_->selection = executor_for(annotator.chunker_->network());
-  if (annotator.classifier_) state_->classification = executor_for(annotator.classifier_->network());
-  if (annotator.rules_) state_->rules = std::make_unique<RuleSession>(*annotator.rules_, dates);
+    : annotator_(annotator) {
+  if (annotator.chunker_) selection_.emplace(annotator.chunker_->network().plan(), this_thread_);
+  if (annotator.classifier_) classification_.emplace(annotator.classifier_->network().plan(), this_thread_);
+  if (annotator.rules_) rules_ = std::make_unique<RuleSession>(*annotator.rules_, dates);
 }
 
 AnnotatorSession::~AnnotatorSession() = default;
 
 void AnnotatorSession::set_reference_time(int64_t time_ms) {
-  if (state_->rules) state_->rules->calendar.set_reference_time(time_ms);
+  if (rules_) rules_->calendar.set_reference_time(time_ms);
 }
 
 std::vector<std::string_view> AnnotatorSession::abandoned_rules() const {
-  return state_->rules ? state_->rules->matchers.abandoned() : std::vector<std::string_view>();
+  return rules_ ? rules_->matchers.abandoned() : std::vector<std::string_view>();
 }
 
 std::optional<Text> AnnotatorSession::begin(std::string_view utf8, AnnotatorMode mode,
                                             std::optional<Span> span) {
-  if (state_->rules) state_->rules->matchers.forgive();
+  if (rules_) rules_->matchers.forgive();
   if (!annotator_.modes_.has(mode) || utf8::find_invalid(utf8) != std::string_view::npos) return std::nullopt;
   Text text(utf8);
   if (span && (span->empty() || !text.whole().contains(*span))) return std::nullopt;
@@ -117,7 +106,7 @@ std::vector<AnnotatedSpan> AnnotatorSession::classified(const Text& text, const 
   for (const Span chunk : chunks) {
     std::optional<AnnotatedSpan> entity;
     if (annotator_.network_modes_.has(AnnotatorMode::Classify)) {
-      entity = classifier.classify(text, tokens, chunk, vectors, *state_->classification);
+      entity = classifier.classify(text, tokens, chunk, vectors, classification_.value());
     }
     entities.push_back(std::move(entity).value_or(AnnotatedSpan{chunk}));
   }
@@ -126,7 +115,7 @@ std::vector<AnnotatedSpan> AnnotatorSession::classified(const Text& text, const 
 
 void AnnotatorSession::add_rule_matches(const Text& text, AnnotatorMode mode,
                                         std::vector<AnnotatedSpan>& candidates) {
-  if (annotator_.rules_) annotator_.rules_->find(text, mode, *state_->rules, candidates);
+  if (annotator_.rules_) annotator_.rules_->find(text, mode, *rules_, candidates);
 }
 
 std::vector<AnnotatedSpan> AnnotatorSession::annotate(std::string_view utf8) {
@@ -136,7 +125,8 @@ std::vector<AnnotatedSpan> AnnotatorSession::annotate(std::string_view utf8) {
   if (annotator_.network_modes_.has(AnnotatorMode::Annotate)) {
     const Chunker& chunker = *annotator_.chunker_;
     const std::vector<Span> tokens = chunker.network().features().tokenizer().tokenize(*text);
-    entities = classified(*text, tokens, chunker.chunk_all(*text, tokens, *state_->selection));
+    const Span all{0, static_cast<int32_t>(tokens.size())};
+    entities = classified(*text, tokens, chunker.chunk(*text, tokens, all, selection_.value()));
     std::erase_if(entities, [](const AnnotatedSpan& entity) { return entity.label == kOther; });
   }
   add_rule_matches(*text, AnnotatorMode::Annotate, entities);
@@ -161,7 +151,7 @@ Span AnnotatorSession::select(std::string_view utf8, Span click) {
     const std::vector<Span> tokens = chunker.network().features().tokenizer().tokenize(*text);
     const std::optional<int32_t> clicked = chunker.clicked_token(tokens, snapped);
     if (!clicked) return click;
-    candidates = classified(*text, tokens, chunker.chunk_around(*text, tokens, *clicked, *state_->selection));
+    candidates = classified(*text, tokens, chunker.chunk_around(*text, tokens, *clicked, selection_.value()));
     for (AnnotatedSpan& chunk : candidates) {
       // Its label still ranks it, but hides it only if the model asks for that.
       if (!annotator_.hides_selected_chunks_ && chunk.label != kOther) chunk.label = {};
@@ -191,7 +181,7 @@ std::optional<AnnotatedSpan> AnnotatorSession::classify(std::string_view utf8, S
     const SpanFeatures& features = classifier.network().features();
     TokenVectors vectors(features, *text);
     std::optional<AnnotatedSpan> entity = classifier.classify(*text, features.tokenizer().tokenize(*text),
-                                                              selection, vectors, *state_->classification);
+                                                              selection, vectors, classification_.value());
     if (!entity) return std::nullopt;
     candidates.push_back(std::move(*entity));
   }

@@ -3,11 +3,11 @@
 #include <array>
 #include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "android/runtime/annotator/text.h"
 #include "device/base/bytes.h"
+#include "device/runtime/executor.h"
 
 namespace textlite::android {
 
@@ -15,6 +15,7 @@ class BucketTable;
 class Chunker;
 class SpanClassifier;
 class Rules;
+struct RuleSession;
 
 enum class UseRules { No, Yes };
 
@@ -77,8 +78,6 @@ class AnnotatorSession {
   std::vector<std::string_view> abandoned_rules() const;
 
  private:
-  struct State;
-
   /// None if there is nothing to answer.
   std::optional<Text> begin(std::string_view utf8, AnnotatorMode mode, std::optional<Span> span);
   std::vector<AnnotatedSpan> classified(const Text& text, const std::vector<Span>& tokens,
@@ -86,7 +85,10 @@ class AnnotatorSession {
   void add_rule_matches(const Text& text, AnnotatorMode mode, std::vector<AnnotatedSpan>& candidates);
 
   const Annotator& annotator_;
-  std::unique_ptr<State> state_;
+  ThreadPool this_thread_;
+  std::optional<Executor> selection_;
+  std::optional<Executor> classification_;
+  std::unique_ptr<RuleSession> rules_;
 };
 
 }  // namespace textlite::android

@@ -35,33 +35,25 @@ Span tokens_touching(std::span<const Span> tokens, Span span) {
 }
 
 Chunker::Chunker(const Bytes& file, const wire::AnnotatorRoot& root, const BucketTable& table)
-    : network_(inner_file(file, root.selection_file()), or_empty(root.selection_features()), table, 1) {
-  const wire::FeatureOptions& features = or_empty(root.selection_features());
+    : network_(inner_file(file, root.selection_file()), or_empty(root.selection_features()), table, 1),
+      features_(or_empty(root.selection_features())),
+      options_(or_empty(root.selection())),
+      trimmed_code_points_(numbers_of(features_.trimmed_code_points())) {
   if (root.selection() == nullptr) fail(ErrorCode::Damaged, "its options are missing");
-  if (features.cuts_tokens())
+  if (features_.cuts_tokens())
     fail(ErrorCode::Unsupported, "splitting tokens at the click is not implemented");
-  reach_ = checked_option("the reach of a selection", features.reach(), 0, 64);
-  longest_chunk_ = features.short_chunks() ? reach_ + 1 : 2 * reach_ + 1;
-  click_context_ = checked_option("the context of a click", root.selection()->click_context(), 0, 4096);
-  single_tokens_score_zero_ = or_empty(features.bounds()).single_tokens_score_zero();
-  click_may_span_tokens_ = features.click_method() == kClickMiddleOfSelection;
-  trims_brackets_ = root.selection()->trims_brackets();
-  trimmed_code_points_ = numbers_of(features.trimmed_code_points());
+  reach_ = checked_option("the reach of a selection", features_.reach(), 0, 64);
+  click_context_ = checked_option("the context of a click", options_.click_context(), 0, 4096);
   std::ranges::sort(trimmed_code_points_);
 }
 
 std::optional<int32_t> Chunker::clicked_token(std::span<const Span> tokens, Span click) const {
   const Span inside = tokens_inside(tokens, click);
-  if (inside.size() > 1 && !click_may_span_tokens_) return std::nullopt;
+  if (inside.size() > 1 && features_.click_method() != kClickMiddleOfSelection) return std::nullopt;
   if (!inside.empty()) return (inside.start + inside.end - 1) / 2;
   const Span touching = tokens_touching(tokens, click);
   if (!touching.empty() && tokens[touching.start].contains(click)) return touching.start;
   return std::nullopt;
-}
-
-std::vector<Span> Chunker::chunk_all(const Text& text, std::span<const Span> tokens,
-                                     Executor& executor) const {
-  return chunk(text, tokens, {0, static_cast<int32_t>(tokens.size())}, executor);
 }
 
 std::vector<Span> Chunker::chunk_around(const Text& text, std::span<const Span> tokens, int32_t clicked_token,
@@ -77,8 +69,9 @@ std::vector<Span> Chunker::chunk_around(const Text& text, std::span<const Span> 
 std::vector<Chunker::Candidate> Chunker::scored_candidates(std::span<const float* const> token_vectors,
                                                            Span focus, Executor& executor) const {
   const Span range = focus.widened(reach_, reach_).within({0, static_cast<int32_t>(token_vectors.size())});
+  const bool single_tokens_score_zero = or_empty(features_.bounds()).single_tokens_score_zero();
   std::vector<Candidate> candidates;
-  if (single_tokens_score_zero_) {
+  if (single_tokens_score_zero) {
     for (int32_t token = focus.start; token < focus.end; ++token) candidates.push_back({{token, token + 1}});
   }
   std::vector<Span> batch;
@@ -89,14 +82,14 @@ std::vector<Chunker::Candidate> Chunker::scored_candidates(std::span<const float
     const std::span<const float> scores = network_.run(inputs, executor);
     for (size_t index = 0; index < batch.size(); ++index) {
       // Nearly all spans would lose to their own single tokens, and need not be kept.
-      if (scores[index] > 0 || !single_tokens_score_zero_)
-        candidates.push_back({batch[index], scores[index]});
+      if (scores[index] > 0 || !single_tokens_score_zero) candidates.push_back({batch[index], scores[index]});
     }
     batch.clear();
   };
-  const int32_t shortest = single_tokens_score_zero_ ? 2 : 1;
+  const int32_t longest = features_.short_chunks() ? reach_ + 1 : 2 * reach_ + 1;
+  const int32_t shortest = single_tokens_score_zero ? 2 : 1;
   for (int32_t start = range.start; start < focus.end; ++start) {
-    const int32_t last_end = std::min(range.end, start + longest_chunk_);
+    const int32_t last_end = std::min(range.end, start + longest);
     for (int32_t end = std::max(start + shortest, focus.start + 1); end <= last_end; ++end) {
       batch.push_back({start, end});
       if (batch.size() == kSpansInBatch) score_batch();
@@ -133,7 +126,7 @@ Span Chunker::trimmed(const Text& text, Span span) const {
   };
   while (!span.empty() && is_trimmed(span.start)) ++span.start;
   while (!span.empty() && is_trimmed(span.end - 1)) --span.end;
-  if (!trims_brackets_) return span;
+  if (!options_.trims_brackets()) return span;
   if (!span.empty() && is_stray_bracket(text, span, text[span.start], U_BPT_OPEN)) ++span.start;
   if (!span.empty() && is_stray_bracket(text, span, text[span.end - 1], U_BPT_CLOSE)) --span.end;
   return span;

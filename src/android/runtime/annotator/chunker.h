@@ -16,7 +16,9 @@ class Chunker {
   const SpanNetwork& network() const { return network_; }
 
   /// Both give none for text in a script that the network does not know.
-  std::vector<Span> chunk_all(const Text& text, std::span<const Span> tokens, Executor& executor) const;
+  /// `focus` counts tokens: each chunk has at least one of them.
+  std::vector<Span> chunk(const Text& text, std::span<const Span> tokens, Span focus,
+                          Executor& executor) const;
   std::vector<Span> chunk_around(const Text& text, std::span<const Span> tokens, int32_t clicked_token,
                                  Executor& executor) const;
 
@@ -28,20 +30,15 @@ class Chunker {
     float score = 0;
   };
 
-  /// `focus` counts tokens: each chunk has at least one of them.
-  std::vector<Span> chunk(const Text& text, std::span<const Span> tokens, Span focus,
-                          Executor& executor) const;
   std::vector<Candidate> scored_candidates(std::span<const float* const> token_vectors, Span focus,
                                            Executor& executor) const;
   Span trimmed(const Text& text, Span span) const;
 
   SpanNetwork network_;
+  const wire::FeatureOptions& features_;
+  const wire::SelectionOptions& options_;
   int32_t reach_;
-  int32_t longest_chunk_;
   int32_t click_context_;
-  bool single_tokens_score_zero_;
-  bool click_may_span_tokens_;
-  bool trims_brackets_;
   std::vector<int32_t> trimmed_code_points_;  // sorted
 };
 

@@ -92,45 +92,34 @@ int32_t checked_option(std::string_view name, int32_t value, int32_t lowest, int
 
 SpanFeatures::SpanFeatures(const wire::FeatureOptions& options, const BucketTable& table)
     : table_(table),
+      options_(options),
+      bounds_(or_empty(options.bounds())),
       tokenizer_(options),
       supported_(options.supported()),
-      least_supported_share_(options.least_supported_share()),
-      buckets_(options.buckets()),
-      ngram_sizes_(numbers_of(options.ngram_sizes())),
-      longest_word_(options.longest_word()),
-      counts_code_points_(options.counts_code_points()),
-      has_case_flag_(options.has_case_flag()),
-      zeroes_digits_(options.zeroes_digits()),
-      lowers_case_(options.lowers_case()) {
+      ngram_sizes_(numbers_of(options.ngram_sizes())) {
   refuse_other_features(options);
   const ngrams::Matrix& matrix = table.matrix();
   if (options.embedding_width() != matrix.columns || options.embedding_bits() != matrix.bits) {
     fail(ErrorCode::Damaged, "it disagrees with the other network on the embedding's width or bits");
   }
   checked_option("the embedding's width", matrix.columns, 1, 1024);
-  checked_option("the number of buckets", buckets_, 1, table.buckets());
-  checked_option("the longest word", longest_word_, 0, 1024);
+  checked_option("the number of buckets", options_.buckets(), 1, table.buckets());
+  checked_option("the longest word", options_.longest_word(), 0, 1024);
   checked_option("the number of n-gram sizes", static_cast<int32_t>(ngram_sizes_.size()), 0, 32);
   for (const int32_t size : ngram_sizes_) checked_option("an n-gram's size", size, 1, 64);
 
-  const wire::BoundsFeatures& bounds = or_empty(options.bounds());
-  const auto token_count = [](int32_t count) {
-    return checked_option("a number of context tokens", count, 0, kMostContextTokens);
-  };
-  tokens_before_ = token_count(bounds.tokens_before());
-  first_tokens_ = token_count(bounds.first_tokens());
-  last_tokens_ = token_count(bounds.last_tokens());
-  tokens_after_ = token_count(bounds.tokens_after());
-  has_mean_ = bounds.has_mean();
-  has_length_ = bounds.has_length();
+  for (const int32_t count :
+       {bounds_.tokens_before(), bounds_.first_tokens(), bounds_.last_tokens(), bounds_.tokens_after()})
+    checked_option("a number of context tokens", count, 0, kMostContextTokens);
 
   padding_.resize(token_size());
   embed_token("", padding_);
 }
 
 size_t SpanFeatures::span_size() const {
-  const size_t slots = tokens_before_ + first_tokens_ + last_tokens_ + tokens_after_ + (has_mean_ ? 1 : 0);
-  return slots * token_size() + (has_length_ ? 1 : 0);
+  const size_t slots = bounds_.tokens_before() + bounds_.first_tokens() + bounds_.last_tokens() +
+                       bounds_.tokens_after() + (bounds_.has_mean() ? 1 : 0);
+  return slots * token_size() + (bounds_.has_length() ? 1 : 0);
 }
 
 bool SpanFeatures::supports(const Text& text, std::span<const Span> tokens) const {
@@ -141,22 +130,23 @@ bool SpanFeatures::supports(const Text& text, std::span<const Span> tokens) cons
     total += token.size();
   }
   return static_cast<float>(supported) / static_cast<float>(std::max<size_t>(total, 1)) >=
-         least_supported_share_;
+         options_.least_supported_share();
 }
 
 std::u32string SpanFeatures::normalized(std::string_view token) const {
+  const bool counts_code_points = options_.counts_code_points();
   std::u32string word;
   for (size_t position = 0; position < token.size();) {
     char32_t unit =
-        counts_code_points_ ? utf8::next(token, position) : static_cast<uint8_t>(token[position++]);
-    if (counts_code_points_ || unit < 0x80) {
-      if (zeroes_digits_ && u_isdigit(unit)) unit = '0';
-      if (lowers_case_ && u_isupper(unit)) unit = u_tolower(unit);
+        counts_code_points ? utf8::next(token, position) : static_cast<uint8_t>(token[position++]);
+    if (counts_code_points || unit < 0x80) {
+      if (options_.zeroes_digits() && u_isdigit(unit)) unit = '0';
+      if (options_.lowers_case() && u_isupper(unit)) unit = u_tolower(unit);
     }
     word += unit;
   }
-  const size_t half = longest_word_ / 2;
-  if (word.size() > (counts_code_points_ ? 2 * half : longest_word_)) {
+  const size_t half = options_.longest_word() / 2;
+  if (word.size() > (counts_code_points ? 2 * half : options_.longest_word())) {
     word.replace(half, word.size() - 2 * half, U"\1");
   }
   return U'^' + word + U'$';
@@ -164,14 +154,14 @@ std::u32string SpanFeatures::normalized(std::string_view token) const {
 
 std::vector<int32_t> SpanFeatures::buckets_of(std::string_view token) const {
   const auto bucket_of = [&](std::string_view ngram) {
-    return static_cast<int32_t>(util::Fingerprint64(ngram.data(), ngram.size()) % buckets_);
+    return static_cast<int32_t>(util::Fingerprint64(ngram.data(), ngram.size()) % options_.buckets());
   };
   if (token.empty()) return {bucket_of("<PAD>")};
 
   std::string bytes;
   std::vector<size_t> boundaries = {0};
   for (const char32_t unit : normalized(token)) {
-    counts_code_points_ ? utf8::append(bytes, unit) : bytes.push_back(static_cast<char>(unit));
+    options_.counts_code_points() ? utf8::append(bytes, unit) : bytes.push_back(static_cast<char>(unit));
     boundaries.push_back(bytes.size());
   }
   if (ngram_sizes_.empty()) return {bucket_of(bytes)};
@@ -189,10 +179,10 @@ std::vector<int32_t> SpanFeatures::buckets_of(std::string_view token) const {
 
 void SpanFeatures::embed_token(std::string_view token, std::span<float> vector) const {
   table_.add_embedding(buckets_of(token), vector.first(table_.matrix().columns));
-  if (!has_case_flag_) return;
+  if (!options_.has_case_flag()) return;
   size_t position = 0;
   const char32_t initial = token.empty() ? 0 : utf8::next(token, position);
-  vector.back() = (counts_code_points_ || initial < 0x80) && u_isupper(initial) ? 1 : -1;
+  vector.back() = (options_.counts_code_points() || initial < 0x80) && u_isupper(initial) ? 1 : -1;
 }
 
 void SpanFeatures::append_span(std::span<const float* const> token_vectors, Span tokens,
@@ -205,18 +195,20 @@ void SpanFeatures::append_span(std::span<const float* const> token_vectors, Span
     }
   };
   const auto token_count = static_cast<int32_t>(token_vectors.size());
-  append_slots({tokens.start - tokens_before_, tokens.start + first_tokens_}, {0, tokens.end});
-  append_slots({tokens.end - last_tokens_, tokens.end + tokens_after_}, {tokens.start, token_count});
+  append_slots({tokens.start - bounds_.tokens_before(), tokens.start + bounds_.first_tokens()},
+               {0, tokens.end});
+  append_slots({tokens.end - bounds_.last_tokens(), tokens.end + bounds_.tokens_after()},
+               {tokens.start, token_count});
 
   const auto length = static_cast<float>(tokens.size());
-  if (has_mean_) {
+  if (bounds_.has_mean()) {
     out.resize(out.size() + size);
     const std::span<float> mean = std::span(out).last(size);
     for (const float* vector : token_vectors.subspan(tokens.start, tokens.size())) {
       for (size_t index = 0; index < size; ++index) mean[index] += vector[index] / length;
     }
   }
-  if (has_length_) out.push_back(length);
+  if (bounds_.has_length()) out.push_back(length);
 }
 
 std::vector<const float*> TokenVectors::of(std::span<const Span> tokens) {

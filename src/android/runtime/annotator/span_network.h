@@ -48,14 +48,16 @@ Bytes inner_file(const Bytes& file, const flatbuffers::Vector<uint8_t>* field);
 /// around each of its two ends, then the mean of its tokens, then their number. Threads may share it.
 class SpanFeatures {
  public:
-  /// The table must outlive this.
+  /// Both must outlive this.
   SpanFeatures(const wire::FeatureOptions& options, const BucketTable& table);
 
   const SpanTokenizer& tokenizer() const { return tokenizer_; }
-  size_t token_size() const { return table_.matrix().columns + (has_case_flag_ ? 1 : 0); }
+  size_t token_size() const { return table_.matrix().columns + (options_.has_case_flag() ? 1 : 0); }
   size_t span_size() const;
   /// The tokens of a span and those around it that its vector holds.
-  Span with_context(Span tokens) const { return tokens.widened(tokens_before_, tokens_after_); }
+  Span with_context(Span tokens) const {
+    return tokens.widened(bounds_.tokens_before(), bounds_.tokens_after());
+  }
 
   /// Whether enough of the tokens' characters are ones that the network was trained on.
   bool supports(const Text& text, std::span<const Span> tokens) const;
@@ -73,25 +75,12 @@ class SpanFeatures {
   std::u32string normalized(std::string_view token) const;
 
   const BucketTable& table_;
+  const wire::FeatureOptions& options_;
+  const wire::BoundsFeatures& bounds_;
   SpanTokenizer tokenizer_;
   CodePointRanges supported_;
-  float least_supported_share_;
-
-  int32_t buckets_;
   std::vector<int32_t> ngram_sizes_;
-  int32_t longest_word_;
-  bool counts_code_points_;
-  bool has_case_flag_;
-  bool zeroes_digits_;
-  bool lowers_case_;
   std::vector<float> padding_;
-
-  int32_t tokens_before_ = 0;
-  int32_t first_tokens_ = 0;
-  int32_t last_tokens_ = 0;
-  int32_t tokens_after_ = 0;
-  bool has_mean_ = false;
-  bool has_length_ = false;
 };
 
 /// The vectors of one text's tokens, each computed once.

@@ -1,13 +1,13 @@
 #include "android/runtime/language/features.h"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "android/runtime/language/character_tables.h"
 #include "android/runtime/language/parameters.h"
 #include "device/base/error.h"
 #include "device/base/utf8.h"
+#include "device/graph/dtype.h"
 
 namespace textlite::android {
 namespace {
@@ -77,16 +77,11 @@ LanguageFeature take_feature(std::string_view& rest) {
 uint32_t hash_ngram(const char* bytes, uint32_t size) {
   constexpr uint32_t kMultiplier = 0x5BD1E995;
   uint32_t hash = 0xBEEF ^ size;
-  uint32_t word = 0;
   for (; size >= 4; size -= 4, bytes += 4) {
-    std::memcpy(&word, bytes, 4);
-    word *= kMultiplier;
+    const uint32_t word = load_element<uint32_t>(bytes) * kMultiplier;
     hash = hash * kMultiplier ^ (word ^ word >> 24) * kMultiplier;
   }
-  if (size > 0) {
-    std::memcpy(&word, bytes, 4);
-    hash = (hash ^ (word & ((1U << 8 * size) - 1))) * kMultiplier;
-  }
+  if (size > 0) hash = (hash ^ (load_element<uint32_t>(bytes) & ((1U << 8 * size) - 1))) * kMultiplier;
   hash = (hash ^ hash >> 13) * kMultiplier;
   return hash ^ hash >> 15;
 }

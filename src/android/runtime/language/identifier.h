@@ -40,8 +40,6 @@ class LangIdModel {
   /// In the order of the network's inputs, and of its outputs.
   std::span<const LanguageFeature> features() const { return features_; }
   std::span<const std::string_view> languages() const { return languages_; }
-  /// Below this probability, `identify` does not name the language.
-  float threshold(size_t language) const { return thresholds_[language]; }
 
   /// The language's code, or kUndetermined. The text need not be valid UTF-8.
   std::string_view identify(std::string_view text, Scratch& scratch) const;
@@ -49,10 +47,8 @@ class LangIdModel {
   /// Every language, the likeliest first, or none for a text that is too short for the model.
   std::vector<LanguageGuess> rank(std::string_view text, Scratch& scratch) const;
 
-  /// The steps of those two. Their results live in `scratch`, and are empty for a text that is too short.
-  std::span<const std::vector<ngrams::WeightedRow>> extract(std::string_view text, Scratch& scratch) const;
+  /// They live in `scratch`, and are empty for a text that is too short.
   std::span<const float> logits(std::string_view text, Scratch& scratch) const;
-
   /// What `identify` and `rank` answer for these logits.
   std::string_view decide(std::span<const float> logits) const;
   static std::vector<LanguageGuess> rank(std::span<const float> logits);
@@ -64,6 +60,7 @@ class LangIdModel {
   ngrams::Network network_;
   std::vector<LanguageFeature> features_;
   std::vector<std::string_view> languages_;
+  /// Below this probability, `identify` does not name the language.
   std::vector<float> thresholds_;
   int32_t version_ = 0;
   size_t min_letter_bytes_ = 0;

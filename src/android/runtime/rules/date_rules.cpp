@@ -140,11 +140,19 @@ class DateReading {
   }
 
  private:
+  /// Gives `receive` each match of the word with this meaning. False if the locale has no such word.
+  bool search(int32_t meaning, const Text& text, Matchers::Reach reach,
+              FunctionRef<void(Span)> receive) const {
+    const auto word = words_.find({meaning, locale_});
+    if (word == words_.end()) return false;
+    matchers_.search(*word->second, text, reach,
+                     [&](const Match& match) { receive(match.group(0).value_or(Span{})); });
+    return true;
+  }
+
   bool says(const Text& text, int32_t meaning) const {
     bool found = false;
-    if (const Regex* word = words_.find(meaning, locale_)) {
-      matchers_.search(*word, text, Matchers::Reach::First, [&](const Match&) { found = true; });
-    }
+    search(meaning, text, Matchers::Reach::First, [&](Span) { found = true; });
     return found;
   }
 
@@ -158,11 +166,8 @@ class DateReading {
 
   std::optional<int32_t> digits(const Text& text) const {
     std::optional<int32_t> value;
-    if (const Regex* word = words_.find(meaning::kDigits, locale_)) {
-      matchers_.search(*word, text, Matchers::Reach::First, [&](const Match& match) {
-        value = value_of_digits(text.code_points(match.group(0).value_or(Span{})));
-      });
-    }
+    search(meaning::kDigits, text, Matchers::Reach::First,
+           [&](Span span) { value = value_of_digits(text.code_points(span)); });
     return value;
   }
 
@@ -170,11 +175,8 @@ class DateReading {
     if (const std::optional<int32_t> value = digits(text)) return value;
     std::multimap<int32_t, int32_t> by_position;
     for (int32_t number_word = meaning::kZero; number_word <= meaning::kThousand; ++number_word) {
-      const Regex* word = words_.find(number_word, locale_);
-      if (word == nullptr) return std::nullopt;
-      matchers_.search(*word, text, Matchers::Reach::Every, [&](const Match& match) {
-        by_position.emplace(match.group(0).value_or(Span{}).start, value_of_number_word(number_word));
-      });
+      const auto add = [&](Span span) { by_position.emplace(span.start, value_of_number_word(number_word)); };
+      if (!search(number_word, text, Matchers::Reach::Every, add)) return std::nullopt;
     }
     return value_of_number_words(by_position);
   }
@@ -259,36 +261,22 @@ std::vector<DateFields> alternatives_of(DateFields fields) {
 
 }  // namespace
 
-DateWords::DateWords(const wire::DateOptions& dates, RegexReader& regexes) {
-  for (const wire::DateWord* word : or_empty(dates.words())) {
-    for (const int32_t locale : or_empty(word->locales()))
-      by_meaning_and_locale_[{word->meaning(), locale}] = regexes_.size();
-    regexes_.push_back(regexes.read(word->text(), word->compressed(), "date"));
-  }
-}
-
-const Regex* DateWords::find(int32_t meaning, int32_t locale) const {
-  const auto found = by_meaning_and_locale_.find({meaning, locale});
-  return found == by_meaning_and_locale_.end() ? nullptr : &regexes_[found->second];
-}
-
 DateRules::DateRules(const wire::DateOptions& dates, RegexReader& regexes)
     : options_(&dates),
       locales_(texts_of(dates.locales())),
       default_locales_(locale_numbers(dates.default_locales())) {
   for (const wire::DateRuleSet* set : or_empty(dates.rule_sets())) {
     for (const wire::DatePattern* pattern : or_empty(set->patterns())) {
-      Rule rule{regexes.read(pattern->text(), pattern->compressed(), "date"),
-                numbers_of(pattern->parts()),
-                locale_numbers(set->locales()),
-                {serves_selection(set->uses()) ? set->modes() : 0},
-                set->score(),
-                set->priority()};
+      Rule rule{regexes.read(pattern->text(), pattern->compressed(), "date"), numbers_of(pattern->parts()),
+                locale_numbers(set->locales()), set};
       rule.parts.resize(rule.regex.groups);
       rules_.push_back(std::move(rule));
     }
   }
-  words_ = DateWords(dates, regexes);
+  for (const wire::DateWord* word : or_empty(dates.words())) {
+    const auto regex = std::make_shared<const Regex>(regexes.read(word->text(), word->compressed(), "date"));
+    for (const int32_t locale : or_empty(word->locales())) words_[{word->meaning(), locale}] = regex;
+  }
 }
 
 std::vector<DateRules::Choice> DateRules::choose(std::span<const Locale> locales) const {
@@ -331,8 +319,8 @@ std::optional<AnnotatedSpan> DateRules::read(const Text& text, const Match& matc
   if (!fields || hull.empty()) return std::nullopt;
 
   const Granularity granularity = fields->granularity();
-  AnnotatedSpan date{hull, granularity >= Granularity::Hour ? "datetime" : "date", rule.score, rule.priority,
-                     granularity};
+  AnnotatedSpan date{hull, granularity >= Granularity::Hour ? "datetime" : "date", rule.set->score(),
+                     rule.set->priority(), granularity};
   for (const DateFields& alternative :
        options_->gives_alternatives() ? alternatives_of(*fields) : std::vector{*fields}) {
     const std::optional<int64_t> time = calendar.resolve(alternative, options_->prefers_future());
@@ -347,7 +335,8 @@ void DateRules::find(const Text& text, AnnotatorMode mode, std::span<const Choic
   const auto reach = mode == AnnotatorMode::Classify ? Matchers::Reach::WholeText : Matchers::Reach::Every;
   std::vector<AnnotatedSpan> dates;
   for (const Choice& choice : choices) {
-    if (!choice.rule->modes.has(mode)) continue;
+    const wire::DateRuleSet& set = *choice.rule->set;
+    if (!serves_selection(set.uses()) || !Modes{set.modes()}.has(mode)) continue;
     matchers.search(choice.rule->regex, text, reach, [&](const Match& match) {
       if (std::optional<AnnotatedSpan> date = read(text, match, choice, matchers, calendar))
         dates.push_back(std::move(*date));

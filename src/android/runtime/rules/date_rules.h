@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -10,19 +11,8 @@
 
 namespace textlite::android {
 
-/// The patterns that tell what the parts of a date mean in each locale: "March", "pm", "twenty".
-class DateWords {
- public:
-  DateWords() = default;
-  DateWords(const wire::DateOptions& dates, RegexReader& regexes);
-
-  /// Null if the locale has no word for that meaning.
-  const Regex* find(int32_t meaning, int32_t locale) const;
-
- private:
-  std::vector<Regex> regexes_;
-  std::map<std::pair<int32_t, int32_t>, size_t> by_meaning_and_locale_;
-};
+/// By meaning and locale, the patterns that tell what the parts of a date mean: "March", "pm", "twenty".
+using DateWords = std::map<std::pair<int32_t, int32_t>, std::shared_ptr<const Regex>>;
 
 /// Finds dates and times, and works out their values. Threads may share it.
 class DateRules {
@@ -31,9 +21,7 @@ class DateRules {
     Regex regex;
     std::vector<int32_t> parts;  // a DatePart, or another number, for each group
     std::vector<int32_t> locales;
-    Modes modes;
-    float score = 1;
-    float priority = 0;
+    const wire::DateRuleSet* set;
   };
 
   /// A rule, and the locale whose words explain its matches.

@@ -2,7 +2,6 @@
 
 #include <android_annotator_generated.h>
 
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>

@@ -158,11 +158,6 @@ class AttentionMatcher {
 // distance to the other token. A graph multiplies every token by every distance and picks from the products:
 //   GATHER(RESHAPE(BATCH_MATMUL(by_head(queries), by_head(distances))), picks)
 // Moved into the attention node, it needs neither the padding nor the products that are not picked.
-struct RelativeMatch {
-  bool of_keys = false;
-  TensorId distances = kNoTensor;
-  TensorId picks = kNoTensor;
-};
 
 /// What `id` was as [batch, tokens, heads, size].
 TensorId before_heads_lead(FusionEditor& editor, TensorId id) {
@@ -177,30 +172,38 @@ bool are_reshaped_alike(FusionEditor& editor, TensorId first, TensorId second) {
   return one && other && one->inputs[0] == other->inputs[0] && editor.shape(first) == editor.shape(second);
 }
 
-std::optional<RelativeMatch> match_relative_term(FusionEditor& editor, const Node& attention, TensorId bias) {
+/// Turns one of the biases into a relative term, if it is one.
+void fuse_relative_term(FusionEditor& editor, Node& attention, ptrdiff_t index) {
+  const auto operand = attention.inputs.begin() + Node::kFirstBias + index;
+  const TensorId bias = *operand;
   const Node* gather = editor.producer(bias, OpCode::Gather);
   if (!gather || gather->options.axis != 2 || gather->options.batch_dims != 0 ||
       !editor.shape_is_inferred(bias))
-    return std::nullopt;
+    return;
   const Node* flatten = editor.producer(gather->inputs[0], OpCode::Reshape);
   const Node* product = flatten ? editor.producer(flatten->inputs[0], OpCode::BatchMatmul) : nullptr;
-  if (!product || product->options.transpose_left || !product->options.transpose_right) return std::nullopt;
+  if (!product || product->options.transpose_left || !product->options.transpose_right) return;
 
-  const RelativeMatch match{.distances = product->inputs[1], .picks = gather->inputs[1]};
+  const TensorId vectors = product->inputs[1];
+  const TensorId picks = gather->inputs[1];
   const Shape& queries = editor.shape(attention.inputs[0]);
   const auto [batch, tokens, heads, size] = std::array{queries[0], queries[1], queries[2], queries[3]};
-  const Shape& distances = editor.shape(match.distances);
-  const bool fits = editor.is_float(match.distances) && editor[match.picks].type == DType::Int32 &&
+  const Shape& distances = editor.shape(vectors);
+  const bool fits = editor.is_float(vectors) && editor[picks].type == DType::Int32 &&
                     editor.shape(bias) == Shape{batch, heads, tokens, tokens} &&
-                    editor.shape(match.picks) == Shape{tokens, tokens} && distances.rank() == 4 &&
+                    editor.shape(picks) == Shape{tokens, tokens} && distances.rank() == 4 &&
                     distances == Shape{1, heads, distances[2], size} && distances[2] == int64_t{2} * tokens;
   const TensorId contents = before_heads_lead(editor, product->inputs[0]);
   for (const bool of_keys : {false, true}) {
-    if (fits && contents != kNoTensor &&
-        are_reshaped_alike(editor, contents, attention.inputs[of_keys ? 1 : 0]))
-      return RelativeMatch{of_keys, match.distances, match.picks};
+    if (!fits || contents == kNoTensor ||
+        !are_reshaped_alike(editor, contents, attention.inputs[of_keys ? 1 : 0]))
+      continue;
+    attention.relative_terms.push_back({of_keys, attention.bias_factors[index]});
+    attention.bias_factors.erase(attention.bias_factors.begin() + index);
+    attention.inputs.erase(operand);
+    attention.inputs.insert(attention.inputs.end(), {vectors, picks});
+    return;
   }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -212,15 +215,7 @@ int fuse_attention(FusionEditor& editor) {
 
 void fuse_relative_terms(FusionEditor& editor) {
   for (Node& node : editor.nodes) {
-    for (size_t index = node.bias_factors.size(); index-- > 0;) {
-      const auto operand = static_cast<ptrdiff_t>(Node::kFirstBias + index);
-      const std::optional<RelativeMatch> match = match_relative_term(editor, node, node.inputs[operand]);
-      if (!match) continue;
-      node.relative_terms.push_back({match->of_keys, node.bias_factors[index]});
-      node.bias_factors.erase(node.bias_factors.begin() + static_cast<ptrdiff_t>(index));
-      node.inputs.erase(node.inputs.begin() + operand);
-      node.inputs.insert(node.inputs.end(), {match->distances, match->picks});
-    }
+    for (auto index = std::ssize(node.bias_factors); index-- > 0;) fuse_relative_term(editor, node, index);
   }
   editor.refresh();
 }

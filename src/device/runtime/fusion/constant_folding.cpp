@@ -81,7 +81,7 @@ void fold_constants(FusionEditor& editor) {
     if (!frame) frame = std::make_shared<Frame>(editor.graph(), slots, std::ssize(slots), one_thread);
     in_context(node.name(), [&] {
       WeightCache weights;
-      frame->run(node, make_kernel(editor.graph(), node, /*packed=*/false, weights).get());
+      frame->run(node, make_kernel(editor.graph(), node, weights));
     });
     // An empty result cannot be told from a tensor that is not constant.
     const auto is_empty = [&](TensorId id) { return frame->value(id).bytes == 0; };

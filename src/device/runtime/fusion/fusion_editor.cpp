@@ -59,12 +59,11 @@ std::optional<NodeShapes> FusionEditor::shapes_of(const Node& node) const {
   return shapes;
 }
 
-void FusionEditor::set_inferred_shape(TensorId id, const Shape& shape) {
-  (*this)[id].shape = shape;
-  inferred_[id] = true;
-}
-
 void FusionEditor::propagate_shapes() {
+  const auto set_inferred_shape = [&](TensorId id, const Shape& shape) {
+    (*this)[id].shape = shape;
+    inferred_[id] = true;
+  };
   bool inputs_are_fixed = true;
   for (const TensorId input : graph().inputs) {
     inputs_are_fixed &= !(*this)[input].signature;

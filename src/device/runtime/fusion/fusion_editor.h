@@ -47,8 +47,6 @@ class FusionEditor : public GraphEditor {
   Node* only_consumer(TensorId id, OpCode code);
 
  private:
-  void set_inferred_shape(TensorId id, const Shape& shape);
-
   /// For the tensors of the file. Those that a pass adds have their true shapes.
   std::vector<bool> inferred_;
   Connections links_;

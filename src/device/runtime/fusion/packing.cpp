@@ -18,12 +18,7 @@ enum class Stage { Before, Encoder, After };
 class Packer {
  public:
   Packer(FusionEditor& editor, const Shape& queries)
-      : editor_(editor),
-        rows_(editor, queries[0], queries[1]),
-        tokens_(queries[1]),
-        stages_(editor.nodes.size(), Stage::Before),
-        operands_(editor.nodes.size()),
-        first_only_(editor.graph().tensors.size()) {}
+      : editor_(editor), rows_(editor, queries[0], queries[1]), tokens_(queries[1]) {}
 
   std::optional<PackedEncoder> pack() {
     if (!find_encoder()) return std::nullopt;
@@ -240,6 +235,7 @@ class Packer {
   void rewrite_step(size_t index, std::vector<Node>& steps) {
     Node node = editor_.nodes[index];
     const TensorId output = node.outputs[0];
+    node.is_packed = true;
     node.first_query_only = node.kind == NodeKind::Attention && first_only_[output];
     for (const RowOperand& operand : operands_[index]) {
       const TensorId source = node.inputs[operand.index];
@@ -291,10 +287,10 @@ class Packer {
   PackedEncoder encoder_;
 
   /// For each node.
-  std::vector<Stage> stages_;
-  std::vector<std::vector<RowOperand>> operands_;
+  std::vector<Stage> stages_{editor_.nodes.size(), Stage::Before};
+  std::vector<std::vector<RowOperand>> operands_{editor_.nodes.size()};
   /// For each tensor.
-  std::vector<bool> first_only_;
+  std::vector<bool> first_only_ = std::vector<bool>(editor_.graph().tensors.size());
 
   std::set<TensorId> exits_;
   /// By tensor and, for an entry, by its layout.

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "device/runtime/fusion/fusion_editor.h"
-#include "device/runtime/schedule.h"
+#include "device/runtime/plan.h"
 
 // The graph optimization passes, in the order that they run. Those that fuse return how often they did.
 namespace textlite {

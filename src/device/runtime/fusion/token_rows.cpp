@@ -7,20 +7,13 @@
 namespace textlite {
 namespace {
 
-bool broadcasts_elementwise(OpCode code) {
-  constexpr OpCode kCodes[] = {OpCode::Add,     OpCode::Sub,    OpCode::Mul,
-                               OpCode::Div,     OpCode::Pow,    OpCode::SquaredDifference,
-                               OpCode::Maximum, OpCode::Minimum};
-  return std::ranges::count(kCodes, code) > 0;
-}
-
-bool maps_each_value(OpCode code) {
-  constexpr OpCode kCodes[] = {OpCode::Abs,      OpCode::Neg,       OpCode::Square, OpCode::Sqrt,
-                               OpCode::Rsqrt,    OpCode::Exp,       OpCode::Tanh,   OpCode::Logistic,
-                               OpCode::Gelu,     OpCode::Relu,      OpCode::Relu6,  OpCode::Cast,
-                               OpCode::Quantize, OpCode::Dequantize};
-  return std::ranges::count(kCodes, code) > 0;
-}
+constexpr OpCode kBroadcastingCodes[] = {OpCode::Add,     OpCode::Sub,    OpCode::Mul,
+                                         OpCode::Div,     OpCode::Pow,    OpCode::SquaredDifference,
+                                         OpCode::Maximum, OpCode::Minimum};
+constexpr OpCode kValueMappingCodes[] = {
+    OpCode::Abs,   OpCode::Neg,  OpCode::Square,   OpCode::Sqrt,      OpCode::Rsqrt,
+    OpCode::Exp,   OpCode::Tanh, OpCode::Logistic, OpCode::Gelu,      OpCode::Relu,
+    OpCode::Relu6, OpCode::Cast, OpCode::Quantize, OpCode::Dequantize};
 
 /// The ranges of a slice with constant bounds.
 std::optional<SliceRanges> constant_slice(const FusionEditor& editor, const Node& node) {
@@ -75,7 +68,7 @@ bool TokenRows::works_within_rows(const Node& node) const {
   if (node.kind == NodeKind::LayerNorm) return is_within_row(-1, input);
   if (node.is_alias()) return true;
   if (axes != leading_axes(node.outputs[0])) return false;
-  if (maps_each_value(node.code)) return true;
+  if (std::ranges::count(kValueMappingCodes, node.code) > 0) return true;
   if (node.code == OpCode::Softmax) return is_within_row(-1, input);
   if (node.code == OpCode::Mean || node.code == OpCode::Sum) {
     const std::span<const int32_t> reduced = editor_.integers_of(node.inputs[1]);
@@ -105,7 +98,7 @@ std::optional<std::vector<RowOperand>> TokenRows::row_operands(const Node& node)
            add_whole(node, 0, operands) && is_within_row(-1, node.inputs[0]) &&
            is_within_row(-1, node.outputs[0]) &&
            (node.residual(0) == kNoTensor || add_whole(node, Node::kLinearOperands, operands));
-  } else if (node.kind == NodeKind::Plain && broadcasts_elementwise(node.code)) {
+  } else if (node.kind == NodeKind::Plain && std::ranges::count(kBroadcastingCodes, node.code) > 0) {
     fits = add_broadcast(node, 0, operands) && add_broadcast(node, 1, operands);
   } else if (node.is_plain(OpCode::Concatenation)) {
     fits = is_within_row(node.options.axis, node.outputs[0]);

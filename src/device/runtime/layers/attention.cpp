@@ -5,7 +5,7 @@
 
 #include "device/base/error.h"
 #include "device/kernels/gemm.h"
-#include "device/runtime/kernel.h"
+#include "device/runtime/frame.h"
 #include "device/runtime/layers/make_kernel.h"
 
 namespace textlite {
@@ -19,6 +19,8 @@ struct AttentionRows {
   int64_t keys = 0;
   int32_t batch_index = 0;
   Shape scores;  // [batch, heads, queries, keys]
+  /// Null outside a packed encoder.
+  const PackedSequence* sequence = nullptr;
 };
 
 /// A bias broadcasts against the scores on every axis but the keys'.
@@ -97,147 +99,119 @@ struct RelativeOperands {
   }
 };
 
-class FusedAttention final : public Kernel {
- public:
-  FusedAttention(const Node& node, bool packed)
-      : scale_(node.scale),
-        bias_factors_(node.bias_factors),
-        relative_terms_(node.relative_terms),
-        packed_(packed),
-        first_query_only_(node.first_query_only) {}
-
-  void run(Call& call) const override {
-    const Shape& queries = call.input(0).shape;
-    const Shape& keys = call.input(1).shape;
-    const Shape& values = call.input(2).shape;
-    const std::span<const PackedSequence> sequences =
-        packed_ ? call.sequences() : std::span<const PackedSequence>();
-    check_shapes(queries, keys, values, sequences);
-    call.resize_output(0, {queries[0], queries[1], queries[2], values[3]});
-    if (call.output_shape(0).count() == 0) return;
-
-    int64_t longest = packed_ ? 0 : keys[1];
-    for (const PackedSequence& sequence : sequences) longest = std::max<int64_t>(longest, sequence.length);
-    ThreadPool& threads = call.threads();
-    const int64_t scratch_size =
-        kernels::attention_scratch(longest, keys[3], values[3]) +
-        std::ssize(relative_terms_) * RelativeOperands::scratch_for(longest, keys[3]);
-    auto* const scratch = scratch_for<float>(call, threads.threads() * scratch_size);
-
-    // Heads go to threads as the columns of the layers before and after do, and so stay in their caches.
-    const int64_t heads = queries[2];
-    const int64_t texts = packed_ ? std::ssize(sequences) : queries[0];
-    for (int64_t text = 0; text < texts && !relative_terms_.empty(); ++text) {
-      check_relative_terms(call, packed_ ? &sequences[text] : nullptr, text);
-    }
-    const bool worth_sharing = queries.count() * longest >= kernels::kWorkWorthSharing / 4;
-    const int64_t parts = worth_sharing ? std::min<int64_t>(threads.threads(), heads) : 1;
-    threads.for_each(parts, [&](int64_t part, int thread) {
-      for (int64_t text = 0; text < texts; ++text) {
-        const int64_t end = kernels::part_start(heads, parts, part + 1);
-        for (int64_t head = kernels::part_start(heads, parts, part); head < end; ++head) {
-          attend(call, packed_ ? &sequences[text] : nullptr, text, head, scratch + thread * scratch_size);
-        }
-      }
-    });
+void check_attention_shapes(const Frame& frame) {
+  const Shape& queries = frame.input(0).shape;
+  const Shape& keys = frame.input(1).shape;
+  const Shape& values = frame.input(2).shape;
+  bool fit = queries.rank() == 4 && keys.rank() == 4 && values.rank() == 4 && keys.count() > 0 &&
+             keys == Shape{queries[0], values[1], queries[2], queries[3]} &&
+             values == Shape{queries[0], keys[1], queries[2], values[3]};
+  if (fit && frame.node().is_packed) {
+    const std::span<const PackedSequence> sequences = frame.sequences();
+    const int64_t rows = sequences.back().first_row + sequences.back().length;
+    fit = queries[0] == 1 && keys[1] == rows &&
+          queries[1] == (frame.node().first_query_only ? sequences.size() : rows);
   }
-
- private:
-  void check_shapes(const Shape& queries, const Shape& keys, const Shape& values,
-                    std::span<const PackedSequence> sequences) const {
-    bool fit = queries.rank() == 4 && keys.rank() == 4 && values.rank() == 4 && keys.count() > 0 &&
-               keys == Shape{queries[0], values[1], queries[2], queries[3]} &&
-               values == Shape{queries[0], keys[1], queries[2], values[3]};
-    if (fit && packed_) {
-      const int64_t rows = sequences.back().first_row + sequences.back().length;
-      fit = queries[0] == 1 && keys[1] == rows && queries[1] == (first_query_only_ ? sequences.size() : rows);
-    }
-    if (!fit) {
-      fail(ErrorCode::BadInput, "the queries {}, keys {} and values {} do not fit; check the inputs' shapes",
-           queries.to_string(), keys.to_string(), values.to_string());
-    }
+  if (!fit) {
+    fail(ErrorCode::BadInput, "the queries {}, keys {} and values {} do not fit; check the inputs' shapes",
+         queries.to_string(), keys.to_string(), values.to_string());
   }
+}
 
-  AttentionRows rows_of(const Call& call, const PackedSequence* sequence, int64_t text) const {
-    const Shape& queries = call.input(0).shape;
-    if (sequence == nullptr) {
-      const int32_t keys = call.input(1).shape[1];
-      return {text * queries[1],
-              queries[1],
-              text * keys,
-              keys,
-              static_cast<int32_t>(text),
-              {queries[0], queries[2], queries[1], keys}};
-    }
-    return {first_query_only_ ? text : sequence->first_row,
-            first_query_only_ ? 1 : sequence->length,
-            sequence->first_row,
-            sequence->length,
-            sequence->batch_index,
-            {sequence->batch, queries[2], sequence->padded_length, sequence->padded_length}};
+AttentionRows rows_of_text(const Frame& frame, int32_t text) {
+  const Shape& queries = frame.input(0).shape;
+  if (!frame.node().is_packed) {
+    const int32_t keys = frame.input(1).shape[1];
+    const Shape scores{queries[0], queries[2], queries[1], keys};
+    return {int64_t{text} * queries[1], queries[1], int64_t{text} * keys, keys, text, scores};
   }
+  const PackedSequence& own = frame.sequences()[text];
+  const Shape scores{own.batch, queries[2], own.padded_length, own.padded_length};
+  if (frame.node().first_query_only)
+    return {text, 1, own.first_row, own.length, own.batch_index, scores, &own};
+  return {own.first_row, own.length, own.first_row, own.length, own.batch_index, scores, &own};
+}
 
-  /// The operand after the values by `index`, as it was computed for one text.
-  static const TensorView& score_operand(Call& call, const PackedSequence* sequence, size_t index) {
-    const auto operand = static_cast<int>(Node::kFirstBias + index);
-    return sequence ? call.input_of(*sequence, operand) : call.input(operand);
+/// The operand after the values by `index`, as it was computed for one text.
+const TensorView& score_operand(const Frame& frame, const AttentionRows& rows, size_t index) {
+  const auto operand = static_cast<int>(Node::kFirstBias + index);
+  return rows.sequence ? frame.input_of(*rows.sequence, operand) : frame.input(operand);
+}
+
+RelativeOperands relative_operands(const Frame& frame, const AttentionRows& rows, size_t term) {
+  const size_t first = frame.node().bias_factors.size() + 2 * term;
+  return {frame.node().relative_terms[term], &score_operand(frame, rows, first),
+          &score_operand(frame, rows, first + 1)};
+}
+
+void attend_with_head(Frame& frame, const AttentionRows& rows, int64_t head, float* scratch) {
+  const Node& node = frame.node();
+  std::array<kernels::ScoreBias, Node::kMaxBiases> biases;
+  size_t bias_count = 0;
+  for (size_t i = 0; i < node.bias_factors.size(); ++i) {
+    const kernels::ScoreBias bias =
+        bias_of_head(score_operand(frame, rows, i), rows, head, node.bias_factors[i]);
+    // With the padding gone, a key mask is usually all zeros.
+    const bool changes_nothing = bias.query_stride == 0 && std::all_of(bias.data, bias.data + rows.keys,
+                                                                       [](float x) { return x == 0; });
+    if (!changes_nothing) biases[bias_count++] = bias;
   }
-
-  RelativeOperands relative_operands(Call& call, const PackedSequence* sequence, size_t term) const {
-    const size_t first = bias_factors_.size() + 2 * term;
-    return {relative_terms_[term], &score_operand(call, sequence, first),
-            &score_operand(call, sequence, first + 1)};
+  const int64_t size = frame.input(2).shape[3];
+  const int64_t out_stride = rows.scores[1] * size;
+  kernels::AttentionHead job{.queries = head_of(frame.input(0), rows.first_query, rows.queries, head),
+                             .keys = head_of(frame.input(1), rows.first_key, rows.keys, head),
+                             .values = head_of(frame.input(2), rows.first_key, rows.keys, head),
+                             .scale = node.scale,
+                             .out = frame.out<float>() + rows.first_query * out_stride + head * size,
+                             .out_stride = out_stride,
+                             .is_last = head + 1 == rows.scores[1]};
+  for (size_t term = 0; term < node.relative_terms.size(); ++term) {
+    biases[bias_count++] = relative_operands(frame, rows, term).bias_for(job, head, scratch);
+    scratch += RelativeOperands::scratch_for(rows.keys, job.keys.columns);
   }
-
-  void check_relative_terms(Call& call, const PackedSequence* sequence, int64_t text) const {
-    const AttentionRows rows = rows_of(call, sequence, text);
-    if (rows.scores[2] != rows.scores[3]) fail(ErrorCode::BadInput, "it needs as many queries as keys");
-    for (size_t term = 0; term < relative_terms_.size(); ++term) {
-      relative_operands(call, sequence, term)
-          .check(rows.scores[3], rows.keys, rows.scores[1], call.input(0).shape[3]);
-    }
-  }
-
-  void attend(Call& call, const PackedSequence* sequence, int64_t text, int64_t head, float* scratch) const {
-    const AttentionRows rows = rows_of(call, sequence, text);
-    std::array<kernels::ScoreBias, Node::kMaxBiases> biases;
-    size_t bias_count = 0;
-    for (size_t i = 0; i < bias_factors_.size(); ++i) {
-      const kernels::ScoreBias bias =
-          bias_of_head(score_operand(call, sequence, i), rows, head, bias_factors_[i]);
-      // With the padding gone, a key mask is usually all zeros.
-      const bool changes_nothing = bias.query_stride == 0 && std::all_of(bias.data, bias.data + rows.keys,
-                                                                         [](float x) { return x == 0; });
-      if (!changes_nothing) biases[bias_count++] = bias;
-    }
-    const int64_t size = call.input(2).shape[3];
-    const int64_t out_stride = rows.scores[1] * size;
-    kernels::AttentionHead job{.queries = head_of(call.input(0), rows.first_query, rows.queries, head),
-                               .keys = head_of(call.input(1), rows.first_key, rows.keys, head),
-                               .values = head_of(call.input(2), rows.first_key, rows.keys, head),
-                               .scale = scale_,
-                               .out = call.out<float>() + rows.first_query * out_stride + head * size,
-                               .out_stride = out_stride,
-                               .is_last = head + 1 == rows.scores[1]};
-    for (size_t term = 0; term < relative_terms_.size(); ++term) {
-      biases[bias_count++] = relative_operands(call, sequence, term).bias_for(job, head, scratch);
-      scratch += RelativeOperands::scratch_for(rows.keys, job.keys.columns);
-    }
-    job.biases = std::span(biases).first(bias_count);
-    kernels::attend(job, scratch);
-  }
-
-  float scale_;
-  std::vector<float> bias_factors_;
-  std::vector<RelativeTerm> relative_terms_;
-  bool packed_;
-  bool first_query_only_;
-};
+  job.biases = std::span(biases).first(bias_count);
+  kernels::attend(job, scratch);
+}
 
 }  // namespace
 
-KernelPtr make_attention(const Node& node, bool packed) {
-  return std::make_unique<FusedAttention>(node, packed);
+void run_attention(Frame& frame) {
+  check_attention_shapes(frame);
+  const Node& node = frame.node();
+  const Shape& queries = frame.input(0).shape;
+  const int32_t value_size = frame.input(2).shape[3];
+  frame.resize_output(0, {queries[0], queries[1], queries[2], value_size});
+  if (frame.output_shape(0).count() == 0) return;
+
+  const int32_t texts = node.is_packed ? static_cast<int32_t>(frame.sequences().size()) : queries[0];
+  int64_t longest = 0;
+  for (int32_t text = 0; text < texts; ++text) {
+    const AttentionRows rows = rows_of_text(frame, text);
+    longest = std::max(longest, rows.keys);
+    for (size_t term = 0; term < node.relative_terms.size(); ++term) {
+      if (rows.scores[2] != rows.scores[3]) fail(ErrorCode::BadInput, "it needs as many queries as keys");
+      relative_operands(frame, rows, term).check(rows.scores[3], rows.keys, rows.scores[1], queries[3]);
+    }
+  }
+  ThreadPool& threads = frame.threads();
+  const int64_t scratch_size =
+      kernels::attention_scratch(longest, queries[3], value_size) +
+      std::ssize(node.relative_terms) * RelativeOperands::scratch_for(longest, queries[3]);
+  auto* const scratch = frame.scratch<float>(threads.threads() * scratch_size);
+
+  // Heads go to threads as the columns of the layers before and after do, and so stay in their caches.
+  const int64_t heads = queries[2];
+  const bool worth_sharing = queries.count() * longest >= kernels::kWorkWorthSharing / 4;
+  const int64_t parts = worth_sharing ? std::min<int64_t>(threads.threads(), heads) : 1;
+  threads.for_each(parts, [&](int64_t part, int thread) {
+    const int64_t end = kernels::part_start(heads, parts, part + 1);
+    for (int32_t text = 0; text < texts; ++text) {
+      const AttentionRows rows = rows_of_text(frame, text);
+      for (int64_t head = kernels::part_start(heads, parts, part); head < end; ++head) {
+        attend_with_head(frame, rows, head, scratch + thread * scratch_size);
+      }
+    }
+  });
 }
 
 }  // namespace textlite

@@ -42,14 +42,12 @@ struct WindowSource {
   }
 };
 
-class Convolution final : public Kernel {
+class Convolution : LinearKernel {
  public:
   Convolution(const Graph& graph, const Node& node, WeightCache& store)
-      : op_(single_layer_operator(node)),
+      : LinearKernel(node),
         input_format_(NumberFormat::of_activation(graph.tensors[node.inputs[0]])),
         output_format_(NumberFormat::of_activation(graph.tensors[node.outputs[0]])),
-        activation_(LinearActivation::of(node)),
-        has_residual_(node.residual(0) != kNoTensor),
         multipliers_(requantization_of(graph, node, 0)) {
     const Shape& image = graph.tensors[node.inputs[0]].shape;
     const Shape& filter = graph.tensors[node.weights(0)].shape;
@@ -67,26 +65,25 @@ class Convolution final : public Kernel {
     }
   }
 
-  void run(Call& call) const override {
-    const TensorView& images = call.input(0);
-    const Shape& filter = call.input(1).shape;
-    call.resize_output(
-        0, linear_output_shape(op_, images, call.input(1), has_residual_ ? &call.input(3) : nullptr));
+  void operator()(Frame& frame) const {
+    const TensorView& images = frame.input(0);
+    const Shape& filter = frame.input(1).shape;
+    const float* const residual = size_output(frame);
     if (images.shape[3] != filter[3] * std::ssize(groups_)) {
       fail(ErrorCode::BadInput, "it takes {} channels, but got {}", filter[3] * groups_.size(),
            images.shape[3]);
     }
     const Window window = window_over(images.shape, filter[1], filter[2], op_.options);
-    for (int64_t image = 0; image < images.shape[0] && call.output_shape(0).count() > 0; ++image) {
-      convolve(call, window, image);
+    for (int64_t image = 0; image < images.shape[0] && frame.output_shape(0).count() > 0; ++image) {
+      convolve(frame, window, image, residual);
     }
   }
 
  private:
-  void convolve(Call& call, const Window& window, int64_t image) const {
-    const Shape& shape = call.input(0).shape;
+  void convolve(Frame& frame, const Window& window, int64_t image, const float* residual) const {
+    const Shape& shape = frame.input(0).shape;
     const int64_t values = shape.count(1, 4);
-    const int64_t columns = call.output_shape(0)[-1];
+    const int64_t columns = frame.output_shape(0)[-1];
     const bool quantizes = input_format_.is_float() && groups_[0]->is_integer();
     const bool pointwise = window.height.filter == 1 && window.width.filter == 1 && groups_.size() == 1 &&
                            window.height.stride == 1 && window.width.stride == 1;
@@ -96,10 +93,10 @@ class Convolution final : public Kernel {
     LinearOutput output{
         .weights = groups_[0].get(), .format = output_format_, .stride = static_cast<size_t>(columns)};
     const size_t image_bytes = quantizes ? kernels::round_up(values, kernels::kCacheLine) : 0;
-    auto* const scratch = static_cast<uint8_t*>(
-        call.scratch(image_bytes + linear_scratch_bytes(input, {&output, 1}, call.threads().threads())));
+    auto* const scratch =
+        frame.scratch(image_bytes + linear_scratch_bytes(input, {&output, 1}, frame.threads().threads()));
 
-    const uint8_t* pixels = call.in<uint8_t>(0) + image * values * input_format_.size();
+    const uint8_t* pixels = frame.in<uint8_t>(0) + image * values * input_format_.size();
     if (quantizes) {  // LiteRT gives the whole image one scale
       const auto* const real = reinterpret_cast<const float*>(pixels);
       input.format.affine = dynamic_quantization(kernels::elementwise(), real, values, RowRange::Asymmetric);
@@ -115,26 +112,23 @@ class Convolution final : public Kernel {
       input.gather = source;
       const int64_t start = image * input.rows * columns + group * groups_[group]->columns();
       output.weights = groups_[group].get();
-      output.data = call.out<uint8_t>() + start * output_format_.size();
-      output.residual = has_residual_ ? call.in<float>(3) + start : nullptr;
+      output.data = frame.out<uint8_t>() + start * output_format_.size();
+      output.residual = residual ? residual + start : nullptr;
       if (!multipliers_.empty()) output.multipliers = &multipliers_[start % columns];
-      run_linear(input, {&output, 1}, activation_, call.threads(), scratch + image_bytes);
+      run_linear(input, {&output, 1}, activation_, frame.threads(), scratch + image_bytes);
     }
   }
 
-  Operator op_;
   NumberFormat input_format_;
   NumberFormat output_format_;
-  LinearActivation activation_;
-  bool has_residual_;
   std::vector<float> multipliers_;
   std::vector<SharedWeights> groups_;
 };
 
 }  // namespace
 
-KernelPtr make_convolution(const Graph& graph, const Node& node, WeightCache& weights) {
-  return std::make_unique<Convolution>(graph, node, weights);
+Kernel make_convolution(const Graph& graph, const Node& node, WeightCache& weights) {
+  return Convolution(graph, node, weights);
 }
 
 }  // namespace textlite

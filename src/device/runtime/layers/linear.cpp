@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cmath>
-#include <cstring>
 
 #include "device/base/error.h"
 #include "device/graph/shape_rules.h"
@@ -60,7 +59,7 @@ struct LinearLayout {
 /// None where the activation needs a pass of its own.
 kernels::TileActivation activation_in_tiles(const LinearActivation& activation) {
   if (activation.function == kernels::Unary::Gelu) return kernels::TileActivation::Gelu;
-  const bool is_relu = activation.clamps && activation.low == 0 && std::isinf(activation.high);
+  const bool is_relu = activation.bounds.low == 0 && std::isinf(activation.bounds.high);
   return is_relu ? kernels::TileActivation::Relu : kernels::TileActivation::None;
 }
 
@@ -244,16 +243,13 @@ class LinearRun {
       sums.addend_stride = sums.stride;
     }
 
-    const bool is_activated =
-        tile_activation_ != kernels::TileActivation::None || (!activation_.function && !activation_.clamps);
+    const bool is_activated = tile_activation_ != kernels::TileActivation::None ||
+                              (!activation_.function && !activation_.bounds.clamps());
     if (in_place && is_activated) return;
     if (output.multipliers) return requantize(sums, rows.count, output, start);
     for (int64_t row = 0; row < rows.count; ++row) {
       float* const values = sums.out + row * sums.stride;
-      if (!is_activated && activation_.function)
-        rows_.unary(*activation_.function, values, values, sums.columns);
-      if (!is_activated && activation_.clamps)
-        rows_.clamp(values, activation_.low, activation_.high, values, sums.columns);
+      if (!is_activated) activation_.apply(rows_, values, sums.columns);
       if (!in_place) output.format.store(values, output.data, start + row * output.stride, sums.columns);
     }
   }
@@ -263,11 +259,11 @@ class LinearRun {
                   int64_t start) const {
     const auto [scale, zero_point] = output.format.affine;
     const NumberFormat steps{output.format.type, {1, zero_point}};
-    const float low = activation_.low / scale;
-    const float high = activation_.high / scale;
+    const float low = activation_.bounds.low / scale;
+    const float high = activation_.bounds.high / scale;
     // A calibrated output's range usually ends where its activation does.
     const auto lowest = static_cast<float>((steps.type == DType::Int8 ? -128 : 0) - zero_point);
-    const bool clamps = activation_.clamps && (low > lowest || high < lowest + 255);
+    const bool clamps = activation_.bounds.clamps() && (low > lowest || high < lowest + 255);
     const float* const multipliers = output.multipliers + start % output.stride;
     for (int64_t row = 0; row < rows; ++row) {
       float* const values = sums.out + row * sums.stride;
@@ -301,11 +297,9 @@ bool has_whole_sums(const Graph& graph, const Node& node, size_t layer) {
 
 }  // namespace
 
-LinearActivation LinearActivation::of(const Node& node) {
-  if (node.options.activation == Activation::Tanh) return {kernels::Unary::Tanh};
-  if (node.options.activation == Activation::None) return {node.function};
-  const auto [low, high] = operators::clamp_range_of(node.options.activation);
-  return {{}, true, low, high};
+void LinearActivation::apply(const kernels::ElementwiseKernels& simd, float* values, size_t count) const {
+  if (function) simd.unary(*function, values, values, count);
+  if (bounds.clamps()) simd.clamp(values, bounds.low, bounds.high, values, count);
 }
 
 kernels::Affine dynamic_quantization(const kernels::ElementwiseKernels& simd, const float* values,
@@ -317,7 +311,7 @@ kernels::Affine dynamic_quantization(const kernels::ElementwiseKernels& simd, co
   const float scale = range == RowRange::Symmetric ? std::max(-low, high) / 127 : (high - low) / 255;
   if (!std::isnormal(scale)) return {std::isinf(scale) ? scale : 1, 0};
   if (range == RowRange::Symmetric) return {scale, 0};
-  constexpr float kDropsFraction = 0x1.8p23F;  // adding it rounds, without a call to the C library
+  constexpr float kDropsFraction = 0x1.8p23F;  // adding it rounds, without a frame to the C library
   const float zero_point = std::clamp(-128 - low / scale, -128.0F, 127.0F);
   return {scale, static_cast<int32_t>((zero_point + kDropsFraction) - kDropsFraction)};
 }
@@ -352,27 +346,34 @@ std::vector<float> requantization_of(const Graph& graph, const Node& node, size_
   return multipliers;
 }
 
-Operator single_layer_operator(const Node& node) {
-  return {node.code, {node.inputs[0], node.weights(0), kNoTensor}, {node.outputs[0]}, node.options};
-}
-
 bool adds_without_repeating(const Shape& sum, const Shape& residual) {
   const int shared = std::min(sum.rank(), residual.rank());
   return sum.count() == residual.count() &&
          std::equal(sum.end() - shared, sum.end(), residual.end() - shared);
 }
 
-Shape linear_output_shape(const Operator& op, const TensorView& input, const TensorView& weights,
-                          const TensorView* residual) {
-  const std::array<const TensorView*, 3> operands{&input, &weights, nullptr};
+LinearKernel::LinearKernel(const Node& node)
+    : op_{node.code, {node.inputs[0], node.weights(0), kNoTensor}, {node.outputs[0]}, node.options} {
+  const Activation fused = node.options.activation;
+  if (fused == Activation::None) activation_.function = node.function;
+  if (fused == Activation::Tanh) activation_.function = kernels::Unary::Tanh;
+  if (fused != Activation::Tanh) activation_.bounds = operators::clamp_range_of(fused);
+}
+
+const float* LinearKernel::size_output(Frame& frame, int layer) const {
+  const int weights = 1 + layer * static_cast<int>(Node::kLinearOperands);
+  const TensorView* residual =
+      frame.node().residual(layer) != kNoTensor ? &frame.input(weights + 2) : nullptr;
+  const std::array<const TensorView*, 3> operands{&frame.input(0), &frame.input(weights), nullptr};
   Shape shape;
-  infer_shapes(op, operands, {&shape, 1});
+  infer_shapes(op_, operands, {&shape, 1});
   if (residual && !adds_without_repeating(shape, residual->shape)) {
     fail(ErrorCode::BadInput,
          "its result {} does not fit the {} that is added to it; check the inputs' shapes", shape.to_string(),
          residual->shape.to_string());
   }
-  return residual && residual->shape.rank() > shape.rank() ? residual->shape : shape;
+  frame.resize_output(layer, residual && residual->shape.rank() > shape.rank() ? residual->shape : shape);
+  return residual ? residual->as<float>().data() : nullptr;
 }
 
 }  // namespace textlite

@@ -46,11 +46,9 @@ struct LinearOutput {
 /// What follows the sum: a function, or a clamp.
 struct LinearActivation {
   std::optional<kernels::Unary> function;
-  bool clamps = false;
-  float low = 0;
-  float high = 0;
+  operators::ClampRange bounds;
 
-  static LinearActivation of(const Node& node);
+  void apply(const kernels::ElementwiseKernels& simd, float* values, size_t count) const;
 };
 
 /// The most layers that may share one input.
@@ -72,14 +70,21 @@ uint64_t linear_scratch_bytes(const LinearInput& input, std::span<const LinearOu
 /// the node's layers, unless it is of that kind.
 std::vector<float> requantization_of(const Graph& graph, const Node& node, size_t layer);
 
-/// The operator of one of a Linear node's layers, without its bias, for `linear_output_shape`.
-Operator single_layer_operator(const Node& node);
-
 /// Whether the shapes differ at most in leading axes of size 1.
 bool adds_without_repeating(const Shape& sum, const Shape& residual);
 
-/// The shape of a Linear node's output, by its operator's shape rule. Throws if the residual does not fit.
-Shape linear_output_shape(const Operator& op, const TensorView& input, const TensorView& weights,
-                          const TensorView* residual);
+/// What the kernels of a Linear node share.
+class LinearKernel {
+ protected:
+  explicit LinearKernel(const Node& node);
+
+  /// Sizes a layer's output by its operator's shape rule. Returns the residual, if any, or throws if that
+  /// does not fit.
+  const float* size_output(Frame& frame, int layer = 0) const;
+
+  /// One layer, without its bias.
+  Operator op_;
+  LinearActivation activation_;
+};
 
 }  // namespace textlite

@@ -10,7 +10,7 @@
 namespace textlite {
 namespace {
 
-KernelPtr make_constant_layer(const Graph& graph, const Node& node, WeightCache& weights) {
+Kernel make_constant_layer(const Graph& graph, const Node& node, WeightCache& weights) {
   if (node.code != OpCode::Conv2d) return make_fully_connected(graph, node, weights);
   return suits_winograd(graph, node) ? make_winograd(graph, node, weights)
                                      : make_convolution(graph, node, weights);
@@ -18,7 +18,7 @@ KernelPtr make_constant_layer(const Graph& graph, const Node& node, WeightCache&
 
 /// A layer whose weights or bias another operator computes. They are packed anew on every run, so this is the
 /// one kernel that allocates; constant folding removes the usual case, a constant's DEQUANTIZE, beforehand.
-KernelPtr make_computed_layer(const Graph& graph, Node node) {
+Kernel make_computed_layer(const Graph& graph, Node node) {
   Graph operands;
   for (std::vector<TensorId>* ids : {&node.inputs, &node.outputs}) {
     for (TensorId& id : *ids) {
@@ -29,53 +29,50 @@ KernelPtr make_computed_layer(const Graph& graph, Node node) {
       id = operands.add(std::move(tensor));
     }
   }
-  return kernel_from([node = std::move(node), operands = std::move(operands)](Call& call) {
+  return [node = std::move(node), operands = std::move(operands)](Frame& frame) {
     Graph known = operands;
     for (int index = 0; index < Node::kLinearOperands; ++index) {
       if (node.inputs[index] == kNoTensor) continue;
-      const TensorView& value = call.input(index);
+      const TensorView& value = frame.input(index);
       GraphEditor(known).set_constant(node.inputs[index], value.shape, Bytes(value.as<uint8_t>(), nullptr));
     }
     WeightCache weights;
-    make_constant_layer(known, node, weights)->run(call);
+    make_constant_layer(known, node, weights)(frame);
+  };
+}
+
+void run_layer_norm(Frame& frame) {
+  const Shape& shape = frame.input(0).shape;
+  const int64_t width = frame.input(1).shape.count();
+  if (shape.rank() == 0 || shape[-1] != width) {
+    fail(ErrorCode::Damaged, "the input {} does not fit a scale of {} values", shape.to_string(), width);
+  }
+  frame.resize_output(0, shape);
+  const float* const in = frame.in<float>(0);
+  const float* const scale = frame.in<float>(1);
+  const float* const shift = frame.node().input(2) != kNoTensor ? frame.in<float>(2) : nullptr;
+  float* const out = frame.out<float>();
+  kernels::share_rows(frame.threads(), shape.count() / width, width, [&](int64_t first, int64_t rows, int) {
+    kernels::elementwise().layer_norm(in + first * width, scale, shift, frame.node().epsilon,
+                                      out + first * width, width, rows);
   });
 }
 
-KernelPtr make_layer_norm(const Node& node) {
-  return kernel_from([layer_norm = kernels::elementwise().layer_norm, epsilon = node.epsilon,
-                      has_shift = node.input(2) != kNoTensor](Call& call) {
-    const Shape& shape = call.input(0).shape;
-    const int64_t width = call.input(1).shape.count();
-    if (shape.rank() == 0 || shape[-1] != width) {
-      fail(ErrorCode::Damaged, "the input {} does not fit a scale of {} values", shape.to_string(), width);
-    }
-    call.resize_output(0, shape);
-    const float* const in = call.in<float>(0);
-    const float* const scale = call.in<float>(1);
-    const float* const shift = has_shift ? call.in<float>(2) : nullptr;
-    float* const out = call.out<float>();
-    kernels::share_rows(call.threads(), shape.count() / width, width, [&](int64_t first, int64_t rows, int) {
-      layer_norm(in + first * width, scale, shift, epsilon, out + first * width, width, rows);
-    });
-  });
-}
-
-KernelPtr make_first_rows(const Node& node) {
-  return kernel_from([row_axis = node.options.axis](Call& call) {
-    const std::span<const PackedSequence> sequences = call.sequences();
-    const int64_t rows = sequences.back().first_row + sequences.back().length;
-    Shape shape = call.input(0).shape;
-    if (shape.rank() <= row_axis || shape.count(0, row_axis + 1) != rows) {
-      fail(ErrorCode::Damaged, "the input {} has no row for each token", shape.to_string());
-    }
-    shape[row_axis] = static_cast<int32_t>(sequences.size());
-    call.resize_output(0, shape);
-    const size_t row_bytes = call.input(0).bytes / rows;
-    auto* out = call.out<uint8_t>();
-    for (const PackedSequence& sequence : sequences) {
-      out = std::copy_n(call.in<uint8_t>(0) + sequence.first_row * row_bytes, row_bytes, out);
-    }
-  });
+void run_first_rows(Frame& frame) {
+  const int row_axis = frame.node().options.axis;
+  const std::span<const PackedSequence> sequences = frame.sequences();
+  const int64_t rows = sequences.back().first_row + sequences.back().length;
+  Shape shape = frame.input(0).shape;
+  if (shape.rank() <= row_axis || shape.count(0, row_axis + 1) != rows) {
+    fail(ErrorCode::Damaged, "the input {} has no row for each token", shape.to_string());
+  }
+  shape[row_axis] = static_cast<int32_t>(sequences.size());
+  frame.resize_output(0, shape);
+  const size_t row_bytes = frame.input(0).bytes / rows;
+  auto* out = frame.out<uint8_t>();
+  for (const PackedSequence& sequence : sequences) {
+    out = std::copy_n(frame.in<uint8_t>(0) + sequence.first_row * row_bytes, row_bytes, out);
+  }
 }
 
 }  // namespace
@@ -85,17 +82,17 @@ bool has_kernel(const Operator& op) {
          Node{op}.is_alias() || operators::find_factory(op) != nullptr;
 }
 
-KernelPtr make_kernel(const Graph& graph, const Node& node, bool packed, WeightCache& weights) {
+Kernel make_kernel(const Graph& graph, const Node& node, WeightCache& weights) {
   switch (node.kind) {
     case NodeKind::Linear:
       return node.has_constant_weights(graph) ? make_constant_layer(graph, node, weights)
                                               : make_computed_layer(graph, node);
     case NodeKind::LayerNorm:
-      return make_layer_norm(node);
+      return run_layer_norm;
     case NodeKind::Attention:
-      return make_attention(node, packed);
+      return run_attention;
     case NodeKind::FirstRows:
-      return make_first_rows(node);
+      return run_first_rows;
     case NodeKind::NGramEmbedding:
       return operators::make_ngram_embedding(graph, node);
     case NodeKind::Plain:

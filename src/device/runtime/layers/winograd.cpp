@@ -77,12 +77,9 @@ struct PatchBand {
   }
 };
 
-class WinogradConvolution final : public Kernel {
+class WinogradConvolution : LinearKernel {
  public:
-  WinogradConvolution(const Graph& graph, const Node& node, WeightCache& store)
-      : op_(single_layer_operator(node)),
-        activation_(LinearActivation::of(node)),
-        has_residual_(node.residual(0) != kNoTensor) {
+  WinogradConvolution(const Graph& graph, const Node& node, WeightCache& store) : LinearKernel(node) {
     for (int down = 0; down < kPoints; ++down) {
       for (int across = 0; across < kPoints; ++across) {
         // This point is added once to each of the four outputs.
@@ -98,42 +95,41 @@ class WinogradConvolution final : public Kernel {
     }
   }
 
-  void run(Call& call) const override {
-    const Shape& images = call.input(0).shape;
-    call.resize_output(
-        0, linear_output_shape(op_, call.input(0), call.input(1), has_residual_ ? &call.input(3) : nullptr));
+  void operator()(Frame& frame) const {
+    const Shape& images = frame.input(0).shape;
+    const float* const residual = size_output(frame);
     const kernels::PackedWeights& weights = *weights_[0][0];
     if (images[3] != weights.depth()) {
       fail(ErrorCode::BadInput, "it takes {} channels, but got {}", weights.depth(), images[3]);
     }
-    if (call.output_shape(0).count() == 0) return;
+    if (frame.output_shape(0).count() == 0) return;
 
     const Window window = window_over(images, kTaps, kTaps, op_.options);
     PatchBand band{window, weights.depth(), weights.columns()};
     const int64_t rows = divide_up(window.height.output, 2);
     const int64_t bands = divide_up(rows, divide_up(kPatchesInBand, band.patches_across()));
     band.rows = divide_up(rows, bands);
-    void* const linear_scratch = lay_out(call, band);
+    void* const linear_scratch = lay_out(frame, band);
     for (int64_t image = 0; image < images[0]; ++image) {
       for (int64_t index = 0; index < bands; ++index) {
         band.first_row = kernels::part_start(rows, bands, index);
         band.rows = kernels::part_start(rows, bands, index + 1) - band.first_row;
-        multiply(band, call.in<float>(0) + image * images.count(1, 4), call.threads(), linear_scratch);
-        write_pixels(band, call, image);
+        multiply(band, frame.in<float>(0) + image * images.count(1, 4), frame.threads(), linear_scratch);
+        write_pixels(band, frame, image, residual);
       }
     }
   }
 
  private:
   /// Gives the largest band its memory, and returns that of the matrix products.
-  void* lay_out(Call& call, PatchBand& band) const {
+  void* lay_out(Frame& frame, PatchBand& band) const {
     const int64_t lines_size = (band.rows + 1) * band.line_size();
     const int64_t floats = lines_size + band.point_size() * kPoints * kPoints;
     const int64_t bytes = kernels::round_up(floats * int64_t{sizeof(float)}, kernels::kCacheLine);
     const LinearOutput output{.weights = weights_[0][0].get()};
     const uint64_t linear_bytes =
-        linear_scratch_bytes({.rows = band.patches()}, {&output, 1}, call.threads().threads());
-    auto* const scratch = static_cast<uint8_t*>(call.scratch(bytes + linear_bytes));
+        linear_scratch_bytes({.rows = band.patches()}, {&output, 1}, frame.threads().threads());
+    auto* const scratch = frame.scratch(bytes + linear_bytes);
     band.zeros = reinterpret_cast<float*>(scratch);
     band.lines = band.zeros + band.line_size();
     band.products = band.zeros + lines_size;
@@ -176,26 +172,21 @@ class WinogradConvolution final : public Kernel {
   }
 
   /// An odd width or height leaves half of the last patches unused.
-  void write_pixels(const PatchBand& band, Call& call, int64_t image) const {
-    const kernels::ElementwiseKernels& rows = kernels::elementwise();
+  void write_pixels(const PatchBand& band, Frame& frame, int64_t image, const float* residual) const {
     const auto& [height, width] = band.window;
     const int64_t size = width.output * band.columns;
     for (int64_t y = 2 * band.first_row; y < std::min(2 * (band.first_row + band.rows), height.output); ++y) {
       const int64_t start = (image * height.output + y) * size;
-      float* const line = call.out<float>() + start;
+      float* const line = frame.out<float>() + start;
       for (int64_t x = 0; x < width.output; ++x) {
         const int64_t patch = (y / 2 - band.first_row) * band.patches_across() + x / 2;
         std::copy_n(band.point(y % 2, x % 2) + patch * band.columns, band.columns, line + x * band.columns);
       }
-      if (has_residual_) join_rows(Binary::Add, line, call.in<float>(3) + start, line, size);
-      if (activation_.function) rows.unary(*activation_.function, line, line, size);
-      if (activation_.clamps) rows.clamp(line, activation_.low, activation_.high, line, size);
+      if (residual) join_rows(Binary::Add, line, residual + start, line, size);
+      activation_.apply(kernels::elementwise(), line, size);
     }
   }
 
-  Operator op_;
-  LinearActivation activation_;
-  bool has_residual_;
   std::array<std::array<SharedWeights, kPoints>, kPoints> weights_;
 };
 
@@ -216,8 +207,8 @@ bool suits_winograd(const Graph& graph, const Node& node) {
          options.stride_width == 1 && options.dilation_height == 1 && options.dilation_width == 1;
 }
 
-KernelPtr make_winograd(const Graph& graph, const Node& node, WeightCache& weights) {
-  return std::make_unique<WinogradConvolution>(graph, node, weights);
+Kernel make_winograd(const Graph& graph, const Node& node, WeightCache& weights) {
+  return WinogradConvolution(graph, node, weights);
 }
 
 }  // namespace textlite

@@ -122,15 +122,15 @@ void finish_run(const BinarySetup& setup, kernels::Broadcast broadcast, const T*
 /// Rows as short as a pixel's three colours would take a call each, so their right operand is laid out many
 /// times over.
 template <typename T>
-void run_with_short_rows(const BinarySetup& setup, Call& call, int64_t period) {
+void run_with_short_rows(const BinarySetup& setup, Frame& frame, int64_t period) {
   T one_period[kChunk];
-  const T* right = setup.right.load(call.input(1).data, 0, period, one_period);
+  const T* right = setup.right.load(frame.input(1).data, 0, period, one_period);
   T pattern[kChunk];
   fill_elements(pattern, right, kChunk / period, period * sizeof(T));
-  const void* const left = call.input(0).data;
-  void* const out = call.output_data(0);
-  const Loops loops(call.output_shape(0).count());
-  loops.for_each_run(call.threads(), kChunk - 2 * period, [&](const Offsets& at, int64_t count) {
+  const void* const left = frame.input(0).data;
+  void* const out = frame.output_data(0);
+  const Loops loops(frame.output_shape(0).count());
+  loops.for_each_run(frame.threads(), kChunk - 2 * period, [&](const Offsets& at, int64_t count) {
     alignas(64) T buffer[kChunk];
     finish_run(setup, kernels::Broadcast::None, setup.left.load(left, at[0], count, buffer),
                pattern + at[0] % period, out, at[0], count);
@@ -146,16 +146,16 @@ bool repeats_short_right_row(const Loops& loops) {
 }
 
 template <typename T>
-void run_binary(const BinarySetup& setup, Call& call) {
-  const TensorView& left = call.input(0);
-  const TensorView& right = call.input(1);
-  const Shape& shape = call.output_shape(0);
+void run_binary(const BinarySetup& setup, Frame& frame) {
+  const TensorView& left = frame.input(0);
+  const TensorView& right = frame.input(1);
+  const Shape& shape = frame.output_shape(0);
   const Loops loops(shape, {&shape, &left.shape, &right.shape});
   if (loops.empty()) return;
-  if (repeats_short_right_row(loops)) return run_with_short_rows<T>(setup, call, loops.axis(1).size);
-  void* const out = call.output_data(0);
+  if (repeats_short_right_row(loops)) return run_with_short_rows<T>(setup, frame, loops.axis(1).size);
+  void* const out = frame.output_data(0);
   const Offsets& steps = loops.steps();
-  loops.for_each_run(call.threads(), kChunk, [&](const Offsets& at, int64_t count) {
+  loops.for_each_run(frame.threads(), kChunk, [&](const Offsets& at, int64_t count) {
     alignas(64) T buffers[2][kChunk];
     const T* left_row = setup.left.load(left.data, at[1], steps[1] == 0 ? 1 : count, buffers[0]);
     const T* right_row = setup.right.load(right.data, at[2], steps[2] == 0 ? 1 : count, buffers[1]);
@@ -170,15 +170,15 @@ const uint8_t* byte_row(const uint8_t* values, int64_t step, int64_t count, uint
   return buffer;
 }
 
-void run_quantized_add(const kernels::QuantizedAdd& sum, Call& call) {
-  const Shape& shape = call.output_shape(0);
-  const Loops loops(shape, {&shape, &call.input(0).shape, &call.input(1).shape});
+void run_quantized_add(const kernels::QuantizedAdd& sum, Frame& frame) {
+  const Shape& shape = frame.output_shape(0);
+  const Loops loops(shape, {&shape, &frame.input(0).shape, &frame.input(1).shape});
   const Offsets& steps = loops.steps();
-  const auto* left = call.in<uint8_t>(0);
-  const auto* right = call.in<uint8_t>(1);
-  auto* out = call.out<uint8_t>();
+  const auto* left = frame.in<uint8_t>(0);
+  const auto* right = frame.in<uint8_t>(1);
+  auto* out = frame.out<uint8_t>();
   const auto sum_row = kernels::elementwise().quantized_add;
-  loops.for_each_run(call.threads(), kChunk, [&](const Offsets& at, int64_t count) {
+  loops.for_each_run(frame.threads(), kChunk, [&](const Offsets& at, int64_t count) {
     uint8_t buffers[2][kChunk];
     sum_row(sum, byte_row(left + at[1], steps[1], count, buffers[0]),
             byte_row(right + at[2], steps[2], count, buffers[1]), out + at[0], count);
@@ -188,7 +188,7 @@ void run_quantized_add(const kernels::QuantizedAdd& sum, Call& call) {
 /// An 8-bit ADD or SUB that rounds exactly as XNNPACK does. A residual network is full of these, and there
 /// one tie that falls the other way changes the answer by several steps. Null for any other operator or type,
 /// and for scales that XNNPACK refuses.
-KernelPtr quantized_add_kernel(const BinarySetup& setup) {
+Kernel quantized_add_kernel(const BinarySetup& setup) {
   const auto& [code, left, right, out, bounds] = setup;
   if ((code != OpCode::Add && code != OpCode::Sub) || !is_quantized(left.type) || bits_of(left.type) != 8 ||
       out.type != left.type) {
@@ -214,56 +214,53 @@ KernelPtr quantized_add_kernel(const BinarySetup& setup) {
   };
   sum.low = in_steps(bounds.low);
   sum.high = in_steps(bounds.high);
-  return kernel_from([sum](Call& call) { run_quantized_add(sum, call); });
+  return [sum](Frame& frame) { run_quantized_add(sum, frame); };
 }
 
 template <typename T>
-KernelPtr binary_kernel(const BinarySetup& setup) {
+Kernel binary_kernel(const BinarySetup& setup) {
   T probe{};
   combine(setup.code, kernels::Broadcast::None, &probe, &probe, &probe, 0);
-  return kernel_from([setup](Call& call) { run_binary<T>(setup, call); });
+  return [setup](Frame& frame) { run_binary<T>(setup, frame); };
 }
 
-KernelPtr binary_kernel(const Graph& graph, const Operator& op) {
+Kernel binary_kernel(const Graph& graph, const Operator& op) {
   const Tensor& left = input_of(graph, op, 0);
   const Tensor& right = input_of(graph, op, 1);
   require_same_type(left, right);
   const BinarySetup setup{op.code, NumberFormat(left), NumberFormat(right),
                           NumberFormat(output_of(graph, op)), clamp_range_of(op.options.activation)};
-  if (KernelPtr sum = quantized_add_kernel(setup)) return sum;
+  if (Kernel sum = quantized_add_kernel(setup)) return sum;
   return is_real(left.type) ? binary_kernel<float>(setup) : binary_kernel<int64_t>(setup);
 }
 
 template <typename T>
-KernelPtr add_n_kernel(NumberFormat storage, int inputs) {
-  return kernel_from([=](Call& call) {
-    void* const out = call.output_data(0);
-    Loops(call.output_shape(0).count()).for_each_run(kChunk, [&](const Offsets& at, int64_t count) {
-      T total[kChunk] = {};
-      T buffer[kChunk];
-      for (int index = 0; index < inputs; ++index) {
-        const T* row = storage.load(call.input(index).data, at[0], count, buffer);
-        combine(OpCode::Add, kernels::Broadcast::None, total, row, total, count);
-      }
-      storage.store(total, out, at[0], count);
-    });
+void run_add_n(Frame& frame) {
+  const NumberFormat storage(frame.input(0).type);
+  void* const out = frame.output_data(0);
+  Loops(frame.output_shape(0).count()).for_each_run(kChunk, [&](const Offsets& at, int64_t count) {
+    T total[kChunk] = {};
+    T buffer[kChunk];
+    for (int index = 0; index < std::ssize(frame.node().inputs); ++index) {
+      const T* row = storage.load(frame.input(index).data, at[0], count, buffer);
+      combine(OpCode::Add, kernels::Broadcast::None, total, row, total, count);
+    }
+    storage.store(total, out, at[0], count);
   });
 }
 
-/// SELECT's condition may be a vector that picks whole rows, where broadcasting would pick columns.
-Shape aligned_with_first_axis(Shape condition, int rank) {
-  while (condition.rank() < rank) condition.push_back(1);
-  return condition;
-}
-
-void run_select(Call& call, const Shape& condition_shape, int64_t element_size) {
-  const Shape& shape = call.output_shape(0);
-  const Loops loops(shape, {&shape, &condition_shape, &call.input(1).shape, &call.input(2).shape});
-  const auto* condition = call.in<uint8_t>(0);
-  const auto* if_true = call.in<std::byte>(1);
-  const auto* if_false = call.in<std::byte>(2);
-  auto* out = call.out<std::byte>();
-  loops.for_each_run(call.threads(), kMaxElements, [&](const Offsets& run_start, int64_t count) {
+void run_select(Frame& frame, int64_t element_size) {
+  const Shape& shape = frame.output_shape(0);
+  // SELECT's condition may be a vector that picks whole rows, where broadcasting would pick columns.
+  Shape condition_shape = frame.input(0).shape;
+  while (frame.node().code == OpCode::Select && condition_shape.rank() < shape.rank())
+    condition_shape.push_back(1);
+  const Loops loops(shape, {&shape, &condition_shape, &frame.input(1).shape, &frame.input(2).shape});
+  const auto* condition = frame.in<uint8_t>(0);
+  const auto* if_true = frame.in<std::byte>(1);
+  const auto* if_false = frame.in<std::byte>(2);
+  auto* out = frame.out<std::byte>();
+  loops.for_each_run(frame.threads(), kMaxElements, [&](const Offsets& run_start, int64_t count) {
     with_element_size(element_size, [=, at = run_start, steps = loops.steps()](auto size) {
       for (int64_t index = 0; index < count; ++index) {
         const std::byte* chosen = condition[at[1] + index * steps[1]] != 0
@@ -279,25 +276,20 @@ void run_select(Call& call, const Shape& condition_shape, int64_t element_size) 
 
 void combine(OpCode code, kernels::Broadcast broadcast, const float* left, const float* right, float* out,
              size_t count) {
+  using kernels::Binary;
+  static constexpr std::pair<OpCode, Binary> kVectorized[] = {
+      {OpCode::Add, Binary::Add},
+      {OpCode::Mul, Binary::Mul},
+      {OpCode::Sub, Binary::Sub},
+      {OpCode::Div, Binary::Div},
+      {OpCode::Maximum, Binary::Maximum},
+      {OpCode::Minimum, Binary::Minimum},
+      {OpCode::SquaredDifference, Binary::SquaredDifference}};
+  for (const auto& [listed, op] : kVectorized) {
+    if (listed == code) return kernels::elementwise().binary(op, broadcast, left, right, out, count);
+  }
   const RowPair<float> rows{broadcast, left, right, out, count};
-  const auto simd = [&](kernels::Binary op) {
-    kernels::elementwise().binary(op, broadcast, left, right, out, count);
-  };
   switch (code) {
-    case OpCode::Add:
-      return simd(kernels::Binary::Add);
-    case OpCode::Sub:
-      return simd(kernels::Binary::Sub);
-    case OpCode::Mul:
-      return simd(kernels::Binary::Mul);
-    case OpCode::Div:
-      return simd(kernels::Binary::Div);
-    case OpCode::Maximum:
-      return simd(kernels::Binary::Maximum);
-    case OpCode::Minimum:
-      return simd(kernels::Binary::Minimum);
-    case OpCode::SquaredDifference:
-      return simd(kernels::Binary::SquaredDifference);
     case OpCode::Pow:
       return rows.each(real_power);
     case OpCode::Prelu:
@@ -345,36 +337,30 @@ void combine(OpCode code, kernels::Broadcast broadcast, const int64_t* left, con
   }
 }
 
-KernelPtr make_binary(const Graph& graph, const Operator& op) {
+Kernel make_binary(const Graph& graph, const Operator& op) {
   const Tensor& left = input_of(graph, op, 0);
   const Tensor& out = output_of(graph, op);
   if (!is_quantized(left.type) || !is_quantized(out.type)) require_same_type(left, out);
   return binary_kernel(graph, op);
 }
 
-KernelPtr make_comparison(const Graph& graph, const Operator& op) {
+Kernel make_comparison(const Graph& graph, const Operator& op) {
   require_type(output_of(graph, op), {DType::Bool});
   return binary_kernel(graph, op);
 }
 
-KernelPtr make_add_n(const Graph& graph, const Operator& op) {
+Kernel make_add_n(const Graph& graph, const Operator& op) {
   const Tensor& out = output_of(graph, op);
   require_type(out, {DType::Float32, DType::Int32, DType::Int64});
   for (const TensorId input : op.inputs) require_same_type(graph.tensors[input], out);
-  const auto inputs = static_cast<int>(op.inputs.size());
-  return is_real(out.type) ? add_n_kernel<float>(NumberFormat(out), inputs)
-                           : add_n_kernel<int64_t>(NumberFormat(out), inputs);
+  return is_real(out.type) ? run_add_n<float> : run_add_n<int64_t>;
 }
 
-KernelPtr make_select(const Graph& graph, const Operator& op) {
+Kernel make_select(const Graph& graph, const Operator& op) {
   require_type(input_of(graph, op, 0), {DType::Bool});
   require_same_type(input_of(graph, op, 1), input_of(graph, op, 2));
   const size_t size = copied_element_size(graph, op, input_of(graph, op, 1));
-  return kernel_from([size, broadcasts = op.code == OpCode::SelectV2](Call& call) {
-    const Shape& condition = call.input(0).shape;
-    run_select(call, broadcasts ? condition : aligned_with_first_axis(condition, call.output_shape(0).rank()),
-               size);
-  });
+  return [size](Frame& frame) { run_select(frame, size); };
 }
 
 }  // namespace textlite::operators

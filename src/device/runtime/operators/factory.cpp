@@ -48,18 +48,12 @@ size_t copied_element_size(const Graph& graph, const Operator& op, const Tensor&
 }
 
 ClampRange clamp_range_of(Activation activation) {
-  switch (activation) {
-    case Activation::None:
-      return {};
-    case Activation::Relu:
-      return {0, INFINITY};
-    case Activation::ReluN1To1:
-      return {-1, 1};
-    case Activation::Relu6:
-      return {0, 6};
-    default:
-      fail(ErrorCode::Unsupported, "fused activation {} is not supported", static_cast<int>(activation));
-  }
+  // In the order of Activation.
+  constexpr ClampRange kRanges[] = {{}, {0, INFINITY}, {-1, 1}, {0, 6}};
+  const auto number = static_cast<size_t>(activation);
+  if (number >= std::size(kRanges))
+    fail(ErrorCode::Unsupported, "fused activation {} is not supported", number);
+  return kRanges[number];
 }
 
 }  // namespace textlite::operators

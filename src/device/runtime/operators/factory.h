@@ -4,7 +4,7 @@
 #include <initializer_list>
 
 #include "device/kernels/elementwise.h"
-#include "device/runtime/kernel.h"
+#include "device/runtime/frame.h"
 
 // The kernel factories of this folder, and the checks and arithmetic that they share.
 
@@ -46,7 +46,7 @@ ClampRange clamp_range_of(Activation activation);
 
 /// Checks the types, quantization and options, and throws where the kernel cannot run them. It expects that
 /// `check_operand_counts` accepted the operator. The kernel copies what it needs, so it may outlive both.
-using Factory = KernelPtr(const Graph& graph, const Operator& op);
+using Factory = Kernel(const Graph& graph, const Operator& op);
 
 /// The factory for a builtin operator, or for a custom one by its name. Null if there is none, or if the
 /// operator runs on GEMM or changes only a shape: see layers/make_kernel.h.

@@ -1,5 +1,6 @@
 #include <bit>
 #include <cstring>
+#include <optional>
 
 #include "device/base/error.h"
 #include "device/graph/operands.h"
@@ -15,15 +16,15 @@ void check_id(int64_t id, int64_t rows) {
   if (id < 0 || id >= rows) fail(ErrorCode::BadInput, "id {} is outside a table of {} rows", id, rows);
 }
 
-/// The ids as int32, each below `rows`. They may be in the call's scratch memory.
-std::span<const int32_t> checked_ids(Call& call, const TensorView& ids, int64_t rows) {
+/// The ids as int32, each below `rows`. They may be in the frame's scratch memory.
+std::span<const int32_t> checked_ids(Frame& frame, const TensorView& ids, int64_t rows) {
   const size_t count = ids.shape.count();
   if (ids.type == DType::Int32) {
     const std::span values(static_cast<const int32_t*>(ids.data), count);
     for (const int32_t id : values) check_id(id, rows);
     return values;
   }
-  auto* const narrow = scratch_for<int32_t>(call, count);
+  auto* const narrow = frame.scratch<int32_t>(count);
   Loops(count).for_each_run(kChunk, [&](const Offsets& at, int64_t length) {
     int64_t buffer[kChunk];
     const int64_t* wide = NumberFormat(ids.type).load(ids.data, at[0], length, buffer);
@@ -63,45 +64,44 @@ void require_gatherable(const Tensor& table, const Tensor& ids, const Tensor& ou
 
 /// The table is [batches, slabs, rows, row] and the ids are [batches, picks]: every slab gives its batch's
 /// picks.
-void run_gather(Call& call, const Options& options) {
-  const TensorView& table = call.input(0);
-  const auto [axis, batch_dims] = resolve_gather_axes(table.shape, call.input(1).shape, options);
+void run_gather(Frame& frame, const TensorView& table, const TensorView& listed) {
+  const auto [axis, batch_dims] = resolve_gather_axes(table.shape, listed.shape, frame.node().options);
   const int64_t rows = table.shape[axis];
-  const std::span<const int32_t> ids = checked_ids(call, call.input(1), rows);
-  if (call.output_shape(0).count() == 0) return;
+  const std::span<const int32_t> ids = checked_ids(frame, listed, rows);
+  if (frame.output_shape(0).count() == 0) return;
 
   const int64_t batches = table.shape.count(0, batch_dims);
   const int64_t slabs = table.shape.count(batch_dims, axis);
   const int64_t picks = std::ssize(ids) / batches;
   const int64_t row_bytes = row_bytes_of(table, axis + 1);
-  void* const out = call.output_data(0);
+  void* const out = frame.output_data(0);
   const auto gather_slabs = [&](const Offsets& at, int64_t count) {
     for (int64_t slab = at[0]; slab < at[0] + count; ++slab) {
       copy_rows(bytes_at(out, slab * picks * row_bytes), bytes_at(table.data, slab * rows * row_bytes),
                 ids.subspan(slab / slabs * picks, picks), row_bytes);
     }
   };
-  Loops(batches * slabs).for_each_run(call.threads(), kMaxElements, gather_slabs, picks * row_bytes);
+  Loops(batches * slabs).for_each_run(frame.threads(), kMaxElements, gather_slabs, picks * row_bytes);
 }
 
-void gather_strings(Call& call) {
-  if (call.input(0).shape.rank() != 1) fail(ErrorCode::Unsupported, "a table of strings must have rank 1");
-  const StringTensor table(call.input(0));
-  const IndexList ids(call.input(1), "the tensor of ids");
-  const std::span picked(scratch_for<std::string_view>(call, ids.size()), ids.size());
+void gather_strings(Frame& frame) {
+  if (frame.input(0).shape.rank() != 1) fail(ErrorCode::Unsupported, "a table of strings must have rank 1");
+  const StringTensor table(frame.input(0));
+  const IndexList ids(frame.input(1), "the tensor of ids");
+  const std::span picked(frame.scratch<std::string_view>(ids.size()), ids.size());
   for (int64_t index = 0; index < ids.size(); ++index) {
     check_id(ids[index], static_cast<int64_t>(table.size()));
     std::construct_at(&picked[index], table[ids[index]]);
   }
-  call.resize_output(0, Shape(call.output_shape(0)), string_tensor_bytes(picked));
-  write_string_tensor(picked, call.output_data(0));
+  frame.resize_output(0, Shape(frame.output_shape(0)), string_tensor_bytes(picked));
+  write_string_tensor(picked, frame.output_data(0));
 }
 
-void run_gather_nd(Call& call) {
-  const TensorView& table = call.input(0);
-  const IndexList coordinates(call.input(1), "the tensor of ids");
-  const int depth = call.input(1).shape[-1];
-  const std::span rows(scratch_for<int32_t>(call, coordinates.size() / depth), coordinates.size() / depth);
+void run_gather_nd(Frame& frame) {
+  const TensorView& table = frame.input(0);
+  const IndexList coordinates(frame.input(1), "the tensor of ids");
+  const int depth = frame.input(1).shape[-1];
+  const std::span rows(frame.scratch<int32_t>(coordinates.size() / depth), coordinates.size() / depth);
   for (int64_t pick = 0; pick < std::ssize(rows); ++pick) {
     int64_t row = 0;
     for (int axis = 0; axis < depth; ++axis) {
@@ -111,70 +111,52 @@ void run_gather_nd(Call& call) {
     }
     rows[pick] = static_cast<int32_t>(row);
   }
-  if (call.output_shape(0).count() == 0) return;
-  copy_rows(call.out<std::byte>(), call.in<std::byte>(0), rows, row_bytes_of(table, depth));
-}
-
-void look_up_stored(Call& call) {
-  const TensorView& table = call.input(1);
-  const std::span<const int32_t> ids = checked_ids(call, call.input(0), table.shape[0]);
-  if (call.output_shape(0).count() == 0) return;
-  copy_rows(call.out<std::byte>(), call.in<std::byte>(1), ids, row_bytes_of(table, 1));
-}
-
-/// `read_row(table, first, count, out)` turns a part of the table into floats.
-template <typename ReadRow>
-KernelPtr widening_lookup(ReadRow read_row) {
-  return kernel_from([read_row = std::move(read_row)](Call& call) {
-    const TensorView& table = call.input(1);
-    const int64_t width = table.shape.count(1, table.shape.rank());
-    auto* out = call.out<float>();
-    for (const int32_t id : checked_ids(call, call.input(0), table.shape[0])) {
-      read_row(table, id * width, width, out);
-      out += width;
-    }
-  });
+  if (frame.output_shape(0).count() == 0) return;
+  copy_rows(frame.out<std::byte>(), frame.in<std::byte>(0), rows, row_bytes_of(table, depth));
 }
 
 }  // namespace
 
-KernelPtr make_gather(const Graph& graph, const Operator& op) {
+Kernel make_gather(const Graph& graph, const Operator& op) {
   const Tensor& table = input_of(graph, op, 0);
   if (table.type == DType::String) {
     require_same_type(table, output_of(graph, op));
-    return kernel_from(gather_strings);
+    return gather_strings;
   }
   require_gatherable(table, input_of(graph, op, 1), output_of(graph, op));
-  return kernel_from([options = op.options](Call& call) { run_gather(call, options); });
+  return [](Frame& frame) { run_gather(frame, frame.input(0), frame.input(1)); };
 }
 
-KernelPtr make_gather_nd(const Graph& graph, const Operator& op) {
+Kernel make_gather_nd(const Graph& graph, const Operator& op) {
   require_type(input_of(graph, op, 1), {DType::Int32, DType::Int64});
   require_gatherable(input_of(graph, op, 0), input_of(graph, op, 1), output_of(graph, op));
-  return kernel_from(run_gather_nd);
+  return run_gather_nd;
 }
 
-KernelPtr make_embedding_lookup(const Graph& graph, const Operator& op) {
+Kernel make_embedding_lookup(const Graph& graph, const Operator& op) {
   const Tensor& ids = input_of(graph, op, 0);
   const Tensor& table = input_of(graph, op, 1);
   const Tensor& out = output_of(graph, op);
   require_type(ids, {DType::Int32, DType::Int64});
   if (out.type != DType::Float32 || table.type == DType::Float32) {
     require_gatherable(table, ids, out);
-    return kernel_from(look_up_stored);
+    return [](Frame& frame) { run_gather(frame, frame.input(1), frame.input(0)); };
   }
-  if (table.type == DType::Float16) {
-    return widening_lookup([](const TensorView& rows, int64_t first, int64_t count, float* reals) {
-      NumberFormat(rows.type).load_into(rows.data, first, count, reals);
-    });
-  }
+  std::optional<ScaleTable> scales;
+  if (table.type != DType::Float16) scales.emplace(graph, table);
   // Old converters wrote signed weights into uint8 tensors.
   const DType type =
       table.type == DType::UInt8 && table.quantization.zero_point() == 0 ? DType::Int8 : table.type;
-  return widening_lookup([type, scales = ScaleTable(graph, table)](const TensorView& rows, int64_t first,
-                                                                   int64_t count, float* reals) {
-    scales.dequantize(rows, type, first, count, reals);
-  });
+  return [type, scales = std::move(scales)](Frame& frame) {
+    const TensorView& rows = frame.input(1);
+    const int64_t width = rows.shape.count(1, rows.shape.rank());
+    auto* reals = frame.out<float>();
+    for (const int32_t id : checked_ids(frame, frame.input(0), rows.shape[0])) {
+      scales ? scales->dequantize(rows, type, id * width, width, reals)
+             : NumberFormat(type).load_into(rows.data, id * width, width, reals);
+      reals += width;
+    }
+  };
 }
 
 }  // namespace textlite::operators

@@ -10,40 +10,35 @@
 namespace textlite::operators {
 namespace {
 
-struct Rearrangement {
-  Loops loops;
-  CopyStart start;
-};
-
-Rearrangement transposed(const Call& call) {
-  const Shape& output = call.output_shape(0);
-  const IndexList permutation(call.input(1), "the permutation");
-  const auto in_strides = strides_of(call.input(0).shape);
+Loops transposed(const Frame& frame) {
+  const Shape& output = frame.output_shape(0);
+  const IndexList permutation(frame.input(1), "the permutation");
+  const auto in_strides = strides_of(frame.input(0).shape);
   const auto out_strides = strides_of(output);
-  Rearrangement copy;
+  Loops loops;
   for (int axis = 0; axis < output.rank(); ++axis) {
     const int source = resolve_axis(permutation[axis], output.rank());
-    copy.loops.add_axis(output[axis], {out_strides[axis], in_strides[source]});
+    loops.add_axis(output[axis], {out_strides[axis], in_strides[source]});
   }
-  return copy;
+  return loops;
 }
 
-Rearrangement taking(const Shape& input, const std::array<AxisRange, kMaxRank>& ranges) {
+Loops taking(const Shape& input, const std::array<AxisRange, kMaxRank>& ranges) {
   Shape taken;
   for (int axis = 0; axis < input.rank(); ++axis) taken.push_back(ranges[axis].count);
   const auto in_strides = strides_of(input);
   const auto out_strides = strides_of(taken);
-  Rearrangement copy;
+  Loops loops;
   for (int axis = 0; axis < input.rank(); ++axis) {
-    copy.start.in += ranges[axis].first * in_strides[axis];
-    copy.loops.add_axis(taken[axis], {out_strides[axis], ranges[axis].step * in_strides[axis]});
+    loops.origin[1] += ranges[axis].first * in_strides[axis];
+    loops.add_axis(taken[axis], {out_strides[axis], ranges[axis].step * in_strides[axis]});
   }
-  return copy;
+  return loops;
 }
 
-Rearrangement reversed(const Call& call) {
-  const Shape& input = call.input(0).shape;
-  const AxisSet axes = resolve_axes(call.input(1), input.rank());
+Loops reversed(const Frame& frame) {
+  const Shape& input = frame.input(0).shape;
+  const AxisSet axes = resolve_axes(frame.input(1), input.rank());
   std::array<AxisRange, kMaxRank> ranges;
   for (int axis = 0; axis < input.rank(); ++axis) {
     ranges[axis] = axes[axis] ? AxisRange{input[axis] - 1, -1, input[axis]} : AxisRange{0, 1, input[axis]};
@@ -51,88 +46,88 @@ Rearrangement reversed(const Call& call) {
   return taking(input, ranges);
 }
 
-Rearrangement tiled(const Call& call) {
-  const Shape& input = call.input(0).shape;
-  const IndexList multiples(call.input(1), "the list of multiples");
+Loops tiled(const Frame& frame) {
+  const Shape& input = frame.input(0).shape;
+  const IndexList multiples(frame.input(1), "the list of multiples");
   const auto in_strides = strides_of(input);
-  const auto out_strides = strides_of(call.output_shape(0));
-  Rearrangement copy;
+  const auto out_strides = strides_of(frame.output_shape(0));
+  Loops loops;
   for (int axis = 0; axis < input.rank(); ++axis) {
-    copy.loops.add_axis(input[axis] == 0 ? 0 : multiples[axis], {input[axis] * out_strides[axis], 0});
-    copy.loops.add_axis(input[axis], {out_strides[axis], in_strides[axis]});
+    loops.add_axis(input[axis] == 0 ? 0 : multiples[axis], {input[axis] * out_strides[axis], 0});
+    loops.add_axis(input[axis], {out_strides[axis], in_strides[axis]});
   }
-  return copy;
+  return loops;
 }
 
-Rearrangement rearrangement_of(OpCode code, const Call& call, const Options& options) {
-  const Shape& input = call.input(0).shape;
-  switch (code) {
+Loops rearrangement_of(const Frame& frame) {
+  const Options& options = frame.node().options;
+  const Shape& input = frame.input(0).shape;
+  switch (frame.node().code) {
     case OpCode::Transpose:
-      return transposed(call);
+      return transposed(frame);
     case OpCode::Slice:
-      return taking(input, resolve_slice(input, call.input(1), call.input(2)).ranges);
+      return taking(input, resolve_slice(input, frame.input(1), frame.input(2)).ranges);
     case OpCode::StridedSlice:
       return taking(
-          input, resolve_strided_slice(input, call.input(1), call.input(2), call.input(3), options).ranges);
+          input,
+          resolve_strided_slice(input, frame.input(1), frame.input(2), frame.input(3), options).ranges);
     case OpCode::ReverseV2:
-      return reversed(call);
+      return reversed(frame);
     case OpCode::Tile:
-      return tiled(call);
+      return tiled(frame);
     default:  // BROADCAST_TO
-      return {Loops(call.output_shape(0), {&call.output_shape(0), &input}), {}};
+      return Loops(frame.output_shape(0), {&frame.output_shape(0), &input});
   }
 }
 
 /// Copies `part` into the output, with its first corner at the position that `corner` gives for each axis.
-void paste_into_output(Call& call, const TensorView& part, FunctionRef<int64_t(int axis)> corner,
+void paste_into_output(Frame& frame, const TensorView& part, FunctionRef<int64_t(int axis)> corner,
                        size_t size) {
   const auto in_strides = strides_of(part.shape);
-  const auto out_strides = strides_of(call.output_shape(0));
-  Rearrangement copy;
+  const auto out_strides = strides_of(frame.output_shape(0));
+  Loops loops;
   for (int axis = 0; axis < part.shape.rank(); ++axis) {
-    copy.start.out += corner(axis) * out_strides[axis];
-    copy.loops.add_axis(part.shape[axis], {out_strides[axis], in_strides[axis]});
+    loops.origin[0] += corner(axis) * out_strides[axis];
+    loops.add_axis(part.shape[axis], {out_strides[axis], in_strides[axis]});
   }
-  copy_elements(copy.loops, call.output_data(0), part.data, size, call.threads(), copy.start);
+  copy_elements(loops, frame.output_data(0), part.data, size, frame.threads());
 }
 
 }  // namespace
 
-KernelPtr make_rearrangement(const Graph& graph, const Operator& op) {
-  const size_t size = copied_element_size(graph, op, input_of(graph, op, 0));
-  return kernel_from([size, code = op.code, options = op.options](Call& call) {
-    const auto [loops, start] = rearrangement_of(code, call, options);
-    copy_elements(loops, call.output_data(0), call.input(0).data, size, call.threads(), start);
-  });
+Kernel make_rearrangement(const Graph& graph, const Operator& op) {
+  return [size = copied_element_size(graph, op, input_of(graph, op, 0))](Frame& frame) {
+    copy_elements(rearrangement_of(frame), frame.output_data(0), frame.input(0).data, size, frame.threads());
+  };
 }
 
-KernelPtr make_pad(const Graph& graph, const Operator& op) {
+Kernel make_pad(const Graph& graph, const Operator& op) {
   const Tensor& out = output_of(graph, op);
   const size_t size = copied_element_size(graph, op, input_of(graph, op, 0));
   const bool has_filler = op.input(2) != kNoTensor;
   if (has_filler) require_same_type(input_of(graph, op, 2), out);
   // A real 0 is stored as the zero point, whose low bytes come first.
   const int64_t zero = is_quantized(out.type) ? out.quantization.zero_point() : 0;
-  return kernel_from([=](Call& call) {
-    fill_elements(call.output_data(0), has_filler ? call.input(2).data : &zero, call.output_shape(0).count(),
-                  size);
-    const IndexList amounts(call.input(1), "the padding");
+  return [=](Frame& frame) {
+    fill_elements(frame.output_data(0), has_filler ? frame.input(2).data : &zero,
+                  frame.output_shape(0).count(), size);
+    const IndexList amounts(frame.input(1), "the padding");
     paste_into_output(
-        call, call.input(0), [&](int axis) { return amounts[2 * axis]; }, size);
-  });
+        frame, frame.input(0), [&](int axis) { return amounts[2 * axis]; }, size);
+  };
 }
 
-KernelPtr make_update_slice(const Graph& graph, const Operator& op) {
+Kernel make_update_slice(const Graph& graph, const Operator& op) {
   require_same_type(input_of(graph, op, 0), input_of(graph, op, 1));
-  return kernel_from([size = copied_element_size(graph, op, input_of(graph, op, 0))](Call& call) {
-    std::copy_n(call.in<std::byte>(0), call.output_shape(0).count() * size, call.out<std::byte>());
-    const TensorView& update = call.input(1);
-    const IndexList starts(call.input(2), "the start");
+  return [size = copied_element_size(graph, op, input_of(graph, op, 0))](Frame& frame) {
+    std::copy_n(frame.in<std::byte>(0), frame.output_shape(0).count() * size, frame.out<std::byte>());
+    const TensorView& update = frame.input(1);
+    const IndexList starts(frame.input(2), "the start");
     const auto corner = [&](int axis) {
-      return std::clamp<int64_t>(starts[axis], 0, call.output_shape(0)[axis] - update.shape[axis]);
+      return std::clamp<int64_t>(starts[axis], 0, frame.output_shape(0)[axis] - update.shape[axis]);
     };
-    paste_into_output(call, update, corner, size);
-  });
+    paste_into_output(frame, update, corner, size);
+  };
 }
 
 }  // namespace textlite::operators

@@ -105,7 +105,7 @@ void Loops::visit_range(int64_t first, int64_t end, int64_t longest, Visit visit
   if (first == end) return;
   const int innermost = std::max(rank_ - 1, 0);
   std::array<int64_t, 2 * kMaxRank> position{};
-  Offsets at{};
+  Offsets at = origin;
   int64_t rest = first;
   for (int axis = innermost; rest > 0; --axis) {
     position[axis] = rest % axes_[axis].size;
@@ -128,8 +128,7 @@ void Loops::visit_range(int64_t first, int64_t end, int64_t longest, Visit visit
   }
 }
 
-void copy_elements(Loops loops, void* out, const void* in, int64_t element_size, ThreadPool& threads,
-                   CopyStart start) {
+void copy_elements(Loops loops, void* out, const void* in, int64_t element_size, ThreadPool& threads) {
   if (loops.empty()) return;
   Plane plane;
   plane.columns = loops.remove_axis(loops.rank() - 1);
@@ -137,8 +136,8 @@ void copy_elements(Loops loops, void* out, const void* in, int64_t element_size,
   const Offsets& steps = loops.steps();
   const auto copy_planes = [&](const Offsets& at, int64_t count) {
     for (int64_t index = 0; index < count; ++index) {
-      copy_plane(plane, bytes_at(out, (start.out + at[0] + index * steps[0]) * element_size),
-                 bytes_at(in, (start.in + at[1] + index * steps[1]) * element_size), element_size);
+      copy_plane(plane, bytes_at(out, (at[0] + index * steps[0]) * element_size),
+                 bytes_at(in, (at[1] + index * steps[1]) * element_size), element_size);
     }
   };
   loops.for_each_run(threads, kMaxElements, copy_planes, plane.rows.size * plane.columns.size);

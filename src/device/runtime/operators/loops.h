@@ -29,6 +29,9 @@ class Loops {
   /// Gets each operand's position, and how many steps of the innermost loop to take from there.
   using Visit = FunctionRef<void(const Offsets& at, int64_t count)>;
 
+  /// Where each operand starts.
+  Offsets origin{};
+
   Loops() = default;
   /// One loop over `count` neighbouring elements.
   explicit Loops(int64_t count) { add_axis(count, {1, 1, 1, 1}); }
@@ -83,15 +86,8 @@ void with_element_size(int64_t size, const Action& action) {
   }
 }
 
-/// Where a copy starts in each of its tensors, in elements.
-struct CopyStart {
-  int64_t out = 0;
-  int64_t in = 0;
-};
-
 /// Copies an element for each step of `loops`, whose operands are `out` and `in`.
-void copy_elements(Loops loops, void* out, const void* in, int64_t element_size, ThreadPool& threads,
-                   CopyStart start = {});
+void copy_elements(Loops loops, void* out, const void* in, int64_t element_size, ThreadPool& threads);
 
 /// Here an element may have any size.
 void fill_elements(void* out, const void* value, int64_t count, int64_t element_size);

@@ -39,6 +39,18 @@ void dequantize_int4(const uint8_t* bytes, int64_t first, kernels::Affine affine
   }
 }
 
+kernels::Affine checked_affine(const Tensor& tensor, float scale, int64_t zero_point) {
+  const int64_t levels = int64_t{1} << std::min(bits_of(tensor.type), 16);
+  const int64_t lowest = tensor.type == DType::UInt8 ? 0 : -levels / 2;
+  // Converters give a scale of 0 to weights that are all 0.
+  const bool scale_fits = std::isfinite(scale) && (scale > 0 || (scale == 0 && tensor.is_constant()));
+  if (!scale_fits || zero_point < lowest || zero_point >= lowest + levels) {
+    fail(ErrorCode::Damaged, "the scale {} and zero point {} do not suit the {} tensor '{}'", scale,
+         zero_point, name_of(tensor.type), tensor.name);
+  }
+  return {scale, static_cast<int32_t>(zero_point)};
+}
+
 [[noreturn]] void refuse_conversion(DType type) {
   fail(ErrorCode::Unsupported, "arithmetic on {} is not supported", name_of(type));
 }
@@ -59,20 +71,12 @@ int64_t truncate_to_integer(float value) {
   return value > 0 ? INT64_MAX : INT64_MIN;
 }
 
-kernels::Affine checked_affine(const Tensor& tensor, float scale, int64_t zero_point) {
-  const int64_t levels = int64_t{1} << std::min(bits_of(tensor.type), 16);
-  const int64_t lowest = tensor.type == DType::UInt8 ? 0 : -levels / 2;
-  // Converters give a scale of 0 to weights that are all 0.
-  const bool scale_fits = std::isfinite(scale) && (scale > 0 || (scale == 0 && tensor.is_constant()));
-  if (!scale_fits || zero_point < lowest || zero_point >= lowest + levels) {
-    fail(ErrorCode::Damaged, "the scale {} and zero point {} do not suit the {} tensor '{}'", scale,
-         zero_point, name_of(tensor.type), tensor.name);
-  }
-  return {scale, static_cast<int32_t>(zero_point)};
+void require_number(const Tensor& tensor) {
+  if (!is_real(tensor.type) && !is_integer(tensor.type)) refuse_type(tensor);
 }
 
 NumberFormat::NumberFormat(const Tensor& tensor) : type(tensor.type) {
-  if (!is_real(type) && !is_integer(type)) refuse_type(tensor);
+  require_number(tensor);
   const Quantization& quantization = tensor.quantization;
   if (!is_quantized(type) || !quantization.present()) return;
   if (quantization.scales.size() != 1) {
@@ -136,26 +140,12 @@ void NumberFormat::load_into(const void* data, int64_t first, size_t count, floa
 }
 
 const int64_t* NumberFormat::load(const void* data, int64_t first, size_t count, int64_t* buffer) const {
-  switch (type) {
-    case DType::Int64:
-      return typed<int64_t>(data, first);
-    case DType::Int32:
-      cast_values(typed<int32_t>(data, first), buffer, count);
-      break;
-    case DType::Int16:
-      cast_values(typed<int16_t>(data, first), buffer, count);
-      break;
-    case DType::Int8:
-      cast_values(typed<int8_t>(data, first), buffer, count);
-      break;
-    case DType::UInt8:
-      cast_values(typed<uint8_t>(data, first), buffer, count);
-      break;
-    case DType::Bool:
-      mark_nonzero(typed<uint8_t>(data, first), buffer, count);
-      break;
-    default:
-      refuse_conversion(type);
+  if (!is_integer(type) && !is_quantized(type)) refuse_conversion(type);
+  if (type == DType::Int64) return typed<int64_t>(data, first);
+  if (type == DType::Bool) {
+    mark_nonzero(typed<uint8_t>(data, first), buffer, count);
+  } else {
+    visit_stored_type(type, [&]<typename T>(T) { cast_values(typed<T>(data, first), buffer, count); });
   }
   return buffer;
 }
@@ -187,22 +177,10 @@ void NumberFormat::store(const float* values, void* data, int64_t first, size_t 
 }
 
 void NumberFormat::store(const int64_t* values, void* data, int64_t first, size_t count) const {
-  switch (type) {
-    case DType::Int64:
-      if (values != typed<int64_t>(data, first)) std::copy_n(values, count, typed<int64_t>(data, first));
-      return;
-    case DType::Int32:
-      return cast_values(values, typed<int32_t>(data, first), count);
-    case DType::Int16:
-      return cast_values(values, typed<int16_t>(data, first), count);
-    case DType::Int8:
-    case DType::UInt8:
-      return cast_values(values, typed<uint8_t>(data, first), count);
-    case DType::Bool:
-      return mark_nonzero(values, typed<uint8_t>(data, first), count);
-    default:
-      refuse_conversion(type);
-  }
+  if (!is_integer(type) && !is_quantized(type)) refuse_conversion(type);
+  if (type == DType::Int64 && values == typed<int64_t>(data, first)) return;
+  if (type == DType::Bool) return mark_nonzero(values, typed<uint8_t>(data, first), count);
+  visit_stored_type(type, [&]<typename T>(T) { cast_values(values, typed<T>(data, first), count); });
 }
 
 ScaleTable::ScaleTable(const Graph& graph, const Tensor& tensor) {

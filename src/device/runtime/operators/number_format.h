@@ -6,6 +6,7 @@
 #include "device/graph/graph.h"
 #include "device/kernels/elementwise.h"
 #include "device/runtime/operators/factory.h"
+#include "device/runtime/operators/loops.h"
 
 namespace textlite::operators {
 
@@ -19,8 +20,20 @@ bool is_integer(DType type);
 /// int8, uint8 and int16.
 bool is_quantized(DType type);
 
-/// Throws unless the scale is positive and finite, and the zero point fits the tensor's type.
-kernels::Affine checked_affine(const Tensor& tensor, float scale, int64_t zero_point);
+/// Throws for a type that is neither real nor integer.
+void require_number(const Tensor& tensor);
+
+/// A kernel from one tensor to another as long. Its threads call `map(in, out, first, count)` for runs of at
+/// most `longest` elements.
+template <typename Map>
+Kernel mapping_kernel(int64_t longest, Map map) {
+  return [longest, map](Frame& frame) {
+    const void* const in = frame.input(0).data;
+    void* const out = frame.output_data(0);
+    const auto map_run = [&](const Offsets& at, int64_t count) { map(in, out, at[0], count); };
+    Loops(frame.output_shape(0).count()).for_each_run(frame.threads(), longest, map_run);
+  };
+}
 
 /// How a tensor holds its numbers. Kernels compute on float or int64 alone, and convert through here, so
 /// that one piece of code serves every type. A tensor that has the working type is used in place.
@@ -46,11 +59,11 @@ struct NumberFormat {
   /// As `load`, but always into `out`.
   void load_into(const void* data, int64_t first, size_t count, float* out) const;
 
-  /// A whole tensor, in the call's scratch memory if it had to be converted.
+  /// A whole tensor, in the frame's scratch memory if it had to be converted.
   template <typename T>
-  const T* load_all(Call& call, const TensorView& tensor) const {
+  const T* load_all(Frame& frame, const TensorView& tensor) const {
     const size_t count = tensor.shape.count();
-    return load(tensor.data, 0, count, holds<T>() ? nullptr : scratch_for<T>(call, count));
+    return load(tensor.data, 0, count, holds<T>() ? nullptr : frame.scratch<T>(count));
   }
 
   /// Where to compute results that `store` will put at element `first` of `data`.
@@ -68,11 +81,6 @@ struct NumberFormat {
   bool holds() const {
     return type == (std::is_same_v<T, float> ? DType::Float32 : DType::Int64);
   }
-};
-
-struct FormatChange {
-  NumberFormat from;
-  NumberFormat to;
 };
 
 /// Drops the fraction and saturates; NaN gives 0.

@@ -61,18 +61,16 @@ Factory* builtin_factory(OpCode code) {
   return nullptr;
 }
 
-Factory* custom_factory(std::string_view name) {
+}  // namespace
+
+Factory* find_factory(const Operator& op) {
+  if (op.code != OpCode::Custom) return builtin_factory(op.code);
+  const std::string& name = op.custom_name;
   if (name == "NGramHash") return make_ngram_hash;
   if (name == "KmeansEmbeddingLookup") return make_kmeans_lookup;
   if (name == "TFSentencepieceTokenizeOp") return make_sentencepiece;
   if (name == "RaggedTensorToTensor") return make_ragged_to_dense;
   return nullptr;
-}
-
-}  // namespace
-
-Factory* find_factory(const Operator& op) {
-  return op.code == OpCode::Custom ? custom_factory(op.custom_name) : builtin_factory(op.code);
 }
 
 }  // namespace textlite::operators

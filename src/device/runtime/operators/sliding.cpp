@@ -38,31 +38,34 @@ struct Patch {
   }
 };
 
+NumberFormat without_scale(const Tensor& tensor) {
+  return NumberFormat(tensor.type, {1, NumberFormat(tensor).affine.zero_point});
+}
+
 /// How results, in steps of the output's scale, become the output.
 struct SlidingOutput {
   NumberFormat storage;
   ClampRange bounds;
 
   SlidingOutput(const Tensor& tensor, Activation activation)
-      : storage(tensor), bounds(clamp_range_of(activation)) {
-    const kernels::Affine affine = storage.affine;
-    storage = NumberFormat(tensor.type, {1, affine.zero_point});
-    bounds = {std::round(bounds.low / affine.scale), std::round(bounds.high / affine.scale)};
+      : storage(without_scale(tensor)), bounds(clamp_range_of(activation)) {
+    const float scale = NumberFormat(tensor).affine.scale;
+    bounds = {std::round(bounds.low / scale), std::round(bounds.high / scale)};
   }
 };
 
 /// The floats that `slide` needs to work in: a row of the output for each thread.
-int64_t sliding_buffer_size(Call& call) {
-  return call.output_shape(0).count(2, 4) * call.threads().threads();
+int64_t sliding_buffer_size(Frame& frame) {
+  return frame.output_shape(0).count(2, 4) * frame.threads().threads();
 }
 
 /// Calls `compute(patch, result)` for each pixel of one output image, and stores the results.
-void slide(Call& call, const Window& window, const float* image, int64_t batch, const SlidingOutput& output,
+void slide(Frame& frame, const Window& window, const float* image, int64_t batch, const SlidingOutput& output,
            float* buffers, FunctionRef<void(const Patch&, float*)> compute) {
-  const int64_t channels = call.output_shape(0)[3];
+  const int64_t channels = frame.output_shape(0)[3];
   const int64_t row_size = window.width.output * channels;
-  void* const out = call.output_data(0);
-  call.threads().for_each(window.height.output, [&](int64_t y, int thread) {
+  void* const out = frame.output_data(0);
+  frame.threads().for_each(window.height.output, [&](int64_t y, int thread) {
     const int64_t first = (batch * window.height.output + y) * row_size;
     float* const row = output.storage.destination(out, first, buffers + thread * row_size);
     for (int64_t x = 0; x < window.width.output; ++x)
@@ -71,10 +74,6 @@ void slide(Call& call, const Window& window, const float* image, int64_t batch, 
       kernels::elementwise().clamp(row, output.bounds.low, output.bounds.high, row, row_size);
     output.storage.store(row, out, first, row_size);
   });
-}
-
-NumberFormat without_scale(const Tensor& tensor) {
-  return NumberFormat(tensor.type, {1, NumberFormat(tensor).affine.zero_point});
 }
 
 /// Rounds an image to 256 levels, as LiteRT does before it meets int8 weights. Returns the size of a step.
@@ -99,27 +98,25 @@ void repeat_each(float* values, int64_t count, int64_t times) {
   }
 }
 
-class DepthwiseConvolution final : public Kernel {
+class DepthwiseConvolution {
  public:
   DepthwiseConvolution(const Graph& graph, const Operator& op)
-      : options_(op.options),
-        input_(without_scale(input_of(graph, op, 0))),
-        output_(output_of(graph, op), op.options.activation),
-        has_bias_(op.input(2) != kNoTensor) {
+      : input_(without_scale(input_of(graph, op, 0))), output_(output_of(graph, op), op.options.activation) {
     const Tensor& in = input_of(graph, op, 0);
     require_type(in, {DType::Float32, DType::Int8, DType::UInt8, DType::Int16});
     require_same_type(in, output_of(graph, op));
     const bool is_float = in.type == DType::Float32;
-    if (has_bias_ && is_float) require_type(input_of(graph, op, 2), {DType::Float32});
-    if (has_bias_ && !is_float) require_type(input_of(graph, op, 2), {DType::Int32, DType::Int64});
+    const bool has_bias = op.input(2) != kNoTensor;
+    if (has_bias && is_float) require_type(input_of(graph, op, 2), {DType::Float32});
+    if (has_bias && !is_float) require_type(input_of(graph, op, 2), {DType::Int32, DType::Int64});
     if (is_float && input_of(graph, op, 1).type == DType::Float32) return;
     is_dynamic_ = is_float;
     read_weight_scales(graph, op);
   }
 
-  void run(Call& call) const override {
-    if (call.output_shape(0).count() == 0) return;
-    for (int64_t batch = 0; batch < call.output_shape(0)[0]; ++batch) run_image(call, batch);
+  void operator()(Frame& frame) const {
+    if (frame.output_shape(0).count() == 0) return;
+    for (int64_t batch = 0; batch < frame.output_shape(0)[0]; ++batch) run_image(frame, batch);
   }
 
  private:
@@ -138,22 +135,23 @@ class DepthwiseConvolution final : public Kernel {
     }
   }
 
-  void run_image(Call& call, int64_t batch) const {
-    const TensorView& in = call.input(0);
-    const TensorView& filter = call.input(1);
+  void run_image(Frame& frame, int64_t batch) const {
+    const TensorView& in = frame.input(0);
+    const TensorView& filter = frame.input(1);
     const int64_t channels = filter.shape[3];
     const int64_t repeats = channels / in.shape[3];
     const int64_t image_size = in.shape.count(1, 4);
     const int64_t filter_size = filter.shape.count();
-    float* const bias = scratch_for<float>(
-        call, 2 * channels + filter_size + image_size * repeats + sliding_buffer_size(call));
+    float* const bias =
+        frame.scratch<float>(2 * channels + filter_size + image_size * repeats + sliding_buffer_size(frame));
     float* const multipliers = bias + channels;
     float* const filter_buffer = multipliers + channels;
     float* const image_buffer = filter_buffer + filter_size;
     float* const row_buffers = image_buffer + image_size * repeats;
 
     std::fill_n(bias, channels, 0.0F);
-    if (has_bias_) NumberFormat(call.input(2).type).load_into(call.input(2).data, 0, channels, bias);
+    if (frame.node().input(2) != kNoTensor)
+      NumberFormat(frame.input(2).type).load_into(frame.input(2).data, 0, channels, bias);
     const float* const weights = filter_.load(filter.data, 0, filter_size, filter_buffer);
     const float* image = input_.load(in.data, batch * image_size, image_size, image_buffer);
     const float input_step = is_dynamic_ ? round_to_int8_steps(image, image_buffer, image_size) : 1;
@@ -167,8 +165,8 @@ class DepthwiseConvolution final : public Kernel {
     }
 
     const kernels::ElementwiseKernels& simd = kernels::elementwise();
-    const Window window = window_over(in.shape, filter.shape[1], filter.shape[2], options_);
-    slide(call, window, image, batch, output_, row_buffers, [&](const Patch& patch, float* sums) {
+    const Window window = window_over(in.shape, filter.shape[1], filter.shape[2], frame.node().options);
+    slide(frame, window, image, batch, output_, row_buffers, [&](const Patch& patch, float* sums) {
       const auto apply = [&](kernels::Binary op, const float* operand) {
         simd.binary(op, kernels::Broadcast::None, sums, operand, sums, channels);
       };
@@ -182,19 +180,18 @@ class DepthwiseConvolution final : public Kernel {
     });
   }
 
-  Options options_;
   NumberFormat input_;
   NumberFormat filter_{DType::Float32};
   SlidingOutput output_;
-  bool has_bias_;
   /// Float input with quantized weights. Its bias is real, where a static one is in the units of the sums.
   bool is_dynamic_ = false;
   /// For each channel, from sums to steps of the output. Empty for float weights.
   std::vector<float> multipliers_;
 };
 
-/// Combines the pixels under the window, of which there is always one at least, and returns their number.
-float pool_patch(const Patch& patch, kernels::Binary op, float* result) {
+/// There is always one pixel at least under the window.
+void pool_patch(const Patch& patch, bool averages, const NumberFormat& input, float* result) {
+  const kernels::Binary op = averages ? kernels::Binary::Add : kernels::Binary::Maximum;
   const kernels::ElementwiseKernels& simd = kernels::elementwise();
   int64_t pixels = 0;
   patch.for_each_tap([&](const float* pixel, int64_t /*tap*/) {
@@ -204,12 +201,9 @@ float pool_patch(const Patch& patch, kernels::Binary op, float* result) {
       simd.binary(op, kernels::Broadcast::None, result, pixel, result, patch.channels);
     }
   });
-  return static_cast<float>(pixels);
-}
-
-void average_patch(const Patch& patch, const NumberFormat& input, float* result) {
-  const float pixels = pool_patch(patch, kernels::Binary::Add, result);
-  combine(OpCode::Div, kernels::Broadcast::Right, result, &pixels, result, patch.channels);
+  if (!averages) return;
+  const auto divisor = static_cast<float>(pixels);
+  combine(OpCode::Div, kernels::Broadcast::Right, result, &divisor, result, patch.channels);
   if (!is_quantized(input.type)) return;
   // Ties are common here, and LiteRT rounds them away from the stored value 0.
   const auto zero_point = static_cast<float>(input.affine.zero_point);
@@ -218,33 +212,33 @@ void average_patch(const Patch& patch, const NumberFormat& input, float* result)
 
 }  // namespace
 
-KernelPtr make_depthwise_convolution(const Graph& graph, const Operator& op) {
-  return std::make_unique<DepthwiseConvolution>(graph, op);
+Kernel make_depthwise_convolution(const Graph& graph, const Operator& op) {
+  return DepthwiseConvolution(graph, op);
 }
 
-KernelPtr make_pool(const Graph& graph, const Operator& op) {
+Kernel make_pool(const Graph& graph, const Operator& op) {
   const Tensor& in_tensor = input_of(graph, op, 0);
   const Tensor& out_tensor = output_of(graph, op);
   require_type(in_tensor, {DType::Float32, DType::Int8, DType::UInt8, DType::Int16});
   require_same_type(in_tensor, out_tensor);
   // A pool does not rescale: its input is read with the output's zero point.
   const SlidingOutput output(out_tensor, op.options.activation);
-  return kernel_from([output, options = op.options, averages = op.code == OpCode::AveragePool2d](Call& call) {
-    if (call.output_shape(0).count() == 0) return;
-    const TensorView& in = call.input(0);
+  return [output](Frame& frame) {
+    const Options& options = frame.node().options;
+    if (frame.output_shape(0).count() == 0) return;
+    const TensorView& in = frame.input(0);
     const Window window = window_over(in.shape, options.filter_height, options.filter_width, options);
     const int64_t image_size = in.shape.count(1, 4);
     const int64_t converted_size = in.type == DType::Float32 ? 0 : image_size;
-    float* const buffer = scratch_for<float>(call, converted_size + sliding_buffer_size(call));
+    float* const buffer = frame.scratch<float>(converted_size + sliding_buffer_size(frame));
+    const auto pool = [&](const Patch& patch, float* result) {
+      pool_patch(patch, frame.node().code == OpCode::AveragePool2d, output.storage, result);
+    };
     for (int64_t batch = 0; batch < in.shape[0]; ++batch) {
       const float* image = output.storage.load(in.data, batch * image_size, image_size, buffer);
-      slide(call, window, image, batch, output, buffer + converted_size,
-            [&](const Patch& patch, float* result) {
-              if (averages) return average_patch(patch, output.storage, result);
-              pool_patch(patch, kernels::Binary::Maximum, result);
-            });
+      slide(frame, window, image, batch, output, buffer + converted_size, pool);
     }
-  });
+  };
 }
 
 }  // namespace textlite::operators

@@ -20,36 +20,24 @@ struct UnarySetup {
 
   void apply(const float* in, float* out, size_t count) const {
     using kernels::Unary;
-    const auto simd = [&](Unary op) { kernels::elementwise().unary(op, in, out, count); };
-    const auto clamp = [&](float low, float high) {
-      kernels::elementwise().clamp(in, low, high, out, count);
-    };
+    static constexpr std::pair<OpCode, Unary> kVectorized[] = {
+        {OpCode::Abs, Unary::Abs},   {OpCode::Neg, Unary::Neg},          {OpCode::Square, Unary::Square},
+        {OpCode::Sqrt, Unary::Sqrt}, {OpCode::Rsqrt, Unary::Rsqrt},      {OpCode::Exp, Unary::Exp},
+        {OpCode::Tanh, Unary::Tanh}, {OpCode::Logistic, Unary::Logistic}};
+    const kernels::ElementwiseKernels& simd = kernels::elementwise();
+    for (const auto& [listed, op] : kVectorized) {
+      if (listed == code) return simd.unary(op, in, out, count);
+    }
     const auto each = [&](auto function) -> void { std::transform(in, in + count, out, function); };
     switch (code) {
-      case OpCode::Abs:
-        return simd(Unary::Abs);
-      case OpCode::Neg:
-        return simd(Unary::Neg);
-      case OpCode::Square:
-        return simd(Unary::Square);
-      case OpCode::Sqrt:
-        return simd(Unary::Sqrt);
-      case OpCode::Rsqrt:
-        return simd(Unary::Rsqrt);
-      case OpCode::Exp:
-        return simd(Unary::Exp);
-      case OpCode::Tanh:
-        return simd(Unary::Tanh);
-      case OpCode::Logistic:
-        return simd(Unary::Logistic);
       case OpCode::Gelu:
-        return simd(approximate ? Unary::GeluTanh : Unary::Gelu);
+        return simd.unary(approximate ? Unary::GeluTanh : Unary::Gelu, in, out, count);
       case OpCode::Relu:
-        return clamp(0, INFINITY);
+        return simd.clamp(in, 0, INFINITY, out, count);
       case OpCode::Relu6:
-        return clamp(0, 6);
+        return simd.clamp(in, 0, 6, out, count);
       case OpCode::ReluN1To1:
-        return clamp(-1, 1);
+        return simd.clamp(in, -1, 1, out, count);
       case OpCode::LeakyRelu:
         return each([slope = alpha](float x) { return x >= 0 ? x : x * slope; });
       case OpCode::HardSwish:
@@ -101,38 +89,28 @@ struct UnarySetup {
 };
 
 template <typename T>
-KernelPtr computing_kernel(const UnarySetup& setup) {
+Kernel computing_kernel(const UnarySetup& setup) {
   T probe{};
   setup.apply(&probe, &probe, 0);
-  return kernel_from([setup](Call& call) {
-    const void* in = call.input(0).data;
-    void* out = call.output_data(0);
-    Loops(call.output_shape(0).count())
-        .for_each_run(call.threads(), kChunk,
-                      [&](const Offsets& at, int64_t count) { setup.run_chunk<T>(in, out, at[0], count); });
-  });
+  return mapping_kernel(kChunk, [setup](auto... run) { setup.run_chunk<T>(run...); });
 }
 
 /// An 8-bit input has only 256 values, so their results are worked out at load.
-KernelPtr table_kernel(const UnarySetup& setup) {
+Kernel table_kernel(const UnarySetup& setup) {
   std::array<uint8_t, 256> every_byte{};
   std::iota(every_byte.begin(), every_byte.end(), uint8_t{0});
   std::array<uint8_t, 256> table{};
   setup.run_chunk<float>(every_byte.data(), table.data(), 0, table.size());
-  return kernel_from([table](Call& call) {
-    const auto* in = call.in<uint8_t>(0);
-    auto* out = call.out<uint8_t>();
-    const auto look_up = [&](const Offsets& at, int64_t count) {
-      std::transform(in + at[0], in + at[0] + count, out + at[0],
-                     [results = table.data()](uint8_t byte) { return results[byte]; });
-    };
-    Loops(call.output_shape(0).count()).for_each_run(call.threads(), kMaxElements, look_up);
+  return mapping_kernel(kMaxElements, [table](const void* in, void* out, int64_t first, size_t count) {
+    const std::span bytes(static_cast<const uint8_t*>(in) + first, count);
+    std::ranges::transform(bytes, static_cast<uint8_t*>(out) + first,
+                           [results = table.data()](uint8_t byte) { return results[byte]; });
   });
 }
 
 }  // namespace
 
-KernelPtr make_unary(const Graph& graph, const Operator& op) {
+Kernel make_unary(const Graph& graph, const Operator& op) {
   const Tensor& in = input_of(graph, op, 0);
   const Tensor& out = output_of(graph, op);
   require_same_type(in, out);

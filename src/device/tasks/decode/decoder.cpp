@@ -292,11 +292,8 @@ class AnswerDecoder final : public Decoder {
 
 }  // namespace
 
-std::vector<float> Decoder::values(TensorViews outputs, size_t head) const {
-  return values(outputs, head, 0, outputs[model_.heads[head].output].shape.count());
-}
-
-std::vector<float> Decoder::values(TensorViews outputs, size_t head, int64_t first, int64_t count) const {
+std::vector<float> Decoder::values(TensorViews outputs, size_t head, int64_t first,
+                                   std::optional<int64_t> count) const {
   const size_t output = model_.heads[head].output;
   return real_values(outputs[output], model_.outputs[output].tensor.quantization, first, count);
 }

@@ -32,8 +32,8 @@ class Decoder {
  protected:
   /// A head's values as real numbers: all, `count` from `first` on, or those along the last axis for one
   /// token.
-  std::vector<float> values(TensorViews outputs, size_t head = 0) const;
-  std::vector<float> values(TensorViews outputs, size_t head, int64_t first, int64_t count) const;
+  std::vector<float> values(TensorViews outputs, size_t head = 0, int64_t first = 0,
+                            std::optional<int64_t> count = {}) const;
   std::vector<float> token_values(TensorViews outputs, size_t token) const;
 
   DecodeRequest request_;

@@ -14,13 +14,12 @@ namespace {
 
 ngrams::NGramHashOptions read_ngram_options(const Operator& op) {
   const CustomOptions stored(op.custom_options);
-  ngrams::NGramHashOptions options;
-  options.seed = stored.integer("seed", 0);
-  options.ngram_lengths = stored.integers("ngram_lengths");
-  options.vocab_sizes = stored.integers("vocab_sizes");
-  options.max_splits = static_cast<int32_t>(stored.integer("max_splits", options.max_splits));
-  options.lowercase_input = stored.integer("lowercase_input", 1) != 0;
-  return options;
+  return {
+      .seed = static_cast<uint64_t>(stored.integer("seed", 0)),
+      .ngram_lengths = stored.integers("ngram_lengths"),
+      .vocab_sizes = stored.integers("vocab_sizes"),
+      .max_splits = static_cast<int32_t>(stored.integer("max_splits", ngrams::NGramHashOptions().max_splits)),
+      .lowercase_input = stored.integer("lowercase_input", 1) != 0};
 }
 
 const Tensor& constant_matrix(const Tensor& tensor, DType type) {
@@ -48,44 +47,44 @@ BorrowedTable borrow_table(const Graph& graph, const Operator& op, int input) {
           codebook.data};
 }
 
-std::string_view only_text(const Call& call) {
-  const StringTensor texts(call.input(0));
+std::string_view only_text(const Frame& frame) {
+  const StringTensor texts(frame.input(0));
   if (texts.size() != 1) fail(ErrorCode::BadInput, "it takes one text at a time, not {}", texts.size());
   return texts[0];
 }
 
 }  // namespace
 
-KernelPtr make_ngram_hash(const Graph& graph, const Operator& op) {
+Kernel make_ngram_hash(const Graph& graph, const Operator& op) {
   require_type(input_of(graph, op, 0), {DType::String});
   require_type(only_output_of(graph, op), {DType::Int32});
-  return kernel_from([hash = ngrams::NGramHash(read_ngram_options(op))](Call& call) {
-    const std::string_view text = only_text(call);
-    const ngrams::NGramTokens tokens = hash.split(text, call.scratch(hash.scratch_bytes(text)));
-    call.resize_output(0, {1, hash.groups(), tokens.count});
+  return [hash = ngrams::NGramHash(read_ngram_options(op))](Frame& frame) {
+    const std::string_view text = only_text(frame);
+    const ngrams::NGramTokens tokens = hash.split(text, frame.scratch(hash.scratch_bytes(text)));
+    frame.resize_output(0, {1, hash.groups(), tokens.count});
     for (int32_t group = 0; group < hash.groups(); ++group) {
-      hash.write_ids(tokens, group, call.out<int32_t>() + int64_t{group} * tokens.count);
+      hash.write_ids(tokens, group, frame.out<int32_t>() + int64_t{group} * tokens.count);
     }
-  });
+  };
 }
 
-KernelPtr make_kmeans_lookup(const Graph& graph, const Operator& op) {
+Kernel make_kmeans_lookup(const Graph& graph, const Operator& op) {
   require_type(input_of(graph, op, 0), {DType::Int32});
   require_type(only_output_of(graph, op), {DType::Float32});
   const BorrowedTable borrowed = borrow_table(graph, op, 1);
   Shape output{1};
   output.push_back(borrowed.table.columns());
-  return kernel_from([borrowed, output](Call& call) {
-    const Shape& ids = call.input(0).shape;
+  return [borrowed, output](Frame& frame) {
+    const Shape& ids = frame.input(0).shape;
     if (ids.rank() != 2 || ids[0] != 1) {
       fail(ErrorCode::Damaged, "the ids must be one row, but have the shape {}", ids.to_string());
     }
-    call.resize_output(0, output);
-    borrowed.table.mean_of_rows({call.in<int32_t>(0), static_cast<size_t>(ids[1])}, call.out<float>());
-  });
+    frame.resize_output(0, output);
+    borrowed.table.mean_of_rows({frame.in<int32_t>(0), static_cast<size_t>(ids[1])}, frame.out<float>());
+  };
 }
 
-KernelPtr make_ngram_embedding(const Graph& graph, const Operator& op) {
+Kernel make_ngram_embedding(const Graph& graph, const Operator& op) {
   constexpr int kGroupOperands = 3;
   require_type(input_of(graph, op, 0), {DType::String});
   require_type(only_output_of(graph, op), {DType::Float32});
@@ -107,14 +106,15 @@ KernelPtr make_ngram_embedding(const Graph& graph, const Operator& op) {
   }
   Shape output{1};
   output.push_back(columns);
-  return kernel_from([hash, groups, output](Call& call) {
-    const std::string_view text = only_text(call);
+  return [hash, groups, output](Frame& frame) {
+    const std::string_view text = only_text(frame);
     const uint64_t most_ids = hash.max_tokens(text);
-    auto* ids = static_cast<int32_t*>(call.scratch(most_ids * sizeof(int32_t) + hash.scratch_bytes(text)));
+    auto* ids =
+        reinterpret_cast<int32_t*>(frame.scratch(most_ids * sizeof(int32_t) + hash.scratch_bytes(text)));
     const ngrams::NGramTokens tokens = hash.split(text, ids + most_ids);
     const std::span rows(ids, tokens.count);
-    call.resize_output(0, output);
-    float* mean = call.out<float>();
+    frame.resize_output(0, output);
+    float* mean = frame.out<float>();
     for (int32_t group = 0; group < hash.groups(); ++group) {
       hash.write_ids(tokens, group, ids);
       if (const auto index = groups[group].index.as<int16_t>(); !index.empty()) {
@@ -124,8 +124,8 @@ KernelPtr make_ngram_embedding(const Graph& graph, const Operator& op) {
       mean += groups[group].table.columns();
     }
     const float root = std::sqrt(static_cast<float>(tokens.count));
-    for (float& value : std::span(call.out<float>(), mean)) value *= root;
-  });
+    for (float& value : std::span(frame.out<float>(), mean)) value *= root;
+  };
 }
 
 }  // namespace textlite::operators

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "device/base/error.h"
 #include "device/graph/operands.h"
@@ -26,13 +27,8 @@ struct RaggedLevel {
 /// One level of nesting: how its items divide into rows.
 class Partition {
  public:
-  struct Place {
-    int64_t row;
-    int64_t column;
-  };
-
-  Partition(const Call& call, RaggedLevel level)
-      : values_(call.input(level.input), "a row partition"), has_splits_(level.has_splits) {}
+  Partition(const Frame& frame, RaggedLevel level)
+      : values_(frame.input(level.input), "a row partition"), has_splits_(level.has_splits) {}
 
   void check_order() const {
     for (int64_t index = 0; index < values_.size(); ++index) {
@@ -47,12 +43,13 @@ class Partition {
     for (int64_t index = has_splits_ ? 1 : 0; index < values_.size(); ++index) {
       // With splits, MediaPipe gives even empty rows one column.
       longest = has_splits_ ? std::max<int64_t>({longest, values_[index] - values_[index - 1], 1})
-                            : std::max(longest, place_of(index).column + 1);
+                            : std::max(longest, place_of(index).second + 1);
     }
     return longest;
   }
 
-  Place place_of(int64_t item) const {
+  /// The row and the column.
+  std::pair<int64_t, int64_t> place_of(int64_t item) const {
     const int64_t items = has_splits_ && values_.size() > 0 ? values_[values_.size() - 1] : values_.size();
     if (item >= items) fail(ErrorCode::BadInput, "a row partition of {} items leaves some out", items);
     if (!has_splits_) return {values_[item], item - count_below(values_[item])};
@@ -78,7 +75,7 @@ class Partition {
   bool has_splits_;
 };
 
-class RaggedToDense final : public Kernel {
+class RaggedToDense {
  public:
   RaggedToDense(const Graph& graph, const Operator& op)
       : element_size_(copied_element_size(graph, op, input_of(graph, op, kRaggedValuesInput))) {
@@ -100,16 +97,16 @@ class RaggedToDense final : public Kernel {
     if (levels_.empty()) fail(ErrorCode::Damaged, "its options list no row partition");
   }
 
-  void run(Call& call) const override {
-    const Shape dense = dense_shape(call);
-    call.resize_output(0, dense);
+  void operator()(Frame& frame) const {
+    const Shape dense = dense_shape(frame);
+    frame.resize_output(0, dense);
     if (dense.count() == 0) return;
-    void* const out = call.output_data(0);
-    fill_elements(out, call.input(kRaggedFillerInput).data, dense.count(), element_size_);
-    const TensorView& values = call.input(kRaggedValuesInput);
+    void* const out = frame.output_data(0);
+    fill_elements(out, frame.input(kRaggedFillerInput).data, dense.count(), element_size_);
+    const TensorView& values = frame.input(kRaggedValuesInput);
     const int64_t value_bytes = values.shape.count(1, values.shape.rank()) * element_size_;
     for (int64_t value = 0; value < values.shape[0]; ++value) {
-      const int64_t position = dense_position(call, dense, value);
+      const int64_t position = dense_position(frame, dense, value);
       if (position < 0) continue;
       std::memcpy(bytes_at(out, position * element_size_), bytes_at(values.data, value * value_bytes),
                   value_bytes);
@@ -117,23 +114,23 @@ class RaggedToDense final : public Kernel {
   }
 
  private:
-  Shape dense_shape(const Call& call) const {
-    const TensorView& first = call.input(kFirstPartitionInput);
-    const Shape& values = call.input(kRaggedValuesInput).shape;
-    if (values.rank() == 0 || call.input(kRaggedFillerInput).shape.count() != 1) {
+  Shape dense_shape(const Frame& frame) const {
+    const TensorView& first = frame.input(kFirstPartitionInput);
+    const Shape& values = frame.input(kRaggedValuesInput).shape;
+    if (values.rank() == 0 || frame.input(kRaggedFillerInput).shape.count() != 1) {
       fail(ErrorCode::Damaged, "the values must be a list, and the filler one value");
     }
     Shape dense;
     dense.push_back(has_row_count_ ? IndexList(first, "the number of rows", 1)[0] : first.shape.count() - 1);
     for (const RaggedLevel level : levels_) {
-      const Partition partition(call, level);
+      const Partition partition(frame, level);
       partition.check_order();
       dense.push_back(partition.longest_row());
     }
     for (int axis = 1; axis < values.rank(); ++axis) dense.push_back(values[axis]);
 
     // A scalar, or a negative dimension, leaves the size to the data.
-    const TensorView& wanted = call.input(kRaggedShapeInput);
+    const TensorView& wanted = frame.input(kRaggedShapeInput);
     if (wanted.shape.rank() == 0) return dense;
     const IndexList sizes(wanted, "the dense shape", dense.rank());
     Shape chosen;
@@ -144,12 +141,12 @@ class RaggedToDense final : public Kernel {
   }
 
   /// In elements, or -1 for a value that is cut off.
-  int64_t dense_position(const Call& call, const Shape& dense, int64_t value) const {
+  int64_t dense_position(const Frame& frame, const Shape& dense, int64_t value) const {
     const auto strides = strides_of(dense);
     int64_t position = 0;
     int64_t item = value;
     for (auto axis = static_cast<int>(levels_.size()); axis > 0; --axis) {
-      const auto [row, column] = Partition(call, levels_[axis - 1]).place_of(item);
+      const auto [row, column] = Partition(frame, levels_[axis - 1]).place_of(item);
       if (column >= dense[axis]) return -1;
       position += column * strides[axis];
       item = row;
@@ -165,8 +162,6 @@ class RaggedToDense final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_ragged_to_dense(const Graph& graph, const Operator& op) {
-  return std::make_unique<RaggedToDense>(graph, op);
-}
+Kernel make_ragged_to_dense(const Graph& graph, const Operator& op) { return RaggedToDense(graph, op); }
 
 }  // namespace textlite::operators

@@ -30,27 +30,18 @@ tokenize::Trie trie_of(const FlatTable& table, size_t value_limit) {
 /// Of a text after the model's replacements. The search takes 16 bytes for each.
 constexpr size_t kLongestPiecedText = size_t{16} << 20;
 
+FlatTable table_of_known_version(const Bytes& config) {
+  const FlatTable table = FlatTable::root_of(config.view());
+  if (const int version = table.number<uint8_t>(0); version != 0) {
+    fail(ErrorCode::Unsupported, "its SentencePiece model has version {}, and textlite reads version 0",
+         version);
+  }
+  return table;
+}
+
 class PieceEncoder {
  public:
-  explicit PieceEncoder(const Bytes& config) : config_(config.aligned(sizeof(uint32_t))) {
-    const FlatTable table = FlatTable::root_of(config_.view());
-    if (const int version = table.number<uint8_t>(0); version != 0) {
-      fail(ErrorCode::Unsupported, "its SentencePiece model has version {}, and textlite reads version 0",
-           version);
-    }
-    start_id_ = table.integer(1);
-    end_id_ = table.integer(2);
-    unknown_id_ = table.integer(3, -1);
-    unknown_penalty_ = table.number<float>(4);
-    id_offset_ = table.number<uint32_t>(5);
-    scores_ = items_of<float>(table, 7);
-    pieces_ = trie_of(table.table(6), scores_.size());
-    squeezes_spaces_ = table.flag(8);
-    prepends_space_ = table.flag(9);
-    escapes_spaces_ = table.flag(10);
-    replacements_ = table.text(12);
-    replaced_prefixes_ = trie_of(table.table(11), replacements_.size());
-  }
+  explicit PieceEncoder(const Bytes& config) : config_(config.aligned(sizeof(uint32_t))) {}
 
   /// Appends the text's ids.
   void encode(std::string_view text, bool add_start, bool add_end, std::vector<int32_t>& ids) const {
@@ -128,39 +119,40 @@ class PieceEncoder {
   }
 
   Bytes config_;
-  int32_t start_id_;
-  int32_t end_id_;
-  int32_t unknown_id_;
-  float unknown_penalty_;
-  uint32_t id_offset_;
-  tokenize::Trie pieces_;
-  std::span<const float> scores_;
-  bool squeezes_spaces_;
-  bool prepends_space_;
-  bool escapes_spaces_;
-  tokenize::Trie replaced_prefixes_;
-  std::string_view replacements_;  // each ends with a NUL
+  FlatTable table_ = table_of_known_version(config_);
+  int32_t start_id_ = table_.integer(1);
+  int32_t end_id_ = table_.integer(2);
+  int32_t unknown_id_ = table_.integer(3, -1);
+  float unknown_penalty_ = table_.number<float>(4);
+  uint32_t id_offset_ = table_.number<uint32_t>(5);
+  std::span<const float> scores_ = items_of<float>(table_, 7);
+  tokenize::Trie pieces_ = trie_of(table_.table(6), scores_.size());
+  bool squeezes_spaces_ = table_.flag(8);
+  bool prepends_space_ = table_.flag(9);
+  bool escapes_spaces_ = table_.flag(10);
+  std::string_view replacements_ = table_.text(12);  // each ends with a NUL
+  tokenize::Trie replaced_prefixes_ = trie_of(table_.table(11), replacements_.size());
 };
 
 constexpr int kAddStartInput = 4;
 constexpr int kAddEndInput = 5;
 constexpr int kReverseInput = 6;
 
-bool flag_input(const Call& call, int index) {
-  if (call.input(index).shape.count() != 1) fail(ErrorCode::Damaged, "input {} must be one value", index);
-  return *call.in<uint8_t>(index) != 0;
+bool flag_input(const Frame& frame, int index) {
+  if (frame.input(index).shape.count() != 1) fail(ErrorCode::Damaged, "input {} must be one value", index);
+  return *frame.in<uint8_t>(index) != 0;
 }
 
-void write_list(Call& call, int output, const std::vector<int32_t>& values) {
+void write_list(Frame& frame, int output, const std::vector<int32_t>& values) {
   Shape shape;
   shape.push_back(std::ssize(values));
-  call.resize_output(output, shape);
-  std::ranges::copy(values, call.out<int32_t>(output));
+  frame.resize_output(output, shape);
+  std::ranges::copy(values, frame.out<int32_t>(output));
 }
 
 }  // namespace
 
-KernelPtr make_sentencepiece(const Graph& graph, const Operator& op) {
+Kernel make_sentencepiece(const Graph& graph, const Operator& op) {
   const Tensor& config = input_of(graph, op, 0);
   if (!config.is_constant()) fail(ErrorCode::Unsupported, "its SentencePiece model must be a constant");
   require_type(input_of(graph, op, 1), {DType::String});
@@ -170,18 +162,18 @@ KernelPtr make_sentencepiece(const Graph& graph, const Operator& op) {
   if (op.outputs.size() != 2) fail(ErrorCode::Damaged, "it has {} outputs, but gives two", op.outputs.size());
   for (const int output : {0, 1}) require_type(output_of(graph, op, output), {DType::Int32});
 
-  return kernel_from([encoder = PieceEncoder(config.data)](Call& call) {
-    const StringTensor texts(call.input(1));
+  return [encoder = PieceEncoder(config.data)](Frame& frame) {
+    const StringTensor texts(frame.input(1));
     std::vector<int32_t> ids;
     std::vector<int32_t> row_splits{0};
     for (size_t index = 0; index < texts.size(); ++index) {
-      encoder.encode(texts[index], flag_input(call, kAddStartInput), flag_input(call, kAddEndInput), ids);
-      if (flag_input(call, kReverseInput)) std::reverse(ids.begin() + row_splits.back(), ids.end());
+      encoder.encode(texts[index], flag_input(frame, kAddStartInput), flag_input(frame, kAddEndInput), ids);
+      if (flag_input(frame, kReverseInput)) std::reverse(ids.begin() + row_splits.back(), ids.end());
       row_splits.push_back(static_cast<int32_t>(ids.size()));
     }
-    write_list(call, 0, ids);
-    write_list(call, 1, row_splits);
-  });
+    write_list(frame, 0, ids);
+    write_list(frame, 1, row_splits);
+  };
 }
 
 }  // namespace textlite::operators

@@ -1,9 +1,9 @@
+#include "device/graph/arithmetic_shapes.h"
+
 #include <algorithm>
 #include <cmath>
 
 #include "device/base/error.h"
-#include "device/graph/operands.h"
-#include "device/graph/shape_rules/rules.h"
 
 namespace textlite::shape_rules {
 namespace {
@@ -20,24 +20,8 @@ Shape windowed(const Shape& image, const Window& window, int32_t channels) {
           channels};
 }
 
-Shape convolved(InputViews inputs, const Options& options, int32_t channels, bool channels_fit) {
-  const Shape& image = inputs[0]->shape;
-  const Shape& filter = inputs[1]->shape;
-  if (!channels_fit) {
-    fail(ErrorCode::Damaged, "the filter {} does not fit the channels of the input {}", filter.to_string(),
-         image.to_string());
-  }
-  check_bias_length(inputs, channels);
-  return windowed(image, window_over(image, filter[1], filter[2], options), channels);
-}
-
 bool is_positive_multiple(int32_t value, int32_t factor) {
   return value > 0 && factor > 0 && value % factor == 0;
-}
-
-template <typename T>
-T only_value(const TensorView& tensor) {
-  return *static_cast<const T*>(tensor.data);
 }
 
 /// How many steps lead from `start` to `limit`, or -1 if they never get there.
@@ -76,11 +60,6 @@ Shape same_for_all(InputViews inputs) {
     }
   }
   return inputs[0]->shape;
-}
-
-Shape with_last_axis(const Shape& input) {
-  require_rank(input, 1, kMaxRank, "the input");
-  return input;
 }
 
 Shape select(const Shape& condition, const Shape& left, const Shape& right) {
@@ -135,22 +114,21 @@ Shape batch_matmul(const Shape& left, const Shape& right, const Options& options
   return output;
 }
 
-Shape convolution(InputViews inputs, const Options& options) {
+Shape convolution(InputViews inputs, const Options& options, bool depthwise) {
   const Shape& image = inputs[0]->shape;
   const Shape& filter = inputs[1]->shape;
   require_rank(image, 4, 4, "the input");
   require_rank(filter, 4, 4, "the filter");
-  const bool groups_fit =
-      is_positive_multiple(image[3], filter[3]) && is_positive_multiple(filter[0], image[3] / filter[3]);
-  return convolved(inputs, options, filter[0], groups_fit);
-}
-
-Shape depthwise_convolution(InputViews inputs, const Options& options) {
-  const Shape& image = inputs[0]->shape;
-  const Shape& filter = inputs[1]->shape;
-  require_rank(image, 4, 4, "the input");
-  require_rank(filter, 4, 4, "the filter");
-  return convolved(inputs, options, filter[3], filter[0] == 1 && is_positive_multiple(filter[3], image[3]));
+  const bool fits = depthwise ? filter[0] == 1 && is_positive_multiple(filter[3], image[3])
+                              : is_positive_multiple(image[3], filter[3]) &&
+                                    is_positive_multiple(filter[0], image[3] / filter[3]);
+  if (!fits) {
+    fail(ErrorCode::Damaged, "the filter {} does not fit the channels of the input {}", filter.to_string(),
+         image.to_string());
+  }
+  const int32_t channels = filter[depthwise ? 3 : 0];
+  check_bias_length(inputs, channels);
+  return windowed(image, window_over(image, filter[1], filter[2], options), channels);
 }
 
 Shape pool(const Shape& image, const Options& options) {
@@ -165,11 +143,11 @@ Shape range(const TensorView& start, const TensorView& limit, const TensorView& 
   }
   int64_t steps = 0;
   if (start.type == DType::Int32) {
-    steps = integer_steps(only_value<int32_t>(start), only_value<int32_t>(limit), only_value<int32_t>(delta));
+    steps = integer_steps(start.as<int32_t>()[0], limit.as<int32_t>()[0], delta.as<int32_t>()[0]);
   } else if (start.type == DType::Int64) {
-    steps = integer_steps(only_value<int64_t>(start), only_value<int64_t>(limit), only_value<int64_t>(delta));
+    steps = integer_steps(start.as<int64_t>()[0], limit.as<int64_t>()[0], delta.as<int64_t>()[0]);
   } else if (start.type == DType::Float32) {
-    steps = real_steps(only_value<float>(start), only_value<float>(limit), only_value<float>(delta));
+    steps = real_steps(start.as<float>()[0], limit.as<float>()[0], delta.as<float>()[0]);
   } else {
     fail(ErrorCode::Unsupported, "a range of {} is not supported", name_of(start.type));
   }
