@@ -5,90 +5,79 @@
 #include "android/runtime/annotator/annotator.h"
 #include "android/runtime/annotator/classifier.h"
 #include "android/runtime/language/identifier.h"
+#include "android/runtime/language/parameters.h"
 #include "android/tools/rewrite.h"
+#include "android/tools/smoke_texts.h"
 #include "device/base/error.h"
+#include "tools/io/option_checks.h"
 
 namespace textlite::android {
 namespace {
 
-struct AndroidAgreement {
-  uint64_t texts = 0;
-  uint64_t same_texts = 0;
-  uint64_t entities = 0;
-  uint64_t kept_entities = 0;
-  uint64_t new_entities = 0;
-
-  double share() const { return static_cast<double>(same_texts) / texts; }
-  /// Points out of 100.
-  double drop() const { return 100.0 * (texts - same_texts) / texts; }
-};
-
-struct RewrittenAndroidFile {
-  Bytes file;
-  std::vector<quantize::Finding> findings;
-  AndroidAgreement agreement;
-};
-
-/// What the user asked for.
+/// Does what the user asked for, and counts what that changes.
 class AndroidRewrite {
  public:
   AndroidRewrite(const std::string& path, const quantize::QuantizationOptions& common,
                  const ShrinkOptions& options, Reporter& reporter)
       : path_(path), common_(common), options_(options), reporter_(reporter) {
-    if (common.fallback_to_float || !common.trim_vocabulary.empty() || common.inputs_type != DType::Float32 ||
-        common.outputs_type != DType::Float32) {
-      fail(ErrorCode::Usage,
-           "--fallback-to-float, --trim-vocabulary, --inputs-type and --outputs-type are for .tflite files");
-    }
-    if (common.max_drop && common.data.empty())
-      fail(ErrorCode::Usage, "--max-drop needs --data FILE to measure on");
-    if (options.has_mode && options.bits) fail(ErrorCode::Usage, "give --quantize or --bits, not both");
-    if (options.bits && (*options.bits < 1 || *options.bits > 8))
-      fail(ErrorCode::Usage, "--bits is from 1 to 8");
-    if (options.prune && !(*options.prune >= 0 && *options.prune < 1)) {
-      fail(ErrorCode::Usage, "--prune is the share of rows to drop, from 0 to below 1, such as 0.5");
-    }
+    using io::require_usage;
+    const quantize::QuantizationOptions usual;
+    require_usage(!options.targets_mediapipe && !common.fallback_to_float && common.trim_vocabulary.empty() &&
+                      common.inputs_type == usual.inputs_type && common.outputs_type == usual.outputs_type &&
+                      common.calibration_samples == usual.calibration_samples,
+                  "--target, --fallback-to-float, --trim-vocabulary, --inputs-type, --outputs-type and "
+                  "--num-calibration-samples are for .tflite files");
+    require_usage(limit_ >= quantize::kUsualDisagreement || !common.data.empty(),
+                  "a --max-drop below 10 needs --data FILE, the rows to measure it on");
+    require_usage(!options.has_mode || !options.bits, "give --quantize or --bits, not both");
+    require_usage(options.bits.value_or(1) >= 1 && options.bits <= 8, "--bits is from 1 to 8");
+    require_usage(options.prune.value_or(0) >= 0 && options.prune < 1,
+                  "--prune is the share of rows to drop, from 0 to below 1, such as 0.5");
     if (!common.calibration_dataset.empty() && !options.prune) {
       reporter.warn("--calibration-dataset has no effect on an Android model without --prune");
     }
   }
 
-  RewrittenAndroidFile of_language_identifier(const Bytes& file) const {
+  ShrunkModel of_language_identifier(const Bytes& file) {
     const LanguageTypes types = language_types();
     const auto original = in_context(path_, [&] { return LangIdModel(file); });
-    RewrittenAndroidFile result{in_context(path_, [&] { return rewrite_language_identifier(file, types); })};
+    ShrunkModel result{in_context(path_, [&] { return rewrite_language_identifier(file, types); })};
     const LangIdModel rewritten(result.file);
     if (types.embeddings) warn_of_other_types(rewritten.network(), *types.embeddings);
 
     LangIdModel::Scratch scratch;
-    for_each_row(common_.data, "Comparing", [&](const io::Row& row) {
-      ++result.agreement.texts;
-      result.agreement.same_texts +=
-          original.identify(row.text, scratch) == rewritten.identify(row.text, scratch);
+    for_each_row(common_.data, kSmokeSentences, "Comparing", [&](const io::Row& row) {
+      ++texts_;
+      changed_texts_ += original.identify(row.text, scratch) != rewritten.identify(row.text, scratch);
     });
+    result.findings = {checked_agreement()};
     return result;
   }
 
-  RewrittenAndroidFile of_annotator(const Bytes& file) const {
+  ShrunkModel of_annotator(const Bytes& file) {
     TableChanges changes{annotator_bits(), options_.prune.value_or(0)};
     const auto original = in_context(path_, [&] { return Annotator(file, UseRules::No); });
     if (original.table() == nullptr)
       fail(ErrorCode::BadInput, "{}: it has only rules, and no table to shrink", path_);
-    in_context(path_, [&] { check_rules(file); });
+    // Rules are copied as they are, and damage should not pass into a new file.
+    in_context(path_, [&] { const Annotator with_rules(file); });
     std::vector<io::Row> held_out;
-    for_each_row(common_.data, "Reading", [&](const io::Row& row) { held_out.push_back(row); });
+    for_each_row(common_.data, kSmokeMessages, "Reading",
+                 [&](const io::Row& row) { held_out.push_back(row); });
     if (changes.prune > 0) changes.bucket_uses = count_bucket_uses(original, held_out);
-    RewrittenAndroidFile result{
+    ShrunkModel result{
         in_context(path_, [&] { return rewrite_annotator(file, *original.table(), changes); })};
     const Annotator rewritten(result.file, UseRules::No);
 
     const ngrams::Matrix& before = original.table()->matrix();
     const ngrams::Matrix& after = rewritten.table()->matrix();
+    const quantize::Finding entities = compare_networks(original, rewritten, held_out);
     result.findings = {
         {"bits", std::to_string(after.bits), "bits", fmt::format("{} -> {}", before.bits, after.bits)},
         {"table_rows", std::to_string(after.rows), "table rows",
-         fmt::format("{} -> {}", before.rows, after.rows)}};
-    result.agreement = compare_networks(original, rewritten, held_out);
+         fmt::format("{} -> {}", before.rows, after.rows)},
+        checked_agreement()};
+    if (!common_.data.empty()) result.findings.push_back(entities);
     return result;
   }
 
@@ -121,9 +110,6 @@ class AndroidRewrite {
     return asked_bits();
   }
 
-  /// They are copied as they are, and damage should not pass into a new file.
-  static void check_rules(const Bytes& file) { const Annotator with_rules(file); }
-
   void warn_of_other_types(const ngrams::Network& network, ngrams::MatrixType wanted) const {
     for (const ngrams::EmbeddingTable& table : network.tables()) {
       if (table.matrix.type == wanted) continue;
@@ -132,9 +118,13 @@ class AndroidRewrite {
     }
   }
 
-  void for_each_row(const std::string& path, std::string_view step,
+  void for_each_row(const std::string& path, std::string_view without_path, std::string_view step,
                     FunctionRef<void(const io::Row&)> receive) const {
-    if (path.empty()) return;
+    if (path.empty()) {
+      for (const std::string_view text : split_list(without_path, '|'))
+        receive({.place = "built-in inputs", .text = std::string(text)});
+      return;
+    }
     io::Reader reader(path, {}, common_.columns);
     uint64_t count = 0;
     for (io::Row row; reader.next(row);) {
@@ -155,7 +145,7 @@ class AndroidRewrite {
     const SpanFeatures& features = annotator.classifier()->network().features();
     std::vector<uint64_t> uses(annotator.table()->buckets());
     for (const int32_t padding : features.buckets_of("")) uses[padding] = UINT32_MAX;  // every text has it
-    for_each_row(common_.calibration_dataset, "Counting n-grams", [&](const io::Row& row) {
+    for_each_row(common_.calibration_dataset, {}, "Counting n-grams", [&](const io::Row& row) {
       if (const auto shared = calibrates.find(row.text); shared != calibrates.end()) {
         if (!shared->second) shared->second = shared_texts++ % 2 == 1;
         if (shared->second == false) return;
@@ -170,11 +160,13 @@ class AndroidRewrite {
   }
 
   /// Rules do not change, and would only hide what the networks lose.
-  AndroidAgreement compare_networks(const Annotator& original, const Annotator& rewritten,
-                                    const std::vector<io::Row>& rows) const {
+  quantize::Finding compare_networks(const Annotator& original, const Annotator& rewritten,
+                                     const std::vector<io::Row>& rows) {
     AnnotatorSession before(original);
     AnnotatorSession after(rewritten);
-    AndroidAgreement agreement;
+    uint64_t entities = 0;
+    uint64_t kept_entities = 0;
+    uint64_t new_entities = 0;
     for (const io::Row& row : rows) {
       const std::vector<AnnotatedSpan> expected =
           in_context(row.place, [&] { return before.annotate(row.text); });
@@ -184,62 +176,66 @@ class AndroidRewrite {
                                                     [](const AnnotatedSpan& one) { return one.span.start; });
         return match != expected.end() && match->span == entity.span && match->label == entity.label;
       });
-      ++agreement.texts;
-      agreement.same_texts += kept == expected.size() && kept == found.size();
-      agreement.entities += expected.size();
-      agreement.kept_entities += kept;
-      agreement.new_entities += found.size() - kept;
-      reporter_.progress("Comparing", agreement.texts, rows.size());
+      changed_texts_ += kept != expected.size() || kept != found.size();
+      entities += expected.size();
+      kept_entities += kept;
+      new_entities += found.size() - kept;
+      reporter_.progress("Comparing", ++texts_, rows.size());
     }
-    return agreement;
+    return {
+        "entities",
+        fmt::format(R"({{"original": {}, "kept": {}, "new": {}}})", entities, kept_entities, new_entities),
+        "networks' entities", fmt::format("{} of {} kept, {} new", kept_entities, entities, new_entities)};
+  }
+
+  /// Throws if too many texts changed their answer. The built-in ones are too few to give a percentage.
+  quantize::Finding checked_agreement() const {
+    const double drop = 100.0 * changed_texts_ / texts_;
+    io::JsonWriter json;
+    json.begin_object().field("rows", texts_);
+    if (common_.data.empty()) {
+      const std::string text =
+          fmt::format("{} of {} built-in inputs changed their answer", changed_texts_, texts_);
+      if (drop > limit_) {
+        fail(ErrorCode::CheckFailed,
+             "{}, so nothing was written; keep more bits or rows, measure on your own rows with --data FILE, "
+             "or accept the loss with --max-drop {}",
+             text, (100 * changed_texts_ + texts_ - 1) / texts_);
+      }
+      reporter_.note("Give --data FILE to measure the agreement with the original on your own text.");
+      json.field("changed", changed_texts_).field("measure", "same answer");
+      return {"smoke_test", json.end_object().text(), "smoke test", text};
+    }
+    if (drop > limit_) {
+      fail(ErrorCode::CheckFailed,
+           "{:.2f}% of the texts get another answer, over the limit of {}%, so nothing was written; keep "
+           "more bits or rows, or accept it with --max-drop",
+           drop, limit_);
+    }
+    const double share = static_cast<double>(texts_ - changed_texts_) / texts_;
+    json.field("agreement", share).field("changed", changed_texts_).field("drop", drop);
+    return {"agreement", json.field("data", common_.data).end_object().text(), "agreement",
+            fmt::format("{:.2f}% of {} texts get the same answer", 100 * share, texts_)};
   }
 
   const std::string& path_;
   const quantize::QuantizationOptions& common_;
   const ShrinkOptions& options_;
   Reporter& reporter_;
+  /// Points out of 100.
+  double limit_ = common_.max_drop.value_or(quantize::kUsualDisagreement);
+  uint64_t texts_ = 0;
+  uint64_t changed_texts_ = 0;
 };
-
-void add_agreement_findings(const AndroidAgreement& agreement, const std::string& data, bool has_entities,
-                            std::vector<quantize::Finding>& findings) {
-  io::JsonWriter json;
-  json.begin_object().field("rows", agreement.texts).field("agreement", agreement.share());
-  json.field("changed", agreement.texts - agreement.same_texts).field("drop", agreement.drop());
-  findings.push_back(
-      {"agreement", json.field("data", data).end_object().text(), "agreement",
-       fmt::format("{:.2f}% of {} texts get the same answer", 100 * agreement.share(), agreement.texts)});
-  if (!has_entities) return;
-  findings.push_back({"entities",
-                      fmt::format(R"({{"original": {}, "kept": {}, "new": {}}})", agreement.entities,
-                                  agreement.kept_entities, agreement.new_entities),
-                      "networks' entities",
-                      fmt::format("{} of {} kept, {} new", agreement.kept_entities, agreement.entities,
-                                  agreement.new_entities)});
-}
 
 }  // namespace
 
 ShrunkModel quantize_android_model(const Bytes& file, const std::string& path,
                                    const quantize::QuantizationOptions& common, const ShrinkOptions& options,
                                    Reporter& reporter) {
-  const AndroidRewrite rewrite(path, common, options, reporter);
-  const bool is_annotator = kAnnotatorFile.marks(file.view());
-  RewrittenAndroidFile result = is_annotator ? rewrite.of_annotator(file.aligned(kWireAlignment))
-                                             : rewrite.of_language_identifier(file);
-  if (common.data.empty()) {
-    reporter.note("Give --data FILE to measure the agreement with the original on your own text.");
-  } else {
-    add_agreement_findings(result.agreement, common.data, is_annotator, result.findings);
-    const double drop = result.agreement.drop();
-    if (const double limit = common.max_drop.value_or(quantize::kUsualDisagreement); drop > limit) {
-      fail(
-          ErrorCode::CheckFailed,
-          "{:.2f}% of the texts get another answer, over the limit of {}%, so nothing was written; keep more "
-          "bits or rows, or accept it with --max-drop",
-          drop, limit);
-    }
-  }
-  return {result.file, std::move(result.findings)};
+  AndroidRewrite rewrite(path, common, options, reporter);
+  return kAnnotatorFile.marks(file.view()) ? rewrite.of_annotator(file.aligned(kWireAlignment))
+                                           : rewrite.of_language_identifier(file);
 }
 
 }  // namespace textlite::android

@@ -14,6 +14,8 @@ struct ShrinkOptions {
   bool has_mode = false;
   std::optional<int32_t> bits;
   std::optional<double> prune;
+  /// Only to be refused.
+  bool targets_mediapipe = false;
 };
 
 struct ShrunkModel {
@@ -22,8 +24,8 @@ struct ShrunkModel {
 };
 
 /// Rewrites a language identifier or an annotator in its own format, loads the result, and measures its
-/// agreement with the original on the data. Throws ErrorCode::CheckFailed if that is too low. `path` is what
-/// messages call the file.
+/// agreement with the original on the data, or else on built-in texts. Throws ErrorCode::CheckFailed if that
+/// is too low. `path` is what messages call the file.
 ShrunkModel quantize_android_model(const Bytes& file, const std::string& path,
                                    const quantize::QuantizationOptions& common, const ShrinkOptions& options,
                                    Reporter& reporter);

@@ -1,9 +1,14 @@
+import re
+
 import numpy as np
 import pytest
 from support import android
 from support.android_oracles import LANGUAGE, buckets_of, network_of, values_of
 from support.cli import error_of, json_lines, textlite
 from support.data import shared
+
+# For tests of the arithmetic, whose random networks may answer anything.
+ANY_LOSS = ("--max-drop", 100)
 
 
 def awkward_rows(seed, columns):
@@ -28,7 +33,7 @@ def assert_within(found, original, share_of_largest):
 def test_language_matrices_keep_their_bounds_and_come_back_to_float(tmp_path, seed, mode, kind, bound):
     network = android.language_network([awkward_rows(seed, 18), awkward_rows(seed + 9, 2)], seed=seed)
     original = android.save_language(tmp_path / "original", android.language_root(network))
-    textlite("quantize", original, tmp_path / "small", "--quantize", mode)
+    textlite("quantize", original, tmp_path / "small", "--quantize", mode, *ANY_LOSS)
     textlite("quantize", tmp_path / "small", tmp_path / "float", "--quantize", "float32")
     small, back = network_of(tmp_path / "small"), network_of(tmp_path / "float")
     for before, after in zip(network[0], small[0], strict=True):
@@ -47,12 +52,12 @@ def test_a_language_identifier_keeps_all_else(tmp_path):
     network = android.language_network([awkward_rows(0, 7), awkward_rows(1, 8)])
     root = android.language_root(network, unheard_of="kept")
     original, out = android.save_language(tmp_path / "original", root), tmp_path / "out"
-    assert "7 columns" in textlite("quantize", original, out, "--quantize", "int4").stderr
+    assert "7 columns" in textlite("quantize", original, out, "--quantize", "int4", *ANY_LOSS).stderr
     assert [table[0][2] for table in network_of(out)[0]] == [android.UINT8, android.UINT4]
     rewritten = android.unpack(out.read_bytes(), LANGUAGE)
     np.testing.assert_equal([rewritten[0], rewritten[1][0]], [root[0], root[1][0]])
     assert rewritten[2] == android.language_checksum(rewritten)
-    textlite("quantize", original, out, "--quantize", "fp16")
+    textlite("quantize", original, out, "--quantize", "fp16", *ANY_LOSS)
     assert [part[0].get(2, 0) for group in network_of(out).values() for part in group] == [0, 0, 3, 3]
 
 
@@ -60,7 +65,7 @@ def test_a_language_identifier_keeps_all_else(tmp_path):
 @pytest.mark.parametrize("bits", range(1, 9))
 def test_annotator_tables_keep_their_bounds(tmp_path, bits, width):
     original = android.save_annotator(tmp_path / "original", android.annotator_root(width=width, seed=bits))
-    (report,) = json_lines("quantize", original, tmp_path / "out", "--bits", bits)
+    (report,) = json_lines("quantize", original, tmp_path / "out", "--bits", bits, *ANY_LOSS)
     assert (report["bits"], report["bytes"]) == (bits, (tmp_path / "out").stat().st_size)
     before, after = buckets_of(original)[0], buckets_of(tmp_path / "out")[0]
     assert_within(after, before, 0 if bits == 8 else 1 / max(2**bits - 2, 1))
@@ -76,7 +81,7 @@ def test_pruning_drops_the_smallest_rows_and_shares_their_mean(tmp_path):
     before, _ = buckets_of(path)
     by_size = np.argsort((before**2).sum(1))
     for kept in (100, 50):
-        textlite("quantize", path, tmp_path / str(kept), "--prune", 0.5)
+        textlite("quantize", path, tmp_path / str(kept), "--prune", 0.5, *ANY_LOSS)
         path = tmp_path / str(kept)
         after, rows = buckets_of(path)
         assert rows == kept + 1
@@ -92,7 +97,7 @@ def test_pruning_keeps_the_rows_that_the_users_text_needs(tmp_path):
     (tmp_path / "texts.txt").write_text("Ada\n" * 100_000)
 
     def score(*flags):
-        textlite("quantize", original, tmp_path / "out", *flags)
+        textlite("quantize", original, tmp_path / "out", *flags, *ANY_LOSS)
         return json_lines("annotate", tmp_path / "out", "Ada", "--classify", "0:3")[0]["entities"][0]["score"]
 
     assert score("--prune", 0.9, "--calibration-dataset", tmp_path / "texts.txt") == score("--bits", 8)
@@ -167,6 +172,47 @@ def test_agreement_is_measured_and_can_refuse(tmp_path):
     }
 
 
+def coin_tossing_identifier(path):
+    """Its answers hang on values that 4 bits round away beside the large one in each row."""
+    rows = np.float32(np.random.default_rng(0).normal(size=(200, 8)))
+    rows[:, 0] = 1000
+    network = android.language_network([rows])
+    weights = network[1][0][0][3].reshape(8, -1).copy()
+    weights[0] = 0
+    network[1][0][0][3] = weights
+    return android.save_language(path, android.language_root(network, reliability_thresh="0"))
+
+
+@pytest.mark.parametrize("kind", ["annotator", "language"])
+def test_without_data_a_smoke_test_refuses_a_ruined_model(tmp_path, kind):
+    path, out = tmp_path / "original", tmp_path / "out"
+    if kind == "annotator":
+        original = android.save_annotator(path, android.annotator_root(embedding_weight=30))
+        lossless, ruinous = ["--bits", 8], ["--bits", 1]
+    else:
+        original = coin_tossing_identifier(path)
+        lossless, ruinous = ["--quantize", "float32"], ["--quantize", "int4"]
+    message = error_of("quantize", original, out, *ruinous)
+    needed = int(re.search(r"built-in inputs changed.*--max-drop (\d+)", message)[1])
+    assert "nothing was written" in error_of("quantize", original, out, *ruinous, "--max-drop", needed - 1)
+    assert not out.exists()
+    (report,) = json_lines("quantize", original, out, *ruinous, "--max-drop", needed)
+    assert report["smoke_test"]["changed"] > report["smoke_test"]["rows"] / 10 and "agreement" not in report
+    (report,) = json_lines("quantize", original, out, *lossless)
+    assert (report["smoke_test"]["rows"], report["smoke_test"]["changed"]) == (30, 0)
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("release", ["android10", "android15"])
+def test_androids_files_pass_the_smoke_test_unless_ruined(tmp_path, release):
+    folder, out = shared(f"models/android/{release}"), tmp_path / "out"
+    english = folder / "textclassifier.en.model"
+    assert "built-in inputs" in error_of("quantize", english, out, "--bits", 1)
+    textlite("quantize", english, out, "--bits", 4)
+    for mode in ["int4", "int8", "fp16", "float32"]:
+        textlite("quantize", folder / "lang_id.model", out, "--quantize", mode)
+
+
 @pytest.mark.models
 def test_androids_files_lose_nothing_to_a_type_that_holds_them(tmp_path):
     folder, out = shared("models/android/android15"), tmp_path / "out"
@@ -199,6 +245,8 @@ def test_androids_files_lose_nothing_to_a_type_that_holds_them(tmp_path):
         ("annotator", ["--bits", 9], 2, "--bits"),
         ("annotator", ["--prune", 1], 2, "--prune"),
         ("annotator", ["--bits", 4, "--max-drop", 1], 2, "--data"),
+        ("annotator", ["--bits", 4, "--fallback-to-float"], 2, "for .tflite files"),
+        ("language", ["--quantize", "int8", "--num-calibration-samples", 5], 2, "for .tflite files"),
         ("rules", ["--bits", 4], 1, "only rules"),
         ("language", ["--bits", 3], 2, "int4, int8, fp16 or float32"),
         ("language", ["--prune", 0.5], 2, "no pruning mask"),
