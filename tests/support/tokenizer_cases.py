@@ -77,6 +77,9 @@ def unigram(file, specials, source):
     """fairseq's models renumber the pieces of their SentencePiece file."""
     ordinary = [(f"▁{word}", -2.0) for word in WORDS] + [(letter, -4.0) for letter in ["▁", *CHARACTERS]]
     model = parse_sentencepiece(sentencepiece_template())
+    if source == "bpe":  # as Unigram, "the" is "▁t he"; as BPE, "▁th e"
+        pieces = ["th", "▁th", "▁t", "he", "fi", "lm", "film", "en", "nd", "▁end", "▁", *CHARACTERS]
+        ordinary = [(piece, -float(rank)) for rank, piece in enumerate(dict.fromkeys(pieces))]
     unknown = next(token for token in specials if "unk" in token.lower())
     if source == "json":
         vocabulary = models.Unigram([(token, 0.0) for token in specials] + ordinary, specials.index(unknown))
@@ -88,7 +91,7 @@ def unigram(file, specials, source):
         model.pieces.add(piece=token, score=0, type="UNKNOWN" if token == unknown else "CONTROL")
     for piece, score in ordinary:
         model.pieces.add(piece=piece, score=score)
-    model.trainer_spec.model_type = model.trainer_spec.UNIGRAM
+    model.trainer_spec.model_type = model.trainer_spec.BPE if source == "bpe" else model.trainer_spec.UNIGRAM
     model.trainer_spec.unk_id, model.trainer_spec.unk_piece = leading.index(unknown), unknown
     return {file: model.SerializeToString()}
 
@@ -174,4 +177,7 @@ TOKENIZER_CASES = [
     for class_name, (_, _, variants) in CLASSES.items()
     for source in ONLY_SOURCE.get(class_name, ["files", "json"])
     for settings in [{}, *variants]
+] + [
+    TokenizerCase(f"{family}Tokenizer", "bpe")
+    for family in ["Albert", "BigBird", "DebertaV2", "XLMRoberta"]  # transformers 5 cannot load CamemBERT's
 ]

@@ -95,20 +95,6 @@ def test_sentencepiece_files(tmp_path, name):
     assert_same_ids(tokenize(model, TEXTS), [[first, *ids, last] for ids in reference.encode(lowered)], TEXTS)
 
 
-@pytest.mark.parametrize("family", ["big_bird", "xlm-roberta"])
-def test_checkpoint_with_a_bpe_file_runs_it_as_sentencepiece_does(tmp_path, family):
-    is_shifted = family == "xlm-roberta"
-    file = train_sentencepiece("bpe")
-    name = "sentencepiece.bpe.model" if is_shifted else "spiece.model"
-    write_files(tmp_path, {name: file, "config.json": {"model_type": family}})
-    texts = [text for text in TEXTS if "[" not in text and "<" not in text]
-    expected = sentencepiece.SentencePieceProcessor(model_proto=file).encode(texts)
-    for text, line, ids in zip(texts, tokenize(tmp_path, texts), expected, strict=True):
-        assert line["ids"][1:-1] == ([each + 1 if each else 3 for each in ids] if is_shifted else ids), ascii(
-            text
-        )
-
-
 @pytest.mark.models
 def test_packed_sentencepiece_model_has_the_checkpoints_shifted_ids():
     folder = shared("data/tokenizers/camembert")

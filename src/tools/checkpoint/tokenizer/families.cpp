@@ -1,6 +1,7 @@
 #include "tools/checkpoint/tokenizer/families.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
@@ -51,9 +52,10 @@ std::vector<std::pair<std::string, std::string>> read_merges(const Checkpoint& c
   return merges;
 }
 
-SpecBuilder read_wordpiece(const Checkpoint& checkpoint, const std::string& file) {
+SpecBuilder read_wordpiece(const VocabularyFile& file) {
   SpecBuilder builder;
-  for (const std::string& line : vocabulary_file_lines(checkpoint, file)) builder.append_token(line);
+  for (const std::string& line : vocabulary_file_lines(file.checkpoint, file.name))
+    builder.append_token(line);
   return builder;
 }
 
@@ -70,11 +72,11 @@ void add_mpnet_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
   spec.offset_trim = OffsetTrim::Spaces;
 }
 
-SpecBuilder read_byte_level(const Checkpoint& checkpoint, const std::string& file) {
+SpecBuilder read_byte_level(const VocabularyFile& file) {
   SpecBuilder builder;
   builder.spec.model = SubwordModel::Bpe;
-  builder.put_tokens(checkpoint.config(file));
-  for (const auto& [left, right] : read_merges(checkpoint)) builder.add_merge(left, right);
+  builder.put_tokens(file.checkpoint.config(file.name));
+  for (const auto& [left, right] : read_merges(file.checkpoint)) builder.add_merge(left, right);
   return builder;
 }
 
@@ -112,12 +114,12 @@ void add_moses_steps(TokenizerSpec& spec, const std::string& language, std::stri
 }
 
 // These vocabularies leave out rare symbols that the merges still pass through.
-SpecBuilder read_moses(const Checkpoint& checkpoint, const std::string& file) {
+SpecBuilder read_moses(const VocabularyFile& file) {
   SpecBuilder builder;
   builder.spec.model = SubwordModel::Bpe;
   builder.spec.word_suffix = "</w>";
-  builder.put_tokens(checkpoint.config(file));
-  for (const auto& [left, right] : read_merges(checkpoint)) {
+  builder.put_tokens(file.checkpoint.config(file.name));
+  for (const auto& [left, right] : read_merges(file.checkpoint)) {
     builder.spec.merges.push_back(
         {builder.symbol(left), builder.symbol(right), builder.symbol(left + right)});
   }
@@ -143,61 +145,70 @@ void add_flaubert_steps(TokenizerSpec& spec, const TokenizerSettings& settings) 
   add_moses_steps(spec, "fr", kFrenchAbbreviations);
 }
 
-// transformers converts a unigram model to its own. It has no faithful conversion of a BPE model, which so
-// runs as it is.
-SpecBuilder convert_sentencepiece(const SentencePieceModel& model) {
+using Piece = SentencePieceModel::Piece;
+using PieceType = SentencePieceModel::PieceType;
+
+/// Any two pieces that spell a third merge: first by its score, and then the longer ones.
+void imply_merges(const std::vector<Piece>& pieces, SpecBuilder& builder) {
+  constexpr size_t kLongestPiece = 1024;  // trying every cut takes quadratic time
+  TokenizerSpec& spec = builder.spec;
+  for (int32_t id = 0; id < std::ssize(pieces); ++id) {
+    const std::string& text = pieces[id].text;
+    for (size_t cut = 1; cut < text.size() && text.size() <= kLongestPiece; ++cut) {
+      const BpeMerge merge{builder.find(text.substr(0, cut)), builder.find(text.substr(cut)), id};
+      if (merge.left >= 0 && merge.right >= 0) spec.merges.push_back(merge);
+    }
+    if (pieces[id].type == PieceType::UserDefined) builder.add_token(text, {.normalized = false});
+  }
+  std::ranges::stable_sort(spec.merges, std::greater(), [&](const BpeMerge& merge) {
+    return std::tuple(pieces[merge.merged].score, utf8::count_code_points(pieces[merge.left].text),
+                      utf8::count_code_points(pieces[merge.right].text));
+  });
+}
+
+/// As transformers converts the file, which is not as SentencePiece runs it: version 5 reads even a BPE model
+/// as Unigram. Models from fairseq put `specials` in place of the first `replaced` pieces, and add a mask.
+SpecBuilder convert_sentencepiece(const VocabularyFile& file, size_t replaced,
+                                  std::initializer_list<Piece> specials) {
+  const Bytes bytes = file.checkpoint.read(file.name);
+  SentencePieceModel model =
+      in_context(file.name, [&] { return tokenize::parse_sentencepiece(bytes.text()); });
+  std::vector<Piece>& pieces = model.pieces;
+  pieces.erase(pieces.begin(), pieces.begin() + std::min(replaced, pieces.size()));
+  pieces.insert(pieces.begin(), specials);
+  if (replaced > 0) pieces.push_back({"<mask>", 0, PieceType::Control});
+
   SpecBuilder builder;
   TokenizerSpec& spec = builder.spec;
-  const TokenizerSpec native = describe_sentencepiece(model);
-  if (model.algorithm == SentencePieceModel::Algorithm::Bpe) {
-    spec = native;
-    spec.tokens.clear();
-  } else {
-    spec.model = SubwordModel::Unigram;
-    spec.unknown_id = native.unknown_id;
-    for (const auto& piece : model.pieces) spec.scores.push_back(piece.score);
-    if (!model.character_map.empty()) spec.normalizers = {{StepKind::MapGraphemes, model.character_map}};
+  const bool is_bpe = file.is_version_4 && model.algorithm == SentencePieceModel::Algorithm::Bpe;
+  spec.model = is_bpe ? SubwordModel::Bpe : SubwordModel::Unigram;
+  spec.fuse_unknown = is_bpe;
+  if (!model.character_map.empty()) spec.normalizers = {{StepKind::MapGraphemes, model.character_map}};
+  for (const Piece& piece : pieces) {
+    if (piece.type == PieceType::Unknown) spec.unknown_id = static_cast<int32_t>(spec.tokens.size());
+    if (!is_bpe) spec.scores.push_back(piece.score);
+    builder.append_token(piece.text);
   }
-  for (const auto& piece : model.pieces) builder.append_token(piece.text);
+  if (is_bpe) imply_merges(pieces, builder);
   return builder;
 }
 
-SentencePieceModel parse_sentencepiece_file(const Checkpoint& checkpoint, const std::string& file) {
-  const Bytes bytes = checkpoint.read(file);
-  return in_context(file, [&] { return tokenize::parse_sentencepiece(bytes.text()); });
+SpecBuilder read_sentencepiece(const VocabularyFile& file) { return convert_sentencepiece(file, 0, {}); }
+
+SpecBuilder read_xlm_roberta(const VocabularyFile& file) {
+  using enum PieceType;
+  return convert_sentencepiece(
+      file, 3, {{"<s>", 0, Control}, {"<pad>", 0, Control}, {"</s>", 0, Control}, {"<unk>", 0, Unknown}});
 }
 
-SpecBuilder read_sentencepiece(const Checkpoint& checkpoint, const std::string& file) {
-  return convert_sentencepiece(parse_sentencepiece_file(checkpoint, file));
-}
-
-// Models from fairseq put special tokens of their own in place of the file's first `replaced` pieces.
-SpecBuilder read_fairseq(SentencePieceModel model, size_t replaced,
-                         std::initializer_list<SentencePieceModel::Piece> specials) {
-  model.pieces.erase(model.pieces.begin(), model.pieces.begin() + std::min(replaced, model.pieces.size()));
-  model.pieces.insert(model.pieces.begin(), specials);
-  model.pieces.push_back({"<mask>", 0, SentencePieceModel::PieceType::Control});
-  return convert_sentencepiece(model);
-}
-
-constexpr auto kControlPiece = SentencePieceModel::PieceType::Control;
-constexpr auto kUnknownPiece = SentencePieceModel::PieceType::Unknown;
-
-SpecBuilder read_xlm_roberta(const Checkpoint& checkpoint, const std::string& file) {
-  return read_fairseq(parse_sentencepiece_file(checkpoint, file), 3,
-                      {{"<s>", 0, kControlPiece},
-                       {"<pad>", 0, kControlPiece},
-                       {"</s>", 0, kControlPiece},
-                       {"<unk>", 0, kUnknownPiece}});
-}
-
-SpecBuilder read_camembert(const Checkpoint& checkpoint, const std::string& file) {
-  return read_fairseq(parse_sentencepiece_file(checkpoint, file), 1,
-                      {{"<s>NOTUSED", 0, kControlPiece},
-                       {"<pad>", 0, kControlPiece},
-                       {"</s>NOTUSED", 0, kControlPiece},
-                       {"<unk>", 0, kUnknownPiece},
-                       {"<unk>NOTUSED", -100, kControlPiece}});
+SpecBuilder read_camembert(const VocabularyFile& file) {
+  using enum PieceType;
+  return convert_sentencepiece(file, 1,
+                               {{"<s>NOTUSED", 0, Control},
+                                {"<pad>", 0, Control},
+                                {"</s>NOTUSED", 0, Control},
+                                {"<unk>", 0, Unknown},
+                                {"<unk>NOTUSED", -100, Control}});
 }
 
 /// What a class puts around a SentencePiece vocabulary's own character map.
@@ -213,7 +224,6 @@ struct UnigramSteps {
 
 void add_unigram_steps(TokenizerSpec& spec, const TokenizerSettings& settings, const UnigramSteps& steps) {
   spec.normalizers.insert(spec.normalizers.begin(), steps.before_map.begin(), steps.before_map.end());
-  if (spec.model != SubwordModel::Unigram) return;
   spec.normalizers.insert(spec.normalizers.end(), steps.after_map.begin(), steps.after_map.end());
   spec.splitters = steps.splitters;
   const bool has_prefix = settings.is_version_4 || settings.flag("add_prefix_space", true);

@@ -22,6 +22,12 @@ inline bool holds(InReleases releases, const TokenizerSettings& settings) {
   return releases == InReleases::All || (releases == InReleases::Version4 && settings.is_version_4);
 }
 
+struct VocabularyFile {
+  const Checkpoint& checkpoint;
+  std::string name;
+  bool is_version_4 = false;
+};
+
 /// A tokenizer class that transformers builds in code, from a vocabulary and a few switches.
 struct TokenizerFamily {
   /// The special tokens around a text. Fairseq's are RoBERTa's, taken from `bos_token` and `eos_token`.
@@ -31,7 +37,7 @@ struct TokenizerFamily {
   std::string_view names;
   SubwordModel model;
   std::string_view vocabulary_file;
-  SpecBuilder (*read_vocabulary)(const Checkpoint& checkpoint, const std::string& file);
+  SpecBuilder (*read_vocabulary)(const VocabularyFile& file);
   /// Adds the normalizers and pre-tokenizers. A SentencePiece vocabulary comes with its character map.
   void (*add_steps)(TokenizerSpec& spec, const TokenizerSettings& settings);
   SpecialNames specials;

@@ -90,7 +90,8 @@ class TokenizerLoader {
   SpecBuilder read_vocabulary() const {
     if (!from_json_) {
       if (settings_.is_version_4) settings_.refuse_slow_tokenizer_options();
-      return family_->read_vocabulary(checkpoint_, std::string(family_->vocabulary_file));
+      return family_->read_vocabulary(
+          {checkpoint_, std::string(family_->vocabulary_file), settings_.is_version_4});
     }
     const Config file = checkpoint_.config("tokenizer.json");
     if (!builds_steps_) return read_tokenizer_json(file, family_ == nullptr ? nullptr : &settings_);
@@ -150,7 +151,7 @@ class TokenizerLoader {
           family_->framing != TokenizerFamily::Template::Deberta)
         builder_.add_token(usual, flags);
       // SentencePiece files do without a mask token.
-      if (builder_.find(usual) >= 0 || (is_mask && !from_json_ && !builder_.spec.scores.empty()))
+      if (builder_.find(usual) >= 0 || (is_mask && !from_json_ && family_->model == SubwordModel::Unigram))
         return add_special(usual, flags);
     }
     if (builds_steps_) return -1;
