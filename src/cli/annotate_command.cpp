@@ -32,7 +32,7 @@ class AnnotateCommand final : public TextCommand {
       };
       span = {offset(text.substr(0, colon)), offset(text.substr(colon + 1))};
     };
-    flags.add_parsed(name, store, help).value_name("START:END");
+    flags.add_parsed(fmt::format("{} START:END", name), store, help);
   }
 
   void run(Reporter& reporter) override {
@@ -56,12 +56,10 @@ class AnnotateCommand final : public TextCommand {
     ++texts_;
     if (annotations.empty()) add({"(none)"});
     for (const android::Annotation& annotation : annotations) {
-      std::string times;
-      for (const android::Annotation::Time& time : annotation.times)
-        times += (times.empty() ? "" : " or ") + time.iso;
       add({annotation.label, shortened(annotation.text, kTextColumns),
            fmt::format("{}:{}", annotation.span.start, annotation.span.end),
-           fmt::format("{:.4f}", annotation.score), times});
+           fmt::format("{:.4f}", annotation.score),
+           io::join(annotation.times, " or ", &android::Annotation::Time::iso)});
     }
   }
 

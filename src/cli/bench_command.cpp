@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <chrono>
 #include <fstream>
 
 #include "cli/command_line.h"
@@ -11,16 +10,10 @@
 #include "device/tasks/session.h"
 #include "device/tasks/values.h"
 #include "tools/io/json_writer.h"
+#include "tools/io/stopwatch.h"
 
 namespace textlite::cli {
 namespace {
-
-template <typename Action>
-double milliseconds_for(Action action) {
-  const auto start = std::chrono::steady_clock::now();
-  action();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
-}
 
 std::vector<TensorValue> made_up_tokens(const Description& model, const IdInputs& inputs, int32_t tokens) {
   const auto limit = static_cast<int32_t>(inputs.fixed_length().value_or(model.manifest.max_length));
@@ -73,11 +66,11 @@ class BenchCommand final : public Command {
     constexpr size_t kMostRuns = 1'000'000;
     io::require_between("--tokens", tokens_, 1, 1 << 20);
     io::require_between("--seconds", seconds_, 0, 3600);
-    std::unique_ptr<Session> session;
-    const double load =
-        milliseconds_for([&] { session = std::make_unique<Session>(Model::load(path_), threads_); });
+    const Stopwatch loading;
+    Session session(Model::load(path_), threads_);
+    const double load = loading.milliseconds();
 
-    const Description& model = session->model().description();
+    const Description& model = session.model().description();
     const std::optional<IdInputs> ids = model.task() == Task::Unknown ? std::nullopt : IdInputs::find(model);
     if (!ids && tokens_) fail(ErrorCode::BadInput, "{} takes no token ids; leave out --tokens", path_);
     const int32_t tokens = ids ? tokens_.value_or(ids->stored_length()) : 0;
@@ -85,14 +78,19 @@ class BenchCommand final : public Command {
     const std::vector<TensorView> views = views_of(values);
     const TensorViews inputs = views;
 
-    const auto run_once = [&] { session->executor().run_many({&inputs, 1}, [](size_t, TensorViews) {}); };
-    const double first_run = milliseconds_for(run_once);
+    const auto run_once = [&] {
+      const Stopwatch stopwatch;
+      session.executor().run_many({&inputs, 1}, [](size_t, TensorViews) {});
+      return stopwatch.milliseconds();
+    };
+
+    const double first_run = run_once();
     run_once();  // packs the weights
-    if (profile_) session->executor().start_profile();
+    if (profile_) session.executor().start_profile();
     std::vector<double> times;
     for (double spent = 0;
          times.size() < kLeastRuns || (spent < 1000 * seconds_ && times.size() < kMostRuns);) {
-      spent += times.emplace_back(milliseconds_for(run_once));
+      spent += times.emplace_back(run_once());
     }
     std::ranges::sort(times);
 
@@ -110,7 +108,7 @@ class BenchCommand final : public Command {
     line_.field("peak_rss_bytes", peak_bytes).field("isa", isa);
     summary_.add({"peak memory", readable_size(peak_bytes)});
     if (!json_) summary_.print();
-    if (profile_) show_profile(*session, std::ssize(times));
+    if (profile_) show_profile(session, std::ssize(times));
     if (json_) print_line(line_.end_object().text());
   }
 
@@ -161,7 +159,6 @@ class BenchCommand final : public Command {
   double seconds_ = 1;
   int threads_ = 1;
   bool profile_ = false;
-  bool json_ = false;
   io::JsonWriter line_;
   Table summary_;
 };

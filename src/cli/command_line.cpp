@@ -54,7 +54,7 @@ CLI::Option* declare_option(CLI::App& app, const Flag& flag) {
     if (flag.kind == Flag::Kind::Many && is_positional(flag))
       option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
   }
-  return option->required(flag.is_required)->group(flag.is_hidden ? "" : flag.heading);
+  return option->required(flag.is_required)->group(flag.heading);
 }
 
 /// CLI11 has no quoting, and reads a value that starts with a hyphen, such as "- a point", as a flag. This
@@ -104,7 +104,7 @@ void store_results(const CLI::Option& option, Flag& flag) {
       flag.store(without_marks(value));
     } catch (const Error& error) {
       // CLI11 gives a hidden flag no name.
-      fail(ErrorCode::Usage, "{}: {}", flag.is_hidden ? flag.names : option.get_name(), error.what());
+      fail(ErrorCode::Usage, "{}: {}", flag.heading.empty() ? flag.names : option.get_name(), error.what());
     }
   }
 }

@@ -28,18 +28,14 @@ struct ReadOptions;
 
 namespace textlite::cli {
 
-/// A declared flag or positional argument. Its modifiers chain.
+/// A declared flag or positional argument.
 struct Flag {
   enum class Kind { Switch, One, Many };
   enum class ValueType { Text, Integer, Number };
 
-  Flag& required() { return set(is_required, true); }
+  void required() { is_required = true; }
   /// Left out of the help.
-  Flag& hidden() { return set(is_hidden, true); }
-  /// What the help calls the value: FILE, N.
-  Flag& value_name(std::string name) { return set(value, std::move(name)); }
-  /// The heading that it stands under in the help.
-  Flag& group(std::string name) { return set(heading, std::move(name)); }
+  void hidden() { heading.clear(); }
 
   std::string names;
   std::string help;
@@ -47,20 +43,14 @@ struct Flag {
   ValueType type = ValueType::Text;
   /// Takes a value as it was typed. Throws an Error for one that it cannot use.
   std::function<void(const std::string&)> store;
+  /// What the help calls the value: FILE, N.
   std::string value;
-  std::string heading = "Options";
+  /// The one that it stands under in the help.
+  std::string heading;
   /// For the help: the only values that `store` accepts.
   std::vector<std::string> allowed;
   bool is_required = false;
-  bool is_hidden = false;
   bool was_given = false;
-
- private:
-  template <typename Field, typename Value>
-  Flag& set(Field& field, Value&& new_value) {
-    field = std::forward<Value>(new_value);
-    return *this;
-  }
 };
 
 /// These throw ErrorCode::Usage.
@@ -73,6 +63,10 @@ size_t parse_choice(const std::string& text, const std::vector<std::string>& nam
 /// underscores too. A target keeps its value unless the flag is given.
 class Flags {
  public:
+  static constexpr const char* kUsualHeading = "Options";
+
+  /// The flags that follow stand under this heading in the help.
+  void start_group(const char* heading) { heading_ = heading; }
   /// For a bool (a switch), a std::string, a number, a std::optional of either, or a std::vector<std::string>
   /// (a flag that repeats, or the remaining positional arguments).
   template <typename T>
@@ -117,15 +111,15 @@ class Flags {
     return flag;
   }
 
+  /// For a flag of Optimum's that has no meaning here. `advice` says what to do instead.
+  Flag& add_refused(const char* name, const char* advice);
+
   /// `--json`.
-  void add_json(bool& json);
+  void add_json(bool& json) { add("--json", json, "Print one JSON object a line"); }
   /// `--threads`. Sets `threads` to the available cores, which is the default.
   void add_threads(int& threads);
   /// `--threads` for a command that needs only one, so that a script may give it to every command.
-  Flag& accept_threads();
-
-  /// Whether the user gave the flag with this name, or this alias. For use in `Command::run`.
-  bool given(std::string_view name) const;
+  void accept_threads();
 
   const std::vector<std::unique_ptr<Flag>>& all() const { return flags_; }
 
@@ -134,6 +128,7 @@ class Flags {
 
  private:
   std::vector<std::unique_ptr<Flag>> flags_;
+  const char* heading_ = kUsualHeading;
 };
 
 class Command {
@@ -143,6 +138,9 @@ class Command {
   virtual void declare(Flags& flags) = 0;
   /// Prints through cli/output.h. An Error ends the program with status 1, or 2 for ErrorCode::Usage.
   virtual void run(Reporter& reporter) = 0;
+
+ protected:
+  bool json_ = false;
 };
 
 struct CommandInfo {

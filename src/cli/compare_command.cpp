@@ -34,8 +34,7 @@ void print_comparison_details(const jobs::ComparedModel& model) {
   if (model.changed_rows.empty() && model.worst_layers(1).empty()) return;
   print_line(fmt::format("\n{}", printable(model.path)));
   Table rows({"changed row", "reference", "this model"});
-  for (size_t index = 0; index < std::min(kShown, model.changed_rows.size()); ++index) {
-    const jobs::ChangedRow& row = model.changed_rows[index];
+  for (const jobs::ChangedRow& row : io::at_most(kShown, model.changed_rows)) {
     rows.add({shortened(row.text.empty() ? row.place : row.text, kTextWidth),
               shortened(row.before, kAnswerWidth), shortened(row.after, kAnswerWidth)});
   }
@@ -55,10 +54,8 @@ void print_comparison_details(const jobs::ComparedModel& model) {
 class CompareCommand final : public Command {
   void declare(Flags& flags) override {
     flags.add("MODEL", options_.models, "Two .tflite files or more; the first is the reference").required();
-    flags.add("--data", options_.data, "The rows to compare them on, with labels or without")
-        .value_name("FILE")
-        .required();
-    flags.add("--html", options_.html, "Also write a self-contained page with plots").value_name("FILE");
+    flags.add("--data FILE", options_.data, "The rows to compare them on, with labels or without").required();
+    flags.add("--html FILE", options_.html, "Also write a self-contained page with plots");
     flags.add_json(json_);
     flags.add_threads(options_.threads);
     add_column_flags(flags, options_.columns);
@@ -75,7 +72,6 @@ class CompareCommand final : public Command {
   }
 
   jobs::ComparisonOptions options_;
-  bool json_ = false;
 };
 
 const Registration<CompareCommand> kCompareCommand(

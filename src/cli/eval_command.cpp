@@ -33,8 +33,7 @@ void print_label_scores(std::vector<evaluate::LabelScore> labels) {
   constexpr int kLabelWidth = 48;
   const size_t count = labels.size();
   if (count > kLabelsShown) {
-    std::stable_sort(labels.begin(), labels.end(),
-                     [](const auto& left, const auto& right) { return left.f1() < right.f1(); });
+    std::ranges::stable_sort(labels, {}, &evaluate::LabelScore::f1);
     labels.resize(kLabelsShown);
   }
   Table table({"label", "precision", "recall", "f1", "support"});
@@ -69,7 +68,6 @@ class EvalCommand final : public Command {
   std::string path_;
   ModelOptions model_options_;
   jobs::EvaluationOptions options_;
-  bool json_ = false;
   int threads_ = 1;
 };
 

@@ -8,24 +8,6 @@
 namespace textlite::cli {
 namespace {
 
-/// Optimum's flags that have no meaning here. Each says what to do instead.
-void add_inapplicable_export_flags(Flags& flags) {
-  const auto add = [&](const char* names, const char* advice) -> Flag& {
-    return flags
-        .add_parsed(
-            names, [advice](const std::string&) { fail(ErrorCode::Usage, "{}", advice); }, advice)
-        .hidden();
-  };
-  add("--trust-remote-code",
-      "textlite never runs a checkpoint's code; leave the flag out, and the model exports if its "
-      "architecture is a standard one")
-      .kind = Flag::Kind::Switch;
-  for (const char* name : {"--feature-size", "--nb-max-frames", "--audio-sequence-length",
-                           "--point-batch-size", "--nb-points-per-image"}) {
-    add(name, "that flag is for audio and segmentation models, which textlite does not export; leave it out");
-  }
-}
-
 void print_export_table(const jobs::ExportResult& result) {
   print_line(fmt::format("Wrote {} ({})", printable(result.path), readable_size(result.bytes)));
   Table table;
@@ -44,49 +26,45 @@ class ExportCommand final : public Command {
   void declare(Flags& flags) override {
     flags.add("OUTPUT", options_.output, "NAME.tflite for one file, or a folder for Optimum's layout")
         .required();
-    flags.add("-m,--model", options_.model.name, "A name on the Hugging Face hub, or a folder")
-        .value_name("MODEL")
+    flags.add("-m,--model MODEL", options_.model.name, "A name on the Hugging Face hub, or a folder")
         .required();
-    flags
-        .add_parsed(
-            "--task",
-            [this](const std::string& name) { options_.request.task = jobs::parse_export_task(name); },
-            "The task to export; by default, what the checkpoint was trained for")
-        .value_name("TASK");
-    flags
-        .add("--base", options_.request.base,
-             "The model under a LoRA adapter; by default, the one that it names")
-        .value_name("MODEL");
-    flags.add("--labels", options_.labels_file, "Names for a classifier's outputs, one on each line")
-        .value_name("FILE");
-    flags.add("--revision", options_.model.revision, "A branch, tag or commit on the hub").value_name("NAME");
-    flags
-        .add("--cache-dir", options_.model.cache_dir,
-             "Where downloads are kept; by default, Hugging Face's cache")
-        .value_name("FOLDER");
-    flags.add("--atol", options_.tolerance, "Fail if the outputs differ from the float graph's by more")
-        .value_name("X");
-    flags.add_choice("--target", options_.targets_mediapipe, mediapipe::kTargets,
-                     "mediapipe packs its metadata even where its answers will differ, and measures them");
+    flags.add_parsed(
+        "--task TASK",
+        [this](const std::string& name) { options_.request.task = jobs::parse_export_task(name); },
+        "The task to export; by default, what the checkpoint was trained for");
+    flags.add("--base MODEL", options_.request.base,
+              "The model under a LoRA adapter; by default, the one that it names");
+    flags.add("--labels FILE", options_.labels_file, "Names for a classifier's outputs, one on each line");
+    flags.add("--revision NAME", options_.model.revision, "A branch, tag or commit on the hub");
+    flags.add("--cache-dir FOLDER", options_.model.cache_dir,
+              "Where downloads are kept; by default, Hugging Face's cache");
+    flags.add("--atol X", options_.tolerance, "Fail if the outputs differ from the float graph's by more");
+    add_target_flag(flags, options_.targets_mediapipe);
     flags.add_json(json_);
     flags.add_threads(options_.quantization.threads);
-    declare_shapes(flags);
-    add_quantize_flags(flags, options_.quantization);
-    add_inapplicable_export_flags(flags);
-  }
 
-  void declare_shapes(Flags& flags) {
     exporter::ExportRequest& request = options_.request;
-    const auto add = [&](const char* name, std::optional<int32_t>& target, const char* help) {
-      flags.add(name, target, help).group("Input shapes");
-    };
-    add("--sequence-length", request.sequence_length, "Fix the number of tokens; by default it is free");
-    add("--batch-size", request.batch_size, "Inputs in one run (1)");
-    add("--num-choices", request.choice_count, "Choices in one run, for multiple choice (4)");
-    add("--pad-token-id", request.pad_id, "The id that pads a text; by default, the tokenizer's");
-    add("--width", request.width, "A picture's width; by default, the preprocessor's");
-    add("--height", request.height, "A picture's height; by default, the preprocessor's");
-    add("--num-channels", request.channels, "A picture's channels, which must be the model's");
+    flags.start_group("Input shapes");
+    flags.add("--sequence-length", request.sequence_length,
+              "Fix the number of tokens; by default it is free");
+    flags.add("--batch-size", request.batch_size, "Inputs in one run (1)");
+    flags.add("--num-choices", request.choice_count, "Choices in one run, for multiple choice (4)");
+    flags.add("--pad-token-id", request.pad_id, "The id that pads a text; by default, the tokenizer's");
+    flags.add("--width", request.width, "A picture's width; by default, the preprocessor's");
+    flags.add("--height", request.height, "A picture's height; by default, the preprocessor's");
+    flags.add("--num-channels", request.channels, "A picture's channels, which must be the model's");
+    add_quantize_flags(flags, options_.quantization);
+
+    constexpr const char* kRunsNoCode =
+        "textlite never runs a checkpoint's code; leave the flag out, and the model exports if its "
+        "architecture is a standard one";
+    flags.add_refused("--trust-remote-code", kRunsNoCode).kind = Flag::Kind::Switch;
+    for (const char* name : {"--feature-size", "--nb-max-frames", "--audio-sequence-length",
+                             "--point-batch-size", "--nb-points-per-image"}) {
+      flags.add_refused(
+          name,
+          "that flag is for audio and segmentation models, which textlite does not export; leave it out");
+    }
   }
 
   void run(Reporter& reporter) override {
@@ -95,7 +73,6 @@ class ExportCommand final : public Command {
   }
 
   jobs::ExportOptions options_;
-  bool json_ = false;
 };
 
 const Registration<ExportCommand> kExportCommand(

@@ -38,16 +38,20 @@ size_t parse_choice(const std::string& text, const std::vector<std::string>& nam
 
 Flag& Flags::add_parsed(const std::string& names, std::function<void(const std::string&)> store,
                         std::string help) {
-  Flag& flag = *flags_.emplace_back(std::make_unique<Flag>());
+  Flag& flag = *flags_.emplace_back(
+      std::make_unique<Flag>(Flag{.help = std::move(help), .store = std::move(store), .heading = heading_}));
   const size_t space = names.find(' ');
   if (space != std::string::npos) flag.value = names.substr(space + 1);
   flag.names = names.substr(0, space);
-  flag.store = std::move(store);
-  flag.help = std::move(help);
   return flag;
 }
 
-void Flags::add_json(bool& json) { add("--json", json, "Print one JSON object a line"); }
+Flag& Flags::add_refused(const char* name, const char* advice) {
+  const auto refuse = [advice](const std::string& /*value*/) { fail(ErrorCode::Usage, "{}", advice); };
+  Flag& flag = add_parsed(name, refuse, "");
+  flag.hidden();
+  return flag;
+}
 
 void Flags::add_threads(int& threads) {
   threads = available_cores();
@@ -59,17 +63,9 @@ void Flags::add_threads(int& threads) {
       Flag::ValueType::Integer;
 }
 
-Flag& Flags::accept_threads() {
+void Flags::accept_threads() {
   const auto check = [](const std::string& text) { parse_integer(text, 1, INT32_MAX); };
-  return add_parsed("--threads", check, "").hidden();
-}
-
-bool Flags::given(std::string_view name) const {
-  const std::string wanted = fmt::format(",{},", name);
-  for (const auto& flag : flags_) {
-    if (fmt::format(",{},", flag->names).find(wanted) != std::string::npos) return flag->was_given;
-  }
-  return false;
+  add_parsed("--threads", check, "").hidden();
 }
 
 }  // namespace textlite::cli

@@ -12,19 +12,18 @@ void add_asking_flags(Flags& flags, std::optional<std::string>& prompt, bool& al
 
 void add_column_flags(Flags& flags, io::ReadOptions& options) {
   flags.read_options = &options;
-  const auto add = [&](const char* name, auto& target, const char* help) {
-    flags.add(name, target, help).group("Data files");
-  };
-  add("--text-column COLUMN", options.text_column,
-      "The text, question or picture: a name, or a number from 1");
-  add("--pair-column COLUMN", options.pair_column, "The second text, or the context of a question");
-  add("--label-column COLUMN", options.label_column, "The label, score or answer");
-  add("--label-separator", options.label_separator, "What stands between the labels in one cell");
-  add("--no-header", options.no_header, "The first row is data");
-  add("--encoding NAME", options.encoding, "The file's encoding, if it is not UTF-8");
+  flags.start_group("Data files");
+  flags.add("--text-column COLUMN", options.text_column,
+            "The text, question or picture: a name, or a number from 1");
+  flags.add("--pair-column COLUMN", options.pair_column, "The second text, or the context of a question");
+  flags.add("--label-column COLUMN", options.label_column, "The label, score or answer");
+  flags.add("--label-separator", options.label_separator, "What stands between the labels in one cell");
+  flags.add("--no-header", options.no_header, "The first row is data");
+  flags.add("--encoding NAME", options.encoding, "The file's encoding, if it is not UTF-8");
 
   flags.add("--primary-key,--question-key,--image-key", options.text_column, "").hidden();
   flags.add("--secondary-key,--context-key", options.pair_column, "").hidden();
+  flags.start_group(Flags::kUsualHeading);
 }
 
 void add_prediction_flags(Flags& flags, PredictOptions& options, std::optional<std::string>& prompt) {

@@ -1,11 +1,13 @@
-#include <fmt/ranges.h>
 
-#include "cli/android_inspection_table.h"
+#include <utility>
+
+#include "android/tools/inspection.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
 #include "device/base/error.h"
 #include "device/tflite/reader.h"
 #include "tools/inspect/inspection.h"
+#include "tools/io/text.h"
 
 namespace textlite::cli {
 namespace {
@@ -13,8 +15,8 @@ namespace {
 constexpr size_t kShownLabels = 8;
 
 std::string first_few(const std::vector<std::string>& names) {
-  if (names.size() <= kShownLabels) return fmt::format("{}", fmt::join(names, ", "));
-  return fmt::format("{}, … ({} in all)", fmt::join(names.data(), &names[kShownLabels], ", "), names.size());
+  const std::string shown = io::join(io::at_most(kShownLabels, names), ", ");
+  return names.size() <= kShownLabels ? shown : fmt::format("{}, … ({} in all)", shown, names.size());
 }
 
 void add_port_rows(const char* title, const std::vector<Port>& ports, Table& table) {
@@ -43,11 +45,8 @@ void print_model_summary(const inspect::Inspection& inspection) {
   add_port_rows("Outputs", description.outputs, table);
   if (!description.labels().empty()) table.add({"Labels", first_few(description.labels())});
   if (!inspection.signatures.empty()) table.add({"Signatures", first_few(inspection.signatures)});
-  std::string operators;
-  for (const auto& [name, count] : inspection.operators) {
-    operators += fmt::format("{}{} {}", operators.empty() ? "" : ", ", count, name);
-  }
-  table.add({"Operators", operators});
+  const auto counted = [](const auto& entry) { return fmt::format("{1} {0}", entry.first, entry.second); };
+  table.add({"Operators", io::join(inspection.operators, ", ", counted)});
   table.print();
 }
 
@@ -67,13 +66,55 @@ void print_runtime_verdicts(const inspect::Inspection& inspection) {
   table.print("  ");
 }
 
-void print_byte_shares(const inspect::Inspection& inspection) {
+void print_byte_shares(const auto& inspection) {
   Table table;
   for (const auto& [name, bytes] : inspection.bytes_by_part) {
     table.add({name, readable_size(bytes), fmt::format("{:.1f}%", 100.0 * bytes / inspection.bytes)});
   }
   print_line("\nWhere the bytes go");
   table.print("  ");
+}
+
+/// As many rows as the list needs.
+void add_wrapped_list(std::string title, const std::vector<std::string>& items, Table& table) {
+  constexpr size_t kLineBytes = 84;
+  std::string line;
+  for (const std::string& item : items) {
+    line += (line.empty() ? "" : " ") + item + (&item == &items.back() ? "" : ",");
+    if (line.size() < kLineBytes && &item != &items.back()) continue;
+    table.add({std::exchange(title, ""), std::exchange(line, "")});
+  }
+}
+
+void print_android_inspection(const android::AndroidInspection& inspection) {
+  Table table;
+  table.add({"Model",
+             fmt::format("Android {}, version {}",
+                         inspection.is_annotator ? "annotator" : "language identifier", inspection.version)});
+  table.add({"Size", readable_size(inspection.bytes)});
+  if (!inspection.locales.empty()) table.add({"Locales", inspection.locales});
+  add_wrapped_list(
+      inspection.is_annotator ? "Collections" : fmt::format("{} languages", inspection.labels.size()),
+      inspection.labels, table);
+  if (inspection.buckets > 0)
+    table.add({"Buckets", fmt::format("{}, {} pruned", inspection.buckets, inspection.pruned_buckets)});
+  std::vector<std::string> rules;
+  for (const auto& [label, count] : inspection.rules_by_label)
+    rules.push_back(fmt::format("{} {}", count, label));
+  add_wrapped_list("Rules", rules, table);
+  add_wrapped_list("Dates for", inspection.date_locales, table);
+  add_wrapped_list("Not implemented", inspection.unimplemented, table);
+  table.print();
+
+  Table matrices;
+  for (const android::AndroidMatrixFacts& matrix : inspection.matrices) {
+    matrices.add({matrix.name, fmt::format("{} x {}", matrix.rows, matrix.columns), matrix.type,
+                  readable_size(matrix.bytes)});
+  }
+  if (!inspection.matrices.empty()) print_line("\nMatrices");
+  matrices.print("  ");
+
+  print_byte_shares(inspection);
 }
 
 class InspectCommand final : public Command {
@@ -97,7 +138,6 @@ class InspectCommand final : public Command {
   }
 
   std::string path_;
-  bool json_ = false;
 };
 
 const Registration<InspectCommand> kInspect({"inspect",

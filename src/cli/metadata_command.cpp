@@ -25,22 +25,20 @@ mediapipe::LabelSource parse_label_source(const std::string& text) {
 class MetadataCommand final : public Command {
   void declare(Flags& flags) override {
     flags_ = &flags;
-    flags.add("IN", options_.input, "A .tflite file").required().group(kShowingHeading);
-    flags
-        .add("OUT", options_.output,
-             "Where to write it with new metadata; may be IN. Without it, IN is only shown")
-        .group(kShowingHeading);
-    flags.add("--json", json_, "Print the metadata as MediaPipe's JSON, on one line").group(kShowingHeading);
-    flags.add("--extract", folder_, "Write metadata.json and the packed files into a folder")
-        .value_name("FOLDER")
-        .group(kShowingHeading);
-    flags.accept_threads().group(kShowingHeading);
+    flags.start_group(kShowingHeading);
+    flags.add("IN", options_.input, "A .tflite file").required();
+    flags.add("OUT", options_.output,
+              "Where to write it with new metadata; may be IN. Without it, IN is only shown");
+    flags.add("--json", json_, "Print the metadata as MediaPipe's JSON, on one line");
+    flags.add("--extract FOLDER", folder_, "Write metadata.json and the packed files into a folder");
+    flags.accept_threads();
     add_metadata_flags(flags, options_, label_arguments_);
   }
 
   void check_usage() const {
     for (const auto& flag : flags_->all()) {
-      if (flag->was_given && flag->heading != kShowingHeading && options_.output.empty()) {
+      if (flag->was_given && flag->heading != kShowingHeading && !flag->heading.empty() &&
+          options_.output.empty()) {
         fail(ErrorCode::Usage, "{} changes the model, so name the file to write: textlite metadata IN OUT …",
              flag->names);
       }
@@ -75,7 +73,6 @@ class MetadataCommand final : public Command {
   mediapipe::MetadataOptions options_;
   std::vector<std::string> label_arguments_;
   std::string folder_;
-  bool json_ = false;
 };
 
 const Registration<MetadataCommand> kMetadata(

@@ -21,25 +21,10 @@ constexpr int kShownTextWidth = 48;
 constexpr int64_t kShownValues = 6;
 
 void write_scored_labels(JsonWriter& json, const std::vector<ScoredLabel>& labels, bool with_index) {
-  json.key("labels").begin_array();
-  for (const ScoredLabel& label : labels) {
-    json.begin_object().field("label", label.label).field("score", label.score);
+  json.key("labels").objects(labels, [&](const ScoredLabel& label) {
+    json.field("label", label.label).field("score", label.score);
     if (with_index) json.field("index", label.index);
-    json.end_object();
-  }
-  json.end_array();
-}
-
-void write_tagged_entities(JsonWriter& json, std::string_view text, const std::vector<Entity>& entities) {
-  CodePointCounter offset(text);
-  json.key("entities").begin_array();
-  for (const Entity& entity : entities) {
-    json.begin_object().field("label", entity.label).field("text", text_in(text, entity.span));
-    json.field("start", offset(entity.span.begin));
-    json.field("end", offset(entity.span.end));
-    json.field("score", entity.score).end_object();
-  }
-  json.end_array();
+  });
 }
 
 void write_nested_arrays(JsonWriter& json, const Shape& shape, int axis,
@@ -80,33 +65,25 @@ void write_run_outputs(JsonWriter& json, const Description& model, const std::ve
   json.end_object();
 }
 
-/// What follows a first answer: further rankings, or further runs of the graph.
-template <typename Range, typename Write>
-void write_more(JsonWriter& json, const Range& others, const Write& write_fields) {
-  if (others.empty()) return;
-  json.key("more").begin_array();
-  for (const auto& other : others) {
-    json.begin_object();
-    write_fields(other);
-    json.end_object();
-  }
-  json.end_array();
-}
-
 /// Its offsets count code points.
 std::string prediction_json(const Description& model, const io::Row& row, const Prediction& prediction) {
   JsonWriter json;
   json.begin_object();
   if (!prediction.outputs.empty()) {
     write_run_outputs(json, model, prediction.outputs[0]);
-    write_more(json, std::span(prediction.outputs).subspan(1),
-               [&](const auto& outputs) { write_run_outputs(json, model, outputs); });
+    if (const std::span more = std::span(prediction.outputs).subspan(1); !more.empty())
+      json.key("more").objects(more, [&](const auto& outputs) { write_run_outputs(json, model, outputs); });
   } else if (prediction.similarity) {
     json.field("similarity", *prediction.similarity);
   } else if (model.task() == Task::FeatureExtraction) {
     json.key("embedding").array(prediction.embedding);
   } else if (model.task() == Task::TokenClassification) {
-    write_tagged_entities(json, row.text, prediction.entities);
+    CodePointCounter offset(row.text);
+    json.key("entities").objects(prediction.entities, [&](const Entity& entity) {
+      json.field("label", entity.label).field("text", text_in(row.text, entity.span));
+      json.field("start", offset(entity.span.begin));
+      json.field("end", offset(entity.span.end)).field("score", entity.score);
+    });
   } else if (model.task() == Task::QuestionAnswering) {
     CodePointCounter offset(row.pair.value());
     const Answer& answer = prediction.answer;
@@ -115,9 +92,10 @@ std::string prediction_json(const Description& model, const io::Row& row, const 
   } else {
     const bool with_index = model.task() == Task::MultipleChoice;
     write_scored_labels(json, prediction.labels, with_index);
-    write_more(json, prediction.more, [&](const Ranking& ranking) {
+    const auto write_ranking = [&](const Ranking& ranking) {
       write_scored_labels(json.field("name", ranking.name), ranking.labels, with_index);
-    });
+    };
+    if (!prediction.more.empty()) json.key("more").objects(prediction.more, write_ranking);
   }
   if (prediction.truncated) json.field("truncated", true);
   return json.end_object().text();

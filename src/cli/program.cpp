@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -11,6 +10,7 @@
 #include "cli/command_line.h"
 #include "cli/output.h"
 #include "device/base/error.h"
+#include "tools/io/text.h"
 
 namespace textlite::cli {
 namespace {
@@ -25,11 +25,7 @@ void write_to_error(const std::string& text) { std::fputs(text.c_str(), stderr);
 /// A message may have several lines of its own; every other control character is escaped.
 std::string printable_lines(std::string_view message) {
   std::string result;
-  while (!message.empty()) {
-    const size_t length = std::min(message.find('\n'), message.size());
-    result += printable(message.substr(0, length)) + '\n';
-    message.remove_prefix(std::min(length + 1, message.size()));
-  }
+  while (!message.empty()) result += printable(io::take_part(message, '\n')) + '\n';
   return result;
 }
 

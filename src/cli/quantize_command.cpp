@@ -12,24 +12,18 @@ class QuantizeCommand final : public Command {
     flags.add("IN", options_.input, "A float .tflite file, from any tool, or one of Android's text models")
         .required();
     flags.add("OUT", options_.output, "The file to write").required();
-    flags.add_choice("--target", options_.targets_mediapipe, mediapipe::kTargets,
-                     "mediapipe packs its metadata even where its answers will differ, and measures them");
+    add_target_flag(flags, options_.targets_mediapipe);
     flags.add_json(json_);
     flags.add_threads(options_.quantization.threads);
-    add_quantize_flags(flags, options_.quantization);
-    constexpr const char* kGroup = "Android's annotator";
-    flags.add("--bits", options_.bits, "Bits for each value of the embedding table, from 1 to 8")
-        .group(kGroup);
-    flags
-        .add("--prune", options_.prune,
-             "The share of its rows to drop; --calibration-dataset helps to choose them")
-        .value_name("FRACTION")
-        .group(kGroup);
-    flags_ = &flags;
+    mode_flag_ = &add_quantize_flags(flags, options_.quantization);
+    flags.start_group("Android's annotator");
+    flags.add("--bits", options_.bits, "Bits for each value of the embedding table, from 1 to 8");
+    flags.add("--prune FRACTION", options_.prune,
+              "The share of its rows to drop; --calibration-dataset helps to choose them");
   }
 
   void run(Reporter& reporter) override {
-    options_.has_mode = flags_->given("--quantize");
+    options_.has_mode = mode_flag_->was_given;
     const jobs::QuantizedFile result = jobs::quantize_file(options_, reporter);
     if (json_) return print_line(to_json(result));
     Table table;
@@ -43,8 +37,7 @@ class QuantizeCommand final : public Command {
   }
 
   jobs::QuantizeFileOptions options_;
-  const Flags* flags_ = nullptr;
-  bool json_ = false;
+  const Flag* mode_flag_ = nullptr;
 };
 
 const Registration<QuantizeCommand> kQuantizeCommand(

@@ -83,10 +83,9 @@ class RunCommand final : public TextCommand {
                                 model.signature, count));
     }
     if (tensors_.empty()) return run_rows(session, reporter);
-    evaluate::read_tensor_lines(tensors_, model, [&](Example&& example) {
+    evaluate::read_tensor_lines(tensors_, {&model, 1}, [&](size_t /*signature*/, Example&& example) {
       add_prediction(model, {}, session.predict(example, {.raw = true}), false);
       flush();
-      return true;
     });
   }
 

@@ -15,10 +15,9 @@ bool names_a_file(const std::string& text) {
   std::error_code absent;
   if (text.find_first_of("./") != std::string::npos && std::filesystem::is_regular_file(text, absent))
     return true;
-  const auto has_extension = [&](const char* extension) { return text.ends_with(extension); };
   return text.find_first_of(" \n:") == std::string::npos &&
-         std::ranges::any_of(std::initializer_list<const char*>{".txt", ".csv", ".tsv", ".jsonl"},
-                             has_extension);
+         io::is_one_of(text.substr(std::min(text.rfind('.'), text.size())),
+                       {".txt", ".csv", ".tsv", ".jsonl"});
 }
 
 }  // namespace
@@ -29,7 +28,7 @@ void TextCommand::declare_texts(Flags& flags, const char* help) {
   flags.add("--text-file FILE", source_.text_files, "Read one whole text from a file; may be repeated");
   add_column_flags(flags, source_.columns);
   flags.add("--id-column COLUMN", source_.columns.id_column, "Copy this column to each JSON line as \"id\"")
-      .group("Data files");
+      .heading = "Data files";
 }
 
 void TextCommand::check_texts() const {

@@ -36,7 +36,6 @@ class TextCommand : public Command {
                       bool has_runners_up);
 
   io::TextSource source_;
-  bool json_ = false;
   Table table_;
 
  private:

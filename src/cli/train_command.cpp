@@ -1,4 +1,3 @@
-#include <span>
 
 #include "cli/command_line.h"
 #include "cli/input_flags.h"
@@ -12,11 +11,6 @@ namespace {
 constexpr size_t kShownWeaknesses = 5;
 constexpr int kShownLabelWidth = 44;
 
-template <typename T>
-std::span<const T> at_most(size_t count, const std::vector<T>& values) {
-  return {values.data(), std::min(count, values.size())};
-}
-
 std::string as_percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 std::string ngrams_in_words(const train::Hyperparameters& settings, const char* unit) {
@@ -27,7 +21,7 @@ std::string ngrams_in_words(const train::Hyperparameters& settings, const char* 
 void print_weaknesses(const train::Report& report) {
   if (report.labels.empty() || report.labels[0].f1() == 1) return;
   Table labels({"weakest labels", "rows", "precision", "recall"});
-  for (const evaluate::LabelScore& quality : at_most(kShownWeaknesses, report.labels)) {
+  for (const evaluate::LabelScore& quality : io::at_most(kShownWeaknesses, report.labels)) {
     labels.add({shortened(quality.label, kShownLabelWidth), std::to_string(quality.expected),
                 as_percent(quality.precision()), as_percent(quality.recall())});
   }
@@ -35,7 +29,7 @@ void print_weaknesses(const train::Report& report) {
   labels.print();
   if (report.confusions.empty()) return;
   Table confusions({"commonest confusions", "taken for", "rows"});
-  for (const auto& [label, taken_for, rows] : at_most(kShownWeaknesses, report.confusions)) {
+  for (const auto& [label, taken_for, rows] : io::at_most(kShownWeaknesses, report.confusions)) {
     confusions.add(
         {shortened(label, kShownLabelWidth), shortened(taken_for, kShownLabelWidth), std::to_string(rows)});
   }
@@ -105,7 +99,6 @@ class TrainCommand final : public Command {
   }
 
   jobs::TrainOptions options_;
-  bool json_ = false;
 };
 
 const Registration<TrainCommand> kTrainCommand(

@@ -22,16 +22,6 @@ std::filesystem::file_status status_of(const std::string& path) {
   return std::filesystem::status(path, absent);
 }
 
-class FolderFiles final : public CheckpointFiles {
- public:
-  explicit FolderFiles(const std::string& folder) : folder_(folder.ends_with('/') ? folder : folder + '/') {}
-  bool has(const std::string& file) override { return is_regular_file(status_of(path(file))); }
-  std::string path(const std::string& file) override { return folder_ + file; }
-
- private:
-  std::string folder_;
-};
-
 Bytes map_checked_out(const std::string& path) {
   Bytes bytes = map_file(path);
   if (bytes.text().starts_with("version https://git-lfs")) {
@@ -64,13 +54,11 @@ Weights read_shards(const Checkpoint& checkpoint, const Config& weight_map) {
 Checkpoint::Checkpoint(const CheckpointSource& source, Reporter& reporter)
     : name_(source.name), cache_dir_(source.cache_dir) {
   const std::filesystem::file_status status = status_of(name_);
-  if (is_directory(status)) {
-    files_ = std::make_shared<FolderFiles>(name_);
-  } else if (exists(status)) {
+  if (is_directory(status)) return;
+  if (exists(status)) {
     fail(ErrorCode::BadInput, "{} is a file; give the folder that holds config.json, or a hub name", name_);
-  } else {
-    files_ = open_hub_model(source, reporter);
   }
+  hub_ = open_hub_model(source, reporter);
 }
 
 std::vector<std::string> Checkpoint::local_entries() const {
@@ -89,12 +77,12 @@ bool Checkpoint::has(const std::string& file) const {
     fail(ErrorCode::Damaged, "{} refers to \"{}\", which is outside its folder; do not trust this model",
          name_, prefix_ + file);
   }
-  return files_->has(prefix_ + file);
+  return hub_ ? hub_->has(prefix_ + file) : is_regular_file(status_of(place_of(file)));
 }
 
 std::string Checkpoint::path(const std::string& file) const {
   if (!has(file)) fail(ErrorCode::BadInput, "{} has no {}{}; {}", name_, prefix_, file, kSaveAdvice);
-  return files_->path(prefix_ + file);
+  return hub_ ? hub_->path(prefix_ + file) : place_of(file);
 }
 
 Bytes Checkpoint::read(const std::string& file) const {
@@ -109,8 +97,7 @@ Bytes Checkpoint::read(const std::string& file) const {
 
 Config Checkpoint::config(const std::string& file) const {
   if (config_ && file == kConfigFile) return *config_;
-  return Config::parse(read(file).text(),
-                       fmt::format("{}{}{}{}", name_, name_.ends_with('/') ? "" : "/", prefix_, file));
+  return Config::parse(read(file).text(), place_of(file));
 }
 
 std::optional<std::string> Checkpoint::weight_file() const {

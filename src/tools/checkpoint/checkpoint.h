@@ -49,11 +49,14 @@ class Checkpoint {
   Checkpoint subfolder(const std::string& folder) const;
 
  private:
+  std::string place_of(const std::string& file) const {
+    return name_ + (name_.ends_with('/') ? "" : "/") + prefix_ + file;
+  }
   std::string name_;
   std::string cache_dir_;
   std::string prefix_;
   std::optional<Config> config_;
-  std::shared_ptr<CheckpointFiles> files_;
+  std::shared_ptr<CheckpointFiles> hub_;  // null for a folder
 };
 
 }  // namespace textlite

@@ -42,36 +42,24 @@ void check_json_limits(std::string_view json, const std::string& file) {
 
 }  // namespace
 
-struct Config::Node {
-  std::shared_ptr<const nlohmann::json> value;  // shares ownership of the whole document
-  std::string file;
-  std::string path;
-
-  Config child(const nlohmann::json& member, std::string member_path) const {
-    return Config(std::make_shared<const Node>(Node{{value, &member}, file, std::move(member_path)}));
-  }
-};
-
-Config Config::parse(std::string_view json, std::string file) {
+Config Config::parse(std::string_view json, const std::string& file) {
   check_json_limits(json, file);
-  std::shared_ptr<const nlohmann::json> document;
   try {
-    document = std::make_shared<const nlohmann::json>(nlohmann::json::parse(json));
+    return {std::make_shared<const nlohmann::json>(nlohmann::json::parse(json)), file, ""};
   } catch (const nlohmann::json::exception& error) {
     const std::string_view cause = error.what();
     fail(ErrorCode::Damaged, "{} is not valid JSON ({}); mend it or download it again", file,
          cause.substr(cause.find(' ') + 1, 200));
   }
-  return Config(std::make_shared<const Node>(Node{std::move(document), std::move(file), ""}));
 }
 
 std::optional<Config> Config::find(std::string_view key) const {
   if (!is_object()) expected("an object");
-  const auto member = node_->value->find(key);
-  if (member == node_->value->end() || member->is_null()) return std::nullopt;
+  const auto member = value_->find(key);
+  if (member == value_->end() || member->is_null()) return std::nullopt;
   // Each value below this one has a copy of the path.
   const std::string_view shown = key.substr(0, kLongestShownKey);
-  return node_->child(*member, fmt::format("{}{}{}", node_->path, node_->path.empty() ? "" : ".", shown));
+  return Config({value_, &*member}, file_, fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", shown));
 }
 
 Config Config::at(std::string_view key) const {
@@ -105,7 +93,7 @@ int32_t Config::as_size(int32_t lowest) const {
 }
 
 int64_t Config::as_integer() const {
-  const nlohmann::json& value = *node_->value;
+  const nlohmann::json& value = *value_;
   if (value.is_number_integer() && !value.is_number_unsigned()) return value.get<int64_t>();
   if (!is_number() || as_number() != std::floor(as_number())) expected("a whole number");
   // Hugging Face writes 1e30 for "no limit".
@@ -115,24 +103,24 @@ int64_t Config::as_integer() const {
 
 double Config::as_number() const {
   if (!is_number()) expected("a number");
-  return node_->value->get<double>();
+  return value_->get<double>();
 }
 
 bool Config::as_flag() const {
-  if (!is_flag()) expected("true or false");
-  return node_->value->get<bool>();
+  if (!value_->is_boolean()) expected("true or false");
+  return value_->get<bool>();
 }
 
 std::string Config::as_text() const {
   if (!is_text()) expected("a string");
-  return node_->value->get<std::string>();
+  return value_->get<std::string>();
 }
 
 std::vector<Config> Config::items() const {
   if (!is_list()) expected("a list");
   std::vector<Config> items;
-  for (const nlohmann::json& item : *node_->value) {
-    items.push_back(node_->child(item, fmt::format("{}[{}]", node_->path, items.size())));
+  for (const nlohmann::json& item : *value_) {
+    items.push_back(Config({value_, &item}, file_, fmt::format("{}[{}]", path_, items.size())));
   }
   return items;
 }
@@ -140,29 +128,26 @@ std::vector<Config> Config::items() const {
 std::vector<std::string> Config::keys() const {
   if (!is_object()) expected("an object");
   std::vector<std::string> keys;
-  for (const auto& member : node_->value->items()) keys.push_back(member.key());
+  for (const auto& member : value_->items()) keys.push_back(member.key());
   return keys;
 }
 
 Config Config::updated(const Config& changes) const {
   if (!is_object()) expected("an object");
   if (!changes.is_object()) changes.expected("an object");
-  auto copy = std::make_shared<nlohmann::json>(*node_->value);
-  copy->update(*changes.node_->value);
-  return Config(std::make_shared<const Node>(Node{std::move(copy), node_->file, node_->path}));
+  auto copy = std::make_shared<nlohmann::json>(*value_);
+  copy->update(*changes.value_);
+  return {std::move(copy), file_, path_};
 }
 
-bool Config::is_text() const { return node_->value->is_string(); }
-bool Config::is_number() const { return node_->value->is_number(); }
-bool Config::is_flag() const { return node_->value->is_boolean(); }
-bool Config::is_list() const { return node_->value->is_array(); }
-bool Config::is_object() const { return node_->value->is_object(); }
+bool Config::is_text() const { return value_->is_string(); }
+bool Config::is_number() const { return value_->is_number(); }
+bool Config::is_list() const { return value_->is_array(); }
+bool Config::is_object() const { return value_->is_object(); }
 
-std::string Config::place() const {
-  return node_->path.empty() ? node_->file : fmt::format("{}: \"{}\"", node_->file, node_->path);
-}
+std::string Config::place() const { return path_.empty() ? file_ : fmt::format("{}: \"{}\"", file_, path_); }
 
-std::string Config::to_json() const { return node_->value->dump(); }
+std::string Config::to_json() const { return value_->dump(); }
 
 void Config::expected(std::string_view kind) const {
   fail(ErrorCode::Damaged, "{} must be {}, not {:.60}; mend the file", place(), kind, to_json());

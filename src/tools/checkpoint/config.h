@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <map>
 #include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,12 +12,12 @@
 
 namespace textlite {
 
-/// A value in a JSON file. Errors name the file and the key. Copies are cheap, and keep the file alive.
+/// A value in a JSON file. Errors name the file and the key. Copies share the file, and keep it alive.
 /// A key whose value is null counts as absent, as it does for Hugging Face.
 class Config {
  public:
   /// `file` is the name that errors show.
-  static Config parse(std::string_view json, std::string file);
+  static Config parse(std::string_view json, const std::string& file);
 
   bool has(std::string_view key) const { return find(key).has_value(); }
   std::optional<Config> find(std::string_view key) const;
@@ -25,12 +26,11 @@ class Config {
 
   int64_t integer(std::string_view key) const { return at(key).as_integer(); }
   double number(std::string_view key) const { return at(key).as_number(); }
-  bool flag(std::string_view key) const { return at(key).as_flag(); }
   std::string text(std::string_view key) const { return at(key).as_text(); }
 
   int64_t integer(std::string_view key, int64_t fallback) const { return has(key) ? integer(key) : fallback; }
   double number(std::string_view key, double fallback) const { return has(key) ? number(key) : fallback; }
-  bool flag(std::string_view key, bool fallback) const { return has(key) ? flag(key) : fallback; }
+  bool flag(std::string_view key, bool fallback) const { return has(key) ? at(key).as_flag() : fallback; }
   std::string text(std::string_view key, std::string_view fallback) const;
   /// A string that must be one of `names`. The first is the default.
   std::string one_of(std::string_view key, const std::vector<std::string_view>& names) const;
@@ -72,7 +72,6 @@ class Config {
 
   bool is_text() const;
   bool is_number() const;
-  bool is_flag() const;
   bool is_list() const;
   bool is_object() const;
 
@@ -81,11 +80,13 @@ class Config {
   std::string to_json() const;
 
  private:
-  struct Node;
-  explicit Config(std::shared_ptr<const Node> node) : node_(std::move(node)) {}
+  Config(std::shared_ptr<const nlohmann::json> value, std::string file, std::string path)
+      : value_(std::move(value)), file_(std::move(file)), path_(std::move(path)) {}
   [[noreturn]] void expected(std::string_view kind) const;
 
-  std::shared_ptr<const Node> node_;
+  std::shared_ptr<const nlohmann::json> value_;  // shares ownership of the whole document
+  std::string file_;
+  std::string path_;
 };
 
 /// Fails, naming the option and its value.

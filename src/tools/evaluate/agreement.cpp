@@ -5,6 +5,7 @@
 
 #include "device/tasks/values.h"
 #include "tools/evaluate/metrics.h"
+#include "tools/io/text.h"
 
 namespace textlite::evaluate {
 namespace {
@@ -134,10 +135,9 @@ Agreement agreement(const Description& model, std::span<const Prediction> left,
   const bool is_raw = !left[0].outputs.empty();
   if (answers_with_sets(model) && !is_raw) return {measure, overlap_of_answers(model, left, right)};
   if (model.is_regression() && !is_raw && left.size() >= kFewestRowsToRank) {
-    std::vector<double> left_scores;
-    std::vector<double> right_scores;
-    for (const Prediction& prediction : left) left_scores.push_back(prediction.scores.at(0));
-    for (const Prediction& prediction : right) right_scores.push_back(prediction.scores.at(0));
+    const auto score_of = [](const Prediction& prediction) -> double { return prediction.scores.at(0); };
+    const std::vector<double> left_scores = io::transformed(left, score_of);
+    const std::vector<double> right_scores = io::transformed(right, score_of);
     return {"rank correlation", left_scores == right_scores ? 1 : spearman(left_scores, right_scores)};
   }
   double total = 0;

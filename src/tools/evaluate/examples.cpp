@@ -34,17 +34,12 @@ io::Needs needs_of(const Description& model, io::Need labels) {
   return needs;
 }
 
-Example example_of(const io::Row& row) {
+Example probe_of(const Description& model, const io::Row& row) {
   Example example{.text = row.text, .pair = row.pair, .choices = row.choices, .place = row.place};
   if (!row.image_path.empty()) {
     example.text = row.image_path;
     example.image = io::read_image(row.image_path);
   }
-  return example;
-}
-
-Example probe_of(const Description& model, const io::Row& row) {
-  Example example = example_of(row);
   if (model.task() == Task::FillMask && !has_mask(model.manifest, example.text)) {
     example.text = with_middle_word_masked(example.text, model.manifest.mask_token);
   }
@@ -52,7 +47,8 @@ Example probe_of(const Description& model, const io::Row& row) {
 }
 
 void predict_rows(Session& session, std::span<io::Row> rows, const std::optional<std::string>& prompt,
-                  const PredictOptions& options, Reporter& reporter, RowReceiver receive) {
+                  const PredictOptions& options, Reporter& reporter,
+                  FunctionRef<void(const io::Row&, Prediction&&)> receive) {
   const auto is_skipped = [&](const io::Row& row) { return row.is_missing && !options.raw; };
   std::vector<Example> examples;
   for (io::Row& row : rows) {

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <map>
+#include <unordered_map>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "device/tasks/tags.h"
 #include "device/tasks/text_spans.h"
-#include "tools/evaluate/label_matcher.h"
 #include "tools/evaluate/metrics.h"
+#include "tools/io/labels.h"
 #include "tools/io/text.h"
 
 namespace textlite::evaluate {
@@ -22,6 +24,58 @@ double mean_f1_of_used(std::vector<LabelScore>& labels) {
   for (const LabelScore& label : labels) total += label.f1();
   return labels.empty() ? 0 : total / labels.size();
 }
+
+/// Finds the model's label that a data file means: by name, in any letter case or Unicode form, or by index.
+class LabelMatcher {
+ public:
+  /// `labels` must outlive the matcher.
+  explicit LabelMatcher(std::span<const std::string> labels) : labels_(labels) {
+    for (size_t index = 0; index < labels.size(); ++index) {
+      exact_.emplace(labels[index], index);
+      folded_.emplace(io::label_key(labels[index]), index);
+      if (const std::optional<double> number = io::parse_number(labels[index]))
+        numeric_.emplace(*number, index);
+    }
+    // ImageNet's labels list synonyms, as in "tench, Tinca tinca"; data sets use the first.
+    for (size_t index = 0; index < labels.size(); ++index) {
+      folded_.emplace(io::label_key(labels[index].substr(0, labels[index].find(", "))), index);
+    }
+  }
+
+  std::optional<size_t> find(const std::string& written) const {
+    if (const auto found = exact_.find(written); found != exact_.end()) return found->second;
+    if (const auto found = folded_.find(io::label_key(written)); found != folded_.end()) return found->second;
+
+    const std::optional<double> number = io::parse_number(written);
+    if (!number) return std::nullopt;
+    if (const auto found = numeric_.find(*number); found != numeric_.end()) return found->second;
+    // Where the names are numbers, such as 1 to 5 stars, reading another number as an index would be a
+    // misread.
+    const bool is_index =
+        numeric_.empty() && *number >= 0 && *number < labels_.size() && *number == std::trunc(*number);
+    return is_index ? std::optional(static_cast<size_t>(*number)) : std::nullopt;
+  }
+
+  /// As `find`, but throws, listing the model's labels.
+  size_t match(const std::string& written) const {
+    constexpr size_t kLabelsShown = 10;
+    if (const std::optional<size_t> index = find(written)) return *index;
+
+    std::string names = io::join(io::at_most(kLabelsShown, labels_), ", ");
+    if (labels_.size() > kLabelsShown) names += fmt::format(" and {} more", labels_.size() - kLabelsShown);
+    fail(ErrorCode::BadInput,
+         "the label '{:.80}' is not one of the model's ({}); use those names{}, or pick another column with "
+         "--label-column",
+         written, names,
+         numeric_.empty() ? fmt::format(" or the indexes 0 to {}", std::ssize(labels_) - 1) : "");
+  }
+
+ private:
+  std::span<const std::string> labels_;
+  std::unordered_map<std::string, size_t> exact_;
+  std::unordered_map<std::string, size_t> folded_;
+  std::unordered_map<double, size_t> numeric_;
+};
 
 class ClassScorer final : public Scorer {
  public:
@@ -297,15 +351,10 @@ Score pooled_f1(std::vector<LabelScore> labels) {
 }
 
 void write_json(std::span<const LabelScore> labels, io::JsonWriter& json) {
-  json.begin_array();
-  for (const LabelScore& label : labels) {
-    json.begin_object().field("label", label.label).field("precision", label.precision());
-    json.field("recall", label.recall())
-        .field("f1", label.f1())
-        .field("support", label.expected)
-        .end_object();
-  }
-  json.end_array();
+  json.objects(labels, [&](const LabelScore& label) {
+    json.field("label", label.label).field("precision", label.precision()).field("recall", label.recall());
+    json.field("f1", label.f1()).field("support", label.expected);
+  });
 }
 
 std::unique_ptr<Scorer> Scorer::create(const Description& model) {

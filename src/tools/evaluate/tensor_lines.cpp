@@ -90,10 +90,7 @@ TensorValue tensor_from_json(const nlohmann::json& value, const Port& port) {
 }
 
 std::string input_names(const Description& model) {
-  std::string names;
-  for (const Port& port : model.inputs)
-    names += fmt::format("{}\"{}\"", names.empty() ? "" : ", ", port.name);
-  return names;
+  return io::join(model.inputs, ", ", [](const Port& port) { return fmt::format("\"{}\"", port.name); });
 }
 
 std::vector<TensorValue> tensors_from_json(const nlohmann::json& object, const Description& model) {
@@ -121,35 +118,10 @@ std::vector<TensorValue> tensors_from_json(const nlohmann::json& object, const D
   return tensors;
 }
 
-/// False if `receive` asked to stop.
-bool offer_to_signatures(const nlohmann::json& object, const std::string& place,
-                         std::span<const Description> signatures,
-                         FunctionRef<bool(size_t, Example&&)> receive) {
-  std::vector<Error> misfits;
-  for (size_t signature = 0; signature < signatures.size(); ++signature) {
-    Example example{.place = place};
-    try {
-      example.tensors = tensors_from_json(object, signatures[signature]);
-    } catch (const Error& error) {
-      misfits.push_back(error);
-      if (misfits.size() == signatures.size()) fail(misfits[0].code(), "{}: {}", place, misfits[0].what());
-      continue;
-    }
-    if (!receive(signature, std::move(example))) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
-void read_tensor_lines(const std::string& path, const Description& model,
-                       FunctionRef<bool(Example&&)> receive) {
-  read_tensor_lines(path, std::span(&model, 1),
-                    [&](size_t, Example&& example) { return receive(std::move(example)); });
-}
-
 void read_tensor_lines(const std::string& path, std::span<const Description> signatures,
-                       FunctionRef<bool(size_t signature, Example&&)> receive, const std::string* content) {
+                       FunctionRef<void(size_t signature, Example&&)> receive, const std::string* content) {
   io::Lines lines(path, "", content);
   while (const std::string* line = lines.skip_blank()) {
     const std::string place = lines.place();
@@ -157,7 +129,18 @@ void read_tensor_lines(const std::string& path, std::span<const Description> sig
     const bool is_indented = io::trim(*line) == "{";
     const auto object = nlohmann::json::parse(is_indented ? lines.rest() : *line, nullptr, false);
     if (!is_indented) lines.drop();
-    if (!offer_to_signatures(object, place, signatures, receive)) return;
+    std::vector<Error> misfits;
+    for (size_t signature = 0; signature < signatures.size(); ++signature) {
+      Example example{.place = place};
+      try {
+        example.tensors = tensors_from_json(object, signatures[signature]);
+      } catch (const Error& error) {
+        misfits.push_back(error);
+        continue;
+      }
+      receive(signature, std::move(example));
+    }
+    if (misfits.size() == signatures.size()) fail(misfits[0].code(), "{}: {}", place, misfits[0].what());
   }
 }
 

@@ -10,14 +10,10 @@
 namespace textlite::evaluate {
 
 /// Streams a file of JSON objects, `{"input name": nested array}`, as examples that hold tensors. "-" is
-/// standard input. It stops early if `receive` returns false.
-void read_tensor_lines(const std::string& path, const Description& model,
-                       FunctionRef<bool(Example&&)> receive);
-
-/// The same for a file with several signatures: a line goes to each one that it fits, and must fit one.
-/// `content` is read in place of the file.
+/// standard input. A line goes to each signature that it fits, and must fit one. `content` is read in place
+/// of the file.
 void read_tensor_lines(const std::string& path, std::span<const Description> signatures,
-                       FunctionRef<bool(size_t signature, Example&&)> receive,
+                       FunctionRef<void(size_t signature, Example&&)> receive,
                        const std::string* content = nullptr);
 
 }  // namespace textlite::evaluate

@@ -1,11 +1,10 @@
-#include "tools/export/attention.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
 
 #include "device/base/error.h"
+#include "tools/export/encoder.h"
 
 namespace textlite::exporter {
 namespace {

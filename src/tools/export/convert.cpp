@@ -57,7 +57,7 @@ void warn_of_idle_flags(const ExportRequest& request, const Manifest& manifest, 
 
 std::vector<NamedBytes> companion_files(const Checkpoint& checkpoint) {
   std::vector<std::string> names{"config.json", kPreprocessorFile};
-  for (std::string_view name : tokenizer_file_names()) names.emplace_back(name);
+  names.insert(names.end(), std::begin(kTokenizerFiles), std::end(kTokenizerFiles));
   std::vector<NamedBytes> files;
   for (const std::string& name : names) {
     if (checkpoint.has(name)) files.push_back({name, checkpoint.read(name)});
@@ -82,8 +82,9 @@ ExportedModel convert(const Checkpoint& checkpoint, const ExportRequest& request
   }
 
   ExportedModel model;
-  Graph graph = family ? convert_text_model(parts, family->read_spec(config), request, model, reporter)
-                       : convert_image_model(parts.files, request, model.manifest);
+  Graph graph = family
+                    ? convert_text_model(parts, family->read_spec(config), request, model.manifest, reporter)
+                    : convert_image_model(parts.files, request, model.manifest);
   if (request.task != Task::FeatureExtraction) refuse_stray_files(checkpoint, parts, model.manifest.task);
   warn_of_idle_flags(request, model.manifest, is_image, reporter);
   model.manifest.architecture = config.text("model_type");

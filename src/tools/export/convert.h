@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "device/tasks/manifest.h"
-#include "device/tokenize/spec.h"
 #include "tools/checkpoint/checkpoint.h"
 
 namespace textlite::exporter {
@@ -44,7 +43,6 @@ struct ExportedModel {
   /// Float32, with its manifest. Most weights are views of the checkpoint's files.
   ModelFile file;
   Manifest manifest;
-  std::optional<TokenizerSpec> tokenizer;
   /// For the folder layout: the config, and the tokenizer's or the preprocessor's files.
   std::vector<NamedBytes> companions;
   /// The checkpoint's files that a companion differs from, and so must not be written over.

@@ -1,7 +1,6 @@
 #include "tools/export/encoder.h"
 
 #include "device/base/error.h"
-#include "tools/export/attention.h"
 
 namespace textlite::exporter {
 namespace {

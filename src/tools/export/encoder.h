@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "tools/export/layer_builder.h"
 
 namespace textlite::exporter {
@@ -42,5 +44,12 @@ TensorId build_encoder(TextBuilder& graph);
 
 /// One feed-forward block, with its residual sum and its norm.
 TensorId feed_forward_block(LayerBuilder& graph, const FeedForwardSpec& spec, NormSpec norm, TensorId input);
+
+/// Builds one layer's self-attention, up to the output projection, which gives `width` channels.
+using Attention = std::function<TensorId(const LayerSpec& layer, TensorId query_key_input,
+                                         TensorId value_input, int32_t width)>;
+
+/// Builds what the layers share: masks, position biases and RoPE's tables.
+Attention make_attention(TextBuilder& graph);
 
 }  // namespace textlite::exporter

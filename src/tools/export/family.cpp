@@ -4,6 +4,7 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
+#include "tools/io/text.h"
 
 namespace textlite::exporter {
 
@@ -22,26 +23,17 @@ int32_t read_kernel_size(const Config& config, std::string_view key, int32_t fal
 
 Nonlinearity read_nonlinearity(const Config& config, std::string_view key, Nonlinearity fallback) {
   using enum Nonlinearity;
-  static constexpr std::pair<std::string_view, Nonlinearity> kNames[] = {{"gelu", Gelu},
-                                                                         {"gelu_python", Gelu},
-                                                                         {"gelu_new", GeluTanh},
-                                                                         {"gelu_fast", GeluTanh},
-                                                                         {"gelu_accurate", GeluTanh},
-                                                                         {"gelu_pytorch_tanh", GeluTanh},
-                                                                         {"relu", Relu},
-                                                                         {"silu", Silu},
-                                                                         {"swish", Silu},
-                                                                         {"tanh", Tanh},
-                                                                         {"sigmoid", Sigmoid},
-                                                                         {"linear", None},
-                                                                         {"identity", None}};
   if (!config.has(key)) return fallback;
   const std::string given = config.text(key);
   const std::string name =
       given.starts_with("torch.") ? utf8::fold_case(given.substr(given.rfind('.') + 1)) : given;
-  for (const auto& [known, nonlinearity] : kNames) {
-    if (name == known) return nonlinearity;
-  }
+  if (io::is_one_of(name, {"gelu", "gelu_python"})) return Gelu;
+  if (io::is_one_of(name, {"gelu_new", "gelu_fast", "gelu_accurate", "gelu_pytorch_tanh"})) return GeluTanh;
+  if (io::is_one_of(name, {"silu", "swish"})) return Silu;
+  if (io::is_one_of(name, {"linear", "identity"})) return None;
+  if (name == "relu") return Relu;
+  if (name == "tanh") return Tanh;
+  if (name == "sigmoid") return Sigmoid;
   fail(ErrorCode::Unsupported,
        "{} is \"{}\", an activation that textlite does not implement; it has gelu, gelu_new, relu, silu, "
        "tanh, sigmoid and linear",

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "device/graph/graph_editor.h"
 #include "device/runtime/executor.h"
-#include "tools/write/graph_builder.h"
 
 namespace textlite::exporter {
 namespace {
@@ -38,12 +38,8 @@ Bytes evaluate_alone(const Graph& graph, Operator op) {
 }  // namespace
 
 Graph fold_constants(Graph graph) {
-  std::vector<int> readers(graph.tensors.size());
-  for (const Operator& op : graph.operators) {
-    for (TensorId id : op.inputs) {
-      if (id != kNoTensor) ++readers[id];
-    }
-  }
+  const Connections links(graph);
+  std::vector<int> folded_reads(graph.tensors.size());
   std::vector<Operator> kept;
   for (Operator& op : graph.operators) {
     if (!worth_folding(graph, op)) {
@@ -52,7 +48,7 @@ Graph fold_constants(Graph graph) {
     }
     graph.tensors[op.outputs[0]].data = evaluate_alone(graph, op);
     for (TensorId id : op.inputs) {
-      if (id == kNoTensor || --readers[id] > 0) continue;
+      if (id == kNoTensor || ++folded_reads[id] < links.reads(id)) continue;
       graph.tensors[id].data.release_pages();
       graph.tensors[id].data = {};
     }

@@ -1,7 +1,6 @@
 #include "tools/export/image_model.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "device/base/error.h"
 #include "tools/export/family.h"

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "device/base/error.h"
+#include "tools/io/text.h"
 
 namespace textlite::exporter {
 namespace {
@@ -29,11 +30,9 @@ void refuse_other_adapters(const Config& config) {
        // These matter only in training. PEFT switches `fan_in_fan_out` off for the layers that encoders have.
        "peft_version", "inference_mode", "lora_dropout", "eva_config", "megatron_core", "qalora_group_size",
        "ensure_weight_tying", "fan_in_fan_out"});
-  if (const auto start = config.find("init_lora_weights"); start && start->is_text()) {
-    constexpr std::string_view kKeepTheBase[] = {"gaussian", "eva", "orthogonal"};
-    if (std::ranges::count(kKeepTheBase, start->as_text()) == 0) {
-      refuse(*start, "that start changes the base model too; call merge_and_unload() and save the result");
-    }
+  const std::optional<Config> start = config.find("init_lora_weights");
+  if (start && start->is_text() && !io::is_one_of(start->as_text(), {"gaussian", "eva", "orthogonal"})) {
+    refuse(*start, "that start changes the base model too; call merge_and_unload() and save the result");
   }
 }
 

@@ -38,11 +38,6 @@ Checkpoint open_base(const Checkpoint& folder, const Config& adapter, const Expo
   });
 }
 
-bool has_tokenizer_files(const Checkpoint& folder) {
-  return std::ranges::any_of(tokenizer_file_names(),
-                             [&](std::string_view name) { return folder.has(std::string(name)); });
-}
-
 /// The adapter's folder wins wherever it has a config or a tokenizer of its own.
 void put_on_base(ModelParts& parts, const ExportRequest& request, Reporter& reporter) {
   LoraAdapter& adapter = *parts.adapter;
@@ -56,7 +51,9 @@ void put_on_base(ModelParts& parts, const ExportRequest& request, Reporter& repo
     parts.base = parts.base.subfolder(parts.modules.encoder_folder);
   }
   const Config config = (folder.has("config.json") ? folder : parts.base).config();
-  parts.files = (has_tokenizer_files(folder) ? folder : parts.base).with_config(config);
+  const bool has_tokenizer =
+      std::ranges::any_of(kTokenizerFiles, [&](auto name) { return folder.has(name); });
+  parts.files = (has_tokenizer ? folder : parts.base).with_config(config);
 
   const std::optional<Task> base_task = declared_task(config);
   if (adapter.model_class.empty()) {

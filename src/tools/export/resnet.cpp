@@ -2,6 +2,7 @@
 
 #include "device/base/error.h"
 #include "tools/export/family.h"
+#include "tools/io/text.h"
 
 namespace textlite::exporter {
 namespace {
@@ -102,9 +103,7 @@ TensorId residual_layer(LayerBuilder& graph, const ResidualStyle& style, const s
 std::vector<int32_t> read_stage_sizes(const Config& config, std::string_view key,
                                       std::vector<int32_t> fallback) {
   if (!config.has(key)) return fallback;
-  std::vector<int32_t> sizes;
-  for (const Config& size : config.items(key)) sizes.push_back(size.as_size());
-  return sizes;
+  return io::transformed(config.items(key), [](const Config& size) { return size.as_size(); });
 }
 
 }  // namespace

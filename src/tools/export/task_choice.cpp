@@ -15,9 +15,7 @@ namespace {
 constexpr int32_t kMaxLabels = 1 << 20;
 
 std::string task_names(const std::vector<Task>& tasks) {
-  std::string names;
-  for (Task task : tasks) names.append(names.empty() ? "" : ", ").append(name_of(task));
-  return names;
+  return io::join(tasks, ", ", [](Task task) { return name_of(task); });
 }
 
 /// Several heads have a layer called "classifier", so where the config names one, the others do not count.
@@ -109,9 +107,7 @@ std::vector<std::string> read_labels(const Config& config) {
 
 std::vector<std::string> read_label_file(const std::string& path, const std::string* content) {
   const std::string text = io::Lines(path, "", content).rest();
-  std::vector<std::string> labels = mediapipe::is_json(text, path)
-                                        ? in_context(path, [&] { return mediapipe::labels_in_json(text); })
-                                        : io::split(text, "\n");
+  std::vector<std::string> labels = mediapipe::labels_in_json(text, path).value_or(io::split(text, "\n"));
   if (labels.empty()) fail(ErrorCode::BadInput, "{} is empty; write one label on each line", path);
   return labels;
 }

@@ -5,6 +5,7 @@
 #include "device/base/error.h"
 #include "tools/export/heads.h"
 #include "tools/export/task_choice.h"
+#include "tools/io/text.h"
 
 namespace textlite::exporter {
 namespace {
@@ -108,8 +109,7 @@ void fit_labels(ModelParts& parts, const WeightStore& weights, const HeadSpec* h
 /// Null for feature extraction.
 const HeadSpec* choose_head(const Config& config, const EncoderSpec& encoder, const WeightStore& weights,
                             std::optional<Task> wanted) {
-  std::vector<Offer> offers(encoder.heads.size());
-  std::ranges::transform(encoder.heads, offers.begin(), [&](const HeadSpec& head) {
+  const std::vector<Offer> offers = io::transformed(encoder.heads, [&](const HeadSpec& head) {
     return Offer{head.task, missing_weight(weights, head, encoder.ties_decoder)};
   });
   const Task task = choose_task(config, offers, wanted);
@@ -209,10 +209,9 @@ int32_t choose_pad_id(const TextModel& model) {
 }  // namespace
 
 Graph convert_text_model(ModelParts& parts, EncoderSpec encoder, const ExportRequest& request,
-                         ExportedModel& exported, Reporter& reporter) {
+                         Manifest& manifest, Reporter& reporter) {
   check_sizes(encoder);
   const SentenceModules& modules = parts.modules;
-  Manifest& manifest = exported.manifest;
   TextModel model{request, parts, manifest, std::move(encoder), load_tokenizer(parts.files)};
   if (model.tokenizer) fit_token_types(*model.tokenizer, model.encoder);
   WeightStore weights = open_weights(parts, model.encoder);
@@ -235,7 +234,6 @@ Graph convert_text_model(ModelParts& parts, EncoderSpec encoder, const ExportReq
   if (request.task != Task::FeatureExtraction) weights.refuse_unused(spare_modules(model.encoder));
   if (model.tokenizer) {
     describe_tokenizer(model.tokenizer->spec, model.encoder, manifest, reporter);
-    exported.tokenizer = std::move(model.tokenizer->spec);
   } else {
     reporter.warn(
         "the checkpoint has no tokenizer, so the file is a bare graph that takes token ids; save the "

@@ -28,10 +28,10 @@ struct TextModel {
   InputShape shape;
 };
 
-/// Returns the graph, and fills in the manifest and the tokenizer of `exported`.
+/// Returns the graph, and fills in the manifest.
 /// `encoder` was read from the config of `parts`, which is amended to fit what an adapter has resized.
 Graph convert_text_model(ModelParts& parts, EncoderSpec encoder, const ExportRequest& request,
-                         ExportedModel& exported, Reporter& reporter);
+                         Manifest& manifest, Reporter& reporter);
 
 /// The inputs, the encoder, the head and the outputs.
 Graph build_text_graph(const TextModel& model, WeightStore& weights);

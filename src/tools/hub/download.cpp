@@ -71,27 +71,22 @@ class CacheFile {
   int descriptor_;
 };
 
-Response fetch_rest(HttpClient& client, const RemoteFile& file, const CacheFile& part, long timeout_seconds,
-                    Reporter& reporter) {
-  const std::string step = "downloading " + file.name;
-  bool first_piece = true;
-  return client.get(
-      file.url, part.size(), timeout_seconds, [&](const Response& answer, std::string_view piece) {
-        if (std::exchange(first_piece, false) && answer.status != 206) part.clear();
-        part.append(piece);
-        if (part.size() > file.size.value_or(UINT64_MAX)) {
-          fail(ErrorCode::Io, "the hub sent more of {} than it announced; try again later", file.name);
-        }
-        reporter.progress(step, part.size(), file.size.value_or(0));
-      });
-}
-
 void fetch_whole(HttpClient& client, const RemoteFile& file, const CacheFile& part, long timeout_seconds,
                  Reporter& reporter) {
   if (part.size() > file.size.value_or(0)) part.clear();
   uint64_t furthest = part.size();
+  const std::string step = "downloading " + file.name;
   for (int failures = 0; part.size() != file.size;) {
-    Response response = fetch_rest(client, file, part, timeout_seconds, reporter);
+    bool first_piece = true;
+    const auto append = [&](const Response& answer, std::string_view piece) {
+      if (std::exchange(first_piece, false) && answer.status != 206) part.clear();
+      part.append(piece);
+      if (part.size() > file.size.value_or(UINT64_MAX)) {
+        fail(ErrorCode::Io, "the hub sent more of {} than it announced; try again later", file.name);
+      }
+      reporter.progress(step, part.size(), file.size.value_or(0));
+    };
+    Response response = client.get(file.url, part.size(), timeout_seconds, append);
     if (response.failure.empty() && response.status / 100 == 2) {
       if (part.size() == file.size.value_or(part.size())) return;
       response.failure = "the connection closed early";

@@ -17,7 +17,7 @@ struct CheckpointSource {
   std::string cache_dir;
 };
 
-/// Where a Checkpoint's files are: a folder, or the hub and its cache.
+/// A model's files on the hub and in its cache.
 class CheckpointFiles {
  public:
   virtual ~CheckpointFiles() = default;

@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <functional>
-#include <optional>
 #include <set>
 #include <utility>
 
@@ -151,11 +149,8 @@ class ColumnFinder {
       found = std::ranges::find(names_, simplified(wanted), simplified);
     }
     if (found != names_.end()) return static_cast<int>(found - names_.begin());
-    size_t number = 0;
-    const char* end = wanted.data() + wanted.size();
-    const bool is_number = std::from_chars(wanted.data(), end, number).ptr == end;
-    return is_number && number >= 1 && number <= names_.size() ? static_cast<int>(number) - 1
-                                                               : Columns::kAbsent;
+    const int number = index_in(wanted).value_or(0);
+    return number >= 1 && number <= std::ssize(names_) ? number - 1 : Columns::kAbsent;
   }
 
   int find_given(const std::string& wanted, std::string_view flag) const {
@@ -283,14 +278,12 @@ class ColumnFinder {
 
   std::string list(const std::vector<int>& columns) const {
     constexpr size_t kColumnsShown = 20;
-    std::vector<std::string> entries;
-    for (const int column : std::span(columns).first(std::min(columns.size(), kColumnsShown))) {
-      entries.push_back(has_header_ ? fmt::format("'{:.40}' ({})", names_[column], column + 1)
-                                    : std::to_string(column + 1));
-    }
+    const std::string shown = join(at_most(kColumnsShown, columns), ", ", [&](int at) {
+      return has_header_ ? fmt::format("'{:.40}' ({})", names_[at], at + 1) : std::to_string(at + 1);
+    });
     if (columns.size() > kColumnsShown)
-      entries.push_back(fmt::format("and {} more", columns.size() - kColumnsShown));
-    return entries.empty() ? "none is left" : join(entries, ", ");
+      return fmt::format("{}, and {} more", shown, columns.size() - kColumnsShown);
+    return columns.empty() ? "none is left" : shown;
   }
 
   static std::string_view part_of(std::string_view flag) { return flag.substr(2, flag.find("-column") - 2); }
@@ -354,8 +347,7 @@ bool is_text_column_name(const std::string& name, const Request& request) {
 }
 
 bool lacks_header(std::span<const Cells> rows, const Request& request) {
-  std::vector<std::string> names;
-  for (const Cell& cell : rows[0]) names.push_back(cell.text);
+  const std::vector<std::string> names = transformed(rows[0], &Cell::text);
   const auto is_label = [](const std::string& name) { return name.starts_with(kFastTextPrefix); };
   const auto is_given = [&](const std::string& given) {
     return !given.empty() && !parse_number(given) &&

@@ -92,8 +92,7 @@ Source open_folder(const Request& request) {
       row.labels.push_back(clean_label(inside.begin()->string()));
     }
     if (request.needs.input == Input::Image) {
-      const std::string extension = extension_of(row.place);
-      if (extension == ".jpg" || extension == ".jpeg" || extension == ".png") row.image_path = row.place;
+      if (is_one_of(extension_of(row.place), {".jpg", ".jpeg", ".png"})) row.image_path = row.place;
     } else if (!row.labels.empty() || !request.needs_labels()) {
       row.text = trim(Lines(row.place, request.options.encoding).rest());
     }

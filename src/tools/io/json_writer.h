@@ -1,7 +1,6 @@
 #pragma once
 
 #include <concepts>
-#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -32,15 +31,22 @@ class JsonWriter {
   /// A value that is JSON already.
   JsonWriter& raw(std::string_view json);
 
-  template <typename T>
-  JsonWriter& field(std::string_view name, const T& content) {
-    return key(name).value(content);
-  }
+  JsonWriter& field(std::string_view name, const auto& content) { return key(name).value(content); }
 
-  template <typename Range>
-  JsonWriter& array(const Range& values) {
+  JsonWriter& array(const auto& values) {
     begin_array();
     for (const auto& element : values) value(element);
+    return end_array();
+  }
+
+  /// An array with an object for each item, whose fields `write_fields` adds.
+  JsonWriter& objects(const auto& items, const auto& write_fields) {
+    begin_array();
+    for (const auto& item : items) {
+      begin_object();
+      write_fields(item);
+      end_object();
+    }
     return end_array();
   }
 

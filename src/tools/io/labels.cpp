@@ -2,7 +2,6 @@
 
 #include <utf8proc.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
@@ -70,10 +69,8 @@ std::vector<std::string> split_fasttext_labels(std::string_view text) {
 
 bool is_missing_value(std::string_view label) {
   // "None" is not among them: it is a usual name for a class.
-  constexpr std::string_view kSpellings[] = {"NA",      "N/A",   "n/a",    "#N/A",    "#NA",    "<NA>",
-                                             "nan",     "NaN",   "NULL",   "null",    "(null)", "\\N",
-                                             "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NULL!", "#NUM!"};
-  return std::ranges::find(kSpellings, label) != std::end(kSpellings);
+  return is_one_of(label, {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "nan", "NaN", "NULL", "null", "(null)",
+                           "\\N", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NULL!", "#NUM!"});
 }
 
 }  // namespace textlite::io

@@ -3,22 +3,20 @@
 #include <filesystem>
 
 #include "device/base/error.h"
+#include "device/base/mapped_file.h"
 
 namespace textlite::io {
 
 void OutputFolder::check_path(const std::string& path) {
   std::error_code absent;
-  if (path.empty() ||
-      (std::filesystem::exists(path, absent) && !std::filesystem::is_directory(path, absent))) {
+  if (path.empty() || (path_exists(path) && !std::filesystem::is_directory(path, absent))) {
     fail(ErrorCode::BadInput,
          "cannot write into \"{}\": it is not a folder; give a folder, or a name that ends in .tflite", path);
   }
 }
 
 OutputFolder::OutputFolder(std::string path) : path_(std::move(path)) {
-  std::error_code absent;
-  for (std::filesystem::path nearest = path_;
-       !nearest.empty() && !std::filesystem::exists(nearest, absent);) {
+  for (std::filesystem::path nearest = path_; !nearest.empty() && !path_exists(nearest);) {
     nearest = nearest.has_relative_path() ? nearest.parent_path() : "";
     draft_folder_ = nearest.empty() ? "." : nearest;
   }
@@ -53,8 +51,7 @@ void OutputFolder::commit() {
   make_folders();
   for (const auto& file : files_) file->stage();
   for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
-    std::error_code absent;
-    const bool is_new = !std::filesystem::exists((*file)->path(), absent);
+    const bool is_new = !path_exists((*file)->path());
     (*file)->commit();
     if (is_new) new_paths_.push_back((*file)->path());
   }

@@ -9,10 +9,6 @@
 namespace textlite::io {
 namespace {
 
-bool is_one_of(const std::string& extension, std::initializer_list<std::string_view> extensions) {
-  return std::ranges::find(extensions, extension) != extensions.end();
-}
-
 bool needs_pairs(const Needs& needs) {
   return needs.input == Input::Question || (needs.input == Input::Text && needs.pair == Need::Required);
 }
@@ -68,62 +64,42 @@ const std::string* ReadOptions::content_of(const std::string& name) const {
   return found == in_memory.end() ? nullptr : found->second.get();
 }
 
-struct Reader::State {
-  State(const std::string& path, const Needs& needs, const ReadOptions& options, Reporter* reporter)
-      : request{path, needs, options, reporter ? *reporter : silent} {}
-
-  Reporter silent;
-  Request request;
-  std::optional<Lines> lines;
-  Source source;
-  uint64_t delivered = 0;
-  uint64_t skipped = 0;
-  std::string first_skipped;
-};
-
 Reader::Reader(const std::string& path, const Needs& needs, const ReadOptions& options, Reporter* reporter)
-    : state_(std::make_unique<State>(path, needs, options, reporter)) {
+    : request_{path, needs, options, reporter ? *reporter : silent_} {
   const std::string* content = options.content_of(path);
   if (std::error_code absent; content || path == "-" || !std::filesystem::is_directory(path, absent)) {
-    state_->source = open_by_format(state_->lines.emplace(path, options.encoding, content), state_->request);
+    source_ = open_by_format(lines_.emplace(path, options.encoding, content), request_);
   } else if (needs_pairs(needs) || needs.input == Input::Choices) {
     fail(ErrorCode::BadInput, "{} is a folder, which cannot hold pairs or choices; give a CSV or JSON file",
          path);
   } else {
-    state_->source = open_folder(state_->request);
+    source_ = open_folder(request_);
   }
 }
 
-Reader::Reader(Reader&&) noexcept = default;
-Reader::~Reader() = default;
-
 bool Reader::next(Row& row) {
-  for (row = {}; state_->source(row); row = {}) {
+  for (row = {}; source_(row); row = {}) {
     row.is_labelled = row.is_labelled || !row.labels.empty() || !row.tags.empty() || !row.answers.empty();
-    const char* missing = what_is_missing(row, state_->request);
+    const char* missing = what_is_missing(row, request_);
     if (!missing) {
-      ++state_->delivered;
+      ++delivered_;
       return true;
     }
-    if (state_->skipped++ == 0) state_->first_skipped = fmt::format("{}, which has {}", row.place, missing);
+    if (skipped_++ == 0) first_skipped_ = fmt::format("{}, which has {}", row.place, missing);
   }
-  if (state_->delivered == 0 && state_->request.needs_labels()) {
+  if (delivered_ == 0 && request_.needs_labels()) {
     fail(ErrorCode::BadInput, "{} has no rows{}; give it labelled examples",
-         state_->lines ? state_->lines->name() : state_->request.path,
-         state_->skipped > 0 ? fmt::format(" that can be used ({})", skipped_message()) : "");
+         lines_ ? lines_->name() : request_.path,
+         skipped_ > 0 ? fmt::format(" that can be used ({})", skipped_message()) : "");
   }
-  if (state_->skipped > 0) state_->request.reporter.warn(skipped_message());
+  if (skipped_ > 0) request_.reporter.warn(skipped_message());
   return false;
 }
 
-bool Reader::would_wait() const { return state_->lines && state_->lines->would_wait(); }
-
-uint64_t Reader::skipped_rows() const { return state_->skipped; }
-
 std::string Reader::skipped_message() const {
-  if (state_->skipped == 0) return "";
-  if (state_->skipped == 1) return "skipped 1 row: " + state_->first_skipped;
-  return fmt::format("skipped {} rows, the first at {}", state_->skipped, state_->first_skipped);
+  if (skipped_ == 0) return "";
+  if (skipped_ == 1) return "skipped 1 row: " + first_skipped_;
+  return fmt::format("skipped {} rows, the first at {}", skipped_, first_skipped_);
 }
 
 }  // namespace textlite::io

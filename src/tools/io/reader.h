@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "device/base/reporter.h"
+#include "tools/io/lines.h"
 #include "tools/io/text.h"
 
 namespace textlite::io {
@@ -71,30 +73,46 @@ struct Row {
   bool has_numeric_id = false;       // as JSON can
 };
 
+struct Request {
+  std::string path;
+  Needs needs;
+  ReadOptions options;
+  Reporter& reporter;
+
+  bool needs_labels() const { return needs.labels == Need::Required; }
+};
+
+/// Fills an empty row with the next of one format, or returns false at the end.
+using Source = std::function<bool(Row&)>;
+
 /// Streams the rows of a data file in any format that docs/data-files.md lists.
 class Reader {
  public:
   /// `path` is a file, a folder, or "-" for standard input. `reporter` hears what was assumed and skipped.
   Reader(const std::string& path, const Needs& needs, const ReadOptions& options = {},
          Reporter* reporter = nullptr);
-  Reader(Reader&&) noexcept;
-  ~Reader();
+  Reader(Reader&&) = delete;
 
   /// Fills `row`, or returns false at the end. Throws for a malformed row, and, where labels are required, at
   /// the end of a file that had no usable row.
   bool next(Row& row);
 
   /// True if `next` may have to wait for a pipe or a terminal: the moment to answer the rows read so far.
-  bool would_wait() const;
+  bool would_wait() { return lines_ && lines_->would_wait(); }
 
-  uint64_t skipped_rows() const;
+  uint64_t skipped_rows() const { return skipped_; }
 
   /// A warning that counts the skipped rows and names the first, or "" if there were none.
   std::string skipped_message() const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  Reporter silent_;
+  Request request_;
+  std::optional<Lines> lines_;
+  Source source_;
+  uint64_t delivered_ = 0;
+  uint64_t skipped_ = 0;
+  std::string first_skipped_;
 };
 
 }  // namespace textlite::io

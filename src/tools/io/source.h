@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,18 +12,6 @@
 
 /// What the readers of the formats share.
 namespace textlite::io {
-
-struct Request {
-  std::string path;
-  Needs needs;
-  ReadOptions options;
-  Reporter& reporter;
-
-  bool needs_labels() const { return needs.labels == Need::Required; }
-};
-
-/// Fills an empty row with the next of one format, or returns false at the end.
-using Source = std::function<bool(Row&)>;
 
 // Each keeps references to its arguments.
 Source open_table(Lines& lines, const Request& request);

@@ -13,12 +13,6 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpaces) - first + 1);
 }
 
-std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string joined;
-  for (size_t i = 0; i < parts.size(); ++i) joined.append(i > 0 ? separator : "").append(parts[i]);
-  return joined;
-}
-
 std::vector<std::string> split(std::string_view text, std::string_view separator) {
   std::vector<std::string> parts;
   for (size_t start = 0; start < text.size();) {
@@ -27,6 +21,13 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
     start = end + separator.size();
   }
   return parts;
+}
+
+std::optional<int32_t> index_in(std::string_view text) {
+  int32_t index = -1;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, index).ptr != end || index < 0) return std::nullopt;
+  return index;
 }
 
 std::optional<double> parse_number(const std::string& cell) {

@@ -14,9 +14,8 @@ namespace {
 constexpr size_t kLayersInJson = 10;
 
 std::string raw_labels_of(const Prediction& prediction) {
-  std::vector<std::string> labels;
-  for (const ScoredLabel& label : prediction.more[0].labels) labels.push_back(label.label);
-  return labels.empty() ? "none" : io::join(labels, ", ");
+  const std::vector<ScoredLabel>& labels = prediction.more[0].labels;
+  return labels.empty() ? "none" : io::join(labels, ", ", &ScoredLabel::label);
 }
 
 std::vector<ChangedRow> describe_changes(const Description& model, const quantize::InputSet& inputs,
@@ -110,17 +109,15 @@ std::string to_json(const ComparedModel& model) {
   json.begin_object().field("model", model.path).field("bytes", model.bytes);
   json.field("median_ms", model.median_milliseconds);
   model.loss.add_to(json);
-  json.key("changed_rows").begin_array();
-  for (const ChangedRow& row : model.changed_rows) {
-    json.begin_object().field("place", row.place).field("text", row.text).field("label", row.label);
-    json.field("before", row.before).field("after", row.after).end_object();
-  }
-  json.end_array().key("worst_layers").begin_array();
-  for (const quantize::LayerError& layer : model.worst_layers(kLayersInJson)) {
-    json.begin_object().field("name", layer.name).field("operator", layer.operation);
-    json.field("input_error", layer.input_error).field("output_error", layer.output_error).end_object();
-  }
-  return json.end_array().end_object().text();
+  json.key("changed_rows").objects(model.changed_rows, [&](const ChangedRow& row) {
+    json.field("place", row.place).field("text", row.text).field("label", row.label);
+    json.field("before", row.before).field("after", row.after);
+  });
+  json.key("worst_layers").objects(model.worst_layers(kLayersInJson), [&](const quantize::LayerError& layer) {
+    json.field("name", layer.name).field("operator", layer.operation);
+    json.field("input_error", layer.input_error).field("output_error", layer.output_error);
+  });
+  return json.end_object().text();
 }
 
 std::vector<ComparedModel> compare_models(const ComparisonOptions& options, Reporter& reporter) {

@@ -147,7 +147,7 @@ std::string changes_table(const ComparedModel& model) {
   if (rows.empty()) return "<p>No answer changed.</p>\n";
   std::string html =
       "<h3>Rows whose answer changed</h3><table><tr><th>row<th>text<th>label<th>reference<th>this model\n";
-  for (const ChangedRow& row : std::span(rows).first(std::min(rows.size(), kChangedRowsOnPage))) {
+  for (const ChangedRow& row : io::at_most(kChangedRowsOnPage, rows)) {
     html +=
         fmt::format("<tr><td class=number>{}<td>{}<td class=short>{}<td class=short>{}<td class=short>{}\n",
                     html_text(row.place.substr(row.place.rfind(',') + 1)), html_text(row.text),
@@ -173,8 +173,7 @@ std::string comparison_page(std::span<const ComparedModel> models, std::string_v
                    [](const ComparedModel& model) { return model.median_milliseconds; });
   html += bar_plot("Points lost", models, [](const ComparedModel& model) { return model.loss.drop(); }) +
           "</div>\n";
-  if (std::any_of(models.begin(), models.end(),
-                  [](const ComparedModel& model) { return !model.layers.empty(); })) {
+  if (std::ranges::any_of(models, [](const ComparedModel& model) { return !model.layers.empty(); })) {
     html +=
         "<h2>Error through the model</h2><p>The root mean square error of each layer's result, as a share of "
         "the reference's. Point at a dot for the layer's name.</p>\n" +

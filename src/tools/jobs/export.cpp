@@ -69,7 +69,6 @@ void check_difference(const ExportOptions& options, const exporter::OutputDiffer
 ExportResult write_and_check(const ExportOptions& options, exporter::ExportedModel& model, OutputFile& file,
                              std::string path, Reporter& reporter) {
   reporter.poll();
-  model.tokenizer.reset();
   quantize::Quantized quantized =
       apply_quantization(std::exchange(model.file, {}), options.quantization, reporter);
   mediapipe::add_support(quantized.model, options.targets_mediapipe);
@@ -135,21 +134,14 @@ ExportResult export_model(const ExportOptions& options, Reporter& reporter) {
 }
 
 std::optional<Task> parse_export_task(const std::string& name) {
-  static constexpr io::Choice<Task> kSynonyms[] = {
-      {"default", Task::FeatureExtraction},
-      {"sentence-similarity", Task::FeatureExtraction},
-      {"image-feature-extraction", Task::FeatureExtraction},
-      {"sequence-classification", Task::TextClassification},
-      {"sentiment-analysis", Task::TextClassification},
-      {"zero-shot-classification", Task::TextClassification},
-      {"text-ranking", Task::TextClassification},
-      {"ner", Task::TokenClassification},
-      {"masked-lm", Task::FillMask},
-  };
   if (name == "auto") return std::nullopt;
-  for (const auto& [synonym, task] : kSynonyms) {
-    if (name == synonym) return task;
-  }
+  if (io::is_one_of(name, {"default", "sentence-similarity", "image-feature-extraction"}))
+    return Task::FeatureExtraction;
+  if (io::is_one_of(name, {"sequence-classification", "sentiment-analysis", "zero-shot-classification",
+                           "text-ranking"}))
+    return Task::TextClassification;
+  if (name == "ner") return Task::TokenClassification;
+  if (name == "masked-lm") return Task::FillMask;
   if (const std::optional<Task> task = task_named(name); task && task != Task::Unknown) return task;
   fail(ErrorCode::Usage,
        "\"{}\" is not a task that textlite exports; use feature-extraction, text-classification, "

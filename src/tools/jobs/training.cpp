@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 #include <utility>
 
 #include "device/base/error.h"
@@ -20,17 +19,11 @@ namespace {
 constexpr int64_t kUsualMaxBytes = 5'000'000;
 constexpr size_t kConfusionsInJson = 100;
 
-bool has_data_extension(const std::string& path) {
-  const std::string extension = io::extension_of(path);
-  return extension == ".csv" || extension == ".tsv" || extension == ".txt" || extension == ".json" ||
-         extension == ".jsonl";
-}
-
 void check_train_options(const TrainOptions& options) {
   using quantize::Mode;
   const bool has_encoder = !options.encoder.name.empty();
   io::protect_inputs(options.output, {options.data});
-  if (has_data_extension(options.output)) {
+  if (io::is_one_of(io::extension_of(options.output), {".csv", ".tsv", ".txt", ".json", ".jsonl"})) {
     fail(ErrorCode::Usage, "the model would be written over {}; give one data file, and then NAME.tflite",
          options.output);
   }
@@ -65,19 +58,17 @@ void write_validation(const train::Report& report, io::JsonWriter& json) {
   json.begin_object().field("rows", report.rows).field("metric", report.metric).key("value");
   report.rows > 0 ? json.value(report.value) : json.null();
   evaluate::write_json(report.labels, json.key("labels"));
-  json.key("confusions").begin_array();
-  for (const auto& [label, taken_for, rows] :
-       std::span(report.confusions).first(std::min(kConfusionsInJson, report.confusions.size()))) {
-    json.begin_object().field("label", label).field("taken_for", taken_for).field("rows", rows).end_object();
-  }
-  json.end_array().end_object();
+  json.key("confusions").objects(io::at_most(kConfusionsInJson, report.confusions), [&](const auto& each) {
+    json.field("label", each.label).field("taken_for", each.taken_for).field("rows", each.rows);
+  });
+  json.end_object();
 }
 
 }  // namespace
 
 TrainResult train_model(const TrainOptions& options, Reporter& reporter) {
   check_train_options(options);
-  const train::Stopwatch stopwatch;
+  const Stopwatch stopwatch;
   OutputFile file(options.output);
   train::Corpus corpus = train::read_corpus(options.data, options.columns, reporter);
   TrainResult result{.output = options.output,
@@ -95,7 +86,7 @@ TrainResult train_model(const TrainOptions& options, Reporter& reporter) {
     reporter.warn(
         "there are too few different texts to hold any out, so the model is not measured; add more");
 
-  const train::Stopwatch writing;
+  const Stopwatch writing;
   write_tflite(trained.model, file);
   if (options.max_bytes && std::cmp_greater(file.size(), *options.max_bytes)) {
     fail(ErrorCode::BadInput, "the smallest model takes {} bytes; give a --max-size of at least that",

@@ -3,12 +3,12 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <charconv>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
+#include "tools/io/text.h"
 
 namespace textlite::mediapipe {
 namespace {
@@ -35,7 +35,7 @@ NumberedNames numbered_names(const Json& json) {
     const std::string text = value.is_string()      ? value.get<std::string>()
                              : value.is_primitive() ? value.dump()
                                                     : "";
-    const std::optional<int32_t> number = index_in(is_name ? key : text);
+    const std::optional<int32_t> number = io::index_in(is_name ? key : text);
     if (!number) {
       fail(ErrorCode::BadInput,
            R"(the entry "{:.60}" does not pair a name with an index; give ["a", "b"] or {{"a": 0, "b": 1}})",
@@ -83,13 +83,6 @@ std::string vocabulary_lines(const NumberedNames& words, bool is_lowered) {
 }
 
 }  // namespace
-
-std::optional<int32_t> index_in(std::string_view text) {
-  int32_t index = -1;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data(), end, index).ptr == end && index >= 0 ? std::optional(index)
-                                                                           : std::nullopt;
-}
 
 bool is_json(std::string_view text, std::string_view path) {
   const size_t start = text.find_first_not_of(" \t\n");
@@ -139,18 +132,21 @@ RegexInput keras_input(std::string_view json, std::optional<int32_t> rows, Repor
           {"vocab.txt", Bytes::copy(vocabulary_lines(words, is_lowered))}};
 }
 
-std::vector<std::string> labels_in_json(std::string_view json) {
-  const Json saved = parse_json(json);
-  std::vector<std::string> labels;
-  for (auto& [index, name] : numbered_names(saved.contains("id2label") ? saved["id2label"] : saved)) {
-    if (index != std::ssize(labels)) {
-      fail(ErrorCode::BadInput,
-           "'{:.60}' has the index {} where {} is due; number the labels 0, 1, 2 and so on", name, index,
-           labels.size());
+std::optional<std::vector<std::string>> labels_in_json(std::string_view text, std::string_view path) {
+  if (!is_json(text, path)) return std::nullopt;
+  return in_context(path, [&] {
+    const Json saved = parse_json(text);
+    std::vector<std::string> labels;
+    for (auto& [index, name] : numbered_names(saved.contains("id2label") ? saved["id2label"] : saved)) {
+      if (index != std::ssize(labels)) {
+        fail(ErrorCode::BadInput,
+             "'{:.60}' has the index {} where {} is due; number the labels 0, 1, 2 and so on", name, index,
+             labels.size());
+      }
+      labels.push_back(std::move(name));
     }
-    labels.push_back(std::move(name));
-  }
-  return labels;
+    return labels;
+  });
 }
 
 std::string with_capitals(std::string_view word, size_t capitals) {

@@ -11,9 +11,6 @@
 /// Vocabularies and labels as a Keras program saves them, in JSON.
 namespace textlite::mediapipe {
 
-/// Nothing unless the whole text is a number from 0 up.
-std::optional<int32_t> index_in(std::string_view text);
-
 /// Whether the text is a JSON list or object, or the file's name says that it should be.
 bool is_json(std::string_view text, std::string_view path);
 
@@ -21,8 +18,9 @@ bool is_json(std::string_view text, std::string_view path);
 /// `rows` become unknown, as they do for `num_words`.
 RegexInput keras_input(std::string_view json, std::optional<int32_t> rows, Reporter& reporter);
 
-/// From a list of names, an object of index to name or of name to index, or a config with `id2label`.
-std::vector<std::string> labels_in_json(std::string_view json);
+/// From a list of names, an object of index to name or of name to index, or a config with `id2label`. Nothing
+/// if the file's text is not JSON.
+std::optional<std::vector<std::string>> labels_in_json(std::string_view text, std::string_view path);
 
 /// The word with its first `capitals` letters in upper case, and the others in lower case.
 std::string with_capitals(std::string_view word, size_t capitals);

@@ -1,7 +1,5 @@
 #include "tools/mediapipe/metadata_edit.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <map>
 
@@ -67,17 +65,13 @@ bool is_blank_line(const std::string& line) { return io::trim(line).empty(); }
 std::vector<std::string> read_text_lines(const std::string& path, const MetadataOptions& options,
                                          size_t kept = 0) {
   std::vector<std::string> lines;
-  for (io::Lines reader(path, options.encoding); reader.peek() != nullptr; reader.drop()) {
-    lines.push_back(*reader.peek());
-  }
+  for (io::Lines reader(path, options.encoding); reader.peek() != nullptr;) lines.push_back(reader.take());
   if (std::ranges::all_of(lines, is_blank_line)) fail(ErrorCode::BadInput, "{} is empty", path);
   while (lines.size() > kept && is_blank_line(lines.back())) lines.pop_back();
   return lines;
 }
 
-std::string joined_lines(const std::vector<std::string>& lines) {
-  return fmt::format("{}\n", fmt::join(lines, "\n"));
-}
+std::string joined_lines(const std::vector<std::string>& lines) { return io::join(lines, "\n") + '\n'; }
 
 NamedBytes read_wordpiece_vocabulary(const std::string& path, const MetadataOptions& options) {
   std::vector<std::string> tokens = read_text_lines(path, options);
@@ -102,7 +96,7 @@ NamedBytes regex_vocabulary_of(const std::vector<std::string>& lines, const std:
     const size_t gap = line.find_last_of(" \t");
     const std::string_view token = io::trim(line.substr(0, gap));
     const std::optional<int32_t> id =
-        gap == std::string_view::npos ? std::nullopt : index_in(line.substr(gap + 1));
+        gap == std::string_view::npos ? std::nullopt : io::index_in(line.substr(gap + 1));
     if (!id || token.find(' ') != std::string_view::npos) {
       fail(ErrorCode::BadInput,
            "{}, line {}: expected a token, a space and its id, as in \"<PAD> 0\"; for a file with one token "
@@ -195,8 +189,7 @@ LabelFile read_labels(const LabelSource& source, const MetadataOptions& options,
     for (const std::string& label : labels)
       io::require_usage(label.find_first_of("\r\n") == std::string::npos, "a label cannot hold a line break");
   } else {
-    if (const std::string text = joined_lines(labels); is_json(text, path))
-      labels = in_context(path, [&] { return labels_in_json(text); });
+    labels = labels_in_json(joined_lines(labels), path).value_or(labels);
     // A blank line is a class without a name only where the count shows that it must be.
     if (labels.size() != class_count(model)) std::erase_if(labels, is_blank_line);
     for (std::string& label : labels) label = std::string(io::trim(label));
@@ -222,7 +215,7 @@ NamedBytes read_calibration(const MetadataOptions& options, const ModelFile& mod
   for (std::string& line : lines) line = respell_sigmoid(line);
   while (lines.size() > classes && lines.back().empty()) lines.pop_back();
   // MediaPipe would count one more class after a final newline.
-  const std::string text = fmt::format("{}", fmt::join(lines, "\n"));
+  const std::string text = io::join(lines, "\n");
   in_context(options.calibration, [&] { metadata::parse_sigmoids(text); });
   expect_one_for_each_class(lines.size(), "lines", options.calibration, model);
   return {"score_calibration.txt", Bytes::copy(text)};

@@ -5,14 +5,10 @@
 
 #include "device/tasks/manifest.h"
 #include "device/tokenize/mediapipe_tokenizer.h"
-#include "tools/io/option_checks.h"
 #include "tools/mediapipe/task_metadata.h"
 
 /// Gives textlite's own files MediaPipe's metadata, where MediaPipe then gives the model's answers.
 namespace textlite::mediapipe {
-
-/// For `--target`, which asks for the metadata even where the answers will differ.
-inline constexpr io::Choice<bool> kTargets[] = {{"mediapipe", true}};
 
 inline constexpr std::string_view kCaseDifference = "it lowers A to Z, and this model is cased";
 inline constexpr std::string_view kPairDifference = "it feeds one text, and this model scores a pair";

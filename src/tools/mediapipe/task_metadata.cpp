@@ -244,9 +244,8 @@ metadata::ModelInfo usual_info(const AppDescription& description, ModelFile& mod
   const Graph& graph = model.graphs[0];
   const auto [name, purpose] = usual_words(
       description.task, graph.inputs.size() == 1 && graph.tensors[graph.inputs[0]].shape.rank() == 4);
-  metadata::ModelInfo info{
-      .name = description.name.empty() ? name : description.name,
-      .description = description.description.empty() ? purpose : description.description};
+  metadata::ModelInfo info{.name = description.name.empty() ? name : description.name,
+                           .description = purpose};
   describe_inputs(description.input, info.graphs.emplace_back(), model);
   describe_outputs(description, info.graphs[0], model);
   return info;

@@ -57,9 +57,8 @@ struct AppDescription {
   std::vector<LabelFile> labels;
   std::optional<float> score_threshold;
 
-  /// The task's usual name and description stand in for empty ones.
+  /// Empty for the task's usual one.
   std::string name;
-  std::string description;
 };
 
 /// Whether MediaPipe or the Task Library has the task.

@@ -1,7 +1,6 @@
 #include "tools/quantize/accuracy_loss.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <map>
 
@@ -11,6 +10,7 @@
 #include "device/graph/op_table.h"
 #include "device/runtime/executor.h"
 #include "device/tasks/values.h"
+#include "tools/io/stopwatch.h"
 #include "tools/quantize/calibration.h"
 #include "tools/quantize/integer/equalization.h"
 #include "tools/quantize/layers.h"
@@ -196,10 +196,9 @@ double median_milliseconds(Session& session, const InputSet& inputs) {
   std::vector<double> times;
   for (size_t index = 0; index < kTimedRows; ++index) {
     const Example example = inputs.example(session.model().description(), index % inputs.size());
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch stopwatch;
     session.predict(example, {.raw = !inputs.tensors.empty()});
-    times.push_back(
-        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
+    times.push_back(stopwatch.milliseconds());
   }
   std::sort(times.begin(), times.end());
   return times[times.size() / 2];
@@ -238,9 +237,8 @@ void AccuracyLoss::add_to(io::JsonWriter& json) const {
   json.field("rows", rows).field("agreement", agreement.value).field("measure", agreement.measure);
   json.field("changed", changed.size()).field("drop", drop());
   if (!score || !reference_score) return;
-  json.field("metric", score->metric)
-      .field("value", score->value)
-      .field("reference_value", reference_score->value);
+  json.field("metric", score->metric).field("value", score->value);
+  json.field("reference_value", reference_score->value);
 }
 
 bool is_acceptable(const AccuracyLoss& loss, std::optional<double> max_drop) {

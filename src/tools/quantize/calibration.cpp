@@ -126,8 +126,8 @@ std::map<TensorId, AxisSet> find_token_axes(Executor& executor, const Calibratio
 std::vector<bool> depends_on_weights(const Graph& graph) {
   std::vector<bool> depends(graph.tensors.size());
   for (const Operator& op : graph.operators) {
-    const bool inherits = std::any_of(op.inputs.begin(), op.inputs.end(),
-                                      [&](TensorId id) { return id != kNoTensor && depends[id]; });
+    const bool inherits =
+        std::ranges::any_of(op.inputs, [&](TensorId id) { return id != kNoTensor && depends[id]; });
     for (const TensorId id : op.outputs) depends[id] = inherits || weight_use(graph, op);
   }
   return depends;

@@ -106,12 +106,6 @@ class FeedbackRounder {
   std::vector<float> units_;
 };
 
-bool takes_feedback(const WeightedLayer& layer) {
-  return !layer.is_minor && layer.weights.columns <= kWidestMoments &&
-         std::all_of(layer.users.begin(), layer.users.end(),
-                     [](const WeightedLayer::User& user) { return user.use.role == Role::Linear; });
-}
-
 }  // namespace
 
 void InputMoments::add(std::span<const float> rows, ThreadPool& threads) {
@@ -184,7 +178,10 @@ std::vector<std::shared_ptr<InputMoments>> measure_moments(const ModelFile& mode
       if (calibration[user.graph].samples.empty()) continue;
       places.emplace_back(user.graph, model.graphs[user.graph].operators[user.op].inputs[0]);
     }
-    if (places.empty() || !takes_feedback(layers[index])) continue;
+    const WeightedLayer& layer = layers[index];
+    if (places.empty() || layer.is_minor || layer.weights.columns > kWidestMoments ||
+        !layer.has_only(Role::Linear))
+      continue;
     std::shared_ptr<InputMoments>& shared = distinct[{places, layers[index].weights.columns}];
     if (!shared) {
       shared = std::make_shared<InputMoments>(layers[index].weights.columns);
@@ -193,12 +190,11 @@ std::vector<std::shared_ptr<InputMoments>> measure_moments(const ModelFile& mode
     moments[index] = shared;
   }
   for (size_t graph = 0; graph < calibration.size() && !readers.empty(); ++graph) {
-    observe_samples(model.graphs[graph], calibration[graph], threads, reporter,
-                    [&](TensorId id, const ObservedRows& rows) {
-                      const auto [first, end] = readers.equal_range({graph, id});
-                      for (auto reader = first; reader != end; ++reader)
-                        reader->second->add(rows.values, threads);
-                    });
+    const auto add = [&](TensorId id, const ObservedRows& rows) {
+      const auto [first, end] = readers.equal_range({graph, id});
+      for (auto reader = first; reader != end; ++reader) reader->second->add(rows.values, threads);
+    };
+    observe_samples(model.graphs[graph], calibration[graph], threads, reporter, add);
   }
   for (const auto& [key, shared] : distinct) {
     reporter.poll();

@@ -131,13 +131,8 @@ bool holds_tensors(const Preprocessor& model, const InputRequest& request) {
 std::vector<InputSet> read_tensor_inputs(const ModelFile& file, const InputRequest& request) {
   const std::vector<Description> signatures = describe_each_graph(file);
   std::vector<Reservoir<Example>> draws(signatures.size(), {request.draw, request.spare});
-  evaluate::read_tensor_lines(
-      request.path, signatures,
-      [&](size_t signature, Example&& example) {
-        draws[signature].offer(std::move(example));
-        return true;
-      },
-      request.columns.content_of(request.path));
+  const auto offer = [&](size_t signature, Example&& example) { draws[signature].offer(std::move(example)); };
+  evaluate::read_tensor_lines(request.path, signatures, offer, request.columns.content_of(request.path));
   std::vector<InputSet> all(file.graphs.size(), InputSet{request.path});
   for (size_t index = 0; index < signatures.size(); ++index) {
     InputSet& inputs = all[signatures[index].graph];
@@ -338,7 +333,7 @@ Example InputSet::example(const Description& model, size_t index) const {
 
 bool InputSet::can_score(const Description& model) const {
   if (rows.empty() || model.task() == Task::FillMask || model.task() == Task::Unknown) return false;
-  return std::all_of(rows.begin(), rows.end(), [&](const io::Row& row) {
+  return std::ranges::all_of(rows, [&](const io::Row& row) {
     return row.is_labelled && (model.task() != Task::FeatureExtraction || row.pair);
   });
 }
@@ -367,8 +362,7 @@ InputSet built_in_inputs(const ModelFile& file, size_t count) {
   }
   const bool asks =
       description.task() == Task::QuestionAnswering || description.task() == Task::MultipleChoice;
-  for (const auto& [question, text] :
-       std::span(kBuiltInTexts).first(std::min(count, std::size(kBuiltInTexts)))) {
+  for (const auto& [question, text] : io::at_most(count, kBuiltInTexts)) {
     io::Row& row = inputs.rows.emplace_back(io::Row{.place = inputs.source, .text = asks ? question : text});
     if (asks) row.pair = text;
   }

@@ -185,8 +185,8 @@ std::vector<size_t> lookups_of(const Graph& graph, TensorId ids) {
   return lookups;
 }
 
-bool WeightedLayer::has_role(Role role) const {
-  return std::any_of(users.begin(), users.end(), [&](const User& user) { return user.use.role == role; });
+size_t WeightedLayer::count_users(Role role) const {
+  return std::ranges::count_if(users, [&](const User& user) { return user.use.role == role; });
 }
 
 std::vector<WeightedLayer> find_layers(const ModelFile& model) {

@@ -45,7 +45,9 @@ struct WeightedLayer {
   /// Too small to matter to the file's size, as a classifier's last layer is.
   bool is_minor = false;
 
-  bool has_role(Role role) const;
+  bool has_role(Role role) const { return count_users(role) > 0; }
+  bool has_only(Role role) const { return count_users(role) == users.size(); }
+  size_t count_users(Role role) const;
 };
 
 std::vector<WeightedLayer> find_layers(const ModelFile& model);

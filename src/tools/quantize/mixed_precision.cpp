@@ -23,12 +23,10 @@ constexpr int64_t kNoiseRows = 256;
 
 /// Every so many of a matrix's rows.
 WeightMatrix sample_rows(const WeightMatrix& weights) {
-  std::vector<float> values;
-  int64_t rows = 0;
-  for (int64_t row = 0; row < weights.rows; row += std::max<int64_t>(1, weights.rows / kNoiseRows), ++rows) {
-    values.insert(values.end(), weights.row(row), weights.row(row) + weights.columns);
-  }
-  return {Bytes::own(std::move(values)), rows, weights.columns};
+  std::vector<int32_t> rows;
+  for (int64_t row = 0; row < weights.rows; row += std::max<int64_t>(1, weights.rows / kNoiseRows))
+    rows.push_back(static_cast<int32_t>(row));
+  return weights.select_rows(rows);
 }
 
 /// The energy of the error in the layer's output, as a share of the output's own, taking the inputs as
@@ -127,8 +125,7 @@ class MixedPrecision {
         noise = new_noise;
       }
     }
-    std::stable_sort(candidates.begin(), candidates.end(),
-                     [](const Candidate& left, const Candidate& right) { return left.gain > right.gain; });
+    std::ranges::stable_sort(candidates, std::greater(), &Candidate::gain);
     for (const Candidate& candidate : candidates) {
       if (candidate.step.format == Format::Float32 && candidate.added_bytes > room) continue;
       room -= candidate.added_bytes;

@@ -104,37 +104,15 @@ void require_data_file(const std::string& path, const io::ReadOptions& options, 
        role, path);
 }
 
-Finding vocabulary_finding(const TrimmedModel& trimmed) {
-  io::JsonWriter json;
-  json.begin_object().field("tokens", trimmed.tokens).field("tokens_before", trimmed.tokens_before);
-  return {"vocabulary", json.end_object().text(), "vocabulary",
-          fmt::format("{} tokens, from {}", trimmed.tokens, trimmed.tokens_before)};
-}
-
-void quantize_in_one_mode(Quantized& result, const QuantizationOptions& options, const RowSplit& rows,
-                          Reporter& reporter) {
-  const std::vector<CalibrationSet> calibration = calibration_by_graph(result.reference, rows.calibration);
-  ThreadPool threads(options.threads);
-  if (is_static(options.mode)) {
-    result.model =
-        quantize_statically(result.reference, options, calibration, result.findings, threads, reporter);
-    reporter.note(
-        fmt::format("{} is for integer accelerators; on a CPU, choose int8-dynamic", name_of(options.mode)));
-  } else {
-    result.model = quantize_weights(result.reference, options.mode, calibration, threads, reporter);
-  }
-}
-
 }  // namespace
 
 std::string_view name_of(Mode mode) { return kModeNames.at(static_cast<size_t>(mode)); }
 
 Mode parse_mode(std::string_view name) {
   std::string spelling = utf8::fold_case(name);
-  for (char& letter : spelling) letter = letter == '_' ? '-' : letter;
-  for (size_t index = 0; index < kModeNames.size(); ++index) {
-    if (kModeNames[index] == spelling) return static_cast<Mode>(index);
-  }
+  std::ranges::replace(spelling, '_', '-');
+  const auto* found = std::ranges::find(kModeNames, spelling);
+  if (found != kModeNames.end()) return static_cast<Mode>(found - kModeNames.begin());
   fail(ErrorCode::Usage, "\"{}\" is not a mode; choose fp16, int8-dynamic, int8, int8x16, int4 or auto",
        name);
 }
@@ -171,12 +149,20 @@ Quantized apply_quantization(const ModelFile& model, const QuantizationOptions& 
   if (!options.trim_vocabulary.empty()) {
     trimmed = trim_vocabulary(original, std::move(rows.corpus), rows.held_out_corpus);
     result.model = result.reference = trimmed->model;
-    result.findings.push_back(vocabulary_finding(*trimmed));
+    io::JsonWriter json;
+    json.begin_object().field("tokens", trimmed->tokens).field("tokens_before", trimmed->tokens_before);
+    result.findings.push_back({"vocabulary", json.end_object().text(), "vocabulary",
+                               fmt::format("{} tokens, from {}", trimmed->tokens, trimmed->tokens_before)});
   }
   if (options.mode == Mode::Auto) {
     result.model = search_within_budget(original, result.reference, options, rows, result.findings, reporter);
   } else {
-    if (options.mode != Mode::None) quantize_in_one_mode(result, options, rows, reporter);
+    const std::vector<CalibrationSet> calibration = calibration_by_graph(result.reference, rows.calibration);
+    if (is_static(options.mode)) {
+      result.model = quantize_statically(result.reference, options, calibration, result.findings, reporter);
+    } else if (options.mode != Mode::None) {
+      result.model = quantize_weights(result.reference, options, calibration, reporter);
+    }
     result.findings.push_back(check_quantized(original, result.model, options, rows.held_out, reporter));
   }
   if (trimmed) {

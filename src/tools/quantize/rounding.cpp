@@ -98,6 +98,13 @@ WeightMatrix WeightMatrix::transposed() const {
   return {transposed_values<float>(data, rows, columns), columns, rows};
 }
 
+WeightMatrix WeightMatrix::select_rows(std::span<const int32_t> indexes) const {
+  std::vector<float> values;
+  values.reserve(indexes.size() * columns);
+  for (const int32_t index : indexes) values.insert(values.end(), row(index), row(index) + columns);
+  return {Bytes::own(std::move(values)), std::ssize(indexes), columns};
+}
+
 void RoundedWeights::restore_row(int64_t row, std::span<float> values) const {
   const size_t first = row * values.size();
   if (type == DType::Int8) {

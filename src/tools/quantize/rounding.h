@@ -32,6 +32,7 @@ struct WeightMatrix {
   const float* row(int64_t index) const { return data.as<float>().data() + index * columns; }
   int64_t count() const { return rows * columns; }
   WeightMatrix transposed() const;
+  WeightMatrix select_rows(std::span<const int32_t> indexes) const;
 };
 
 /// A WeightMatrix as it is stored. Float32 stands for "left as it was".

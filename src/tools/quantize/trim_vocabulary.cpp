@@ -14,6 +14,7 @@
 #include "device/tasks/description.h"
 #include "device/tokenize/tokenizer.h"
 #include "device/tokenize/unicode.h"
+#include "tools/io/text.h"
 #include "tools/mediapipe/vocabulary.h"
 #include "tools/quantize/layers.h"
 
@@ -125,10 +126,8 @@ class TokenChoice {
   std::vector<int32_t> by_likelihood() const {
     std::vector<int32_t> ids(spec_.tokens.size());
     std::iota(ids.begin(), ids.end(), 0);
-    if (spec_.scores.size() >= spec_.tokens.size()) {
-      std::stable_sort(ids.begin(), ids.end(),
-                       [&](int32_t a, int32_t b) { return spec_.scores[a] > spec_.scores[b]; });
-    }
+    const auto score_of = [&](int32_t id) { return spec_.scores[id]; };
+    if (spec_.scores.size() >= ids.size()) std::ranges::stable_sort(ids, std::greater(), score_of);
     return ids;
   }
 
@@ -252,13 +251,9 @@ class RowTrimmer {
     const auto [trimmed, is_new] = trimmed_.try_emplace(tensor.data.data());
     if (is_new) {
       const WeightMatrix whole = WeightMatrix::of(tensor);
-      std::vector<float> values;
-      values.reserve(kept_.size() * whole.columns);
-      for (const int32_t row : kept_)
-        values.insert(values.end(), whole.row(row), whole.row(row) + whole.columns);
-      whole.data.release_pages();
+      tensor.data = whole.select_rows(kept_).data;
       tensor.shape[0] = static_cast<int32_t>(kept_.size());
-      tensor.data = Bytes::own(std::move(values));
+      whole.data.release_pages();
       trimmed->second = graph_.add(std::move(tensor));
     }
     id = trimmed->second;
@@ -273,11 +268,9 @@ class RowTrimmer {
 void renumber_constant_ids(std::span<const int32_t> old_ids, Graph& graph) {
   for (Tensor& tensor : graph.tensors) {
     if (!tensor.name.starts_with(mediapipe::kTokenIdsPrefix) || tensor.type != DType::Int32) continue;
-    std::vector<int32_t> ids;
-    for (const int32_t id : tensor.data.as<int32_t>()) {
-      ids.push_back(static_cast<int32_t>(std::ranges::find(old_ids, id) - old_ids.begin()));
-    }
-    tensor.data = Bytes::own(std::move(ids));
+    tensor.data = Bytes::own(io::transformed(tensor.data.as<int32_t>(), [&](int32_t id) {
+      return static_cast<int32_t>(std::ranges::find(old_ids, id) - old_ids.begin());
+    }));
   }
 }
 

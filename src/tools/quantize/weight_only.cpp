@@ -46,10 +46,7 @@ class WeightRewriter {
     if (is_new) stored->second = add_rounded_weights(editor_, original, rounded, axis);
     const TensorId weights = stored->second;
 
-    if (use.role == Role::Table) {
-      rewrite_lookup(op, weights);
-      return;
-    }
+    if (use.role == Role::Table) return rewrite_lookup(op, weights);
     if (use.role == Role::Expanded || rounded.type == DType::Float16) {
       op.inputs[use.input] = expanded(weights);
     } else {
@@ -81,12 +78,14 @@ class WeightRewriter {
   }
 
   /// A float16 table is gathered first, since expanding it would hold all of it in memory.
-  TensorId rewrite_lookup(const Operator& op, TensorId table) {
+  void rewrite_lookup(const Operator& op, TensorId table) {
     const TensorId output = op.outputs[0];
-    if (editor_[table].type != DType::Float16)
-      return emit_flat_lookup(editor_, OpCode::EmbeddingLookup, op, table, output);
-    const TensorId rows = editor_.like(output, "float16", DType::Float16);
-    return editor_.emit(OpCode::Dequantize, {emit_copying_lookup(editor_, op, table, rows)}, output);
+    if (editor_[table].type == DType::Float16) {
+      const TensorId rows = editor_.like(output, "float16", DType::Float16);
+      editor_.emit(OpCode::Dequantize, {emit_copying_lookup(editor_, op, table, rows)}, output);
+    } else {
+      emit_flat_lookup(editor_, OpCode::EmbeddingLookup, op, table, output);
+    }
   }
 
   TensorId expanded(TensorId weights) {
@@ -129,8 +128,7 @@ std::optional<RoundedWeights> round_short_rows(const WeightedLayer& layer, bool 
   constexpr int64_t kFewestWords = 1024;
   const WeightMatrix& table = layer.weights;
   const int64_t row_bytes = (in_int4 ? table.columns / 2 : table.columns) + kRowScaleBytes;
-  const auto looks_up = [](const WeightedLayer::User& user) { return user.use.role == Role::Table; };
-  if (table.rows < kFewestWords || !std::ranges::all_of(layer.users, looks_up)) return std::nullopt;
+  if (table.rows < kFewestWords || !layer.has_only(Role::Table)) return std::nullopt;
   if (2 * table.columns <= row_bytes) return round_to_float16(table, threads);
   if (!in_int4 || table.columns > row_bytes) return std::nullopt;
 
@@ -198,8 +196,10 @@ ModelFile with_rounded_weights(const ModelFile& model, std::span<const WeightedL
   return result;
 }
 
-ModelFile quantize_weights(ModelFile model, Mode mode, std::span<const CalibrationSet> calibration,
-                           ThreadPool& threads, Reporter& reporter) {
+ModelFile quantize_weights(ModelFile model, const QuantizationOptions& options,
+                           std::span<const CalibrationSet> calibration, Reporter& reporter) {
+  const Mode mode = options.mode;
+  ThreadPool threads(options.threads);
   for (Graph& graph : model.graphs) rewrite_as_fully_connected(graph, mode == Mode::Int4);
   const std::vector<WeightedLayer> layers = find_layers(model);
   if (layers.empty()) reporter.warn("the model has no weights to quantize, so it stays as it is");

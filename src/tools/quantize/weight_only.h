@@ -13,8 +13,8 @@ class InputMoments;
 
 /// For fp16, int8-dynamic and int4. `calibration` has an entry for each graph, or none; only int4 gains by
 /// it. The pages of mapped weights are released once read.
-ModelFile quantize_weights(ModelFile model, Mode mode, std::span<const CalibrationSet> calibration,
-                           ThreadPool& threads, Reporter& reporter);
+ModelFile quantize_weights(ModelFile model, const QuantizationOptions& options,
+                           std::span<const CalibrationSet> calibration, Reporter& reporter);
 
 /// How a layer's weights are stored, from the smallest. Wide blocks hold 128 weights, and the others 32.
 enum class Format { Int4Wide, Int4, Int8, Float16, Float32 };

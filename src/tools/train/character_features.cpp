@@ -84,9 +84,7 @@ class CharacterFeatures : public Features {
     return graph.mul(graph.concatenate(means, 1), root);
   }
 
-  void describe_input(mediapipe::AppDescription& description) const override {
-    description.input = mediapipe::StringInput();
-  }
+  mediapipe::Input input() const override { return mediapipe::StringInput(); }
 
  private:
   /// Each group's ids, [1, tokens].
@@ -98,14 +96,9 @@ class CharacterFeatures : public Features {
           .type = DType::Int32,
           .shape = {1, count, 1},
           .signature = Shape{1, count, -1}}})[0];
-    std::vector<Tensor> parts;
-    parts.reserve(count);
-    for (const int32_t length : hash_.options().ngram_lengths) {
-      parts.push_back({.name = fmt::format("{}-grams", length),
-                       .type = DType::Int32,
-                       .shape = {1, 1},
-                       .signature = Shape{1, -1}});
-    }
+    std::vector<Tensor> parts = io::transformed(hash_.options().ngram_lengths, [](int32_t length) {
+      return Tensor{fmt::format("{}-grams", length), DType::Int32, {1, 1}, Shape{1, -1}};
+    });
     return graph.apply_opaque(
         {.code = OpCode::Unpack, .inputs = {all}, .options = {.axis = 1, .count = count}}, std::move(parts));
   }
@@ -136,7 +129,8 @@ class CharacterTarget : public Target {
     if (cut > 0)
       reporter.note(fmt::format("The model reads a text's first {} characters, and {} of these have more.",
                                 kMostSplits - 2, cut));
-    usual_range_ = syllabic_lead > 0 ? 1 : corpus.label_count() > 20 ? 3 : 4;
+    ranges = {{1, 2}, {1, 3}, {1, 4}, {2, 5}, {3, 6}, {4, 7}};
+    usual_range = syllabic_lead > 0 ? 1 : corpus.label_count() > 20 ? 3 : 4;
     if (without_letters * 20 > corpus.texts.size()) {
       reporter.warn(
           fmt::format("{} of the {} texts have no letters, and --target mediapipe sees only letters; "
@@ -144,9 +138,6 @@ class CharacterTarget : public Target {
                       without_letters, corpus.texts.size()));
     }
   }
-
-  std::vector<NGramRange> ranges() const override { return {{1, 2}, {1, 3}, {1, 4}, {2, 5}, {3, 6}, {4, 7}}; }
-  int usual_range() const override { return usual_range_; }
 
   std::shared_ptr<const Features> features(const TablePlan& plan) override {
     const std::span counts = std::span(distinct_).subspan(plan.ngrams.shortest, plan.ngrams.groups());
@@ -180,7 +171,6 @@ class CharacterTarget : public Target {
   const Corpus& corpus_;
   ThreadPool& threads_;
   int32_t max_splits_;
-  int usual_range_;
   /// By the length of the n-grams; 0 until they are counted.
   std::array<int64_t, 8> distinct_{};
 };

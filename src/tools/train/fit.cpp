@@ -43,13 +43,10 @@ std::vector<Rows> rows_by_label(const Corpus& corpus, const Rows& rows) {
 
 std::vector<BucketTally> tally_buckets(const Features& features, int32_t group, const Corpus& corpus,
                                        const std::vector<Rows>& lists, double& mean_count) {
-  std::vector<double> bytes;
-  bytes.reserve(lists.size());
-  for (const Rows& list : lists) {
-    bytes.push_back(std::accumulate(list.begin(), list.end(), 0.0, [&](double sum, uint32_t row) {
-      return sum + corpus.texts[row].size() + 2;
-    }));
-  }
+  const std::vector<double> bytes = io::transformed(lists, [&](const Rows& list) {
+    return std::accumulate(list.begin(), list.end(), 0.0,
+                           [&](double sum, uint32_t row) { return sum + corpus.texts[row].size() + 2; });
+  });
   const double all_bytes = std::accumulate(bytes.begin(), bytes.end(), 0.0);
   std::vector<BucketTally> tallies(features.groups()[group].buckets + 1);
   Encoded encoded;

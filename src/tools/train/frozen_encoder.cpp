@@ -225,9 +225,7 @@ int64_t quantize_encoder(const FrozenEncoderOptions& options, const Corpus& corp
 
 std::vector<float> embed_corpus(const ModelFile& encoder, const Corpus& corpus, int threads,
                                 Reporter& reporter) {
-  std::vector<Example> examples;
-  examples.reserve(corpus.texts.size());
-  for (const std::string& text : corpus.texts) examples.push_back({.text = text});
+  const auto examples = io::transformed(corpus.texts, [](const auto& text) { return Example{.text = text}; });
   std::vector<float> embeddings;
   uint64_t cut = 0;
   bool all_equal = true;
@@ -264,7 +262,7 @@ Trained train_on_encoder(const FrozenEncoderOptions& options, const FitContext& 
   exporter::ExportedModel exported = in_context(checkpoint.name(), [&] {
     return exporter::convert(checkpoint, {.task = Task::FeatureExtraction}, reporter);
   });
-  if (!exported.tokenizer)
+  if (exported.manifest.tokenizer.empty())
     fail(ErrorCode::BadInput,
          "{} has no tokenizer; give --encoder a text model, such as sentence-transformers/all-MiniLM-L6-v2",
          checkpoint.name());

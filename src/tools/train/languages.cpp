@@ -1,7 +1,5 @@
 // Training a language identifier.
 
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <cmath>
 #include <span>
@@ -10,6 +8,7 @@
 #include "device/base/utf8.h"
 #include "device/ngrams/ngram_hash.h"
 #include "device/tokenize/unicode.h"
+#include "tools/mediapipe/keras.h"
 #include "tools/train/trainers.h"
 
 namespace textlite::train {
@@ -47,16 +46,9 @@ void append_keyboard_run(size_t count, Random& random, std::string& text) {
   text.append(keys.substr(random.below(2), 4 + random.below(keys.size())));
 }
 
-std::string in_capitals(std::string_view text) {
-  std::string capitals;
-  for (size_t at = 0; at < text.size();)
-    utf8::append(capitals, utf8proc_toupper(static_cast<utf8proc_int32_t>(utf8::next(text, at))));
-  return capitals;
-}
-
 void add_clutter(Random& random, std::string& text) {
   const float draw = random.fraction();
-  if (draw < 0.02F) text = in_capitals(text);
+  if (draw < 0.02F) text = mediapipe::with_capitals(text, SIZE_MAX);
   if (draw < 0.92F) return;
   std::string clutter;
   if (draw < 0.935F) {

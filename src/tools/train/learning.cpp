@@ -138,12 +138,10 @@ void Objective::BatchSampler::next(Rows& batch) {
 }
 
 std::vector<float> Objective::starting_bias() const {
-  std::vector<float> bias;
   const auto rows = static_cast<float>(corpus_.texts.size());
-  for (const int64_t count : corpus_.label_counts(corpus_.all_rows())) {
-    bias.push_back(corpus_.multi_label ? std::log((count + 1.0F) / (rows - count + 1)) : 0);
-  }
-  return bias;
+  return io::transformed(corpus_.label_counts(corpus_.all_rows()), [&](int64_t count) {
+    return corpus_.multi_label ? std::log((count + 1.0F) / (rows - count + 1)) : 0;
+  });
 }
 
 void Objective::to_scores(std::span<float> logits) const {

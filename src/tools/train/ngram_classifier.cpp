@@ -57,13 +57,10 @@ std::vector<Group> plan_groups(const TablePlan& plan, const std::vector<int64_t>
     level = std::min(ascending[i], left / static_cast<int64_t>(ascending.size() - i));
     left -= level;
   }
-  std::vector<Group> groups;
-  for (const int64_t count : wanted) {
+  return io::transformed(wanted, [&](int64_t count) {
     const auto rows = static_cast<int32_t>(std::max(std::min(count, level), kFewestRows));
-    groups.push_back(plan.pruned ? Group{static_cast<int32_t>(rows * kBucketsPerKeptRow), rows}
-                                 : Group{rows});
-  }
-  return groups;
+    return plan.pruned ? Group{static_cast<int32_t>(rows * kBucketsPerKeptRow), rows} : Group{rows};
+  });
 }
 
 TensorId add_index_lookup(GraphBuilder& graph, TensorId ids, const GroupTable& group) {
@@ -98,9 +95,7 @@ NGramClassifier NGramClassifier::blank(std::shared_ptr<const Features> features,
 void NGramClassifier::predict(const std::vector<std::string>& texts, const Rows& rows, ThreadPool& threads,
                               HeldOut& held_out) const {
   constexpr int64_t kRowsAtOnce = 128;
-  std::vector<ngrams::CodebookTable> views;
-  views.reserve(tables.size());
-  for (const GroupTable& group : tables) views.push_back(group.table.view());
+  const auto views = io::transformed(tables, [](const GroupTable& group) { return group.table.view(); });
   const size_t earlier_rows = held_out.rows.size();
   held_out.rows.insert(held_out.rows.end(), rows.begin(), rows.end());
   held_out.logits.resize(held_out.rows.size() * head.outputs);
@@ -125,7 +120,7 @@ ModelFile model_file_of(const NGramClassifier& classifier, const Objective& obje
   objective.add_output(graph,
                        classifier.head.add_to(graph, classifier.features->add_to(graph, classifier.tables)));
   ModelFile model = model_of(std::move(graph).finish());
-  classifier.features->describe_input(description);
+  description.input = classifier.features->input();
   description.labels = {{.labels = objective.corpus().names}};
   mediapipe::attach(description, model);
   // What MediaPipe's metadata cannot say.

@@ -60,7 +60,7 @@ class Features {
   /// Adds the input, and returns [1, groups * width]: the sums of each group's rows, laid end to end and
   /// divided by the root of the number of ids.
   virtual TensorId add_to(GraphBuilder& graph, const std::vector<GroupTable>& tables) const = 0;
-  virtual void describe_input(mediapipe::AppDescription& description) const = 0;
+  virtual mediapipe::Input input() const = 0;
 
  private:
   std::vector<Group> groups_;
@@ -82,10 +82,11 @@ class Target {
  public:
   virtual ~Target() = default;
 
-  /// From short n-grams to long ones.
-  virtual std::vector<NGramRange> ranges() const = 0;
-  virtual int usual_range() const = 0;
   virtual std::shared_ptr<const Features> features(const TablePlan& plan) = 0;
+
+  /// From short n-grams to long ones.
+  std::vector<NGramRange> ranges;
+  int usual_range = 1;
 };
 
 /// Hashed n-grams of lower-cased letters, by MediaPipe's custom operators.

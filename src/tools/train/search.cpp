@@ -90,12 +90,7 @@ struct Trial {
 class Search {
  public:
   Search(Target& target, const SizeLimits& limits, FitContext context)
-      : target_(target),
-        limits_(limits),
-        context_(std::move(context)),
-        corpus_(context_.objective.corpus()),
-        budget_(target, context_.objective, limits.max_bytes),
-        folds_(make_folds(corpus_, context_.seed, context_.reporter)) {}
+      : target_(target), limits_(limits), context_(std::move(context)) {}
 
   Trained run() {
     const Hyperparameters first = budget_.narrowed(usual_settings(), !limits_.block);
@@ -106,14 +101,17 @@ class Search {
     if (best_.settings.fit.epochs > kFewestEpochs) tune_length();
     validates_codebooks_ = true;
     validate(best_);
-    if (!limits_.block) tune_block();
+    if (!limits_.block)
+      walk([](Hyperparameters& settings, int way) {
+        settings.block = std::clamp(way > 0 ? settings.block * 2 : settings.block / 2, 1, 8);
+      });
     return refit();
   }
 
  private:
   Hyperparameters usual_settings() const {
     constexpr size_t kUsualShowings = 80'000;
-    const NGramRange ngrams = target_.ranges()[target_.usual_range()];
+    const NGramRange ngrams = target_.ranges[target_.usual_range];
     const int32_t labels = corpus_.label_count();
     int32_t width = labels <= 4 ? 4 : labels <= 12 ? 8 : labels <= 40 ? 16 : 32;
     if (ngrams.groups() < 3 && labels > width) width *= 2;
@@ -126,16 +124,11 @@ class Search {
 
   void tune_learning() {
     walk([](Hyperparameters& settings, int way) { settings.fit.rate *= way > 0 ? 3 : 1.0F / 3; });
-    const std::vector<NGramRange> ranges = target_.ranges();
+    const std::vector<NGramRange>& ranges = target_.ranges;
     walk([&](Hyperparameters& settings, int way) {
       const auto now = std::ranges::find(ranges, settings.ngrams) - ranges.begin();
       settings.ngrams = ranges[std::clamp<ptrdiff_t>(now - way, 0, std::ssize(ranges) - 1)];
     });
-  }
-
-  void tune_block() {
-    if (!repeat([](Hyperparameters& settings) { settings.block = std::min(settings.block * 2, 8); }))
-      repeat([](Hyperparameters& settings) { settings.block = std::max(settings.block / 2, 1); });
   }
 
   void tune_tables() {
@@ -155,14 +148,12 @@ class Search {
   }
 
   /// Goes one way for as long as that helps, or else the other.
-  template <typename Change>
-  void walk(Change change) {
+  void walk(FunctionRef<void(Hyperparameters&, int way)> change) {
     if (!repeat([&](Hyperparameters& settings) { change(settings, 1); }))
       repeat([&](Hyperparameters& settings) { change(settings, -1); });
   }
 
-  template <typename Change>
-  bool repeat(Change change) {
+  bool repeat(FunctionRef<void(Hyperparameters&)> change) {
     constexpr int kMaxRepeats = 3;
     int repeats = 0;
     while (repeats < kMaxRepeats && attempt(change)) ++repeats;
@@ -236,9 +227,9 @@ class Search {
   Target& target_;
   SizeLimits limits_;
   FitContext context_;
-  const Corpus& corpus_;
-  SizeBudget budget_;
-  std::vector<Fold> folds_;
+  const Corpus& corpus_ = context_.objective.corpus();
+  SizeBudget budget_{target_, context_.objective, limits_.max_bytes};
+  std::vector<Fold> folds_ = make_folds(corpus_, context_.seed, context_.reporter);
   Trial best_;
   int trials_ = 0;
   /// Until the block is chosen, tables are judged in 8 bits, which needs no k-means.

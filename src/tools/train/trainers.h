@@ -1,9 +1,9 @@
 #pragma once
 
-#include <chrono>
 #include <optional>
 
 #include "tools/checkpoint/checkpoint.h"
+#include "tools/io/stopwatch.h"
 #include "tools/quantize/quantization.h"
 #include "tools/train/fit.h"
 #include "tools/train/validation.h"
@@ -11,16 +11,6 @@
 // The three ways from a corpus to a model.
 
 namespace textlite::train {
-
-class Stopwatch {
- public:
-  double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 /// Everything that is chosen about an n-gram classifier.
 struct Hyperparameters {

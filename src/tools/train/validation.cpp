@@ -18,15 +18,6 @@ constexpr size_t kMaxFolds = 5;
 constexpr size_t kEnoughHeldOut = 1000;
 constexpr size_t kPlentyHeldOut = 10'000;
 
-template <typename Visit>
-void for_each_spaced_word(std::string_view text, Visit visit) {
-  for (size_t start = 0; start < text.size();) {
-    const size_t end = std::min(text.find(' ', start), text.size());
-    if (end > start) visit(text.substr(start, end - start));
-    start = end + 1;
-  }
-}
-
 bool contains_words(std::string_view whole, std::string_view part) {
   for (size_t at = 0;
        const void* found = memmem(whole.data() + at, whole.size() - at, part.data(), part.size()); ++at) {
@@ -53,8 +44,9 @@ Rows find_wholes(const std::vector<std::string>& texts, Rows by_length, Reporter
     wholes[row] = is_new ? row : wholes[first->second];
     if (!is_new || texts[row].size() > kLongestWhole) continue;
     lists.clear();
-    for_each_spaced_word(texts[row],
-                         [&](std::string_view word) { lists.push_back(&wholes_with_word[word]); });
+    for (std::string_view rest = texts[row]; !rest.empty();) {
+      if (const auto word = io::take_part(rest, ' '); !word.empty()) lists.push_back(&wholes_with_word[word]);
+    }
     if (lists.empty()) continue;
     const Rows& candidates = **std::ranges::min_element(lists, {}, &Rows::size);
     const auto whole = std::ranges::find_if(

@@ -106,8 +106,8 @@ class WordFeatures : public Features {
     return graph.mul(graph.concatenate(sums, 1), scale);
   }
 
-  void describe_input(mediapipe::AppDescription& description) const override {
-    description.input = mediapipe::RegexInput{kDelimiters, {"vocab.txt", Bytes::copy(vocabulary_)}};
+  mediapipe::Input input() const override {
+    return mediapipe::RegexInput{kDelimiters, {"vocab.txt", Bytes::copy(vocabulary_)}};
   }
 
  private:
@@ -155,14 +155,12 @@ class WordTarget : public Target {
       });
       lengths.push_back(length);
     }
+    ranges = {{1, 1}, {1, 2}};
     distinct_pairs_ = std::ssize(pairs);
     collect_words(counts);
     refuse_unspaced_text(counts);
     choose_length(std::move(lengths), reporter);
   }
-
-  std::vector<NGramRange> ranges() const override { return {{1, 1}, {1, 2}}; }
-  int usual_range() const override { return 1; }
 
   std::shared_ptr<const Features> features(const TablePlan& plan) override {
     const bool has_pairs = plan.ngrams.longest > 1;

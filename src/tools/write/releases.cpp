@@ -5,6 +5,7 @@
 
 #include "device/base/error.h"
 #include "device/graph/op_table.h"
+#include "tools/io/text.h"
 
 namespace textlite {
 namespace {
@@ -191,12 +192,7 @@ constexpr std::string_view kOperatorVersions[] = {
 /// A file with no operators still needs the first release that read the format.
 constexpr Release kFirstRelease{{1, 5, 0}};
 
-/// Removes the text up to the first `separator`, or all of it, and returns it.
-std::string_view take_part(std::string_view& text, char separator) {
-  const std::string_view part = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(part.size() + 1, text.size()));
-  return part;
-}
+using io::take_part;
 
 /// The operator's row of the table, less its name. Empty if it has none.
 std::string_view versions_of(OpCode code) {

@@ -10,6 +10,7 @@
 #include "device/graph/op_table.h"
 #include "device/tflite/option_tables.h"
 #include "device/tflite/stored_zip.h"
+#include "tools/io/text.h"
 #include "tools/write/releases.h"
 
 namespace textlite {
@@ -68,11 +69,9 @@ void add_scalar(const RawField& field, flatbuffers::FlatBufferBuilder& builder) 
 }
 
 uint32_t write_raw_table(const std::vector<RawField>& fields, flatbuffers::FlatBufferBuilder& builder) {
-  std::vector<Offset<void>> sequences;
-  sequences.reserve(fields.size());
-  for (const RawField& field : fields) {
-    sequences.push_back(is_scalar(field.layout) ? 0 : write_sequence(field, builder));
-  }
+  const std::vector<Offset<void>> sequences = io::transformed(fields, [&](const RawField& field) {
+    return is_scalar(field.layout) ? 0 : write_sequence(field, builder);
+  });
   const flatbuffers::uoffset_t start = builder.StartTable();
   for (size_t index = 0; const RawField& field : fields) {
     if (field.layout == FieldLayout::Scalar1) add_scalar<uint8_t>(field, builder);
@@ -126,10 +125,7 @@ class ModelLayout {
   template <typename Item, typename Write>
   Offset<flatbuffers::Vector<std::invoke_result_t<Write, const Item&>>> list(const std::vector<Item>& items,
                                                                              const Write& write) {
-    std::vector<std::invoke_result_t<Write, const Item&>> offsets;
-    offsets.reserve(items.size());
-    for (const Item& item : items) offsets.push_back(write(item));
-    return builder_.CreateVector(offsets);
+    return builder_.CreateVector(io::transformed(items, write));
   }
 
   Offset<flatbuffers::String> text(const std::string& value) { return builder_.CreateString(value); }

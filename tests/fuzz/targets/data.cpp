@@ -47,7 +47,7 @@ void read_tensors(const std::string& path) {
     const Tensor tensor{.type = type, .shape = {1, 2}, .signature = Shape{-1, -1}};
     model.inputs.push_back({.name = std::string(name_of(type)), .tensor = tensor});
   }
-  evaluate::read_tensor_lines(path, model, [](Example&&) { return true; });
+  evaluate::read_tensor_lines(path, {&model, 1}, [](size_t, Example&&) {});
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ bool use_metadata(const Bytes& input) {
     succeeds([&] { metadata::parse_sigmoids(input.text()); });
     Reporter silent;
     succeeds([&] { mediapipe::keras_input(input.text(), 100, silent); });
-    succeeds([&] { mediapipe::labels_in_json(input.text()); });
+    succeeds([&] { mediapipe::labels_in_json(input.text(), "labels.json"); });
   }
   succeeds([&] { to_json(inspect::inspect_model(input, "model.tflite")); });
   ModelFile file = read_tflite(input);

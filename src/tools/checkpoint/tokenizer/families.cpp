@@ -7,6 +7,7 @@
 #include "device/base/utf8.h"
 #include "device/tokenize/sentencepiece_model.h"
 #include "device/tokenize/unicode.h"
+#include "tools/io/text.h"
 
 namespace textlite::tokenizer_files {
 namespace {
@@ -30,8 +31,7 @@ std::vector<std::string> vocabulary_file_lines(const Checkpoint& checkpoint, con
   }
   std::vector<std::string> lines;
   while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find(line_end));
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    const std::string_view line = io::take_part(text, line_end);
     lines.emplace_back(line.substr(0, line.find_last_not_of(" \t\r") + 1));
   }
   return lines;
@@ -107,8 +107,8 @@ constexpr std::string_view kFrenchAbbreviations =
     "ms pl pp sec sect sing sq sqq suiv sup suppl tél vb vol vs éd";
 
 void add_moses_steps(TokenizerSpec& spec, const std::string& language, std::string_view abbreviations) {
-  std::string list;
-  for (const std::string& word : words_in(abbreviations)) list.append(word).push_back('\0');
+  std::string list = std::string(abbreviations) + ' ';
+  std::ranges::replace(list, ' ', '\0');
   spec.normalizers.push_back({StepKind::MosesPunctuation, language});
   spec.splitters = {{StepKind::SplitMoses, language, list}};
 }

@@ -1,27 +1,17 @@
 #include "tools/checkpoint/tokenizer/loader.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 #include "device/base/error.h"
 #include "tools/checkpoint/tokenizer/families.h"
 #include "tools/checkpoint/tokenizer/tokenizer_json.h"
+#include "tools/io/text.h"
 
 namespace textlite {
 namespace tokenizer_files {
 namespace {
 
-constexpr std::array<std::string_view, 10> kTokenizerFiles{"tokenizer.json",
-                                                           "vocab.txt",
-                                                           "vocab.json",
-                                                           "spiece.model",
-                                                           "spm.model",
-                                                           "sentencepiece.bpe.model",
-                                                           "merges.txt",
-                                                           "tokenizer_config.json",
-                                                           "special_tokens_map.json",
-                                                           "added_tokens.json"};
 constexpr size_t kVocabularyFileCount = 6;
 
 // Hugging Face writes 1e30 for "no limit".
@@ -49,17 +39,7 @@ constexpr SpecialRole kSpecialRoles[] = {
 
 class TokenizerLoader {
  public:
-  explicit TokenizerLoader(const Checkpoint& checkpoint)
-      : checkpoint_(checkpoint),
-        settings_(checkpoint, sentence_encoder_config(checkpoint)),
-        class_(find_tokenizer_class(checkpoint, settings_)),
-        family_(class_.family),
-        listed_tokens_(settings_.find("added_tokens_decoder")),
-        from_json_((family_ == nullptr || family_->framing != TokenizerFamily::Template::Xlm) &&
-                   checkpoint.has("tokenizer.json")),
-        // Version 4 ran the steps of a tokenizer.json. Version 5 takes only its vocabulary.
-        builds_steps_(family_ != nullptr && !(from_json_ && settings_.is_version_4)),
-        builder_(read_vocabulary()) {}
+  explicit TokenizerLoader(const Checkpoint& checkpoint) : checkpoint_(checkpoint) {}
 
   LoadedTokenizer load() && {
     TokenizerSpec& spec = builder_.spec;
@@ -155,7 +135,7 @@ class TokenizerLoader {
         return add_special(usual, flags);
     }
     if (builds_steps_) return -1;
-    for (const std::string& spelling : words_in(role.spellings)) {
+    for (const std::string& spelling : io::split(role.spellings, " ")) {
       if (const int32_t id = builder_.find(spelling); id >= 0) return id;
     }
     return -1;
@@ -170,7 +150,7 @@ class TokenizerLoader {
     if (ids.unknown < 0) ids.unknown = builder_.spec.unknown_id;
     for (const Config& token : settings_.extra_special_tokens()) add_stated_special(token);
     if (!builds_steps_) return;
-    for (const std::string& token : words_in(family_->extra_specials)) {
+    for (const std::string& token : io::split(family_->extra_specials, " ")) {
       if (builder_.find(token) >= 0) add_special(token, {.special = true});
     }
   }
@@ -211,21 +191,23 @@ class TokenizerLoader {
   }
 
   const Checkpoint& checkpoint_;
-  TokenizerSettings settings_;
-  TokenizerClass class_;
-  const TokenizerFamily* family_;
-  std::optional<Config> listed_tokens_;
-  bool from_json_;
-  bool builds_steps_;
-  SpecBuilder builder_;
+  TokenizerSettings settings_{checkpoint_, sentence_encoder_config(checkpoint_)};
+  TokenizerClass class_ = find_tokenizer_class(checkpoint_, settings_);
+  const TokenizerFamily* family_ = class_.family;
+  std::optional<Config> listed_tokens_ = settings_.find("added_tokens_decoder");
+  bool from_json_ = (family_ == nullptr || family_->framing != TokenizerFamily::Template::Xlm) &&
+                    checkpoint_.has("tokenizer.json");
+  /// Version 4 ran the steps of a tokenizer.json. Version 5 takes only its vocabulary.
+  bool builds_steps_ = family_ != nullptr && !(from_json_ && settings_.is_version_4);
+  SpecBuilder builder_ = read_vocabulary();
 };
 
 }  // namespace
 }  // namespace tokenizer_files
 
 std::optional<LoadedTokenizer> load_tokenizer(const Checkpoint& checkpoint) {
-  const auto vocabularies = tokenizer_file_names().first(tokenizer_files::kVocabularyFileCount);
-  const auto is_present = [&](std::string_view file) { return checkpoint.has(std::string(file)); };
+  const auto vocabularies = io::at_most(tokenizer_files::kVocabularyFileCount, kTokenizerFiles);
+  const auto is_present = [&](const char* file) { return checkpoint.has(file); };
   // Settings with no vocabulary that we know are a tokenizer that must be refused, not left out.
   if (std::ranges::none_of(vocabularies, is_present) && !is_present("tokenizer_config.json"))
     return std::nullopt;
@@ -240,7 +222,5 @@ std::optional<Config> sentence_encoder_config(const Checkpoint& checkpoint) {
   }
   return std::nullopt;
 }
-
-std::span<const std::string_view> tokenizer_file_names() { return tokenizer_files::kTokenizerFiles; }
 
 }  // namespace textlite

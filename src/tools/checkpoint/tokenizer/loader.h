@@ -2,8 +2,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
-#include <string_view>
 
 #include "device/tokenize/spec.h"
 #include "tools/checkpoint/checkpoint.h"
@@ -26,6 +24,10 @@ std::optional<LoadedTokenizer> load_tokenizer(const Checkpoint& checkpoint);
 std::optional<Config> sentence_encoder_config(const Checkpoint& checkpoint);
 
 /// Every file that may be part of a checkpoint's tokenizer.
-std::span<const std::string_view> tokenizer_file_names();
+inline constexpr const char* kTokenizerFiles[] = {
+    // Vocabularies.
+    "tokenizer.json", "vocab.txt", "vocab.json", "spiece.model", "spm.model", "sentencepiece.bpe.model",
+    // What goes with one.
+    "merges.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"};
 
 }  // namespace textlite

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "device/base/error.h"
+#include "tools/io/text.h"
 
 namespace textlite::tokenizer_files {
 
@@ -80,17 +81,8 @@ void SpecBuilder::add_token(const std::string& token, AddedToken flags) {
   spec.added_tokens[position->second] = flags;
 }
 
-std::vector<std::string> words_in(std::string_view list) {
-  std::vector<std::string> words;
-  while (!list.empty()) {
-    words.emplace_back(list.substr(0, list.find(' ')));
-    list.remove_prefix(std::min(list.size(), words.back().size() + 1));
-  }
-  return words;
-}
-
 bool is_among(std::string_view word, std::string_view list) {
-  return std::ranges::count(words_in(list), word) > 0;
+  return std::ranges::count(io::split(list, " "), word) > 0;
 }
 
 AddedToken flags_of(const Config& entry, bool special) {

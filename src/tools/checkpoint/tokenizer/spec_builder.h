@@ -59,8 +59,7 @@ void frame_as_bert(TokenizerSpec& spec, int32_t first, int32_t separator);
 /// first A separator separator B separator, all of type 0.
 void frame_as_roberta(TokenizerSpec& spec, int32_t first, int32_t separator);
 
-/// The parts of a list with one space between them.
-std::vector<std::string> words_in(std::string_view list);
+/// `list` has spaces between its words.
 bool is_among(std::string_view word, std::string_view list);
 
 }  // namespace textlite::tokenizer_files

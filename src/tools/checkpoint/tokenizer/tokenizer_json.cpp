@@ -1,6 +1,5 @@
 #include "tools/checkpoint/tokenizer/tokenizer_json.h"
 
-#include <algorithm>
 #include <map>
 
 #include "device/base/error.h"

@@ -43,10 +43,8 @@ void multiply_channels(const float* row, int64_t length, const Divisors& factors
 
 /// Outlier channels show in every input, so a part of the samples finds them.
 CalibrationSet samples_for_outliers(const CalibrationSet& calibration) {
-  const auto first = calibration.samples.begin();
-  return {{first, first + std::min(calibration.samples.size(), kOutlierSamples)},
-          calibration.ids_input,
-          calibration.mask_input};
+  const auto few = io::at_most(kOutlierSamples, calibration.samples);
+  return {{few.begin(), few.end()}, calibration.ids_input, calibration.mask_input};
 }
 
 /// Of the int8 tensor that holds the divided channels.
@@ -124,7 +122,7 @@ class Streams {
       if (is_balanced_layer(op)) continue;
       std::vector<TensorId> values = op.outputs;
       std::copy_if(op.inputs.begin(), op.inputs.end(), std::back_inserter(values),
-                   [&](TensorId id) { return id != kNoTensor && graph.tensors[id].type == DType::Float32; });
+                   [&](TensorId id) { return is_float_tensor(graph, id); });
       const bool joins = keeps_channel_factors(op, values);
       for (const TensorId id : values) {
         if (joins) parents_[of(id)] = of(values[0]);
@@ -224,14 +222,13 @@ class OutlierShrinker {
     }
   }
 
-  void request(std::span<Statistics> statistics) const {
+  void decide(const CalibrationSet& calibration, ThreadPool& threads, Reporter& reporter) {
+    std::vector<Statistics> statistics(graph_.tensors.size());
     for (const size_t index : chosen_) {
       const Operator& op = graph_.operators[index];
       statistics[op.inputs[0]].wants_channels = statistics[op.outputs[0]].wants_channels = true;
     }
-  }
-
-  void decide(std::span<const Statistics> statistics) {
+    gather_statistics(graph_, samples_for_outliers(calibration), statistics, threads, reporter);
     std::map<Readers, ChannelStatistics> inputs;
     std::map<const void*, ChannelStatistics> outputs;
     for (const auto& [id, readers] : readers_) inputs[readers].merge(statistics[id].channels);
@@ -240,8 +237,7 @@ class OutlierShrinker {
       outputs[key_of(op)].merge(statistics[op.outputs[0]].channels);
     }
     for (const auto& entry : inputs) {
-      std::vector<WeightMatrix> layers;
-      for (const void* key : entry.first) layers.push_back(weights_.at(key));
+      const auto layers = io::transformed(entry.first, [&](const void* key) { return weights_.at(key); });
       if (entry.second.lows.size() != layers[0].columns) continue;
       input_divisors_[entry.first] = quietest_divisors(entry.second, [&](const Divisors& divisors) {
         return input_noise(entry.second, layers, divisors);
@@ -293,8 +289,7 @@ class OutlierShrinker {
   TensorId shrunk_input(TensorId input, const Divisors& divisors) {
     const auto [found, is_new] = shrunk_inputs_.try_emplace(input);
     if (!is_new) return found->second;
-    std::vector<float> factors;
-    for (const float divisor : divisors) factors.push_back(1 / divisor);
+    std::vector<float> factors = io::transformed(divisors, [](float divisor) { return 1 / divisor; });
     const TensorId constant = editor_.floats(editor_[input].name + "/shrink", std::move(factors));
     return found->second = editor_.emit(OpCode::Mul, {input, constant}, editor_.like(input, "shrunk"));
   }
@@ -323,9 +318,7 @@ void balance_channels(Graph& graph, const CalibrationSet& calibration, ThreadPoo
                       Reporter& reporter) {
   const std::vector<WeightedLayer> layers = find_layers({.graphs = {graph}});
   // Shared weights would need a copy for each user.
-  if (std::any_of(layers.begin(), layers.end(),
-                  [](const WeightedLayer& layer) { return layer.users.size() > 1; }))
-    return;
+  if (std::ranges::any_of(layers, [](const WeightedLayer& layer) { return layer.users.size() > 1; })) return;
 
   Streams streams(graph);
   std::map<TensorId, std::vector<const Operator*>> readers;
@@ -358,10 +351,7 @@ void balance_channels(Graph& graph, const CalibrationSet& calibration, ThreadPoo
 void shrink_outlier_channels(Graph& graph, const Widths& widths, const CalibrationSet& calibration,
                              ThreadPool& threads, Reporter& reporter) {
   OutlierShrinker shrinker(graph, widths);
-  std::vector<Statistics> statistics(graph.tensors.size());
-  shrinker.request(statistics);
-  gather_statistics(graph, samples_for_outliers(calibration), statistics, threads, reporter);
-  shrinker.decide(statistics);
+  shrinker.decide(calibration, threads, reporter);
   shrinker.rewrite();
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "device/graph/graph_editor.h"
+#include "tools/io/text.h"
 
 namespace textlite::quantize {
 namespace {
@@ -74,10 +75,8 @@ class OperatorLowering {
       const TensorId root = step(OpCode::Rsqrt, {divisor});
       return step(OpCode::Mul, {root, root});
     }
-    std::vector<float> values;
-    for (const float value : tensor.data.as<float>()) values.push_back(1 / value);
-    return editor_.constant(tensor.name + "/reciprocal", DType::Float32, tensor.shape,
-                            Bytes::own(std::move(values)));
+    const Bytes data = Bytes::own(io::transformed(tensor.data.as<float>(), [](float x) { return 1 / x; }));
+    return editor_.constant(tensor.name + "/reciprocal", DType::Float32, tensor.shape, data);
   }
 
   bool power(const Operator& op) {
@@ -119,11 +118,9 @@ bool may_carry_mask(OpCode code) {
 bool clamp_mask_constant(Tensor& tensor) {
   const std::span<const float> values = tensor.data.as<float>();
   const auto is_mask = [](float value) { return std::abs(value) >= kLeastMask; };
-  if (std::none_of(values.begin(), values.end(), is_mask)) return false;
-  std::vector<float> clamped;
-  for (const float value : values)
-    clamped.push_back(is_mask(value) ? std::copysign(kClampedMask, value) : value);
-  tensor.data = Bytes::own(std::move(clamped));
+  if (std::ranges::none_of(values, is_mask)) return false;
+  const auto clamp = [&](float value) { return is_mask(value) ? std::copysign(kClampedMask, value) : value; };
+  tensor.data = Bytes::own(io::transformed(values, clamp));
   return true;
 }
 
@@ -203,8 +200,7 @@ std::set<TensorId> clamp_masks(Graph& graph) {
       masked.insert(id);
   }
   for (const Operator& op : graph.operators) {
-    const bool inherits =
-        std::any_of(op.inputs.begin(), op.inputs.end(), [&](TensorId id) { return masked.contains(id); });
+    const bool inherits = std::ranges::any_of(op.inputs, [&](TensorId id) { return masked.contains(id); });
     if (inherits && may_carry_mask(op.code)) masked.insert(op.outputs[0]);
   }
   return masked;

@@ -26,14 +26,6 @@ void widen_channels(ChannelStatistics& channels, const float* lows, const float*
   binary(kernels::Binary::Maximum, kNone, highs, channels.highs.data(), channels.highs.data(), width);
 }
 
-void add_row_peaks(Statistics& statistics, const ObservedRows& rows) {
-  statistics.widest_row = std::max(statistics.widest_row, rows.width);
-  for (int64_t row = 0; row < rows.count(); ++row) {
-    const float peak = Range().with(rows.values.subspan(row * rows.width, rows.width)).high;
-    statistics.least_row_peak = std::min(statistics.least_row_peak, peak);
-  }
-}
-
 /// GELU is within 0.0002 of 0 from here down.
 constexpr float kGeluFloor = -4;
 /// A score this far below its row's peak gets under 1% of the peak's weight, even summed over the row.
@@ -49,16 +41,9 @@ constexpr float kImplausibleRatio = 16;
 
 /// Sums grow with the text's length. RSQRT's table saturates early, which bounds its error near 0.
 float headroom_after(OpCode code) {
-  switch (code) {
-    case OpCode::Sum:
-      return 4;
-    case OpCode::Rsqrt:
-      return 1.5F;
-    case OpCode::Cast:
-      return 1;
-    default:
-      return 2;
-  }
+  if (code == OpCode::Sum) return 4;
+  if (code == OpCode::Rsqrt) return 1.5F;
+  return code == OpCode::Cast ? 1 : 2;
 }
 
 bool only_enlarges(const Tensor& factors) {
@@ -144,7 +129,12 @@ void gather_statistics(const Graph& graph, const CalibrationSet& calibration,
     seen.range = seen.range.with(rows.values);
     if (seen.wants_channels) seen.channels.add(rows);
     if (seen.wants_histogram) seen.histogram.add(rows.values);
-    if (seen.wants_row_peaks) add_row_peaks(seen, rows);
+    if (!seen.wants_row_peaks) return;
+    seen.widest_row = std::max(seen.widest_row, rows.width);
+    for (int64_t row = 0; row < rows.count(); ++row) {
+      const float peak = Range().with(rows.values.subspan(row * rows.width, rows.width)).high;
+      seen.least_row_peak = std::min(seen.least_row_peak, peak);
+    }
   });
 }
 

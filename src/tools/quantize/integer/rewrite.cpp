@@ -214,29 +214,16 @@ void quantize_weights_and_bias(GraphEditor& editor, Operator& op, const TensorSt
 
 /// Integer kernels rescale by a bounded factor, so a result's scale cannot be much finer than its operands'.
 float least_result_scale(OpCode code, DType type, float left, float right) {
-  switch (code) {
-    case OpCode::Add:
-    case OpCode::Sub:
-      return std::max(left, right) / (type == DType::Int8 ? 255.0F : 4096.0F);
-    case OpCode::Mul:
-    case OpCode::BatchMatmul:
-      return left * right * 1.001F;
-    default:
-      return 0;
-  }
+  if (code == OpCode::Add || code == OpCode::Sub)
+    return std::max(left, right) / (type == DType::Int8 ? 255.0F : 4096.0F);
+  return code == OpCode::Mul || code == OpCode::BatchMatmul ? left * right * 1.001F : 0;
 }
 
 class IntegerRewriter {
  public:
   IntegerRewriter(Graph& graph, const Ranges& ranges, const QuantizationOptions& options,
                   SharedWeights& shared)
-      : floats_(graph),
-        links_(graph),
-        editor_(graph),
-        ranges_(ranges),
-        forms_(editor_, ranges),
-        options_(options),
-        shared_(shared) {}
+      : floats_(graph), editor_(graph), ranges_(ranges), options_(options), shared_(shared) {}
 
   void run(std::span<const DType> types) {
     for (const TensorId id : floats_.inputs) {
@@ -250,7 +237,7 @@ class IntegerRewriter {
   }
 
  private:
-  bool is_float(TensorId id) const { return id != kNoTensor && floats_.tensors[id].type == DType::Float32; }
+  bool is_float(TensorId id) const { return is_float_tensor(floats_, id); }
 
   void rewrite(Operator op, DType type) {
     const std::optional<WeightUse> use = weight_use(floats_, op);
@@ -293,9 +280,8 @@ class IntegerRewriter {
   }
 
   TensorStorage common_storage(const Operator& op, DType type) const {
-    std::vector<TensorId> values;
-    std::copy_if(op.inputs.begin(), op.inputs.end(), std::back_inserter(values),
-                 [&](TensorId id) { return is_float(id); });
+    std::vector<TensorId> values = op.inputs;
+    std::erase_if(values, [&](TensorId id) { return !is_float(id); });
     // PADV2 before a pool fills with a value far below all others, which may as well saturate.
     if (op.code == OpCode::PadV2 && forms_.range_of(values.back()).high <= kClampedMask) values.resize(1);
     if (values.size() == 1) return forms_.nearest(values[0], type);
@@ -395,10 +381,10 @@ class IntegerRewriter {
   }
 
   const Graph floats_;
-  const Connections links_;
+  const Connections links_{floats_};
   GraphEditor editor_;
   const Ranges& ranges_;
-  TensorForms forms_;
+  TensorForms forms_{editor_, ranges_};
   const QuantizationOptions& options_;
   SharedWeights& shared_;
   std::vector<std::pair<TensorId, TensorId>> pending_outputs_;

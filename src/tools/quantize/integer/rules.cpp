@@ -3,16 +3,11 @@
 #include "device/base/error.h"
 #include "device/graph/graph_editor.h"
 #include "device/graph/op_table.h"
+#include "tools/io/text.h"
 #include "tools/quantize/layers.h"
 
 namespace textlite::quantize {
 namespace {
-
-bool has_attention_or_norms(const Graph& graph) {
-  return std::any_of(graph.operators.begin(), graph.operators.end(), [&](const Operator& op) {
-    return op.code == OpCode::Rsqrt || (op.code == OpCode::BatchMatmul && !weight_use(graph, op));
-  });
-}
 
 class TypeChooser {
  public:
@@ -40,7 +35,7 @@ class TypeChooser {
   DType widest_input(const Operator& op) const {
     std::optional<DType> widest;
     for (const TensorId id : op.inputs) {
-      if (id == kNoTensor || graph_.tensors[id].type != DType::Float32 || !results_[id]) continue;
+      if (!is_float_tensor(graph_, id) || !results_[id]) continue;
       if (!widest || bits_of(*results_[id]) > bits_of(*widest)) widest = results_[id];
     }
     return widest.value_or(ordinary());
@@ -144,7 +139,10 @@ kernels::Affine fixed_affine(Scaling scaling, DType type) {
 }
 
 Widths Widths::of(const Graph& graph, DType narrow, bool fallback_to_float) {
-  Widths widths{.narrow = narrow, .is_encoder = has_attention_or_norms(graph)};
+  const auto is_attention_or_norm = [&](const Operator& op) {
+    return op.code == OpCode::Rsqrt || (op.code == OpCode::BatchMatmul && !weight_use(graph, op));
+  };
+  Widths widths{.narrow = narrow, .is_encoder = std::ranges::any_of(graph.operators, is_attention_or_norm)};
   widths.wide = fallback_to_float ? DType::Float32 : widths.is_encoder ? DType::Int16 : narrow;
   for (const WeightedLayer& layer : find_layers({.graphs = {graph}})) {
     if (layer.is_minor) widths.minor_weights.insert(layer.weights.data.data());
@@ -160,27 +158,20 @@ DType Widths::of_weighted(const Graph& graph, const Operator& op) const {
 }
 
 bool has_float_operand(const Graph& graph, const Operator& op) {
-  const auto is_float = [&](TensorId id) {
-    return id != kNoTensor && graph.tensors[id].type == DType::Float32;
-  };
-  return std::any_of(op.inputs.begin(), op.inputs.end(), is_float) ||
-         std::any_of(op.outputs.begin(), op.outputs.end(), is_float);
+  const auto is_float = [&](TensorId id) { return is_float_tensor(graph, id); };
+  return std::ranges::any_of(op.inputs, is_float) || std::ranges::any_of(op.outputs, is_float);
 }
 
 bool holds_ids_as_floats(const Graph& graph, TensorId id) {
   const auto reads_otherwise = [&](const Operator& op) {
-    return op.code != OpCode::Cast && std::find(op.inputs.begin(), op.inputs.end(), id) != op.inputs.end();
+    return op.code != OpCode::Cast && std::ranges::count(op.inputs, id) > 0;
   };
-  return std::find(graph.inputs.begin(), graph.inputs.end(), id) != graph.inputs.end() &&
-         std::none_of(graph.operators.begin(), graph.operators.end(), reads_otherwise);
+  return std::ranges::count(graph.inputs, id) > 0 && std::ranges::none_of(graph.operators, reads_otherwise);
 }
 
 std::vector<DType> choose_operator_types(const Graph& graph, const Widths& widths) {
   TypeChooser chooser(graph, widths);
-  std::vector<DType> types;
-  types.reserve(graph.operators.size());
-  for (const Operator& op : graph.operators) types.push_back(chooser.choose(op));
-  return types;
+  return io::transformed(graph.operators, [&](const Operator& op) { return chooser.choose(op); });
 }
 
 }  // namespace textlite::quantize

@@ -51,6 +51,9 @@ struct Widths {
   DType of_weighted(const Graph& graph, const Operator& op) const;
 };
 
+inline bool is_float_tensor(const Graph& graph, TensorId id) {
+  return id != kNoTensor && graph.tensors[id].type == DType::Float32;
+}
 bool has_float_operand(const Graph& graph, const Operator& op);
 
 /// A graph input that only CAST reads: token ids that an old converter stored as floats.

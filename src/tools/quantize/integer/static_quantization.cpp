@@ -14,12 +14,6 @@
 namespace textlite::quantize {
 namespace {
 
-/// The operators that compute in a wider type than the mode's.
-struct WideOperators {
-  std::map<std::string, int> float_operators;
-  int int16_operators = 0;
-};
-
 void require_positive_divisors(const Graph& graph, std::span<const TensorId> divisors, const Ranges& ranges) {
   for (const TensorId id : divisors) {
     if (ranges.seen(id).low > 0) continue;
@@ -29,15 +23,11 @@ void require_positive_divisors(const Graph& graph, std::span<const TensorId> div
   }
 }
 
-void count_operators(const Graph& graph, std::span<const DType> types, const Widths& widths,
-                     WideOperators& wide) {
-  for (size_t index = 0; index < types.size(); ++index) {
-    const Operator& op = graph.operators[index];
-    if (!has_float_operand(graph, op) || rule_of(op.code).scaling == Scaling::Same) continue;
-    if (types[index] == DType::Float32) ++wide.float_operators[operator_name(op)];
-    if (types[index] == DType::Int16 && widths.narrow == DType::Int8) ++wide.int16_operators;
-  }
-}
+/// The operators that compute in a wider type than the mode's.
+struct WideOperators {
+  std::map<std::string, int> float_operators;
+  int int16_operators = 0;
+};
 
 /// Prepares the float graph, decides every type and range, and only then rewrites it.
 void quantize_activations(Graph& graph, const QuantizationOptions& options, const CalibrationSet& calibration,
@@ -60,7 +50,12 @@ void quantize_activations(Graph& graph, const QuantizationOptions& options, cons
   const std::vector<DType> types = choose_operator_types(graph, widths);
   const Ranges ranges(graph, types, masked, calibration, threads, reporter);
   require_positive_divisors(graph, divisors, ranges);
-  count_operators(graph, types, widths, wide);
+  for (size_t index = 0; index < types.size(); ++index) {
+    const Operator& op = graph.operators[index];
+    if (!has_float_operand(graph, op) || rule_of(op.code).scaling == Scaling::Same) continue;
+    if (types[index] == DType::Float32) ++wide.float_operators[operator_name(op)];
+    if (types[index] == DType::Int16 && widths.narrow == DType::Int8) ++wide.int16_operators;
+  }
   rewrite_with_integers(graph, types, ranges, options, shared);
 }
 
@@ -68,12 +63,13 @@ void quantize_activations(Graph& graph, const QuantizationOptions& options, cons
 
 ModelFile quantize_statically(ModelFile model, const QuantizationOptions& options,
                               std::span<const CalibrationSet> calibration, std::vector<Finding>& findings,
-                              ThreadPool& threads, Reporter& reporter) {
+                              Reporter& reporter) {
   for (Graph& graph : model.graphs) rewrite_as_fully_connected(graph, false);
   for (const WeightedLayer& layer : find_layers(model)) {
     in_context("weight " + layer.name, [&] { require_finite(layer.weights.data.as<float>()); });
     layer.weights.data.release_pages();
   }
+  ThreadPool threads(options.threads);
   SharedWeights shared(threads);
   WideOperators wide;
   const CalibrationSet none;
@@ -89,6 +85,8 @@ ModelFile quantize_statically(ModelFile model, const QuantizationOptions& option
   }
   if (options.fallback_to_float)
     findings.push_back(finding_of_counts("float_operators", "kept in float", wide.float_operators));
+  reporter.note(
+      fmt::format("{} is for integer accelerators; on a CPU, choose int8-dynamic", name_of(options.mode)));
   return model;
 }
 

@@ -11,6 +11,6 @@ namespace textlite::quantize {
 /// file that records its ranges needs none. Adds a finding for the operators that are wider than the mode.
 ModelFile quantize_statically(ModelFile model, const QuantizationOptions& options,
                               std::span<const CalibrationSet> calibration, std::vector<Finding>& findings,
-                              ThreadPool& threads, Reporter& reporter);
+                              Reporter& reporter);
 
 }  // namespace textlite::quantize
