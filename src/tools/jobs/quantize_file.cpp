@@ -36,7 +36,8 @@ QuantizedFile quantize_android(const QuantizeFileOptions& options, Reporter& rep
   const Bytes bytes = map_model_file(options.input);
   OutputFile file(options.output);
   android::ShrunkModel shrunk = android::quantize_android_model(
-      bytes, options.input, options.quantization, {options.has_mode, options.bits, options.prune}, reporter);
+      bytes, options.input, options.quantization,
+      {options.has_mode, options.bits, options.prune, options.targets_mediapipe}, reporter);
   file.write(shrunk.file.view());
   reporter.poll();
   file.commit();

@@ -247,6 +247,7 @@ def test_androids_files_lose_nothing_to_a_type_that_holds_them(tmp_path):
         ("annotator", ["--bits", 4, "--max-drop", 1], 2, "--data"),
         ("annotator", ["--bits", 4, "--fallback-to-float"], 2, "for .tflite files"),
         ("language", ["--quantize", "int8", "--num-calibration-samples", 5], 2, "for .tflite files"),
+        ("annotator", ["--bits", 4, "--target", "mediapipe"], 2, "--target"),
         ("rules", ["--bits", 4], 1, "only rules"),
         ("language", ["--bits", 3], 2, "int4, int8, fp16 or float32"),
         ("language", ["--prune", 0.5], 2, "no pruning mask"),
