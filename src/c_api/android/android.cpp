@@ -14,7 +14,6 @@
 #include "android/runtime/formats.h"
 #include "android/runtime/language/identifier.h"
 #include "c_api/support/arguments.h"
-#include "c_api/support/offsets.h"
 #include "c_api/support/result.h"
 #include "device/base/mapped_file.h"
 #include "device/base/utf8.h"

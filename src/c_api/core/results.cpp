@@ -1,7 +1,6 @@
 // The functions that need no model: reading errors and results, and converting offsets.
 
 #include "c_api/support/arguments.h"
-#include "c_api/support/offsets.h"
 #include "c_api/support/result.h"
 
 namespace api = textlite::c_api;

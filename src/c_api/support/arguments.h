@@ -50,6 +50,8 @@ inline std::string_view string_of(const char* string) { return string == nullptr
 std::string_view bytes_of(textlite_text text);
 /// Also checks that it is UTF-8.
 std::string_view utf8_of(textlite_text text, std::string_view name);
+/// What `textlite_convert_offsets` does, for valid UTF-8.
+void convert_offsets(std::string_view text, int32_t from_unit, int32_t to_unit, std::span<size_t> offsets);
 
 /// "input 3", or nothing for the only one.
 std::string place_of(size_t index, size_t count);

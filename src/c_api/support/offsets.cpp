@@ -1,5 +1,3 @@
-#include "c_api/support/offsets.h"
-
 #include <textlite/textlite.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <numeric>
 #include <vector>
 
+#include "c_api/support/arguments.h"
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 

@@ -116,14 +116,6 @@ std::string operator_name(const Operator& op) {
   return name.empty() ? fmt::format("builtin operator {}", static_cast<int>(op.code)) : std::string(name);
 }
 
-std::vector<OpCode> known_op_codes() {
-  std::vector<OpCode> codes;
-  for (size_t number = 0; number < kBuiltinNames.size(); ++number) {
-    if (const auto code = static_cast<OpCode>(number); is_known(code)) codes.push_back(code);
-  }
-  return codes;
-}
-
 bool is_known(OpCode code) { return operand_counts_of(code).most_inputs > 0; }
 
 void check_operand_counts(const Operator& op) {

@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "device/graph/graph.h"
 
@@ -15,8 +14,7 @@ std::string_view name_of(OpCode code);
 /// For messages: the builtin name, a custom operator's own name, or "builtin operator 999".
 std::string operator_name(const Operator& op);
 
-/// Every enumerator of OpCode but Custom, in ascending order.
-std::vector<OpCode> known_op_codes();
+/// True for every enumerator of OpCode but Custom.
 bool is_known(OpCode code);
 
 /// Throws ErrorCode::Damaged if a known operator has too few or too many inputs or outputs, or omits one that

@@ -122,7 +122,9 @@ TEST(Writer, SizesAModelPastTwoGibibytesWithoutReadingIt) {
 }
 
 TEST(Releases, EveryKnownOperatorHasOne) {
-  for (const OpCode code : known_op_codes()) {
+  for (int number = 0; number < 1000; ++number) {
+    const auto code = static_cast<OpCode>(number);
+    if (!is_known(code)) continue;
     EXPECT_TRUE(first_release(code, code == OpCode::BroadcastTo ? 2 : 1)) << name_of(code);
     EXPECT_FALSE(first_release(code, 99)) << name_of(code);
   }
