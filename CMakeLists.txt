@@ -47,7 +47,9 @@ if(SKBUILD)  # pip wants nothing else
 endif()
 
 add_subdirectory(src/${api_folders})
-if(PROJECT_IS_TOP_LEVEL)
+if(TEXTLITE_TARGET_wasm)
+  add_subdirectory(bindings/javascript javascript)
+elseif(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)
 endif()
 if(TEXTLITE_TOOLS)

@@ -20,7 +20,7 @@ WITH_PYTHON = -DTEXTLITE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/.venv/bin/pytho
 PYTEST = .venv/bin/pytest -q -n $(JOBS) --dist loadfile
 
 .PHONY: all demo libraries install deb wheel generated test test-build test-models test-sanitized test-threads
-.PHONY: test-i386 test-armhf test-arm bench bench-small lint format clean
+.PHONY: wasm test-i386 test-armhf test-arm bench bench-small lint format clean
 
 all: build/build.ninja
 	cmake --build build -j $(JOBS) --target $(TARGET)
@@ -136,6 +136,23 @@ test-arm: build-sources/sources.cmake
 	EXPECTED_ISA=neon-i8mm $(QEMU) -cpu max build-arm/kernels_test --gtest_brief=1
 	EXPECTED_ISA=neon-dot $(QEMU) -cpu neoverse-n1 build-arm/kernels_test --gtest_brief=1 --gtest_filter='Isa.*'
 	EXPECTED_ISA=neon $(QEMU) -cpu cortex-a72 build-arm/kernels_test --gtest_brief=1 --gtest_filter='Isa.*'
+
+# Emscripten brings a Binaryen that is too old for it, so a newer one stands beside it. Its Node serves the package.
+WEB_TOOLS = $(CURDIR)/build-web-tools
+WITH_WEB_TOOLS = PATH=$(WEB_TOOLS)/emscripten/bin:$$PATH EM_BINARYEN_ROOT=$(WEB_TOOLS)/binaryen
+CONDA ?= $(firstword $(foreach program,micromamba mamba conda,$(shell command -v $(program))))
+build-web-tools/installed:
+	@test -n "$(CONDA)" || { echo "Emscripten comes from conda-forge: install micromamba, mamba or conda" >&2; false; }
+	$(CONDA) create -y -q -p $(WEB_TOOLS)/emscripten --override-channels -c conda-forge emscripten=4.0.9 nodejs=26
+	$(CONDA) create -y -q -p $(WEB_TOOLS)/binaryen --override-channels -c conda-forge binaryen=121
+	touch $@
+
+build-wasm/build.ninja: | build-web-tools/installed build-sources/sources.cmake
+	$(WITH_WEB_TOOLS) emcmake $(CONFIGURE) -B build-wasm -C build-sources/sources.cmake \
+	  -DTEXTLITE_TOOLS=OFF -DTEXTLITE_THREADS=OFF -DTEXTLITE_MMAP=OFF
+
+wasm: build-wasm/build.ninja
+	$(WITH_WEB_TOOLS) cmake --build build-wasm -j $(JOBS) --target textlite-simd textlite-relaxed -- -k 0
 
 generated: build/build.ninja
 	cmake -B build

@@ -7,6 +7,7 @@ include(CheckSymbolExists)
 check_symbol_exists(__x86_64__ "" TEXTLITE_TARGET_x86_64)
 check_symbol_exists(__aarch64__ "" TEXTLITE_TARGET_arm64)
 check_symbol_exists(__i386__ "" TEXTLITE_TARGET_i386)
+check_symbol_exists(__wasm__ "" TEXTLITE_TARGET_wasm)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -37,6 +38,13 @@ endif()
 if(TEXTLITE_TARGET_i386)
   # The x87 unit keeps extra bits, so it would round unlike every other target.
   add_compile_options(-msse2 -mfpmath=sse)
+endif()
+if(TEXTLITE_TARGET_wasm)
+  set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+  set(CMAKE_CXX_FLAGS_RELEASE "-Os -DNDEBUG")  # every visitor downloads it; the kernels keep their own level
+  add_compile_options(-msimd128 -fwasm-exceptions)
+  # With the stack first, its overflow traps and spoils nothing.
+  add_link_options(-fwasm-exceptions -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=1MB LINKER:--stack-first)
 endif()
 if(TEXTLITE_WERROR)
   add_compile_options(-Werror)

@@ -50,7 +50,7 @@ function(textlite_embed target)
   set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # there is nothing to lint
 endfunction()
 
-# Compiles one source for an instruction set of `architecture`, x86_64 or arm64. On every other architecture the
+# Compiles one source for an instruction set of `architecture`, x86_64, arm64 or wasm. On every other one the
 # source's own #if leaves it empty. Apple's compiler may build several architectures at once.
 function(textlite_instruction_set source architecture)
   if(APPLE)

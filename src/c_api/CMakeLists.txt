@@ -61,6 +61,9 @@ add_custom_target(libraries)
 c_api_part(textlite_c_support STATIC support textlite_tasks)
 c_api_part(textlite_c_core OBJECT core textlite_c_support textlite_langid)
 target_compile_definitions(textlite_c_core PRIVATE TEXTLITE_VERSION="${PROJECT_VERSION}")
+if(TEXTLITE_TARGET_wasm)  # bindings/javascript links these objects itself
+  return()
+endif()
 list(TRANSFORM device_folders REPLACE device/ textlite_ OUTPUT_VARIABLE device_parts)
 public_library(textlite textlite API textlite_c_core HOLDS textlite_c_support ${device_parts} ${fetched_parts}
   NEEDS ${installed_dependencies})

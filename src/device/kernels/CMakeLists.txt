@@ -6,3 +6,16 @@ textlite_instruction_set(isa/avx512.cpp x86_64 -mavx512f -mavx512bw -mavx512dq -
 textlite_instruction_set(isa/neon.cpp arm64)
 textlite_instruction_set(isa/neon_dot.cpp arm64 -march=armv8.2-a+dotprod)
 textlite_instruction_set(isa/neon_i8mm.cpp arm64 -march=armv8.2-a+i8mm)
+textlite_instruction_set(isa/wasm_simd.cpp wasm -msimd128)
+textlite_instruction_set(isa/wasm_relaxed.cpp wasm -mrelaxed-simd)
+
+# WebAssembly cannot ask the engine what it has. A program has the sets whose objects it links.
+if(TEXTLITE_TARGET_wasm)
+  get_target_property(sources textlite_kernels SOURCES)
+  list(FILTER sources EXCLUDE REGEX "isa/wasm_[a-z]+.cpp$")
+  set_target_properties(textlite_kernels PROPERTIES SOURCES "${sources}")
+  foreach(name wasm_simd wasm_relaxed)
+    add_library(textlite_${name} OBJECT isa/${name}.cpp)
+    target_link_libraries(textlite_${name} PRIVATE textlite_kernels)
+  endforeach()
+endif()

@@ -20,6 +20,9 @@ std::vector<KernelTable> detect_kernels() {
   tables.push_back(neon_kernels());
   if (cpu_has(CpuFeature::NeonDot)) tables.push_back(neon_dot_kernels());
   if (cpu_has(CpuFeature::NeonI8mm)) tables.push_back(neon_i8mm_kernels());
+#elif defined(__wasm__)
+  if (wasm_simd_kernels != nullptr) tables.push_back(wasm_simd_kernels());
+  if (wasm_relaxed_kernels != nullptr) tables.push_back(wasm_relaxed_kernels());
 #endif
   return tables;
 }

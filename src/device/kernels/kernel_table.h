@@ -37,5 +37,10 @@ KernelTable avx512_kernels();
 KernelTable neon_kernels();
 KernelTable neon_dot_kernels();
 KernelTable neon_i8mm_kernels();
+#ifdef __wasm__
+/// Null in a module that was linked without that file.
+[[gnu::weak]] KernelTable wasm_simd_kernels();
+[[gnu::weak]] KernelTable wasm_relaxed_kernels();
+#endif
 
 }  // namespace textlite::kernels

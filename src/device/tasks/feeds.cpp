@@ -52,7 +52,7 @@ std::optional<IdInputs> IdInputs::find(const Description& model) {
   inputs.signature_ = ids.tensor.signature.value_or(inputs.shape_);
 
   for (size_t index = 0; index < ports.size(); ++index) {
-    const auto* role = std::find(positions.begin(), positions.end(), index);
+    const auto role = std::find(positions.begin(), positions.end(), index);
     if (role == positions.end()) return std::nullopt;
     inputs.roles_.push_back(static_cast<InputRole>(role - positions.begin()));
   }

@@ -140,7 +140,7 @@ size_t skip_whitespace_back(std::string_view text, size_t position) {
 char32_t spelling_of_byte(uint8_t byte) { return kByteSpellings[byte]; }
 
 int byte_spelled_by(char32_t c) {
-  const auto* found = std::find(kByteSpellings.begin(), kByteSpellings.end(), c);
+  const auto found = std::find(kByteSpellings.begin(), kByteSpellings.end(), c);
   return found == kByteSpellings.end() ? -1 : found - kByteSpellings.begin();
 }
 
