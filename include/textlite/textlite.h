@@ -252,6 +252,11 @@ TEXTLITE_API textlite_error* textlite_classify(const textlite_model* model, cons
 TEXTLITE_API textlite_error* textlite_embed(const textlite_model* model, const textlite_text* texts,
                                             size_t count, const textlite_options* options,
                                             textlite_result** result);
+/** How alike an embedder finds each text and its pair: the cosine, unless the checkpoint names another
+ * measure. The result holds it as an embedding of one number. */
+TEXTLITE_API textlite_error* textlite_similarity(const textlite_model* model, const textlite_text* texts,
+                                                 const textlite_text* pairs, size_t count,
+                                                 const textlite_options* options, textlite_result** result);
 /** A span for each entity, from left to right. A long text is read whole, sentence by sentence. */
 TEXTLITE_API textlite_error* textlite_tag(const textlite_model* model, const textlite_text* texts,
                                           size_t count, const textlite_options* options,

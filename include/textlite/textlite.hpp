@@ -67,6 +67,22 @@ class Model {
     return call<float>(textlite_embed, texts.size(), options, texts.data());
   }
 
+  SimilarityScore similarity(std::string_view text, std::string_view pair,
+                             const Options& options = {}) const {
+    return detail::only(similarity_many({text}, {pair}, options));
+  }
+  std::vector<SimilarityScore> similarity_many(const Texts& texts, const Texts& pairs,
+                                               const Options& options = {}) const {
+    const size_t count = detail::same_size(texts, pairs);
+    std::vector<SimilarityScore> scores;
+    scores.reserve(count);
+    for (const Embedding& one :
+         call<float>(textlite_similarity, count, options, texts.data(), pairs.data())) {
+      scores.push_back({one[0], one.truncated});
+    }
+    return scores;
+  }
+
   Spans tag(std::string_view text, const Options& options = {}) const {
     return detail::only(tag_many({text}, options));
   }

@@ -100,6 +100,11 @@ struct Answer {
   bool truncated = false;
 };
 
+struct SimilarityScore {
+  float score = 0;
+  bool truncated = false;
+};
+
 struct Token {
   std::string token;
   int32_t id = 0;

@@ -41,7 +41,10 @@ textlite_error* ask(const textlite_model* model, Fields& fields, int32_t top_k, 
   const textlite_text* second = fields["second"].empty() ? nullptr : fields["second"].data();
   const size_t choices = fields["choice"].size();
   const std::string task = textlite_model_task(model);
-  if (task == "feature-extraction") return textlite_embed(model, text, 1, &options, result);
+  if (task == "feature-extraction") {
+    return second == nullptr ? textlite_embed(model, text, 1, &options, result)
+                             : textlite_similarity(model, text, second, 1, &options, result);
+  }
   if (task == "token-classification") return textlite_tag(model, text, 1, &options, result);
   if (task == "question-answering") return textlite_answer(model, text, second, 1, &options, result);
   if (task == "fill-mask") return textlite_fill_mask(model, text, 1, &options, result);

@@ -204,6 +204,17 @@ static void embedding(void) {
   textlite_model_free(model);
 }
 
+static void similarity(void) {
+  textlite_model* model = load(FILES "embedder_with_prompts.tflite");
+  const textlite_text text = textlite_text_of("who is it?");
+  const textlite_text pair = textlite_text_of("it is a very bad movie");
+  textlite_result* result = NULL;
+  OK(textlite_similarity(model, &text, &pair, 1, NULL, &result));
+  CHECK(textlite_result_count(result, 0) == 1 && near(textlite_result_embedding(result, 0)[0], 0.8594158));
+  textlite_result_free(result);
+  textlite_model_free(model);
+}
+
 static void spans(void) {
   textlite_model* model = load(FILES "tagger.tflite");
   const textlite_text text = textlite_text_of("Zoë 😀 is not in Paris");
@@ -364,6 +375,7 @@ int main(void) {
   pairs_and_long_texts();
   below_the_tasks();
   embedding();
+  similarity();
   spans();
   masks_and_choices();
   images();

@@ -127,6 +127,8 @@ void embedding() {
   options.prompt = "passage";
   const std::vector<textlite::Embedding> many = model.embed_many({"", "The film was good."}, options);
   CHECK(near(many[1][1], -0.183343) && !many[1].truncated);
+  CHECK(near(model.similarity("who is it?", "it is a very bad movie").score, 0.8594158));
+  CHECK(near(model.similarity_many({"a", "b"}, {"b", "b"})[1].score, 1));
 }
 
 void spans() {

@@ -33,7 +33,7 @@ def ask(record, model, example):
     choices = example.get("choices", [])
     name, *more = {
         "text-classification": ["classify", seconds],
-        "feature-extraction": ["embed"],
+        "feature-extraction": ["embed"] if second is None else ["similarity", seconds],
         "token-classification": ["tag"],
         "question-answering": ["answer", seconds],
         "fill-mask": ["fill_mask"],
@@ -64,11 +64,14 @@ def expected_items(example):
 def test_answers(name):
     record = RECORDS[name]
     model = load(record)
-    for example in (each for each in record["examples"] if "similarity" not in each["answer"]):
+    for example in record["examples"]:
         items, truncated = ask(record, model, example)
         assert truncated == example["answer"].get("truncated", False)
         if "embedding" in example["answer"]:
             assert items == close_to(example["answer"]["embedding"], record["tolerance"])
+            continue
+        if "similarity" in example["answer"]:
+            assert items == close_to([example["answer"]["similarity"]], record["tolerance"])
             continue
         if "labels" in example["answer"]:
             assert items == sorted(items, key=lambda item: -item["score"])

@@ -29,6 +29,8 @@ def expected_scores(example):
     answer, text = example["answer"], example.get("context", example.get("text"))
     if "embedding" in answer:
         return {str(index): value for index, value in enumerate(answer["embedding"])}
+    if "similarity" in answer:
+        return {"0": answer["similarity"]}
     if "labels" in answer:
         return {item["label"]: item["score"] for item in answer["labels"]}
 
@@ -42,9 +44,7 @@ def expected_scores(example):
 @pytest.mark.parametrize("name", NAMES)
 def test_answers(name, tmp_path):
     model, tolerance = FILES / RECORDS[name]["model"], RECORDS[name]["tolerance"]
-    examples = [example for example in RECORDS[name]["examples"] if "similarity" not in example["answer"]]
-    assert examples
-    for example in examples:
+    for example in RECORDS[name]["examples"]:
         top_k = len(example["answer"].get("labels", []))
         output = run_program("api_ask", model, top_k, *fields_of(example, tmp_path))
         lines = [line.split("\t", 1) for line in output.split("\n")[:-1]]

@@ -23,6 +23,7 @@ ZERO = c.array(c_int32, [0])
 TASKS = {
     "classify": ("classifier.tflite", TEXT, None, 1),
     "embed": ("embedder.tflite", TEXT, 1),
+    "similarity": ("embedder.tflite", TEXT, TEXT, 1),
     "tag": ("tagger.tflite", TEXT, 1),
     "answer": ("answerer.tflite", TEXT, TEXT, 1),
     "fill_mask": ("fill_mask.tflite", TEXT, 1),

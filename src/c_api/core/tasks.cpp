@@ -63,6 +63,7 @@ Image image_at(const textlite_image* images, size_t index) {
 }
 
 void add_prediction(Task task, const Example& example, Prediction&& prediction, textlite_result& result) {
+  if (prediction.similarity) prediction.embedding = {*prediction.similarity};
   result.inputs.push_back({.embedding = std::move(prediction.embedding), .truncated = prediction.truncated});
   result.add_labels(prediction.labels);
   int32_t group = 0;
@@ -150,6 +151,16 @@ textlite_error* textlite_embed(const textlite_model* model, const textlite_text*
                                const textlite_options* options, textlite_result** result) {
   return api::run_task({Task::FeatureExtraction, "embed texts"}, model, count, options, result,
                        api::read_texts(texts));
+}
+
+textlite_error* textlite_similarity(const textlite_model* model, const textlite_text* texts,
+                                    const textlite_text* pairs, size_t count, const textlite_options* options,
+                                    textlite_result** result) {
+  return api::run_task({Task::FeatureExtraction, "compare texts"}, model, count, options, result,
+                       [&](size_t index, textlite::Example& example) {
+                         example.text = api::text_at(texts, index, "the text");
+                         example.pair = api::text_at(pairs, index, "the second text");
+                       });
 }
 
 textlite_error* textlite_tag(const textlite_model* model, const textlite_text* texts, size_t count,
