@@ -3,11 +3,12 @@
 # make install      the command and the C and C++ libraries, under PREFIX
 # make deb          the same as a Debian package, in build/
 # make wheel        the Python package, in dist/
+# make npm          the JavaScript package, in dist/
 # make test         every feature, on generated fixtures, against LiteRT, MediaPipe and tokenizers
 # make test-models  real models and data: it needs ../shared and the hub (slow; several gigabytes)
 # make bench        speed beside the peers; BENCH="int8 start" picks parts
 # make generated    the headers in generated/, after a change to a FlatBuffers schema
-# make lint, test-sanitized, test-threads, test-i386, test-arm: the rest of what CI runs
+# make lint, test-sanitized, test-threads, test-i386, test-arm, lint-web, test-web: the rest of what CI runs
 # make test-armhf   32-bit Arm, under qemu
 
 JOBS ?= $(shell nproc)
@@ -20,7 +21,7 @@ WITH_PYTHON = -DTEXTLITE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/.venv/bin/pytho
 PYTEST = .venv/bin/pytest -q -n $(JOBS) --dist loadfile
 
 .PHONY: all demo libraries install deb wheel generated test test-build test-models test-sanitized test-threads
-.PHONY: wasm test-i386 test-armhf test-arm bench bench-small lint format clean
+.PHONY: wasm javascript npm test-web lint-web test-i386 test-armhf test-arm bench bench-small lint format clean
 
 all: build/build.ninja
 	cmake --build build -j $(JOBS) --target $(TARGET)
@@ -74,7 +75,7 @@ test: test-build
 	$(PYTEST) --no-real-data -m "not models and not sanitized"
 
 # A file of tests runs in .venv-torch if it imports PyTorch, and otherwise in .venv.
-test-models: test-build .venv-torch/installed $(OLD_LITERT)
+test-models: test-build javascript .venv-torch/installed $(OLD_LITERT)
 	ctest --test-dir build -C models -R real_models --output-on-failure
 	.venv/bin/pytest -q -s -m models --pytorch=no
 	.venv-torch/bin/python -m pytest -q -s -m models --pytorch=yes
@@ -154,6 +155,34 @@ build-wasm/build.ninja: | build-web-tools/installed build-sources/sources.cmake
 wasm: build-wasm/build.ninja
 	$(WITH_WEB_TOOLS) cmake --build build-wasm -j $(JOBS) --target textlite-simd textlite-relaxed -- -k 0
 
+JS = bindings/javascript
+WITH_JS_TOOLS = PATH=$(CURDIR)/$(JS)/node_modules/.bin:$(WEB_TOOLS)/emscripten/bin:$$PATH
+$(JS)/node_modules/.package-lock.json: $(JS)/package-lock.json | build-web-tools/installed
+	cd $(JS) && $(WITH_JS_TOOLS) npm ci --ignore-scripts --no-audit --no-fund
+
+# The package as a page loads it, in bindings/javascript/dist. tsc checks it and writes its types.
+javascript: wasm $(JS)/node_modules/.package-lock.json
+	rm -rf $(JS)/dist
+	cd $(JS) && export $(WITH_JS_TOOLS) && tsc && rolldown --config
+	install -m 644 build-wasm/textlite-*.wasm src/device/langid/languages.tflite $(JS)/dist
+
+npm: javascript
+	$(WITH_JS_TOOLS) tools/make-npm-package dist
+
+# The oldest Node that the package supports. It has no relaxed SIMD.
+build-node-20/bin/node:
+	$(CONDA) create -y -q -p $(CURDIR)/build-node-20 --override-channels -c conda-forge nodejs=20
+
+test-web: npm build-node-20/bin/node
+	tools/install-packages chromium firefox-esr
+	$(WITH_JS_TOOLS) node --test --test-concurrency=$(JOBS) --test-reporter=dot tests/$(JS)/*.test.js
+	$(WITH_JS_TOOLS) build-node-20/bin/node --test --test-reporter=dot tests/$(JS)/node.test.js
+
+lint-web: $(JS)/node_modules/.package-lock.json
+	$(WITH_JS_TOOLS) tsc --project $(JS) --noEmit --emitDeclarationOnly false
+	git ls-files '*.js' '*.mjs' '*.ts' | $(WITH_JS_TOOLS) xargs eslint --config $(JS)/eslint.config.js --max-warnings 0
+	$(WITH_JS_TOOLS) prettier --config $(JS)/package.json --check --log-level warn $(JS)/src $(JS)/*.js tests/$(JS)
+
 generated: build/build.ninja
 	cmake -B build
 	mkdir -p generated
@@ -189,4 +218,4 @@ bench-small: all .venv/installed .venv-bench/installed
 	build/android_langid_bench ../shared/models/android/android15/lang_id.model $(DATA)/langid/udhr.tsv
 
 clean:
-	rm -rf build build-* dist
+	rm -rf build build-* dist $(JS)/dist $(JS)/node_modules

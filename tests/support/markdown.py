@@ -11,6 +11,7 @@ PAGES = [
     for path in sorted(
         [*ROOT.glob("*.md"), *(path for name in FOLDERS for path in (ROOT / name).rglob("*.md"))]
     )
+    if "node_modules" not in path.parts
 ]
 BLOCK = re.compile(
     r"^(?: *<!-- (?P<note>[^\n]*) -->\n)?(?P<indent> *)```(?P<language>\S*)\n(?P<code>.*?)^ *```$",
