@@ -1,6 +1,7 @@
 """Converts the benchmark's checkpoints with the peers' own tools. Files that exist are kept.
 
 usage: convert_for_peers.py                  everything
+       convert_for_peers.py web              DistilBERT and MiniLM, for the browser
        convert_for_peers.py litert-torch OUT  int8 DistilBERT alone, printing the seconds that it took
 """
 
@@ -112,8 +113,10 @@ def main() -> None:
         return
 
     FOLDER.mkdir(exist_ok=True)
-    write_random_deberta()
-    for workload in WORKLOADS:
+    for_web = sys.argv[1:] == ["web"]
+    if not for_web:
+        write_random_deberta()
+    for workload in (MINILM, DISTILBERT) if for_web else WORKLOADS:
         if workload is not DEBERTA:  # the timed run is offline, and exports need more than the weights
             snapshot_download(workload.checkpoint, allow_patterns=["*.json", "*.txt"])
         if not workload.file("plain.int8-dynamic", "onnx").exists():

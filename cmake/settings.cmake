@@ -41,10 +41,12 @@ if(TEXTLITE_TARGET_i386)
 endif()
 if(TEXTLITE_TARGET_wasm)
   set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
-  set(CMAKE_CXX_FLAGS_RELEASE "-Os -DNDEBUG")  # every visitor downloads it; the kernels keep their own level
+  set(CMAKE_C_FLAGS_RELEASE "-Oz -DNDEBUG")
+  set(CMAKE_CXX_FLAGS_RELEASE "-Oz -DNDEBUG")  # every visitor downloads it; the kernels keep their own level
   add_compile_options(-msimd128 -fwasm-exceptions)
   # With the stack first, its overflow traps and spoils nothing.
-  add_link_options(-fwasm-exceptions -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=1MB LINKER:--stack-first)
+  add_link_options(-fwasm-exceptions -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=1MB LINKER:--stack-first
+    -Wno-version-check)
 endif()
 if(TEXTLITE_WERROR)
   add_compile_options(-Werror)

@@ -90,8 +90,16 @@ struct Nibbles {
 /// The most that leaves a four-bit weight within a byte.
 inline constexpr int kMaxNibbleMultiplier = 16;
 
-/// The type that an instruction set multiplies weights by. Unsigned8 is Signed8 plus 128.
-enum class RowFormat { Signed8, Unsigned8, Signed16 };
+/// The type that an instruction set multiplies weights by. Unsigned8 is Signed8 plus 128. Clamped7 is seven
+/// bits for each value, and then lists of what did not fit.
+enum class RowFormat { Signed8, Unsigned8, Signed16, Clamped7 };
+
+/// The room that a row may need, whose depth is a multiple of 16.
+constexpr uint64_t row_bytes(RowFormat format, uint64_t depth) {
+  return format == RowFormat::Clamped7   ? 5 * depth + kCacheLine
+         : format == RowFormat::Signed16 ? 2 * depth
+                                         : depth;
+}
 
 struct FloatGemmKernels {
   int rows;
@@ -117,8 +125,8 @@ struct Int8GemmKernels {
   void (*run)(const Int8Tile& tile);
   /// The sum of each column's weights over some steps.
   void (*sum_columns)(const int8_t* weights, int steps, int32_t* sums);
-  /// Converts to `row_format`.
-  void (*convert_row)(const int8_t* in, void* out, size_t count);
+  /// Converts to `row_format`. Returns what that adds to each value, and so to the zero point.
+  int32_t (*convert_row)(const int8_t* in, void* out, size_t count);
   /// Writes each weight times its multiplier, as `Int8Tile::weights`.
   void (*expand_nibbles)(const Nibbles& nibbles, int8_t* out);
 };

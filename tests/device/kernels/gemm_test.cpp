@@ -72,16 +72,18 @@ class Matrices : public EachIsa {
   /// Random int8 rows in the tiles' format. `real` becomes what they stand for.
   GemmRows random_integer_rows(int count, int depth, std::vector<float>& real) {
     const Int8GemmKernels& tiles = GetParam().int8_gemm;
-    const size_t stride = 2 * round_up(depth, kDepthPadding);
+    const size_t stride = row_bytes(tiles.row_format, round_up(depth, kDepthPadding));
     row_bytes_ = integers<uint8_t>(count * stride, 0, 255);
     row_scales_.clear();
     for (int row = 0; row < count; ++row) {
-      const std::vector<int8_t> values = integers<int8_t>(depth, -128, 127);
+      std::vector<int8_t> values = integers<int8_t>(depth, -128, 127);
+      // Rows that lean to one end, with outliers at the other, as those after an activation do.
+      const int lean = integer(-1, 1);
+      for (int k = 0; k < depth && lean != 0; ++k) values[k] = (k % 8 == 3) == (lean < 0) ? 127 : -128;
       const RowScale scale{floats(1, 0.005F, 0.01F)[0], integer(-128, 127)};
       for (int k = 0; k < depth; ++k) real[row * depth + k] = scale.scale * (values[k] - scale.zero_point);
-      tiles.convert_row(values.data(), &row_bytes_[row * stride], depth);
-      row_scales_.push_back(
-          {scale.scale, scale.zero_point + (tiles.row_format == RowFormat::Unsigned8 ? 128 : 0)});
+      const int32_t offset = tiles.convert_row(values.data(), &row_bytes_[row * stride], depth);
+      row_scales_.push_back({scale.scale, scale.zero_point + offset});
     }
     return {row_bytes_.data(), stride, count, row_scales_.data()};
   }

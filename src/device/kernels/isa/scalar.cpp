@@ -228,7 +228,10 @@ void sum_columns(const int8_t* weights, int steps, int32_t* sums) {
   for (int i = 0; i < steps * kColumns * kDepthGroup; ++i) sums[i / kDepthGroup % kColumns] += weights[i];
 }
 
-void copy_row(const int8_t* in, void* out, size_t count) { std::memcpy(out, in, count); }
+int32_t copy_row(const int8_t* in, void* out, size_t count) {
+  std::memcpy(out, in, count);
+  return 0;
+}
 
 void expand_nibbles(const Nibbles& nibbles, int8_t* out) {
   constexpr int kStepBytes = kColumns * kDepthGroup;

@@ -8,7 +8,8 @@ namespace textlite::kernels {
 
 /// Int8GemmKernels over an instruction set's integer product. `Product` gives the tile's size (kRows,
 /// kVectors), its layout (kDepthGroup, kRowFormat) and a class `Sums<rows>`, whose `add_step(left, stride,
-/// weights)` adds one depth group to every sum and whose `at(row, vector)` reads them.
+/// weights)` adds one depth group to every sum and whose `at(row, vector)` reads them. For Clamped7 it
+/// also gives `convert_row` and `Outliers<rows>`.
 template <typename V, typename Product>
 class VectorInt8Gemm {
  public:
@@ -28,6 +29,16 @@ class VectorInt8Gemm {
   static constexpr int kLeftStep =
       Product::kDepthGroup * (Product::kRowFormat == RowFormat::Signed16 ? 2 : 1);
   static constexpr int kWeightStep = Product::kDepthGroup * kColumns;
+  static constexpr bool kHasOutliers = Product::kRowFormat == RowFormat::Clamped7;
+
+  template <int kRows>
+  static TEXTLITE_INLINE auto outliers_of(const Int8Tile& tile) {
+    if constexpr (kHasOutliers) {
+      return typename Product::template Outliers<kRows>(tile);
+    } else {
+      return nullptr;
+    }
+  }
 
   template <int kRows>
   static TEXTLITE_INLINE void run(const Int8Tile& tile) {
@@ -58,6 +69,7 @@ class VectorInt8Gemm {
   __attribute__((noinline)) static void multiply(const Int8Tile& tile) {
     typename Product::template Sums<kRows> sums;
     add_steps(tile, 0, tile.steps, sums);
+    if constexpr (kHasOutliers) outliers_of<kRows>(tile).add_until(tile.steps, sums);
     Float real[kRows][kVectors];
     TEXTLITE_UNROLL
     for (int i = 0; i < kRows * kVectors; ++i) {
@@ -88,9 +100,11 @@ class VectorInt8Gemm {
       }
     }
     const uint16_t* scales = tile.block_scales;
+    [[maybe_unused]] auto outliers = outliers_of<kRows>(tile);
     for (int step = 0; step < tile.steps; step += tile.steps_in_block, scales += kColumns) {
       typename Product::template Sums<kRows> sums;
       add_steps(tile, step, tile.steps_in_block, sums);
+      if constexpr (kHasOutliers) outliers.add_until(step + tile.steps_in_block, sums);
       TEXTLITE_UNROLL
       for (int vector = 0; vector < kVectors; ++vector) {
         const Float scale = V::load_float16(scales + vector * L::kCount);
@@ -115,12 +129,15 @@ class VectorInt8Gemm {
       L::store(totals + vector * L::kCount, sums.at(0, vector));
   }
 
-  static void convert_row(const int8_t* in, void* out, size_t count) {
+  static int32_t convert_row(const int8_t* in, void* out, size_t count) {
     size_t i = 0;
-    if constexpr (Product::kRowFormat == RowFormat::Signed16) {
+    if constexpr (kHasOutliers) {
+      return Product::convert_row(in, out, count);
+    } else if constexpr (Product::kRowFormat == RowFormat::Signed16) {
       auto* wide = static_cast<int16_t*>(out);
       for (; i + L::kCount <= count; i += L::kCount) V::store_narrow(wide + i, V::load_wide(in + i));
       for (; i < count; ++i) wide[i] = static_cast<int16_t>(+in[i]);
+      return 0;
     } else {
       constexpr uint8_t kOffset = Product::kRowFormat == RowFormat::Unsigned8 ? 128 : 0;
       auto* bytes = static_cast<uint8_t*>(out);
@@ -128,6 +145,7 @@ class VectorInt8Gemm {
         L::store(bytes + i, L::template load<Bytes>(in + i) ^ kOffset);
       }
       for (; i < count; ++i) bytes[i] = static_cast<uint8_t>(in[i]) ^ kOffset;
+      return kOffset;
     }
   }
 

@@ -38,12 +38,12 @@ struct LinearLayout {
   LinearLayout(const LinearInput& input, std::span<const LinearOutput> outputs) {
     const kernels::PackedWeights& first = *outputs[0].weights;
     const uint64_t depth = round_up(first.depth(), kCacheLine);
-    const bool wide_rows = kernels::active_kernels().int8_gemm.row_format == kernels::RowFormat::Signed16;
+    const kernels::RowFormat format = kernels::active_kernels().int8_gemm.row_format;
     band_rows = std::min(input.rows, kBandRows);
     halves = input.format.type == DType::Int16 ? 2 : 1;
     prepares_rows = first.is_integer() || !input.data || !input.format.is_float();
     // One more cache line keeps a tile's rows from all falling into one set of the cache.
-    row_stride = depth * (!first.is_integer() ? sizeof(float) : wide_rows ? 2 : 1) + kCacheLine;
+    row_stride = (first.is_integer() ? row_bytes(format, depth) : depth * sizeof(float)) + kCacheLine;
     row_scales = prepares_rows ? halves * band_rows * row_stride : 0;
     threads = row_scales + round_up(halves * band_rows * sizeof(kernels::RowScale), kCacheLine);
 
@@ -158,7 +158,8 @@ class LinearRun {
   }
 
   void quantize_row(const float* real, kernels::Affine affine, int64_t place, int thread) const {
-    if (tiles_.row_format == kernels::RowFormat::Signed16) {
+    if (tiles_.row_format == kernels::RowFormat::Signed16 ||
+        tiles_.row_format == kernels::RowFormat::Clamped7) {
       auto* const bytes = reinterpret_cast<int8_t*>(own(thread) + layout_.int8_row);
       rows_.quantize_int8(real, affine, bytes, depth_);
       return store_int8(bytes, affine, 0, place);
@@ -197,8 +198,7 @@ class LinearRun {
   }
 
   void store_int8(const int8_t* values, kernels::Affine affine, int half, int64_t place) const {
-    tiles_.convert_row(values, prepared(half, place), depth_);
-    const int32_t offset = tiles_.row_format == kernels::RowFormat::Unsigned8 ? 128 : 0;
+    const int32_t offset = tiles_.convert_row(values, prepared(half, place), depth_);
     *row_scale(half, place) = {affine.scale, affine.zero_point + offset};
   }
 
