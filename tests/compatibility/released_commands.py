@@ -12,7 +12,7 @@ AGREEMENT = {"rows": int, "agreement": Real, "measure": str, "changed": int, "dr
 SCORED = {**AGREEMENT, "metric": "accuracy", "value": Real, "reference_value": Real}
 LABEL_SCORES = [{"label": str, "precision": Real, "recall": Real, "f1": Real, "support": int}]
 TENSOR = {"name": str, "type": str, "shape": [int], "shape_signature": [int]}
-RUNTIMES = ["litert", "xnnpack", "mediapipe", "task_library", "textlite"]
+RUNTIMES = ["litert", "xnnpack", "mediapipe", "task_library", "textlite", "web"]
 MATRICES = [{"name": str, "rows": int, "columns": int, "type": str, "bytes": int}]
 
 EXPORT = {

@@ -117,11 +117,13 @@ Inspection inspect_model(const Bytes& file, const std::string& path) {
   Inspection inspection{file.size(),
                         in_context(path, [&] { return verdicts::InspectedModel::read(file, path); })};
   const verdicts::InspectedModel& model = inspection.model;
+  const verdicts::Verdict native = on_textlite(model);
   inspection.runtimes = {{"litert", "LiteRT", on_litert(model)},
                          {"xnnpack", "XNNPACK", on_xnnpack(model)},
                          {"mediapipe", "MediaPipe", mediapipe::on_mediapipe(model)},
                          {"task_library", "Task Library", mediapipe::on_task_library(model)},
-                         {"textlite", "textlite", on_textlite(model)}};
+                         {"textlite", "textlite", native},
+                         {"web", "Web", on_web(model, file.size(), native)}};
   count_bytes(model.file, inspection);
   for (const Signature& signature : model.file.signatures) inspection.signatures.push_back(signature.key);
   for (const Graph& graph : model.file.graphs) {

@@ -213,4 +213,22 @@ Verdict on_textlite(const InspectedModel& model) {
   });
 }
 
+Verdict on_web(const InspectedModel& model, uint64_t bytes, const Verdict& native) {
+  constexpr uint64_t kLargestWebFile = INT32_MAX;
+  constexpr uint64_t kWorthQuantizing = 10'000'000;
+  if (!native.runs) return native;
+  Verdict verdict{.runs = bytes <= kLargestWebFile, .notes = native.notes};
+  verdict.reason = verdict.runs ? "in browsers and Node, with the npm package textlite"
+                                : "WebAssembly cannot hold a file of 2 GiB or more";
+  const auto has_float_weights = [&](const Operator& op) {
+    return op.code == OpCode::FullyConnected && op.input(1) != kNoTensor &&
+           model.graph().tensors[op.inputs[1]].type == DType::Float32;
+  };
+  if (bytes > kWorthQuantizing && std::ranges::any_of(model.graph().operators, has_float_weights)) {
+    verdict.notes.push_back(fmt::format("each visitor downloads {} MB of float weights", bytes / 1'000'000));
+    verdict.cure = fmt::format("textlite quantize {} NEW.tflite --quantize int8-dynamic", model.path);
+  }
+  return verdict;
+}
+
 }  // namespace textlite::verdicts

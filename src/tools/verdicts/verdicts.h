@@ -58,6 +58,8 @@ std::string_view first_package_with(Release release);
 
 Verdict on_litert(const InspectedModel& model);
 Verdict on_textlite(const InspectedModel& model);
+/// In the npm package, which is textlite's runtime with 32-bit addresses. `native` is `on_textlite`'s.
+Verdict on_web(const InspectedModel& model, uint64_t bytes, const Verdict& native);
 
 /// It counts as running if the delegate takes any operator.
 Verdict on_xnnpack(const InspectedModel& model);

@@ -1,6 +1,7 @@
 """`textlite inspect`: its verdicts against the real LiteRT, XNNPACK and MediaPipe."""
 
 import collections
+import os
 import shlex
 import zipfile
 
@@ -15,7 +16,7 @@ from support.data import shared
 from support.exports import export
 from support.litert import LiteRT, operator_names, read_model, write_model
 from support.metadata import packed_files, shared_models
-from support.small_graphs import bag_of_tokens
+from support.small_graphs import Op, SmallGraph, Tensor, bag_of_tokens, constant, fed
 
 
 def inspect(path):
@@ -116,6 +117,23 @@ def test_a_cure_cures(tmp_path):
     program, *arguments = shlex.split(inspect(path)["verdicts"]["mediapipe"]["cure"])
     textlite(*arguments, cwd=tmp_path)
     assert program == "textlite" and all(expect_true_verdicts(path, tmp_path)["runs_on"].values())
+
+
+def test_the_web_is_spared_float_weights(tmp_path):
+    weights = np.random.default_rng(0).normal(size=(768, 4096)).astype("float32")
+    layer = Op("FULLY_CONNECTED", [fed(weights[:1]), constant(weights), None], [Tensor("float32")])
+    report = inspect(SmallGraph([layer], tmp_path / "model.tflite").path)
+    assert report["runs_on"]["web"] and "12 MB" in report["verdicts"]["web"]["notes"][-1]
+    textlite(*shlex.split(report["verdicts"]["web"]["cure"])[1:], cwd=tmp_path)
+    assert not inspect(tmp_path / "NEW.tflite")["verdicts"]["web"]["cure"]
+
+
+def test_the_web_holds_no_file_of_two_gibibytes(tmp_path):
+    layer = Op("ABS", [fed(np.float32([1]))], [Tensor("float32")])
+    path = SmallGraph([layer], tmp_path / "model.tflite").path
+    os.truncate(path, 2**31)
+    runs_on = inspect(path)["runs_on"]
+    assert runs_on["textlite"] and not runs_on["web"]
 
 
 def test_no_cure_is_denied_by_another_verdict(tmp_path):
