@@ -4,9 +4,11 @@
 # make deb          the same as a Debian package, in build/
 # make wheel        the Python package, in dist/
 # make npm          the JavaScript package, in dist/
+# make web          serve its demo page
 # make test         every feature, on generated fixtures, against LiteRT, MediaPipe and tokenizers
 # make test-models  real models and data: it needs ../shared and the hub (slow; several gigabytes)
 # make bench        speed beside the peers; BENCH="int8 start" picks parts
+# make bench-web    the same in Chromium
 # make generated    the headers in generated/, after a change to a FlatBuffers schema
 # make lint, test-sanitized, test-threads, test-i386, test-arm, lint-web, test-web: the rest of what CI runs
 # make test-armhf   32-bit Arm, under qemu
@@ -21,7 +23,8 @@ WITH_PYTHON = -DTEXTLITE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/.venv/bin/pytho
 PYTEST = .venv/bin/pytest -q -n $(JOBS) --dist loadfile
 
 .PHONY: all demo libraries install deb wheel generated test test-build test-models test-sanitized test-threads
-.PHONY: wasm javascript npm test-web lint-web test-i386 test-armhf test-arm bench bench-small lint format clean
+.PHONY: wasm javascript npm web-demo web test-wasm test-web lint-web bench-web
+.PHONY: test-i386 test-armhf test-arm bench bench-small lint format clean
 
 all: build/build.ninja
 	cmake --build build -j $(JOBS) --target $(TARGET)
@@ -150,7 +153,7 @@ build-web-tools/installed:
 
 build-wasm/build.ninja: | build-web-tools/installed build-sources/sources.cmake
 	$(WITH_WEB_TOOLS) emcmake $(CONFIGURE) -B build-wasm -C build-sources/sources.cmake \
-	  -DTEXTLITE_TOOLS=OFF -DTEXTLITE_THREADS=OFF -DTEXTLITE_MMAP=OFF
+	  -DTEXTLITE_TOOLS=OFF -DTEXTLITE_THREADS=OFF -DTEXTLITE_MMAP=OFF -DTEXTLITE_TESTS=ON
 
 wasm: build-wasm/build.ninja
 	$(WITH_WEB_TOOLS) cmake --build build-wasm -j $(JOBS) --target textlite-simd textlite-relaxed -- -k 0
@@ -169,11 +172,24 @@ javascript: wasm $(JS)/node_modules/.package-lock.json
 npm: javascript
 	$(WITH_JS_TOOLS) tools/make-npm-package dist
 
+# The demo is a folder of static files, which any server can host.
+PORT ?= 8000
+web-demo: javascript
+	rm -rf build-demo && cp -r examples/web build-demo && cp -r $(JS)/dist build-demo/textlite
+
+web: web-demo
+	python3 -m http.server $(PORT) --bind 127.0.0.1 --directory build-demo
+
+# Every set of kernels against the scalar one, and the products against double precision.
+test-wasm: build-wasm/build.ninja
+	$(WITH_WEB_TOOLS) cmake --build build-wasm -j $(JOBS) --target kernels_test
+	$(WITH_WEB_TOOLS) EXPECTED_ISA=wasm-relaxed node build-wasm/kernels_test.js --gtest_brief=1
+
 # The oldest Node that the package supports. It has no relaxed SIMD.
 build-node-20/bin/node:
 	$(CONDA) create -y -q -p $(CURDIR)/build-node-20 --override-channels -c conda-forge nodejs=20
 
-test-web: npm build-node-20/bin/node
+test-web: test-wasm npm web-demo build-node-20/bin/node
 	tools/install-packages chromium firefox-esr
 	$(WITH_JS_TOOLS) node --test --test-concurrency=$(JOBS) --test-reporter=dot tests/$(JS)/*.test.js
 	$(WITH_JS_TOOLS) build-node-20/bin/node --test --test-reporter=dot tests/$(JS)/node.test.js
@@ -181,7 +197,8 @@ test-web: npm build-node-20/bin/node
 lint-web: $(JS)/node_modules/.package-lock.json
 	$(WITH_JS_TOOLS) tsc --project $(JS) --noEmit --emitDeclarationOnly false
 	git ls-files '*.js' '*.mjs' '*.ts' | $(WITH_JS_TOOLS) xargs eslint --config $(JS)/eslint.config.js --max-warnings 0
-	$(WITH_JS_TOOLS) prettier --config $(JS)/package.json --check --log-level warn $(JS)/src $(JS)/*.js tests/$(JS)
+	$(WITH_JS_TOOLS) prettier --config $(JS)/package.json --check --log-level warn $(JS)/src $(JS)/*.js tests/$(JS) \
+	  examples/web bench/web/page.js
 
 generated: build/build.ninja
 	cmake -B build
@@ -205,6 +222,12 @@ bench: all .venv/installed .venv-torch/installed .venv-bench/installed
 ifndef BENCH
 	$(MAKE) bench-small
 endif
+
+bench-web: all javascript .venv/installed .venv-torch/installed
+	tools/install-packages chromium
+	cd bench/web && $(WITH_JS_TOOLS) npm ci --ignore-scripts --no-audit --no-fund
+	.venv-torch/bin/python bench/convert_for_peers.py web
+	.venv/bin/python bench/browser.py $(BENCH)
 
 # Tokenizers, training and language identification. They read ../shared.
 DATA = ../shared/data

@@ -26,6 +26,12 @@ foreach(folder IN LISTS folders)
   textlite_test(${name}_real_models ${name}_test --gtest_filter=RealModels* CONFIGURATIONS models)
 endforeach()
 
+if(TEXTLITE_TARGET_wasm)  # Node runs this one. The npm package's tests cover the C API.
+  target_link_libraries(kernels_test PRIVATE textlite_wasm_simd textlite_wasm_relaxed)
+  target_link_options(kernels_test PRIVATE -O1 -sNODERAWFS -sEXIT_RUNTIME)
+  return()
+endif()
+
 add_subdirectory(c_api)
 add_subdirectory(fuzz)
 

@@ -5,7 +5,10 @@ const RUNTIMES = {
   async textlite(file, { text, task }) {
     const model = await (await import("textlite")).load(file);
     if (task === "feature-extraction") return () => model.embed(text);
-    return () => Array.from(model.classify(text), (label) => label).sort((a, b) => a.index - b.index).map((label) => label.score);
+    return () =>
+      Array.from(model.classify(text), (label) => label)
+        .sort((a, b) => a.index - b.index)
+        .map((label) => label.score);
   },
 
   async onnx(file, { ids }) {
@@ -23,7 +26,10 @@ const RUNTIMES = {
     const model = await litert.loadAndCompile(file, { accelerator: "wasm", cpuOptions: { numThreads: 1 } });
     const feeds = model.getInputDetails().map(({ name }) => {
       const fill = /mask|args_1/.test(name) ? 1 : /type/.test(name) ? 0 : undefined;
-      return new litert.Tensor(Int32Array.from(ids, (id) => fill ?? id), [1, ids.length]);
+      return new litert.Tensor(
+        Int32Array.from(ids, (id) => fill ?? id),
+        [1, ids.length],
+      );
     });
     return async () => {
       const outputs = await model.run(feeds);

@@ -75,7 +75,9 @@ class Panels {
   int width_at(int64_t column) const {
     return static_cast<int>(std::min<int64_t>(tiles_.columns, columns_ - column));
   }
-  size_t stride_at(int64_t column) const { return round_up(width_at(column), kWidestVector); }
+  size_t stride_at(int64_t column) const {
+    return std::min<int64_t>(round_up(width_at(column), kWidestVector), tiles_.columns);
+  }
 
   const FloatGemmKernels& tiles_;
   int64_t rows_;

@@ -90,8 +90,7 @@ struct Wasm {
     }
   }
   template <typename T>
-    requires(sizeof(T) == 1)
-  static TEXTLITE_INLINE void store_four_narrow(T* to, Int a, Int b, Int c, Int d) {
+  requires(sizeof(T) == 1) static TEXTLITE_INLINE void store_four_narrow(T* to, Int a, Int b, Int c, Int d) {
     wasm_v128_store(to, to_bytes<T>(wasm_i16x8_narrow_i32x4(a, b), wasm_i16x8_narrow_i32x4(c, d)));
   }
 
@@ -99,7 +98,7 @@ struct Wasm {
   static constexpr KernelTable table(const char* name) {
     return {.name = name,
             .elementwise = VectorElementwise<Wasm>::table(),
-            .float_gemm = VectorFloatGemm<Wasm, 2>::table(),
+            .float_gemm = VectorFloatGemm<Wasm, 2, 5>::table(),
             .int8_gemm = VectorInt8Gemm<Wasm, Product>::table(),
             .learning = VectorLearning<Wasm>::table(),
             .embedding_bag = VectorEmbeddingBag<Wasm>::run};

@@ -6,13 +6,13 @@
 
 namespace textlite::kernels {
 
-/// FloatGemmKernels of up to kMaxTileRows rows and kMaxVectors vectors.
-template <typename V, int kMaxVectors>
+/// FloatGemmKernels of up to kMaxRows rows and kMaxVectors vectors.
+template <typename V, int kMaxVectors, int kMaxRows = kMaxTileRows>
 class VectorFloatGemm {
  public:
   static constexpr FloatGemmKernels table() {
-    return {kMaxTileRows, kMaxVectors * L::kCount, run<kMaxTileRows, kMaxVectors>,
-            transpose,    exponentiate_rows,       copy_rows};
+    return {kMaxRows,  kMaxVectors * L::kCount, run<kMaxRows, kMaxVectors>,
+            transpose, exponentiate_rows,       copy_rows};
   }
 
  private:
