@@ -78,7 +78,7 @@ test: test-build
 	$(PYTEST) --no-real-data -m "not models and not sanitized"
 
 # A file of tests runs in .venv-torch if it imports PyTorch, and otherwise in .venv.
-test-models: test-build javascript .venv-torch/installed $(OLD_LITERT)
+test-models: test-build npm .venv-torch/installed $(OLD_LITERT)
 	ctest --test-dir build -C models -R real_models --output-on-failure
 	.venv/bin/pytest -q -s -m models --pytorch=no
 	.venv-torch/bin/python -m pytest -q -s -m models --pytorch=yes

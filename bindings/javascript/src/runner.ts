@@ -67,15 +67,19 @@ export class Runner {
     try {
       return this.#instance.make(batch.task, this.#model, ...words);
     } catch (error) {
-      // The C API counts within the batch.
-      if (error instanceof TextliteError && !batch.single) {
-        const place = (index: number) => `index ${batch.start + index}: `;
-        error.message =
-          batch.rows.length === 1
-            ? place(0) + error.message
-            : error.message.replace(/^input (\d+): /, (_, index: string) => place(Number(index)));
-      }
+      if (error instanceof TextliteError && !batch.single) this.#nameRow(error, batch);
       throw error;
+    }
+  }
+
+  /** The C API counts within the batch, and does not name an only row. */
+  #nameRow(error: TextliteError, batch: Batch): void {
+    const place = (index: number) => `index ${batch.start + index}: `;
+    if (batch.rows.length === 1) {
+      this.run({ ...batch, rows: [] }); // throws if the fault is the call's, and not the row's
+      error.message = place(0) + error.message;
+    } else {
+      error.message = error.message.replace(/^input (\d+): /, (_, index: string) => place(Number(index)));
     }
   }
 
