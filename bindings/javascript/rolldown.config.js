@@ -1,5 +1,6 @@
-// Few files, so that a page without a bundler waits for few round trips.
-const output = { dir: "dist", chunkFileNames: "[name].js", comments: false };
+// Few and small files, for a page without a bundler. Classes keep their names for the console.
+const minify = { compress: true, mangle: { keepNames: { class: true, function: false } } };
+const output = { dir: "dist", chunkFileNames: "[name].js", comments: false, minify, sourcemap: true };
 const codeSplitting = { groups: [{ name: "core", test: "src/index.ts" }] };
 
 export default [

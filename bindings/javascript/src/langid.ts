@@ -5,7 +5,7 @@ import { checkLoadOptions } from "./loading.js";
 import type { Labels, LanguageOptions, LoadOptions, ModelSource } from "./types.js";
 
 /** Where the built-in model is. To run it in a worker, load this there and call `identifyLanguage`. */
-export const langidUrl: URL = new URL("./languages.tflite", import.meta.url);
+export const langidUrl = new URL("./languages.tflite", import.meta.url);
 
 /** Languages, best first. "und" leads where a text has none, or the best is below the model's threshold. */
 export interface Langid extends Disposable {

@@ -2,6 +2,7 @@
 
 import { InputError, UnsupportedError, wrongType } from "./errors.js";
 import type { Instance } from "./instance.js";
+import { checkText } from "./requests.js";
 import type { Tensor, TensorData, TensorInfo, TensorInput } from "./types.js";
 
 const STRING = 5;
@@ -96,7 +97,7 @@ export function writeTensor(
   const types = TYPES.filter(({ array }) => data instanceof array);
   let code, address, bytes;
   if (Array.isArray(data)) {
-    const texts = (data as string[]).flatMap((text) => instance.text(text));
+    const texts = data.flatMap((text, index) => instance.text(checkText(text, `${name}.data[${index}]`)));
     [code, address, bytes] = [STRING, instance.words(texts), 4 * texts.length];
   } else if (ArrayBuffer.isView(data) && types.length > 0) {
     const type = types.find((each) => each.name === input.type) ?? types[0];

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { startChromium } from "./support/browsers.js";
+import { openSuitePage, runInPage, startChromium } from "./support/browsers.js";
 import { importFrom, newProject } from "./support/project.js";
 import { serve } from "./support/server.js";
 
@@ -10,20 +10,12 @@ const [url, otherUrl] = servers.map((server) => server.url);
 const names = ["conformance", "calls", "loading", "cache", "memory"];
 const suites = await Promise.all(names.map((name) => importFrom(project, `portable/${name}.js`)));
 
-async function openPage(browser) {
-  const page = await browser.newPage();
-  await page.goto(`${url}/portable/index.html`, { timeout: 120_000 });
-  await page.evaluate(async (urls) => Object.assign((await import("./tools.js")).place, urls), {
-    url,
-    otherUrl,
-  });
-  return page;
-}
-
 const chromium = await startChromium("--expose-gc");
-const page = await openPage(chromium);
+const page = await openSuitePage(chromium, url, otherUrl);
 const uncaught = [];
 page.on("pageerror", (error) => uncaught.push(error.message));
+let workersStarted = 0;
+page.on("workercreated", () => workersStarted++);
 after(async () => {
   await chromium.close();
   servers.forEach((server) => server.close());
@@ -32,14 +24,15 @@ after(async () => {
 suites.forEach((suite, index) => {
   for (const name of Object.keys(suite.default)) {
     test(name, async () => {
-      await page.evaluate(
-        async (path, name) => (await import(path)).default[name](),
-        `./${names[index]}.js`,
-        name,
-      );
+      await runInPage(page, names[index], name);
       assert.deepEqual(uncaught.splice(0), []);
     });
   }
+});
+
+test("no worker outlives its model, or a load that failed", { timeout: 60_000 }, async () => {
+  assert.ok(workersStarted > 0);
+  while (page.workers().length > 0) await new Promise((resolve) => page.once("workerdestroyed", resolve));
 });
 
 test("a full cache fails no load, and keeps no older file", async () => {
@@ -66,7 +59,7 @@ test("a model is too large for an engine with 32 MiB", async (context) => {
   const small = await startChromium("--wasm-max-mem-pages=512");
   context.after(() => small.close());
   await (
-    await openPage(small)
+    await openSuitePage(small, url, otherUrl)
   ).evaluate(async () => {
     const { APIS, classifies, fails, fileUrl } = await import("./tools.js");
     for (const { load, TooLargeError } of Object.values(APIS)) {

@@ -5,8 +5,17 @@ import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } fro
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { outputOf, startChromium, startFirefox } from "./support/browsers.js";
-import { FILES, importTool, newProject, ROOT, runNode, TOOLS, VERSION } from "./support/project.js";
+import { openSuitePage, outputOf, runInPage, startChromium, startFirefox } from "./support/browsers.js";
+import {
+  FILES,
+  importFrom,
+  importTool,
+  newProject,
+  ROOT,
+  runNode,
+  TOOLS,
+  VERSION,
+} from "./support/project.js";
 import { serve } from "./support/server.js";
 
 const [tiny] = JSON.parse(readFileSync(join(FILES, "classifier.json"))).examples;
@@ -18,7 +27,7 @@ const STRICT_POLICY = {
   "content-security-policy": "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'",
 };
 
-const project = newProject("app");
+const project = newProject("app", "portable");
 const write = (name, text) => writeFileSync(join(project, name), text);
 copyFileSync(MODEL, join(project, "sst2.tflite"));
 mkdirSync(join(project, "app/public"));
@@ -27,8 +36,8 @@ for (const [name, standIn] of Object.entries({ minilm: "embedder", ner: "tagger"
   copyFileSync(join(FILES, `${standIn}.tflite`), join(project, `${name}.tflite`));
 }
 
-const [chromium, vite] = await Promise.all([startChromium(), importTool("vite")]);
-after(() => chromium.close());
+const [chromium, firefox, vite] = await Promise.all([startChromium(), startFirefox(), importTool("vite")]);
+after(() => Promise.all([chromium.close(), firefox.close()]));
 
 /** The blocks of a page of the manual, with our text in place of theirs. */
 function examples(page, language) {
@@ -80,10 +89,14 @@ test("the manual's plain page classifies in Chromium and in Firefox", async (con
   write("manual.html", examples("docs/javascript.md", "html"));
   const { url } = await served(context, project);
   assert.equal(await outputOf(chromium, `${url}/manual.html`), LABEL);
-  const firefox = await startFirefox();
-  context.after(() => firefox.close());
   assert.equal(await outputOf(firefox, `${url}/manual.html`), LABEL);
-  assert.equal(await outputOf(firefox, url + writePage("worker", `${DIST}/worker.js`)), LABEL);
+});
+
+test("Firefox gives the conformance set's answers", async (context) => {
+  const page = await openSuitePage(firefox, (await served(context, project)).url);
+  const suite = await importFrom(project, "portable/conformance.js");
+  for (const name of Object.keys(suite.default)) await runInPage(page, "conformance", name);
+  await page.close();
 });
 
 test("a page and a worker run without eval, and fetch one .wasm and no language model", async (context) => {

@@ -4,7 +4,7 @@ import { InputError, TooLargeError } from "textlite";
 import { checkRecord } from "./conformance.js";
 import { APIS, bytesAt, check, classifies, fails, fileUrl, loadWithExports, records, same } from "./tools.js";
 
-/** Where a large block goes. Unlike the memory's size, it shows a leak of one byte for each call. */
+/** Where a large block goes. Unlike the memory's size, it shows the smallest leak in each call. */
 function topOfHeap({ malloc, free }) {
   const block = malloc(1 << 22);
   free(block);

@@ -39,3 +39,20 @@ export async function outputOf(browser, url) {
     await page.close();
   }
 }
+
+/** A page for the suites of portable/, which both servers serve. */
+export async function openSuitePage(browser, url, otherUrl) {
+  const page = await browser.newPage();
+  await page.goto(`${url}/portable/index.html`, { timeout: 120_000 });
+  const setPlace = async (urls) => void Object.assign((await import("/portable/tools.js")).place, urls);
+  await page.evaluate(setPlace, { url, otherUrl });
+  return page;
+}
+
+export function runInPage(page, suite, name) {
+  return page.evaluate(
+    async (path, name) => (await import(path)).default[name](),
+    `/portable/${suite}.js`,
+    name,
+  );
+}
