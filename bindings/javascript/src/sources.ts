@@ -45,14 +45,9 @@ function fromBytes(bytes: Uint8Array): ModelFile {
   };
 }
 
-function discard(response: Response): void {
-  response.body?.cancel().catch(() => undefined);
-}
-
 function fromResponse(name: string, response: Response): ModelFile {
   if (response.bodyUsed) throw new InputError(`${name}: the response has already been read; fetch it again`);
   if (!response.ok) {
-    discard(response);
     const status = `${response.status} ${response.statusText}`.trim();
     throw new IoError(`${name}: the server answered ${status}; check the URL`);
   }
@@ -67,7 +62,7 @@ function nameOf(url: string): string {
   return url.startsWith("data:") ? "the data URL" : url.replace(/[?#].*/, "");
 }
 
-async function fromUrl(url: string, { signal, cache }: LoadOptions): Promise<ModelFile> {
+async function fromServerOrCache(url: string, { signal, cache }: LoadOptions): Promise<ModelFile> {
   const name = nameOf(url);
   const entry = cache !== false && /^https?:/.test(url) ? await CacheEntry.find(url) : undefined;
   const stored = entry?.stored;
@@ -92,12 +87,26 @@ async function fromUrl(url: string, { signal, cache }: LoadOptions): Promise<Mod
     });
   }
   // Some servers refuse HEAD, and one that is down says nothing of the file.
-  if (fromCache && (entry.holds(response) || response.status >= 500)) {
-    discard(response);
-    return fromCache();
-  }
+  if (fromCache && (entry.holds(response) || response.status >= 500)) return fromCache();
   if (fromCache && !response.ok) await entry.delete();
   return { ...fromResponse(name, response), store: entry?.store.bind(entry, response) };
+}
+
+/** Firefox goes on with a download whose stream is cancelled, so closing the file aborts its requests too. */
+async function fromUrl(url: string, { signal, cache }: LoadOptions): Promise<ModelFile> {
+  const requests = new AbortController();
+  const abort = () => {
+    requests.abort(signal?.reason);
+  };
+  signal?.throwIfAborted();
+  signal?.addEventListener("abort", abort, { signal: requests.signal });
+  try {
+    const file = await fromServerOrCache(url, { signal: requests.signal, cache });
+    return { ...file, close: () => file.close().finally(abort) };
+  } catch (error) {
+    abort();
+    throw error;
+  }
 }
 
 async function fromDisk(files: typeof import("node:fs/promises"), path: string | URL): Promise<ModelFile> {

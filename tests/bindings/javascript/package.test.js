@@ -92,10 +92,13 @@ test("the manual's plain page classifies in Chromium and in Firefox", async (con
   assert.equal(await outputOf(firefox, `${url}/manual.html`), LABEL);
 });
 
-test("Firefox gives the conformance set's answers", async (context) => {
-  const page = await openSuitePage(firefox, (await served(context, project)).url);
-  const suite = await importFrom(project, "portable/conformance.js");
-  for (const name of Object.keys(suite.default)) await runInPage(page, "conformance", name);
+test("Firefox gives the conformance set's answers, and loads and caches as Chromium does", async (context) => {
+  const [site, other] = [await served(context, project), await served(context, project)];
+  const page = await openSuitePage(firefox, site.url, other.url);
+  for (const suite of ["conformance", "loading", "cache"]) {
+    const tests = (await importFrom(project, `portable/${suite}.js`)).default;
+    for (const name of Object.keys(tests)) await runInPage(page, suite, name);
+  }
   await page.close();
 });
 
