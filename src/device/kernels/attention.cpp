@@ -69,7 +69,11 @@ class Panels {
   }
 
   /// Lets the product write the zero columns that fill the last vector, which is quicker than stopping short.
-  void include_padding() { columns_ = round_up(columns_, kWidestVector); }
+  void include_padding() {
+    const int64_t copied = round_up(columns_, std::min<int64_t>(tiles_.columns, kWidestVector));
+    columns_ = round_up(columns_, kWidestVector);
+    std::fill(storage_ + copied * rows_, storage_ + columns_ * rows_, 0.0F);
+  }
 
  private:
   int width_at(int64_t column) const {

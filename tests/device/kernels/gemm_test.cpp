@@ -198,7 +198,7 @@ TEST_P(Matrices, Attention) {
                              biases,
                              actual.data(),
                              size};
-    attend(head, std::vector<float>(attention_scratch(keys, size, size)).data(), GetParam());
+    attend(head, std::vector<float>(attention_scratch(keys, size, size), NAN).data(), GetParam());
 
     std::vector<float> scores = plain_product(head.queries, head.keys.transposed());
     for (size_t i = 0; i < scores.size(); ++i)
