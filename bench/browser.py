@@ -19,10 +19,12 @@ from typing import Any
 import numpy as np
 from huggingface_hub import snapshot_download
 from timing import OURS, TURN_SECONDS, Race, exported, textlite
-from workloads import DISTILBERT, FOLDER, LENGTHS, MINILM, ROOT, WEB_MINILM, Workload
+from workloads import DISTILBERT, FOLDER, LENGTHS, MINILM, ROOT, Workload
 
 INT8 = "int8-dynamic"
 ROUNDS = 7
+# MiniLM as transformers.js takes it.
+WEB_MINILM, WEB_FILES = "Xenova/all-MiniLM-L6-v2", ["*.json", "onnx/model_quantized.onnx"]
 SENTENCE = (
     "the old man walked into town early that morning and bought some bread before he went home to read a "
     "long letter from his sister who lived near the sea with her two young children"
@@ -39,7 +41,7 @@ class Site(ThreadingHTTPServer):
         self.folders = {
             "/textlite/": ROOT / "bindings" / "javascript" / "dist",
             "/models/": FOLDER,
-            f"/hub/{WEB_MINILM}/": Path(snapshot_download(WEB_MINILM, local_files_only=True)),
+            f"/hub/{WEB_MINILM}/": Path(snapshot_download(WEB_MINILM, allow_patterns=WEB_FILES)),
             "/": ROOT / "bench" / "web",
         }
         threading.Thread(target=self.serve_forever, daemon=True).start()

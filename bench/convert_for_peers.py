@@ -16,7 +16,7 @@ from ai_edge_quantizer import quantizer, recipe
 from huggingface_hub import snapshot_download
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
-from workloads import DEBERTA, DISTILBERT, FOLDER, LENGTHS, MINILM, WEB_MINILM, WORKLOADS, Workload
+from workloads import DEBERTA, DISTILBERT, FOLDER, LENGTHS, MINILM, WORKLOADS, Workload
 
 IMAGENET_STATISTICS = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]
 
@@ -114,9 +114,7 @@ def main() -> None:
 
     FOLDER.mkdir(exist_ok=True)
     for_web = sys.argv[1:] == ["web"]
-    if for_web:
-        snapshot_download(WEB_MINILM, allow_patterns=["*.json", "onnx/model_quantized.onnx"])
-    else:
+    if not for_web:
         write_random_deberta()
     for workload in (MINILM, DISTILBERT) if for_web else WORKLOADS:
         if workload is not DEBERTA:  # the timed run is offline, and exports need more than the weights

@@ -47,6 +47,4 @@ MPNET = Workload("mpnet", "sentence-transformers/all-mpnet-base-v2", "feature-ex
 # The shape of deberta-v3-small with random weights, which convert_for_peers.py makes.
 DEBERTA = Workload("deberta-v3", str(FOLDER / "deberta-v3-random"), "feature-extraction", 6, 768, 3072)
 RESNET = Workload("resnet-50", "microsoft/resnet-50", "image-classification")
-# MiniLM as transformers.js takes it.
-WEB_MINILM = "Xenova/all-MiniLM-L6-v2"
 WORKLOADS = (DISTILBERT, MINILM, MPNET, DEBERTA, RESNET)
