@@ -14,7 +14,7 @@ const vector = (values) =>
   );
 
 export const LANGUAGES = {
-  fields: [["Text, in any language", "Il faut cultiver notre jardin."]],
+  fields: [["Text, in any language", "Nous avons passé une très belle journée."]],
   async ask(model, text) {
     const labels = await model.identifyLanguage(text);
     const nameOf = (code) => (code === "und" ? "Not sure" : languageNames.of(code));

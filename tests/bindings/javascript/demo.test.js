@@ -32,9 +32,11 @@ async function expectTexts(selector, expected) {
 }
 
 async function openByKeyboard(path) {
+  // First, so that the page is intercepting the dialog by the time that it has moved the focus.
+  const chooser = page.waitForFileChooser();
   await page.focus("#open");
-  const [chooser] = await Promise.all([page.waitForFileChooser(), page.keyboard.press("Enter")]);
-  await chooser.accept([path]);
+  await page.keyboard.press("Enter");
+  await (await chooser).accept([path]);
 }
 
 async function open(name) {

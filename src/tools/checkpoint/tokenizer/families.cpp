@@ -196,13 +196,13 @@ SpecBuilder convert_sentencepiece(const VocabularyFile& file, size_t replaced,
 SpecBuilder read_sentencepiece(const VocabularyFile& file) { return convert_sentencepiece(file, 0, {}); }
 
 SpecBuilder read_xlm_roberta(const VocabularyFile& file) {
-  using enum PieceType;
+  using enum SentencePieceModel::PieceType;
   return convert_sentencepiece(
       file, 3, {{"<s>", 0, Control}, {"<pad>", 0, Control}, {"</s>", 0, Control}, {"<unk>", 0, Unknown}});
 }
 
 SpecBuilder read_camembert(const VocabularyFile& file) {
-  using enum PieceType;
+  using enum SentencePieceModel::PieceType;
   return convert_sentencepiece(file, 1,
                                {{"<s>NOTUSED", 0, Control},
                                 {"<pad>", 0, Control},

@@ -8,7 +8,12 @@ import { json } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { FILES, ROOT } from "./project.js";
 
-const TYPES = { ".html": "text/html", ".js": "text/javascript", ".wasm": "application/wasm" };
+const TYPES = {
+  ".html": "text/html",
+  ".css": "text/css",
+  ".js": "text/javascript",
+  ".wasm": "application/wasm",
+};
 
 /** By name. Android's models are not in the package. */
 function records() {
