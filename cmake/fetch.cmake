@@ -53,6 +53,7 @@ function(textlite_build_fetched name target)
     add_library(${target} STATIC EXCLUDE_FROM_ALL ${sources})
     target_include_directories(${target} SYSTEM PUBLIC ${arg_INCLUDE})
     target_compile_options(${target} PRIVATE -w)
+    target_compile_definitions(${target} PRIVATE NDEBUG)  # or RE2 aborts when memory runs out
     set_target_properties(${target} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF C_VISIBILITY_PRESET hidden)
   else()
     add_library(${target} INTERFACE)
