@@ -1,6 +1,5 @@
 """Each config key that transformers reads is read by the exporter too, or cannot change an answer."""
 
-import importlib.util
 import re
 from pathlib import Path
 
@@ -28,7 +27,9 @@ HARMLESS = {
 @pytest.mark.parametrize("family", FAMILIES)
 def test_each_key_is_accounted_for(family):
     name = family.replace("-", "_")
-    models = Path(importlib.util.find_spec("transformers").origin).with_name("models")
+    import transformers
+
+    models = Path(transformers.__file__).with_name("models")
     source = (models / name / f"modeling_{name}.py").read_text()
     keys = set(re.findall(r'config(?:\.|, ")([a-z_0-9]+)', source))
     ours = "".join(path.read_text() for path in (ROOT / "src" / "tools" / "export").rglob("*.*"))

@@ -30,7 +30,10 @@ def texts():
 )
 def test_tokenizer_json_from_the_hub(name):
     folder = hub_checkpoint(name, weights=False)
-    assert_same_as_tokenizers(folder, Tokenizer.from_file(str(folder / "tokenizer.json")), texts())
+    reference = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    if "xlm-roberta" in name:  # transformers 4, which saved it, puts its class's own mask token in
+        reference.add_special_tokens([greedy("<mask>")])
+    assert_same_as_tokenizers(folder, reference, texts())
 
 
 @pytest.mark.models
