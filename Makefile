@@ -4,13 +4,17 @@
 # make deb          the same as a Debian package, in build/
 # make wheel        the Python package, in dist/
 # make npm          the JavaScript package, in dist/
+# make jar          the Java library, in dist/
 # make web          serve its demo page
 # make test         every feature, on generated fixtures, against LiteRT, MediaPipe and tokenizers
 # make test-models  real models and data: it needs ../shared and the hub (slow; several gigabytes)
 # make bench        speed beside the peers; BENCH="int8 start" picks parts
 # make bench-web    the same in Chromium
+# make bench-java   what a call from Java costs beyond one from C
 # make generated    the headers in generated/, after a change to a FlatBuffers schema
-# make lint, test-sanitized, test-threads, test-i386, test-arm, lint-web, test-web: the rest of what CI runs
+# make lint, test-sanitized, test-threads, test-i386, test-arm, lint-web, test-web, lint-java, test-java:
+#                   the rest of what CI runs
+# make test-jar     the tests of test-java, on the jar in dist/
 # make test-armhf   32-bit Arm, under qemu
 
 JOBS ?= $(shell nproc)
@@ -24,6 +28,7 @@ PYTEST = .venv/bin/pytest -q -n $(JOBS) --dist loadfile
 
 .PHONY: all demo libraries install deb wheel generated test test-build test-models test-sanitized test-threads
 .PHONY: wasm javascript npm web-demo web test-wasm test-web lint-web bench-web
+.PHONY: jar host-jar test-jar test-java lint-java bench-java
 .PHONY: test-i386 test-armhf test-arm bench bench-small lint format clean
 
 all: build/build.ninja
@@ -199,6 +204,47 @@ lint-web: $(JS)/node_modules/.package-lock.json
 	git ls-files '*.js' '*.mjs' '*.ts' | $(WITH_JS_TOOLS) xargs eslint --config $(JS)/eslint.config.js --max-warnings 0
 	$(WITH_JS_TOOLS) prettier --config $(JS)/package.json --check --log-level warn $(JS)/src $(JS)/*.js tests/$(JS) \
 	  examples/web bench/web/page.js
+
+# The jar's libraries hold their dependencies and the C++ runtime. Each platform is a build folder.
+JAR_BUILDS = build-jar-x86_64 build-jar-aarch64
+VERSION = $(shell awk '/^project.textlite VERSION/ { print $$3 }' CMakeLists.txt)
+jar: build-sources/sources.cmake
+	tools/install-packages tools/packages-java.txt g++ g++-aarch64-linux-gnu
+	for build in $(JAR_BUILDS); do \
+	  $(CONFIGURE) -B $$build --toolchain cmake/debian-cross.cmake -DTRIPLE=$${build#build-jar-}-linux-gnu \
+	    -C build-sources/sources.cmake -DTEXTLITE_TOOLS=OFF -DTEXTLITE_JAVA=ON && \
+	  cmake --build $$build -j $(JOBS) --target textlite_jni || exit; \
+	done
+	tools/make-jar dist $(JAR_BUILDS)
+
+test-jar: jar
+	tests/bindings/java/check-libraries dist/textlite-$(VERSION).jar
+	tests/bindings/java/run dist/textlite-$(VERSION).jar
+
+# A jar for this machine alone, from the objects of `make test`. It needs the system's fmt, RE2 and utf8proc.
+MAVEN_OPTS ?= -XX:TieredStopAtLevel=1
+export MAVEN_OPTS
+HOST_JAR = build-java/textlite-$(VERSION).jar
+host-jar: build/build.ninja build-sources/sources.cmake
+	tools/install-packages tools/packages-java.txt
+	cmake -B build -DTEXTLITE_JAVA=ON
+	cmake --build build -j $(JOBS) --target textlite_jni
+	tools/make-jar build-java build
+
+test-java: host-jar
+	tests/bindings/java/run $(HOST_JAR)
+
+# The library and its tests are compiled with -Xlint:all -Werror wherever they are built.
+lint-java: host-jar
+	tools/install-packages tools/packages-ci.txt
+	mvn -B -q -f bindings/java checkstyle:check ktlint:check
+	javac -Xlint:all -Werror -cp $(HOST_JAR) -d build-java/bench bench/java/*.java
+	clang-tidy --quiet -p build --header-filter=bindings/java --extra-arg=-Wno-unknown-warning-option \
+	  bindings/java/jni/*.cpp
+
+bench-java: host-jar
+	cmake --build build -j $(JOBS) --target call_cost
+	java -cp $(HOST_JAR) bench/java/CallCost.java build/call_cost
 
 generated: build/build.ninja
 	cmake -B build

@@ -8,4 +8,7 @@ target_link_libraries(android_langid_bench PRIVATE textlite_android ${CMAKE_DL_L
 # Its yardstick is plain scalar code with the same rounding.
 target_compile_options(android_langid_bench PRIVATE -ffp-contract=off -fno-tree-vectorize)
 
+add_executable(call_cost EXCLUDE_FROM_ALL call_cost.cpp)
+target_link_libraries(call_cost PRIVATE textlite_c_core textlite_c_langid)
+
 add_custom_target(benchmarks DEPENDS peak tokenizers_bench android_langid_bench)

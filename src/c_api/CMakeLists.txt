@@ -7,9 +7,10 @@ function(c_api_part target type folder)
   target_link_libraries(${target} PUBLIC ${ARGN})
 endfunction()
 
-function(export_only_the_api target)
+# `script` names the symbols for ELF linkers, and `pattern` for Apple's.
+function(export_only target script pattern)
   if(APPLE)
-    target_link_options(${target} PRIVATE "LINKER:-exported_symbol,_textlite_*" LINKER:-dead_strip)
+    target_link_options(${target} PRIVATE "LINKER:-exported_symbol,${pattern}" LINKER:-dead_strip)
     return()
   endif()
   # Android asks for 16 KB pages. Linux on Arm may have 64 KB ones, which are a multiple of those.
@@ -17,7 +18,6 @@ function(export_only_the_api target)
   if(CMAKE_SYSTEM_NAME STREQUAL Linux AND TEXTLITE_TARGET_arm64)
     set(page_size 65536)
   endif()
-  set(script ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   target_link_options(${target} PRIVATE
     LINKER:--version-script=${script},--gc-sections,--as-needed LINKER:-z,max-page-size=${page_size}
     LINKER:-z,nodelete)  # the thread that guards mapped files outlives every model
@@ -33,7 +33,7 @@ function(public_library name file)
 
   add_library(${shared} SHARED)
   target_link_libraries(${shared} PRIVATE ${arg_API})
-  export_only_the_api(${shared})
+  export_only(${shared} ${CMAKE_CURRENT_SOURCE_DIR}/exports.map _textlite_*)
   # The soname never changes: no version takes anything away.
   set_target_properties(${shared} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0)
 

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -64,21 +63,9 @@ def libdir(prefix):
 @pytest.fixture(scope="module")
 def built(prefix, tmp_path_factory):
     folder = tmp_path_factory.mktemp("consumer")
-    java_home = Path(shutil.which("javac")).resolve().parents[1]
     source = ROOT / "tests" / "c_api" / "consumer"
-    run(
-        "cmake",
-        "-S",
-        source,
-        "-B",
-        folder,
-        "-G",
-        "Ninja",
-        f"-DCMAKE_PREFIX_PATH={prefix}",
-        f"-DJAVA_HOME={java_home}",
-    )
+    run("cmake", "-S", source, "-B", folder, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", folder, "-j", 1)
-    run("javac", "-encoding", "UTF-8", "-d", folder, *(ROOT / "examples" / "jni").glob("*.java"))
     return folder
 
 
@@ -153,40 +140,6 @@ def test_the_cpp_example(built, tmp_path):
     assert (best, language, name) == ("fair", "fr", "name Ada Lovelace")
 
 
-def java(built, *arguments, **options):
-    output = run(
-        "java",
-        "-Xcheck:jni",
-        f"-Djava.library.path={built}",
-        "-cp",
-        built,
-        "example.Main",
-        *arguments,
-        **options,
-    )
-    assert "WARNING" not in output
-    return [line.split("\t") for line in output.splitlines()]
-
-
-def test_java_classifies_and_reports_errors(built):
-    lines = java(built, "classify", CLASSIFIER, input=EXAMPLE["text"])
-    assert [{"label": label, "score": float(score)} for label, score, _ in lines] == close_to(
-        EXAMPLE["answer"]["labels"]
-    )
-    ((message,),) = java(built, "tag", CLASSIFIER, input="text", status=1)
-    assert message.startswith("error 2: the model cannot tag")
-
-
-def test_java_tags_emoji_with_a_model_inside_a_package(built, tmp_path):
-    model, examples = (FILES / "tagger.tflite").read_bytes(), record("tagger")["examples"]
-    (tmp_path / "app.apk").write_bytes(b"x" * 52 + model + b"more")
-    with (tmp_path / "app.apk").open("rb") as package:
-        texts = "".join(example["text"] + "\n" for example in examples)
-        lines = java(built, "tag", package.fileno(), 52, len(model), input=texts, pass_fds=[package.fileno()])
-    entities = [entity for example in examples for entity in example["answer"]["entities"]]
-    assert [(label, text) for label, _, text in lines] == [(each["label"], each["text"]) for each in entities]
-
-
 def test_the_deb_holds_the_command_and_the_libraries(tmp_path):
     run("cpack", "--config", BINARY.parent / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("*.deb")
@@ -215,13 +168,11 @@ def test_the_manuals_code_is_taken_from_what_is_built_here(page):
     def unindented(text):
         return "\n".join(line.strip() for line in text.strip().splitlines())
 
-    folders = [ROOT / "examples" / name for name in ["c", "cpp", "jni"]] + [
-        ROOT / "tests" / "c_api" / "consumer"
-    ]
+    folders = [ROOT / "examples" / name for name in ["c", "cpp"]] + [ROOT / "tests" / "c_api" / "consumer"]
     sources = [
         unindented(path.read_text()) for folder in folders for path in folder.iterdir() if path.is_file()
     ]
-    marked = r"<!-- run by tests/c_api/test_packages.py -->\n```(?:c|cpp|cmake|java)\n(.*?)```"
+    marked = r"<!-- run by tests/c_api/test_packages.py -->\n```(?:c|cpp|cmake)\n(.*?)```"
     blocks = re.findall(marked, (ROOT / "docs" / page).read_text(), re.DOTALL)
     assert blocks
     for block in blocks:

@@ -5,7 +5,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_options(-Wall -Wextra -Werror)
 
-foreach(example c cpp jni)
+foreach(example c cpp)
   add_subdirectory(../../../examples/${example} ${example})
 endforeach()
 

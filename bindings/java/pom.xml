@@ -1,0 +1,100 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- tools/make-jar runs this, and gives it the version and the native libraries. -->
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>org.textlite</groupId>
+  <artifactId>textlite</artifactId>
+  <version>${revision}</version>
+  <description>Text models on devices</description>
+
+  <properties>
+    <revision>0-SNAPSHOT</revision>
+    <output>${project.basedir}/../../build-java</output>
+    <maven.compiler.release>11</maven.compiler.release>
+    <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <project.build.outputTimestamp>2000-01-01T00:00:00Z</project.build.outputTimestamp>
+  </properties>
+
+  <dependencies>
+    <!-- Compilers read the annotations from our classes, so users need no dependency. -->
+    <dependency>
+      <groupId>org.jspecify</groupId>
+      <artifactId>jspecify</artifactId>
+      <version>1.0.0</version>
+      <scope>provided</scope>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <directory>${output}/target</directory>
+    <resources>
+      <resource><directory>${output}/resources</directory></resource>
+    </resources>
+    <plugins>
+      <plugin>
+        <artifactId>maven-resources-plugin</artifactId>
+        <version>3.3.1</version>
+      </plugin>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <version>3.13.0</version>
+        <configuration>
+          <compilerArgs>
+            <arg>-Xlint:all</arg>
+            <arg>-Xdoclint:all,-missing</arg>
+            <arg>-Werror</arg>
+            <!-- Android has no StringConcatFactory. -->
+            <arg>-XDstringConcat=inline</arg>
+          </compilerArgs>
+        </configuration>
+      </plugin>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>animal-sniffer-maven-plugin</artifactId>
+        <version>1.24</version>
+        <configuration>
+          <signature>
+            <groupId>net.sf.androidscents.signature</groupId>
+            <artifactId>android-api-level-24</artifactId>
+            <version>7.0_r2</version>
+          </signature>
+          <annotations><annotation>org.textlite.NeedsApi26</annotation></annotations>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <version>3.4.2</version>
+        <configuration>
+          <archive>
+            <addMavenDescriptor>false</addMavenDescriptor>
+            <manifestEntries><Automatic-Module-Name>org.textlite</Automatic-Module-Name></manifestEntries>
+          </archive>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-checkstyle-plugin</artifactId>
+        <version>3.6.0</version>
+        <configuration>
+          <configLocation>${project.basedir}/checkstyle.xml</configLocation>
+          <includeResources>false</includeResources>
+          <includeTestResources>false</includeTestResources>
+          <sourceDirectories>
+            <sourceDirectory>src/main/java</sourceDirectory>
+            <sourceDirectory>../../tests/bindings/java</sourceDirectory>
+            <sourceDirectory>../../bench/java</sourceDirectory>
+          </sourceDirectories>
+        </configuration>
+      </plugin>
+      <plugin>
+        <groupId>com.github.gantsign.maven</groupId>
+        <artifactId>ktlint-maven-plugin</artifactId>
+        <version>3.5.0</version>
+        <configuration>
+          <sourceRoots>
+            <sourceRoot>${project.basedir}/../../tests/bindings/java/consumer/src/test/kotlin</sourceRoot>
+          </sourceRoots>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
+</project>
