@@ -68,14 +68,21 @@ LangIdModel::LangIdModel(const LanguageFile& file) : file_(file.bytes), network_
     thresholds_.push_back(own_thresholds.real(code, usual_threshold));
 }
 
-std::span<const float> LangIdModel::logits(std::string_view text, Scratch& scratch) const {
+std::span<const std::vector<ngrams::WeightedRow>> LangIdModel::extract(std::string_view text,
+                                                                       Scratch& scratch) const {
   scratch.words.split(text, lower_case_);
   if (scratch.words.letter_bytes() < min_letter_bytes_) return {};
   scratch.features.resize(features_.size());
   for (size_t index = 0; index < features_.size(); ++index) {
     scratch.counter.count(features_[index], scratch.words, scratch.features[index]);
   }
-  const std::span<const float> logits = network_.logits(scratch.features, scratch.network);
+  return scratch.features;
+}
+
+std::span<const float> LangIdModel::logits(std::string_view text, Scratch& scratch) const {
+  const auto features = extract(text, scratch);
+  if (features.empty()) return {};
+  const std::span<const float> logits = network_.logits(features, scratch.network);
   check_logits(logits);
   return logits;
 }

@@ -47,7 +47,8 @@ class LangIdModel {
   /// Every language, the likeliest first, or none for a text that is too short for the model.
   std::vector<LanguageGuess> rank(std::string_view text, Scratch& scratch) const;
 
-  /// They live in `scratch`, and are empty for a text that is too short.
+  /// The steps of those two. Their results live in `scratch`, and are empty for a text that is too short.
+  std::span<const std::vector<ngrams::WeightedRow>> extract(std::string_view text, Scratch& scratch) const;
   std::span<const float> logits(std::string_view text, Scratch& scratch) const;
   /// What `identify` and `rank` answer for these logits.
   std::string_view decide(std::span<const float> logits) const;
