@@ -16,12 +16,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from huggingface_hub import snapshot_download
-from timing import OURS, TURN_SECONDS, Race, exported, textlite
+from timing import INT8, OURS, TURN_SECONDS, Race, cosine, exported, textlite
 from workloads import DISTILBERT, FOLDER, LENGTHS, MINILM, ROOT, Workload
 
-INT8 = "int8-dynamic"
 ROUNDS = 7
 # MiniLM as transformers.js takes it.
 WEB_MINILM, WEB_FILES = "Xenova/all-MiniLM-L6-v2", ["*.json", "onnx/model_quantized.onnx"]
@@ -94,12 +92,10 @@ def job_for(
 
 
 def report(title: str, times: dict[str, list[float]], answers: dict[str, list[float]]) -> None:
-    race, ours = Race(times), answers[OURS]
-    print(f"\n{title}: {race.verdict(race.fastest_peer())} as fast as {race.fastest_peer()}")
-    for name in sorted(times, key=race.median):
-        cosine = np.dot(ours, answers[name]) / np.linalg.norm(ours) / np.linalg.norm(answers[name])
-        notes = "" if name == OURS else f"{race.verdict(name):24}answers' cosine {cosine:.4f}"
-        print(f"  {name:28} {race.median(name):9.2f} ms  {notes}", flush=True)
+    def agreement(_: Race, name: str) -> str:
+        return "" if name == OURS else f"answers' cosine {cosine(answers[OURS], answers[name]):.4f}"
+
+    Race(times).report(title, agreement)
 
 
 def latency(site: Site, workload: Workload, tokens: int) -> None:

@@ -15,10 +15,9 @@ from typing import Any
 
 import numpy as np
 import peers
-from timing import OURS, Contender, Race, exported, latency, milliseconds, our_latency, textlite
+from timing import INT8, OURS, Contender, Race, cosine, exported, latency, milliseconds, our_latency, textlite
 from workloads import DATA, DEBERTA, DISTILBERT, FOLDER, LENGTHS, MINILM, MPNET, RESNET, ROOT, Workload
 
-INT8 = "int8-dynamic"
 OWN_FILE = "LiteRT, our own file"
 SENTENCE = [2009, 1005, 1055, 1037, 2200, 2204, 1998, 2411, 3376, 2143]  # "it's a very good and often..."
 
@@ -53,10 +52,6 @@ def our_answer(path: Path, inputs: peers.Inputs) -> Any:
     return np.array(next(iter(textlite("run", path, "--tensors", "-", stdin=line)[0]["outputs"].values())))
 
 
-def cosine(ours: Any, theirs: Any) -> float:
-    return float(np.vdot(ours, theirs) / np.linalg.norm(ours) / np.linalg.norm(theirs))
-
-
 class Benchmark:
     def __init__(self, rounds: int) -> None:
         self.rounds = rounds
@@ -72,13 +67,7 @@ class Benchmark:
         rounds: int = 0,
     ) -> Race:
         race = Race.run(contenders, rounds or self.rounds)
-        print(f"\n{title}: {race.verdict(race.fastest_peer())} as fast as {race.fastest_peer()}")
-        for name in sorted(race.times, key=race.median):
-            verdict = "" if name == OURS else race.verdict(name)
-            print(
-                f"  {name:28} {race.median(name):9.2f} ms  {verdict:24}{notes(race, name) if notes else ''}",
-                flush=True,
-            )
+        race.report(title, notes)
         return race
 
     def latency_race(self, workload: Workload, mode: str, tokens: int) -> None:

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from workloads import TEXTLITE, Workload
 
 TURN_SECONDS = 0.25
 OURS = "textlite"
+INT8 = "int8-dynamic"
 
 Contender = Callable[[], float]
 
@@ -63,6 +65,10 @@ def latency(action: Callable[[], object]) -> Contender:
     return turn
 
 
+def cosine(ours: Any, theirs: Any) -> float:
+    return float(np.vdot(ours, theirs) / np.linalg.norm(ours) / np.linalg.norm(theirs))
+
+
 @dataclass
 class Race:
     """Each contender's milliseconds in each round."""
@@ -93,3 +99,10 @@ class Race:
     def verdict(self, peer: str) -> str:
         ratios = self.ratios(peer)
         return f"{statistics.median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+
+    def report(self, title: str, notes: Callable[["Race", str], str] | None = None) -> None:
+        print(f"\n{title}: {self.verdict(self.fastest_peer())} as fast as {self.fastest_peer()}")
+        for name in sorted(self.times, key=self.median):
+            verdict = "" if name == OURS else self.verdict(name)
+            note = notes(self, name) if notes else ""
+            print(f"  {name:28} {self.median(name):9.2f} ms  {verdict:24}{note}", flush=True)
