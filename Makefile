@@ -4,8 +4,8 @@
 # make deb          the same as a Debian package, in build/
 # make wheel        the Python package, in dist/
 # make npm          the JavaScript package, in dist/
-# make jar          the Java library, in dist/
 # make web          serve its demo page
+# make jar          the Java library, in dist/
 # make test         every feature, on generated fixtures, against LiteRT, MediaPipe and tokenizers
 # make test-models  real models and data: it needs ../shared and the hub (slow; several gigabytes)
 # make bench        speed beside the peers; BENCH="int8 start" picks parts
