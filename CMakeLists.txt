@@ -14,31 +14,37 @@ option(TEXTLITE_WERROR "Treat compiler warnings as errors" OFF)
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/fetch.cmake)
+include(cmake/command_dependencies.cmake)
 include(cmake/targets.cmake)
 
 # A folder may use only those before it.
 set(device_folders
   device/base device/graph device/tflite device/kernels device/tokenize device/ngrams device/runtime device/tasks
-  device/langid)
+  device/search device/langid)
 set(android_folders android/runtime)
 set(tool_folders
   tools/io tools/hub tools/checkpoint tools/write tools/verdicts tools/mediapipe tools/evaluate tools/export
-  tools/quantize tools/train tools/inspect android/tools tools/jobs cli)
+  tools/quantize tools/tune tools/train tools/languages tools/inspect android/tools tools/jobs cli)
 set(api_folders c_api)
 
 set(folders ${device_folders})
 textlite_provide_dependencies()
 if(TEXTLITE_ANDROID_MODELS OR TEXTLITE_TOOLS)
-  textlite_find_android_dependencies()
+  textlite_provide_android_dependencies()
   list(APPEND folders ${android_folders})
 endif()
 if(TEXTLITE_TOOLS)
-  find_package(PkgConfig REQUIRED)
+  textlite_provide_command_dependencies()
   list(APPEND folders ${tool_folders})
 endif()
 foreach(folder IN LISTS folders)
   add_subdirectory(src/${folder})
 endforeach()
+if(NOT WIN32)  # these also write models, which the linker can then leave out of an app
+  foreach(part base graph tflite tokenize tasks)
+    target_compile_options(textlite_${part} PRIVATE -ffunction-sections)
+  endforeach()
+endif()
 
 if(TEXTLITE_PYTHON)
   add_subdirectory(bindings/python python)

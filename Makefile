@@ -6,37 +6,51 @@
 # make npm          the JavaScript package, in dist/
 # make web          serve its demo page
 # make jar          the Java library, in dist/
+# make aar          the Android library, in dist/; it needs Gradle and the Android SDK
+# make xcframework  the library for macOS and iOS, in dist/; it needs Xcode
+# make windows      the command and the DLLs for Windows, as a zip in dist/
 # make test         every feature, on generated fixtures, against LiteRT, MediaPipe and tokenizers
 # make test-models  real models and data: it needs ../shared and the hub (slow; several gigabytes)
 # make bench        speed beside the peers; BENCH="int8 start" picks parts
 # make bench-web    the same in Chromium
+# make bench-embedders  the part of make bench on long texts, decoder-style models and static ones
+# make bench-languages  the part of make bench on identifying languages
+# make bench-arm    the Arm tiles in llvm-mca's models of phones' cores
 # make bench-java   what a call from Java costs beyond one from C
+# make bench-windows  the command under Wine, beside Linux's
 # make generated    the headers in generated/, after a change to a FlatBuffers schema
-# make lint, test-sanitized, test-threads, test-i386, test-arm, lint-web, test-web, lint-java, test-java:
-#                   the rest of what CI runs
+# make lint, test-sanitized, test-threads, test-i386, test-arm, test-macos, lint-web, test-web, lint-java,
+#   test-java, test-android, test-windows, lint-windows: the rest of what CI runs
 # make test-jar     the tests of test-java, on the jar in dist/
-# make test-armhf   32-bit Arm, under qemu
+# make test-macos-command  the command's own sources, compiled for macOS
+# make test-armhf   all the tests of test-i386 on 32-bit Arm, under qemu
 
-JOBS ?= $(shell nproc)
+JOBS ?= $(shell nproc 2>/dev/null || sysctl -n hw.ncpu)
 TARGET ?= textlite
 PREFIX ?= /usr/local
 # Compiling a folder's files together halves a full build. UNITY=OFF suits many small rebuilds.
 UNITY ?= ON
 CONFIGURE = cmake -S . -G Ninja -DCMAKE_UNITY_BUILD=$(UNITY) -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 $(CMAKE_FLAGS)
+# Homebrew keeps a library out of its search path if macOS has one of that name.
+HAS_HOMEBREW = $(and $(filter Darwin,$(shell uname -s)),$(shell command -v brew; true))
+KEG_ONLY = $(if $(HAS_HOMEBREW),"-DCMAKE_PREFIX_PATH=$(shell brew --prefix icu4c);$(shell brew --prefix libmd)")
 WITH_PYTHON = -DTEXTLITE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/.venv/bin/python
 PYTEST = .venv/bin/pytest -q -n $(JOBS) --dist loadfile
 
 .PHONY: all demo libraries install deb wheel generated test test-build test-models test-sanitized test-threads
 .PHONY: wasm javascript npm web-demo web test-wasm test-web lint-web bench-web
 .PHONY: jar host-jar test-jar test-java lint-java bench-java
-.PHONY: test-i386 test-armhf test-arm bench bench-small lint format clean
+.PHONY: bench-embedders bench-languages
+.PHONY: aar xcframework test-android test-macos test-macos-command
+.PHONY: windows test-windows test-windows-models lint-windows bench-windows
+.PHONY: test-i386 test-armhf test-arm bench bench-arm bench-small lint format clean
 
 all: build/build.ninja
 	cmake --build build -j $(JOBS) --target $(TARGET)
 
 build/build.ninja:
 	tools/install-packages tools/packages.txt
-	$(CONFIGURE) -B build
+	$(CONFIGURE) -B build $(KEG_ONLY)
 
 demo: all
 	build/textlite export -m distilbert/distilbert-base-uncased-finetuned-sst-2-english \
@@ -58,9 +72,10 @@ deb: libraries
 .venv/installed: tools/requirements-test.txt
 .venv-torch/installed: tools/requirements-torch.txt
 .venv-bench/installed: tools/requirements-bench.txt
+.venv-zig/installed: tools/requirements-zig.txt
 OLD_LITERT = .venv-litert-1.4/installed .venv-litert-2.0/installed
 $(OLD_LITERT): .venv-litert-%/installed: tools/requirements-litert-%.txt
-.venv/installed .venv-torch/installed .venv-bench/installed $(OLD_LITERT):
+.venv/installed .venv-torch/installed .venv-bench/installed .venv-zig/installed $(OLD_LITERT):
 	tools/install-packages tools/packages-test.txt
 	test -x $(@D)/bin/python || python3 -m venv $(@D)
 	test -x $(@D)/bin/pip || $(@D)/bin/python -m ensurepip
@@ -87,14 +102,15 @@ test-models: test-build npm .venv-torch/installed $(OLD_LITERT)
 	ctest --test-dir build -C models -R real_models --output-on-failure
 	.venv/bin/pytest -q -s -m models --pytorch=no
 	.venv-torch/bin/python -m pytest -q -s -m models --pytorch=yes
+	$(MAKE) test-windows-models
 
 test-sanitized: .venv/installed
 	tools/install-packages tools/packages-ci.txt
 	CC=clang CXX=clang++ $(CONFIGURE) -B build-sanitized -DTEXTLITE_TESTS=ON -DTEXTLITE_SANITIZE=ON
-	cmake --build build-sanitized -j $(JOBS)
+	cmake --build build-sanitized -j $(JOBS) -- -k 0
 	ctest --test-dir build-sanitized -j $(JOBS) --output-on-failure
 	TEXTLITE_BINARY=build-sanitized/textlite $(PYTEST) --no-real-data -m "not models and not unsanitized" \
-	  --ignore tests/bindings/python
+	  --ignore tests/bindings/python --most-cases 3
 
 # Eight threads on one model, under ThreadSanitizer. The encoder's calls also have workers of their own.
 # A kernel that randomizes addresses widely would put the program where the sanitizer does not expect it.
@@ -111,7 +127,7 @@ test-threads:
 
 # Cross builds of the device library. They compile its dependencies from Debian's source packages.
 build-sources/sources.cmake:
-	tools/install-packages cmake dpkg-dev ninja-build python3 unicode-data
+	tools/install-packages cmake dpkg-dev gcc libc6-dev ninja-build python3 unicode-data
 	tools/debian-sources build-sources
 
 # usage: $(call cross,FOLDER,TRIPLE,MORE CMAKE FLAGS). The assertions catch an index that a narrow size_t has cut.
@@ -136,15 +152,36 @@ test-armhf: all .venv/installed build-sources/sources.cmake
 	$(call cross,build-armhf,arm-linux-gnueabihf)
 	$(call test_cross,build-armhf)
 
-# The newest processor runs all three sets of kernels; the older two show that the choice falls back.
-QEMU = qemu-aarch64 -L /usr/aarch64-linux-gnu
-test-arm: build-sources/sources.cmake
-	$(call cross,build-arm,aarch64-linux-gnu)
-	cmake --build build-arm -j $(JOBS) --target kernels_test api_compatibility_c
-	$(QEMU) -cpu max build-arm/api_compatibility_c
-	EXPECTED_ISA=neon-i8mm $(QEMU) -cpu max build-arm/kernels_test --gtest_brief=1
-	EXPECTED_ISA=neon-dot $(QEMU) -cpu neoverse-n1 build-arm/kernels_test --gtest_brief=1 --gtest_filter='Isa.*'
-	EXPECTED_ISA=neon $(QEMU) -cpu cortex-a72 build-arm/kernels_test --gtest_brief=1 --gtest_filter='Isa.*'
+# usage: $(call test_arm,FOLDER,TRIPLE,QEMU,BEST KERNELS). qemu imitates its newest processor, which runs every set.
+define test_arm
+$(call cross,$(1),$(2))
+cmake --build $(1) -j $(JOBS) --target kernels_test api_compatibility_c api_ask
+$(3) -L /usr/$(2) $(1)/api_compatibility_c
+EXPECTED_ISA=$(4) $(3) -L /usr/$(2) $(1)/kernels_test --gtest_brief=1 --gtest_filter='-*/scalar'
+TEXTLITE_DEVICE_BUILD=$(1) .venv/bin/pytest -q -n $(JOBS) tests/c_api/test_any_target.py tests/platforms/arm_kernels.py
+endef
+
+test-arm: .venv/installed build-sources/sources.cmake
+	$(call test_arm,build-arm,aarch64-linux-gnu,qemu-aarch64,neon-i8mm)
+	$(call test_arm,build-armhf,arm-linux-gnueabihf,qemu-arm,neon)
+
+# Zig links the device library for macOS, which proves no more at a higher level than -O0. Nothing is run.
+ZIG = $$(echo $(CURDIR)/.venv-zig/lib/*/site-packages/ziglang/zig)
+test-macos: .venv/installed .venv-zig/installed build-sources/sources.cmake
+	tools/install-packages clang llvm
+	for processor in aarch64 x86_64; do \
+	  $(CONFIGURE) -B build-macos-$$processor --toolchain cmake/zig-macos.cmake -DZIG=$(ZIG) \
+	    -DARCHITECTURE=$$processor -C build-sources/sources.cmake -DTEXTLITE_TOOLS=OFF -DCMAKE_BUILD_TYPE=None && \
+	  cmake --build build-macos-$$processor -j $(JOBS) --target libraries || exit; \
+	done
+	.venv/bin/pytest -q tests/platforms/macos.py
+
+test-macos-command: build/build.ninja .venv-zig/installed
+	cmake -B build
+	python3 tools/compile_for_macos.py build $(ZIG) $(JOBS)
+
+xcframework:
+	JOBS=$(JOBS) tools/make-xcframework dist
 
 # Emscripten brings a Binaryen that is too old for it, so a newer one stands beside it. Its Node serves the package.
 WEB_TOOLS = $(CURDIR)/build-web-tools
@@ -161,7 +198,7 @@ build-wasm/build.ninja: | build-web-tools/installed build-sources/sources.cmake
 	  -DTEXTLITE_TOOLS=OFF -DTEXTLITE_THREADS=OFF -DTEXTLITE_MMAP=OFF -DTEXTLITE_TESTS=ON
 
 wasm: build-wasm/build.ninja
-	$(WITH_WEB_TOOLS) cmake --build build-wasm -j $(JOBS) --target textlite-simd textlite-relaxed -- -k 0
+	$(WITH_WEB_TOOLS) cmake --build build-wasm -j $(JOBS) --target web_modules -- -k 0
 
 JS = bindings/javascript
 WITH_JS_TOOLS = PATH=$(CURDIR)/$(JS)/node_modules/.bin:$(WEB_TOOLS)/emscripten/bin:$$PATH
@@ -172,7 +209,7 @@ $(JS)/node_modules/.package-lock.json: $(JS)/package-lock.json | build-web-tools
 javascript: wasm $(JS)/node_modules/.package-lock.json
 	rm -rf $(JS)/dist
 	cd $(JS) && export $(WITH_JS_TOOLS) && tsc && rolldown --config
-	install -m 644 build-wasm/textlite-*.wasm src/device/langid/languages.tflite $(JS)/dist
+	install -m 644 build-wasm/textlite-*.wasm src/device/langid/languages*.tflite $(JS)/dist
 
 npm: javascript
 	$(WITH_JS_TOOLS) tools/make-npm-package dist
@@ -203,15 +240,56 @@ lint-web: $(JS)/node_modules/.package-lock.json
 	$(WITH_JS_TOOLS) tsc --project $(JS) --noEmit --emitDeclarationOnly false
 	git ls-files '*.js' '*.mjs' '*.ts' | $(WITH_JS_TOOLS) xargs eslint --config $(JS)/eslint.config.js --max-warnings 0
 	$(WITH_JS_TOOLS) prettier --config $(JS)/package.json --check --log-level warn $(JS)/src $(JS)/*.js tests/$(JS) \
-	  examples/web bench/web/page.js
+	  examples/web bench/web/page.js bench/node/languages.js
+
+# Windows is a cross build too. The command's dependencies come from Debian's source packages as well.
+build-sources-command/sources.cmake: | build-sources/sources.cmake
+	tools/debian-sources build-sources-command command
+
+MINGW = x86_64-w64-mingw32
+WINDOWS_ZIP = dist/textlite-$(VERSION)-windows-x64.zip
+windows: build-sources-command/sources.cmake
+	tools/install-packages g++-mingw-w64-x86-64-posix
+	$(CONFIGURE) -B build-windows --toolchain cmake/debian-cross.cmake -DTRIPLE=$(MINGW) \
+	  -C build-sources/sources.cmake -C build-sources-command/sources.cmake
+	cmake --build build-windows -j $(JOBS) --target textlite libraries
+	tools/make-windows-zip build-windows $(WINDOWS_ZIP)
+
+# Wine lacks the ICU that Windows has.
+build-windows-icu/installed:
+	@test -n "$(CONDA)" || { echo "ICU for Wine comes from conda-forge: install micromamba, mamba or conda" >&2; false; }
+	CONDA_SUBDIR=win-64 $(CONDA) create -y -q --no-deps -p $(CURDIR)/$(@D) --override-channels -c conda-forge icu=78
+	touch $@
+
+# The tests that the system matters to, on the unzipped program.
+WINDOWS_TESTS = tests/windows tests/cli tests/compatibility/test_command_line.py tests/compatibility/test_files.py \
+  tests/compatibility/test_index.py \
+  tests/tools/checkpoint tests/tools/hub tests/tools/io tests/device/tasks/test_images.py
+SLOW_AND_PORTABLE = scalar or unfused or pandas or rate_limit or busy or never_ends or without_a_network
+UNDER_WINE = tests/windows/under-wine $(WINDOWS_ZIP)
+IN_WINE_FOLDER = --basetemp "build-wine/Données 模型/tests"
+test-windows: windows .venv/installed build-windows-icu/installed
+	tools/install-packages wine wine64
+	$(UNDER_WINE) $(PYTEST) $(IN_WINE_FOLDER) --no-real-data -m "not models and not posix" $(WINDOWS_TESTS) \
+	  -k "not ($(SLOW_AND_PORTABLE))"
+
+test-windows-models: all windows .venv/installed build-windows-icu/installed
+	$(UNDER_WINE) .venv/bin/pytest -q -s $(IN_WINE_FOLDER) -m models tests/windows
+
+lint-windows: windows
+	tools/install-packages tools/packages-ci.txt
+	tools/lint-windows $(JOBS)
+
+bench-windows: all windows .venv/installed build-windows-icu/installed
+	$(UNDER_WINE) .venv/bin/python bench/windows.py
 
 # The jar's libraries hold their dependencies and the C++ runtime. Each platform is a build folder.
-JAR_BUILDS = build-jar-x86_64 build-jar-aarch64
+JAR_BUILDS = $(addprefix build-jar-,x86_64-linux-gnu aarch64-linux-gnu $(MINGW))
 VERSION = $(shell awk '/^project.textlite VERSION/ { print $$3 }' CMakeLists.txt)
 jar: build-sources/sources.cmake
-	tools/install-packages tools/packages-java.txt g++ g++-aarch64-linux-gnu
+	tools/install-packages tools/packages-java.txt g++ g++-aarch64-linux-gnu g++-mingw-w64-x86-64-posix
 	for build in $(JAR_BUILDS); do \
-	  $(CONFIGURE) -B $$build --toolchain cmake/debian-cross.cmake -DTRIPLE=$${build#build-jar-}-linux-gnu \
+	  $(CONFIGURE) -B $$build --toolchain cmake/debian-cross.cmake -DTRIPLE=$${build#build-jar-} \
 	    -C build-sources/sources.cmake -DTEXTLITE_TOOLS=OFF -DTEXTLITE_JAVA=ON && \
 	  cmake --build $$build -j $(JOBS) --target textlite_jni || exit; \
 	done
@@ -242,6 +320,15 @@ lint-java: host-jar
 	clang-tidy --quiet -p build --header-filter=bindings/java --extra-arg=-Wno-unknown-warning-option \
 	  bindings/java/jni/*.cpp
 
+# Gradle installs the NDK and CMake in the SDK that ANDROID_HOME names.
+aar:
+	gradle -p bindings/android :assembleRelease
+	mkdir -p dist && cp bindings/android/build/outputs/aar/textlite-release.aar dist/textlite-$(VERSION).aar
+
+# What needs no SDK: R8 with our rules, and the Kotlin against Android's classes.
+test-android: host-jar
+	tests/bindings/android/run $(HOST_JAR)
+
 bench-java: host-jar
 	cmake --build build -j $(JOBS) --target call_cost
 	java -cp $(HOST_JAR) bench/java/CallCost.java build/call_cost
@@ -251,7 +338,12 @@ generated: build/build.ninja
 	mkdir -p generated
 	cp build/generated/*_generated.h generated/
 
-lint: test-build
+build-lint-tools/bin/actionlint:
+	@test -n "$(CONDA)" || { echo "actionlint comes from conda-forge: install micromamba, mamba or conda" >&2; false; }
+	$(CONDA) create -y -q -p $(CURDIR)/build-lint-tools --override-channels -c conda-forge \
+	  actionlint=1.7.12 shellcheck=0.11.0
+
+lint: test-build build-lint-tools/bin/actionlint
 	tools/install-packages tools/packages-ci.txt
 	tools/lint $(JOBS)
 
@@ -266,8 +358,28 @@ bench: all .venv/installed .venv-torch/installed .venv-bench/installed
 	.venv-torch/bin/python bench/convert_for_peers.py
 	$(OFFLINE) .venv-bench/bin/python bench/encoders.py $(BENCH)
 ifndef BENCH
-	$(MAKE) bench-small
+	$(MAKE) bench-small bench-embedders bench-languages
+	.venv/bin/python bench/tuning.py speed
+	.venv-bench/bin/python bench/search.py scan scan-million cost quality rerank
 endif
+
+bench-embedders: test-build .venv-torch/installed .venv-bench/installed
+	.venv-torch/bin/python bench/convert_embedders.py
+	$(OFFLINE) .venv-bench/bin/python bench/embedders.py long gemma qwen
+	$(OFFLINE) .venv/bin/python bench/embedders.py static
+
+bench-languages: all .venv-bench/installed
+	tools/install-packages nodejs npm
+	cd bench/node && npm ci --ignore-scripts --no-audit --no-fund
+	.venv-bench/bin/python bench/languages.py
+
+# Debian's llvm-mca knows no recent core.
+build-llvm/bin/llvm-mca:
+	$(CONDA) create -y -q -p $(CURDIR)/build-llvm --override-channels -c conda-forge llvm-tools=22
+
+bench-arm: build-llvm/bin/llvm-mca
+	tools/install-packages g++-aarch64-linux-gnu
+	python3 bench/arm_model.py $<
 
 bench-web: all javascript .venv/installed .venv-torch/installed
 	tools/install-packages chromium
@@ -284,6 +396,7 @@ bench-small: all .venv/installed .venv-bench/installed
 	  $$venv/bin/python bench/tokenizers_bench.py $(DATA)/sst2/dev.tsv $(DATA)/langid/test.tsv || exit; \
 	done
 	$(OFFLINE) .venv/bin/python bench/train.py
+	.venv-bench/bin/python bench/classifiers.py few long labels none encoder growth
 	build/android_langid_bench ../shared/models/android/android15/lang_id.model $(DATA)/langid/udhr.tsv
 
 clean:

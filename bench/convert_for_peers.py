@@ -10,9 +10,11 @@ import time
 from pathlib import Path
 
 import litert_torch
+import numpy as np
 import torch
 import transformers
 from ai_edge_quantizer import quantizer, recipe
+from ctranslate2.converters import TransformersConverter
 from huggingface_hub import snapshot_download
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
@@ -87,6 +89,15 @@ def write_litert_torch(workload: Workload, tokens: int, float32: Path, int8: Pat
     converter.quantize().export_model(str(int8), overwrite=True)
 
 
+def write_ctranslate2(workload: Workload) -> None:
+    """It converts only the encoder, so a classifier's head is saved beside that."""
+    folder = workload.file("int8-dynamic", "ctranslate2")
+    TransformersConverter(workload.checkpoint).convert(str(folder), quantization="int8", force=True)
+    weights = Answer(workload, "eager").model.state_dict()
+    head = {name: value.numpy() for name, value in weights.items() if "classifier" in name}
+    np.savez(folder / "head.npz", **head)
+
+
 def write_random_deberta() -> None:
     torch.manual_seed(0)
     config = transformers.DebertaV2Config(
@@ -121,6 +132,8 @@ def main() -> None:
             snapshot_download(workload.checkpoint, allow_patterns=["*.json", "*.txt"])
         if not workload.file("plain.int8-dynamic", "onnx").exists():
             write_onnx(workload)
+        if not for_web and workload in (DISTILBERT, MINILM):  # it knows none of the others
+            write_ctranslate2(workload)
         for tokens in LENGTHS if workload in (DISTILBERT, MINILM) else ():
             float32, int8 = (
                 workload.file(f"torch{tokens}.{mode}", "tflite") for mode in ("float32", "int8-dynamic")

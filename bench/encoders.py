@@ -1,15 +1,17 @@
-"""Times textlite's encoders beside LiteRT, ONNX Runtime and OpenVINO. `make bench` prepares and runs it.
+"""Times textlite's encoders beside LiteRT, ONNX Runtime, OpenVINO and CTranslate2. `make bench` runs it.
 
-usage: encoders.py [--rounds N] [--plot FILE.svg] [PART...]
+usage: encoders.py [--rounds N] [PART...]
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,12 @@ from timing import INT8, OURS, Contender, Race, cosine, exported, latency, milli
 from workloads import DATA, DEBERTA, DISTILBERT, FOLDER, LENGTHS, MINILM, MPNET, RESNET, ROOT, Workload
 
 OWN_FILE = "LiteRT, our own file"
+# Our name for each instruction set, its flag in /proc/cpuinfo, and oneDNN's name, which OpenVINO obeys.
+OLDER_SETS = {
+    "avx2": ("avx2", "AVX2"),
+    "avx-vnni": ("avx_vnni", "AVX2_VNNI"),
+    "avx512": ("avx512_vnni", "AVX512_CORE_BF16"),
+}
 SENTENCE = [2009, 1005, 1055, 1037, 2200, 2204, 1998, 2411, 3376, 2143]  # "it's a very good and often..."
 
 
@@ -26,6 +34,10 @@ def token_inputs(rows: list[list[int]], length: int | None = None) -> peers.Inpu
     length = length or max(map(len, rows))
     ids = np.array([row + [0] * (length - len(row)) for row in rows], np.int64)
     return [ids, (np.arange(length) < np.array([[len(row)] for row in rows])).astype(np.int64)]
+
+
+def one_sentence(tokens: int) -> peers.Inputs:
+    return token_inputs([[101, *(SENTENCE * tokens)[: tokens - 2], 102]])
 
 
 def tokenized(model: Path, texts: list[str]) -> list[list[int]]:
@@ -55,9 +67,6 @@ def our_answer(path: Path, inputs: peers.Inputs) -> Any:
 class Benchmark:
     def __init__(self, rounds: int) -> None:
         self.rounds = rounds
-        self.peak = json.loads(subprocess.check_output([ROOT / "build" / "peak"]))
-        self.plotted: dict[str, Race] = {}
-        print(f"One core's peak: {self.peak['float32']} Gop/s in float32, {self.peak['int8']} in int8")
 
     def race(
         self,
@@ -74,7 +83,7 @@ class Benchmark:
         if workload.takes_images:
             inputs = [np.random.default_rng(0).random((1, 3, 224, 224), np.float32)]
         else:
-            inputs = token_inputs([[101, *(SENTENCE * tokens)[: tokens - 2], 102]])
+            inputs = one_sentence(tokens)
         runners = {
             name: load() for name, load in peers.other_peers(workload, mode, [x.shape for x in inputs])
         }
@@ -88,18 +97,12 @@ class Benchmark:
             if agreement[name] < 0.99:
                 raise SystemExit(f"{ours} and {name} give different answers: cosine {agreement[name]}")
 
-        def notes(race: Race, name: str) -> str:
-            first_token_only = name == OURS and workload.task == "text-classification"
-            linear, attention = workload.operations(tokens, 1 if first_token_only else tokens)
-            floor = (
-                linear / self.peak["int8" if mode == INT8 else "float32"] + attention / self.peak["float32"]
-            )
-            share = f"{floor / 1e6 / race.median(name):4.0%} of peak" if floor else ""
-            return share + (f"  answers' cosine {agreement[name]:.4f}" if name != OURS else "")
+        def notes(_: Race, name: str) -> str:
+            return f"answers' cosine {agreement[name]:.4f}" if name != OURS else ""
 
         contenders = {name: latency(partial(run, inputs)) for name, run in runners.items()}
         title = f"{workload.name}, {mode}" + f", {tokens} tokens" * bool(tokens)
-        self.plotted[title] = self.race(title, {OURS: our_latency(ours, tokens)} | contenders, notes)
+        self.race(title, {OURS: our_latency(ours, tokens)} | contenders, notes)
 
     def int8(self) -> None:
         for workload in (DISTILBERT, MINILM):
@@ -111,10 +114,35 @@ class Benchmark:
             for tokens in LENGTHS:
                 self.latency_race(workload, "float32", tokens)
 
+    def mpnet(self) -> None:
+        self.latency_race(MPNET, INT8, 128)
+
     def others(self) -> None:
-        for workload, tokens in ((DISTILBERT, 512), (MPNET, 128), (DEBERTA, 128), (RESNET, 0)):
+        for workload, tokens in ((DISTILBERT, 512), (DEBERTA, 128), (RESNET, 0)):
             self.latency_race(workload, INT8, tokens)
         self.latency_race(RESNET, "float32", 0)
+
+    def older(self) -> None:
+        """oneDNN reads its limit once, so each instruction set has a process of its own."""
+        flags = Path("/proc/cpuinfo").read_text().split()
+        for isa, (flag, limit) in OLDER_SETS.items():
+            if flag in flags:
+                command = [sys.executable, __file__, "--rounds", str(self.rounds), "--held-to", isa]
+                subprocess.run(command, env=os.environ | {"ONEDNN_MAX_CPU_ISA": limit}, check=True)
+
+    def race_held_to(self, isa: str) -> None:
+        for workload, tokens in product((DISTILBERT, MINILM), LENGTHS):
+            inputs = one_sentence(tokens)
+            contenders = {OURS: our_latency(exported(workload, INT8), tokens, isa=isa)}
+            for name, load in peers.other_peers(workload, INT8, [x.shape for x in inputs]):
+                if name.startswith("OpenVINO"):
+                    try:
+                        contenders[name] = latency(partial(load(), inputs))
+                    except RuntimeError:  # its dynamic quantization of rows needs VNNI
+                        print(f"{name} does not load when held to {isa}")
+            in_float = peers.open_vino(workload.file("plain.float32", "onnx"), [x.shape for x in inputs])
+            contenders["OpenVINO, float32"] = latency(partial(in_float, inputs))
+            self.race(f"{workload.name}, {INT8}, {tokens} tokens, held to {isa}", contenders)
 
     def corpus(self) -> None:
         """Ours is the whole command, from text to printed answers. The peers get their tokens for free."""
@@ -131,6 +159,10 @@ class Benchmark:
         batched = peers.litert(exported(MINILM, INT8, batch=32))
         contenders[OWN_FILE] = partial(milliseconds, partial(run_all, batched, whole))
         self.race("All of STS-B, minilm, the peers in batches of 32 by length", contenders, rounds=3)
+
+        two_threads = partial(textlite, "eval", model, DATA / "stsb/test.tsv", "--threads", 2)
+        contenders = {OURS: partial(milliseconds, two_threads), "one thread": contenders[OURS]}
+        self.race("All of STS-B, minilm, two threads", contenders, rounds=5)
 
         model = exported(DISTILBERT, INT8, 128)
         texts = columns("sst2/dev.tsv", 1)[:100]
@@ -163,15 +195,17 @@ class Benchmark:
             self.race(
                 f"{workload.name}, two threads", {OURS: our_latency(model, 128, 2), "one thread": one_thread}
             )
+        for workload, mode in ((MINILM, INT8), (DISTILBERT, INT8), (DISTILBERT, "int4")):
+            model = exported(workload, mode)
             memory = textlite("bench", model, "--tokens", 128, "--threads", 1)[0]["peak_rss_bytes"]
-            print(f"  peak memory {memory / 1e6:.1f} MB, for a file of {model.stat().st_size / 1e6:.1f} MB")
+            print(
+                f"{model.name}: peak memory {memory / 1e6:.1f} MB, file {model.stat().st_size / 1e6:.1f} MB"
+            )
         model = exported(DISTILBERT, INT8)
         for tokens in LENGTHS:
             contenders = {mode: our_latency(exported(DISTILBERT, mode), tokens) for mode in ("int4", "fp16")}
-            contenders["AVX2 alone"] = our_latency(model, tokens, isa="avx2")
-            contenders["litert-torch's file"] = our_latency(
-                DISTILBERT.file(f"torch{tokens}.{INT8}", "tflite"), 0
-            )
+            if (theirs := DISTILBERT.file(f"torch{tokens}.{INT8}", "tflite")).exists():
+                contenders["litert-torch's file"] = our_latency(theirs, 0)
             self.race(
                 f"distilbert, {INT8}, {tokens} tokens",
                 {OURS: our_latency(model, tokens)} | contenders,
@@ -208,34 +242,13 @@ def first_answer_loaders() -> dict[str, Callable[[], peers.Runner]]:
     return loaders | {OWN_FILE: partial(peers.litert, exported(DISTILBERT, INT8, 25))}
 
 
-def plot(races: dict[str, Race], path: Path) -> None:
-    from matplotlib import pyplot
-
-    pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "textlite"})
-    figure, axes = pyplot.subplots(figsize=(7.5, 1.2 + 0.42 * len(races)), layout="constrained")
-    for offset, runtime in zip((-0.27, 0, 0.27), ("LiteRT", "ONNX Runtime", "OpenVINO"), strict=True):
-        best = [
-            min(race.median(name) for name in race.times if name.startswith(runtime)) / race.median(OURS)
-            for race in races.values()
-        ]
-        axes.bar_label(
-            axes.barh(np.arange(len(best)) + offset, best, 0.27, label=runtime), fmt=" %.2f", size=7
-        )
-    axes.axvline(1, color="black", linewidth=1)
-    axes.set_yticks(range(len(races)), list(races))
-    axes.set_xlabel("The peer's time over textlite's, on one thread")
-    axes.invert_yaxis()
-    figure.legend(loc="outside upper center", ncols=3, frameon=False)
-    figure.savefig(path, metadata={"Date": None})
-
-
 def main() -> None:
-    parts = ["int8", "float32", "corpus", "start", "variants", "others", "export"]
+    parts = ["int8", "mpnet", "older", "float32", "corpus", "start", "variants", "others", "export"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"some of: {' '.join(parts)}")
     parser.add_argument("--rounds", type=int, default=21)
-    parser.add_argument("--plot", type=Path)
     parser.add_argument("--first-answer", help=argparse.SUPPRESS)
+    parser.add_argument("--held-to", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.first_answer:
         load, inputs = first_answer_loaders()[arguments.first_answer], token_inputs([[101] * 25])
@@ -243,13 +256,13 @@ def main() -> None:
         return
 
     benchmark = Benchmark(arguments.rounds)
+    if arguments.held_to:
+        return benchmark.race_held_to(arguments.held_to)
     for part in arguments.parts or parts:
         if part == "corpus" and not DATA.is_dir():
             print(f"\nSkipping the corpora: {DATA} is absent")
             continue
         getattr(benchmark, part)()
-    if arguments.plot:
-        plot(benchmark.plotted, arguments.plot)
 
 
 if __name__ == "__main__":

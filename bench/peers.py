@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import ctranslate2
 import numpy as np
 import onnxruntime
 import openvino
@@ -68,6 +69,22 @@ def open_vino(path: Path, shapes: list[Any] | None, compress: bool = False) -> R
     return lambda values: request.infer(values, share_inputs=True)[0]
 
 
+def c_translate(folder: Path) -> Runner:
+    encoder = ctranslate2.Encoder(str(folder), compute_type="int8", intra_threads=1)
+    head = dict(np.load(folder / "head.npz"))
+
+    def run(values: Inputs) -> Any:
+        ids, mask = values
+        rows = [row[:length] for row, length in zip(ids.tolist(), mask.sum(1), strict=True)]
+        hidden = np.asarray(encoder.forward_batch(rows).last_hidden_state)
+        if not head:
+            return np.einsum("btw,bt->bw", hidden, mask.astype(np.float32))
+        pooled = np.maximum(hidden[:, 0] @ head["pre_classifier.weight"].T + head["pre_classifier.bias"], 0)
+        return np.exp(pooled @ head["classifier.weight"].T + head["classifier.bias"])
+
+    return run
+
+
 def other_peers(
     workload: Workload, mode: str, shapes: list[Any] | None
 ) -> Iterator[tuple[str, Callable[[], Runner]]]:
@@ -77,6 +94,8 @@ def other_peers(
     for variant in ("plain", "fused"):
         if (path := workload.file(f"{variant}.{mode}", "onnx")).exists():
             yield f"ONNX Runtime, {variant}", partial(onnx_runtime, path)
+    if (path := workload.file(mode, "ctranslate2")).exists():
+        yield "CTranslate2", partial(c_translate, path)
     yield "OpenVINO", partial(open_vino, workload.file(f"plain.{mode}", "onnx"), shapes)
     if mode != "float32" and not workload.takes_images:
         yield "OpenVINO, NNCF", partial(open_vino, workload.file("plain.float32", "onnx"), shapes, True)

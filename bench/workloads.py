@@ -26,13 +26,6 @@ class Workload:
     def takes_images(self) -> bool:
         return self.task == "image-classification"
 
-    def operations(self, tokens: int, last_layer_rows: int) -> tuple[float, float]:
-        """Multiplications and additions in the encoder's linear layers, and in its attention."""
-        query_rows = (self.layers - 1) * tokens + last_layer_rows
-        for_keys = self.layers * tokens * 2 * self.width**2
-        for_queries = query_rows * (2 * self.width**2 + 2 * self.width * self.feed_forward)
-        return 2.0 * (for_keys + for_queries), 2.0 * query_rows * tokens * 2 * self.width
-
 
 DISTILBERT = Workload(
     "distilbert",
@@ -47,4 +40,9 @@ MPNET = Workload("mpnet", "sentence-transformers/all-mpnet-base-v2", "feature-ex
 # The shape of deberta-v3-small with random weights, which convert_for_peers.py makes.
 DEBERTA = Workload("deberta-v3", str(FOLDER / "deberta-v3-random"), "feature-extraction", 6, 768, 3072)
 RESNET = Workload("resnet-50", "microsoft/resnet-50", "image-classification")
+# The layers of today's embedders, with random weights and 8,000 tokens, which convert_embedders.py makes.
+GEMMA = Workload("embeddinggemma", str(FOLDER / "embeddinggemma-random"), "feature-extraction")
+QWEN = Workload("qwen3-0.6b", str(FOLDER / "qwen3-0.6b-random"), "feature-extraction")
+MODERNBERT = Workload("modernbert-base", str(FOLDER / "modernbert-base-random"), "feature-extraction")
+MODEL2VEC = FOLDER / "minilm-model2vec"
 WORKLOADS = (DISTILBERT, MINILM, MPNET, DEBERTA, RESNET)

@@ -17,8 +17,13 @@ function(textlite_find_dependency name)
     find_package(Threads REQUIRED)
   elseif(name STREQUAL fmt)
     find_package(fmt 9 CONFIG QUIET)
+    if(fmt_VERSION VERSION_GREATER_EQUAL 12)  # or fmt/core.h lacks fmt::format
+      target_compile_definitions(fmt::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+    endif()
   elseif(name STREQUAL utf8proc)
     textlite_find_plain_library(utf8proc utf8proc.h)
+  elseif(name STREQUAL stemmer)
+    textlite_find_plain_library(stemmer libstemmer.h)
   elseif(name STREQUAL re2)
     find_package(re2 CONFIG QUIET)  # later versions have a package, which brings Abseil
     textlite_find_plain_library(re2 re2/re2.h)

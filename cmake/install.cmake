@@ -15,19 +15,29 @@ endfunction()
 
 function(install_library name)
   cmake_parse_arguments(arg "" "STATIC_REQUIRES;STATIC_LIBS" "" ${ARGN})
-  foreach(export ${name}_shared ${name}_static)
+  set(exports ${name}_shared ${name}_static)
+  if(WIN32)  # a static library would suit only the compiler that made it
+    set(exports ${name}_shared)
+  endif()
+  foreach(export IN LISTS exports)
     install(TARGETS textlite_${export} EXPORT ${export}
       LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
+      RUNTIME COMPONENT runtime
       ARCHIVE COMPONENT development
       INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
     install(EXPORT ${export} NAMESPACE textlite:: DESTINATION ${cmake_folder} COMPONENT development)
   endforeach()
+  if(WIN32)
+    return()
+  endif()
 
   get_target_property(file textlite_${name}_shared OUTPUT_NAME)
   if(NOT name STREQUAL textlite)
     set(core textlite)
     set(static_core "textlite-static ")
-    if(NOT APPLE)
+    if(APPLE)
+      set_target_properties(textlite_${name}_shared PROPERTIES INSTALL_RPATH @loader_path)
+    else()
       set_target_properties(textlite_${name}_shared PROPERTIES INSTALL_RPATH $ORIGIN)
     endif()
   endif()
@@ -42,6 +52,10 @@ list(JOIN cxx_runtime " " cxx_runtime)
 list(JOIN installed_dependencies " " required_packages)
 string(REGEX REPLACE "::[^ ]*|Threads::Threads" "" required_packages "${required_packages}")
 string(REPLACE utf8proc libutf8proc required_packages "${required_packages}")
+if(stemmer::stemmer IN_LIST installed_dependencies)  # which has no file for pkg-config
+  string(REPLACE stemmer "" required_packages "${required_packages}")
+  string(PREPEND cxx_runtime "-lstemmer ")
+endif()
 if(TEXTLITE_THREADS)
   string(APPEND cxx_runtime " -pthread")
 endif()
@@ -82,6 +96,7 @@ if(TEXTLITE_TOOLS)
   set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
   # Only the static libraries need these.
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libfmt-dev, libre2-dev, libutf8proc-dev, libfarmhash-dev, libicu-dev, zlib1g-dev")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+    "libfmt-dev, libre2-dev, libstemmer-dev, libutf8proc-dev, libfarmhash-dev, libicu-dev, zlib1g-dev")
   include(CPack)
 endif()

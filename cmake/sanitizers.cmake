@@ -4,6 +4,12 @@ if(TEXTLITE_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1")
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  # These take a quarter of the compiler's time, and what they would find ASan finds too.
+  add_compile_options(-fno-sanitize=null,object-size,vptr)
+  # No test spends its time in these, and they compile twice as fast so.
+  set(cold hub verdicts evaluate inspect android_tools jobs cli c_core c_android)
+  list(TRANSFORM cold PREPEND textlite_)
+  add_compile_options("$<$<IN_LIST:$<TARGET_PROPERTY:NAME>,${cold}>:-O0>")
   # An index past the end of a view usually stays inside the mapped file, where ASan cannot see it.
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   # A kernel that randomizes addresses widely may put a movable program where this ASan wants its heap.

@@ -6,6 +6,7 @@ endif()
 include(CheckSymbolExists)
 check_symbol_exists(__x86_64__ "" TEXTLITE_TARGET_x86_64)
 check_symbol_exists(__aarch64__ "" TEXTLITE_TARGET_arm64)
+check_symbol_exists(__arm__ "" TEXTLITE_TARGET_armv7)
 check_symbol_exists(__i386__ "" TEXTLITE_TARGET_i386)
 check_symbol_exists(__wasm__ "" TEXTLITE_TARGET_wasm)
 
@@ -24,10 +25,30 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
+  set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers)
+if(MSVC)
+  add_compile_options(/W1 /wd4068 /utf-8 /permissive- /bigobj)  # 4068 is GCC's hint to unroll a loop
+else()
+  add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL MSVC)
+  set(no_fused_multiply_add /fp:precise)
+  message(WARNING "The vector kernels need GCC's or Clang's vector types, so this build runs encoders on the slow "
+                  "scalar ones. Visual Studio has Clang: configure with -T ClangCL.")
+elseif(MSVC)
+  set(no_fused_multiply_add /clang:-ffp-contract=off)
+else()
+  set(no_fused_multiply_add -ffp-contract=off)
+endif()
+if(WIN32)
+  add_compile_definitions(_WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOMINMAX NOGDI _CRT_SECURE_NO_WARNINGS)
+endif()
+if(MINGW)
+  add_link_options(-static LINKER:--no-insert-timestamp)  # the C++ runtime and its threads go inside
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 reports these falsely inside std::string, std::optional and its own intrinsics.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
@@ -47,6 +68,10 @@ if(TEXTLITE_TARGET_wasm)
   # With the stack first, its overflow traps and spoils nothing.
   add_link_options(-fwasm-exceptions -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=1MB LINKER:--stack-first
     -Wno-version-check)
+endif()
+if(TEXTLITE_ZIG)  # CMake asks the running macOS whether it has @rpath, after it has read the toolchain file
+  set(CMAKE_SHARED_LIBRARY_RUNTIME_C_FLAG -Wl,-rpath,)
+  set(CMAKE_SHARED_LIBRARY_RUNTIME_CXX_FLAG -Wl,-rpath,)
 endif()
 if(TEXTLITE_WERROR)
   add_compile_options(-Werror)

@@ -1,11 +1,37 @@
+# Every source below the current folder. Those in os/ are for POSIX, and those in os/windows/ take their place.
+function(textlite_sources variable)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB for_posix os/*.cpp)
+  file(GLOB for_windows os/windows/*.cpp)
+  if(WIN32)
+    list(REMOVE_ITEM sources ${for_posix})
+    # The macros of windows.h must not reach the files that follow.
+    set_source_files_properties(${for_windows} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  else()
+    list(REMOVE_ITEM sources ${for_windows})
+  endif()
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
 # Makes the library textlite_<name> from every source below the current folder.
 function(textlite_library name)
   cmake_parse_arguments(arg "" "" "PUBLIC;PRIVATE" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  textlite_sources(sources)
   add_library(textlite_${name} STATIC ${sources})
   target_include_directories(textlite_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(textlite_${name} SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
   target_link_libraries(textlite_${name} PUBLIC flatbuffers::flatbuffers ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# For code that ships in an app, and takes little of its time. `ARGN` is sources that keep the usual level.
+# WebAssembly has a smaller level throughout.
+function(textlite_compile_for_size target)
+  if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT MSVC AND NOT TEXTLITE_SANITIZE)
+    if(NOT TEXTLITE_TARGET_wasm)
+      target_compile_options(${target} PRIVATE -Os)
+    endif()
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O2)
+  endif()
 endfunction()
 
 # Makes each FlatBuffers schema `x.fbs` of the current folder available as <x_generated.h>. The header comes from
@@ -50,18 +76,25 @@ function(textlite_embed target)
   set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # there is nothing to lint
 endfunction()
 
-# Compiles one source for an instruction set of `architecture`, x86_64, arm64 or wasm. On every other one the
-# source's own #if leaves it empty. Apple's compiler may build several architectures at once.
+# Compiles one source for an instruction set of `architecture`, x86_64, arm64, armv7 or wasm. On every other one
+# the source's own #if leaves it empty. Apple's compiler may build several architectures at once.
 function(textlite_instruction_set source architecture)
-  if(APPLE)
+  if(CMAKE_OSX_ARCHITECTURES MATCHES ";")
     foreach(flag IN LISTS ARGN)
       list(APPEND flags -Xarch_${architecture} ${flag})
     endforeach()
   elseif(TEXTLITE_TARGET_${architecture})
     set(flags ${ARGN})
+    if(TEXTLITE_ZIG)  # which has its own names for Arm's versions, and leaves out 512-bit registers unless asked
+      string(REPLACE -march=armv8.2-a -mcpu=apple_m1 flags "${flags}")
+      string(REPLACE -mavx512f "-mavx512f;-mevex512" flags "${flags}")
+    elseif(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+      # GCC spills wide vectors as if the stack were aligned for them, and on Windows it is not.
+      list(APPEND flags -Wa,-muse-unaligned-vector-move)
+    endif()
   endif()
   set_source_files_properties(${source} PROPERTIES
-    COMPILE_OPTIONS "-O2;-ffp-contract=off;${flags}" SKIP_UNITY_BUILD_INCLUSION ON)
+    COMPILE_OPTIONS "-O2;${no_fused_multiply_add};${flags}" SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # The NAME in textlite_NAME for a folder of src: device/base gives base, and android/tools gives android_tools.

@@ -18,6 +18,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--pytorch", choices=["yes", "no"], help="only the files that import PyTorch, or the others"
     )
+    parser.addoption(
+        "--most-cases", type=int, help="of each test, but for those of operators and damaged files"
+    )
 
 
 def pytest_configure(config):
@@ -44,6 +47,8 @@ def imports_pytorch(path, seen):
 
 
 def pytest_ignore_collect(collection_path, config):
+    if collection_path == TESTS / "windows":
+        return "TEXTLITE_WINDOWS" not in os.environ or None  # which under-wine sets
     wanted = config.getoption("--pytorch")
     if (
         wanted
@@ -52,6 +57,21 @@ def pytest_ignore_collect(collection_path, config):
     ):
         return True
     return None
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Keeps cases that are evenly spread over a test's parameters."""
+    most = config.getoption("--most-cases")
+    if most is None:
+        return
+    tests = {}
+    for item in items:
+        tests.setdefault((item.path, item.originalname), []).append(item)
+    items.clear()
+    for (path, _), cases in tests.items():
+        is_whole = len(cases) <= most or {"operators", "fuzz"} & set(path.relative_to(TESTS).parts)
+        items += cases if is_whole else [cases[index * len(cases) // most] for index in range(most)]
 
 
 def fail_a_skip(report):

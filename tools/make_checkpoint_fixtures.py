@@ -1,10 +1,10 @@
 """Records PyTorch's answers for the export tests, so that `make test` needs no PyTorch.
 
-    .venv-torch/bin/python tools/make_checkpoint_fixtures.py
+    .venv-torch/bin/python tools/make_checkpoint_fixtures.py [FAMILY...]
 
 For each tiny model of tests/support/checkpoint_cases.py, it stores the weights' names and shapes, and the
 outputs that transformers gives after loading the very folder that the tests write. It also stores the logits
-of one real checkpoint.
+of one real checkpoint. Given families, it records only theirs, and keeps the rest.
 """
 
 import copy
@@ -21,10 +21,10 @@ import torch
 import transformers
 from numpy.typing import NDArray
 from safetensors import safe_open
-from sentence_transformers import SentenceTransformer
+from sentence_transformers import CrossEncoder, SentenceTransformer
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from support import checkpoint_cases, checkpoints  # noqa: E402
+from support import chat_models, checkpoint_cases, checkpoints  # noqa: E402
 
 Arrays = dict[str, NDArray[Any]]
 Shapes = dict[str, list[int]]
@@ -85,13 +85,36 @@ def case_outputs(case: Any, folder: Path) -> Arrays:
     return outputs
 
 
-def tiny_model_outputs(scratch: Path) -> Arrays:
+def chat_model_outputs(scratch: Path, shapes: Shapes) -> Arrays:
+    embedder = SentenceTransformer(str(chat_models.write_embedder(scratch / "embedder", shapes)))
+    ranker = CrossEncoder(str(chat_models.write_cross_encoder(scratch / "ranker", shapes)))
+    folder = chat_models.write_language_model(scratch / "original", shapes)
+    original = transformers.AutoModelForCausalLM.from_pretrained(folder)
+    answers = [chat_models.TOKENS.index(word) for word in ["no", "yes"]]
+    logits = [
+        original(torch.tensor([chat_models.chat_ids(*pair)])).logits[0, -1] for pair in chat_models.PAIRS
+    ]
+    outputs = {
+        "queries": embedder.encode(chat_models.TEXTS, prompt_name="query"),
+        "documents": embedder.encode(chat_models.TEXTS),
+        "cross-encoder": ranker.predict(chat_models.PAIRS),
+        "instructed": ranker.predict(chat_models.PAIRS, prompt="Say no"),
+        "original": torch.stack(logits)[:, answers].softmax(-1)[:, 1],
+    }
+    return {f"qwen3/{name}": np.asarray(values) for name, values in outputs.items()}
+
+
+def tiny_model_outputs(scratch: Path, families: list[str]) -> Arrays:
     arrays: Arrays = {}
-    shapes: dict[str, Shapes] = {}
+    shapes: dict[str, Shapes] = checkpoints.weight_shapes() if families else {}
     for name, case in checkpoint_cases.CASES.items():
+        if families and case.family not in families:
+            continue
         shapes[name] = saved_shapes(case, scratch / "saved" / name)
         arrays |= case_outputs(case, checkpoints.write_case(scratch / name, case, shapes[name]))
-    for name in checkpoint_cases.SENTENCE_CASES:
+    if not families or "qwen3" in families:
+        arrays |= chat_model_outputs(scratch, shapes["qwen3+feature-extraction"])
+    for name in [] if families else checkpoint_cases.SENTENCE_CASES:
         folder = checkpoints.write_sentence_model(scratch / name, name, shapes["bert+feature-extraction"])
         arrays[f"sentences/{name}"] = np.asarray(
             SentenceTransformer(str(folder)).encode(checkpoint_cases.SENTENCES)
@@ -124,7 +147,9 @@ def main() -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     with torch.no_grad(), tempfile.TemporaryDirectory() as scratch:
-        save_without_dates(checkpoints.FIXTURE, tiny_model_outputs(Path(scratch)) | real_model_outputs())
+        families = sys.argv[1:]
+        others = checkpoints.fixture() if families else real_model_outputs()
+        save_without_dates(checkpoints.FIXTURE, others | tiny_model_outputs(Path(scratch), families))
     print(f"Wrote {checkpoints.FIXTURE} ({checkpoints.FIXTURE.stat().st_size} bytes)")
 
 

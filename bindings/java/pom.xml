@@ -81,6 +81,7 @@
           <sourceDirectories>
             <sourceDirectory>src/main/java</sourceDirectory>
             <sourceDirectory>../../tests/bindings/java</sourceDirectory>
+            <sourceDirectory>../../tests/bindings/android</sourceDirectory>
             <sourceDirectory>../../bench/java</sourceDirectory>
           </sourceDirectories>
         </configuration>
@@ -92,7 +93,12 @@
         <configuration>
           <sourceRoots>
             <sourceRoot>${project.basedir}/../../tests/bindings/java/consumer/src/test/kotlin</sourceRoot>
+            <sourceRoot>${project.basedir}/../../examples/android/src</sourceRoot>
           </sourceRoots>
+          <scriptRoots>
+            <scriptRoot>${project.basedir}/../android</scriptRoot>
+            <scriptRoot>${project.basedir}/../../examples/android</scriptRoot>
+          </scriptRoots>
         </configuration>
       </plugin>
     </plugins>

@@ -4,6 +4,9 @@ const output = { dir: "dist", chunkFileNames: "[name].js", comments: false, mini
 const codeSplitting = { groups: [{ name: "core", test: "src/index.ts" }] };
 
 export default [
-  { input: ["src/index.ts", "src/langid.ts", "src/worker.ts"], output: { ...output, codeSplitting } },
+  {
+    input: ["src/index.ts", "src/langid.ts", "src/langid-small.ts", "src/search.ts", "src/worker.ts"],
+    output: { ...output, codeSplitting },
+  },
   { input: "src/worker-main.ts", output },
 ];

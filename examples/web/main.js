@@ -1,5 +1,6 @@
 // Loads a model into a worker, and asks it again whenever a field changes.
 
+import { addFiles, isModel, useEmbedder } from "./search.js";
 import { LANGUAGES, taskOf } from "./tasks.js";
 import { langidUrl } from "./textlite/langid.js";
 import { load } from "./textlite/worker.js";
@@ -56,6 +57,7 @@ function show(model, file) {
     : `Built in, ${model.labels.filter((label) => label !== "und").length} languages`;
   byId("built-in").hidden = !file;
   byId("try").hidden = !task;
+  useEmbedder(model.task === "feature-extraction" && task.fields.length > 0 ? file : undefined);
   if (!task) return;
 
   byId("picture-field").hidden = task.fields.length > 0;
@@ -101,7 +103,10 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     if (!event.dataTransfer.types.includes("Files") || event.target === byId("picture")) return;
     event.preventDefault();
     document.body.classList.toggle("dropping", type === "dragover");
-    if (type === "drop") open(event.dataTransfer.files[0]);
+    if (type !== "drop") return;
+    const files = [...event.dataTransfer.files];
+    if (files.some(isModel)) open(files.find(isModel));
+    if (!files.every(isModel)) addFiles(files.filter((file) => !isModel(file)));
   });
 }
 

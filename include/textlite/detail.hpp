@@ -43,7 +43,11 @@ inline textlite_options to_c(const Options& options) {
   given.threshold = options.threshold;
   given.prompt = options.prompt ? options.prompt->c_str() : nullptr;
   given.languages = options.languages.c_str();
-  if (options.always_answer) given.flags = TEXTLITE_ALWAYS_ANSWER;
+  if (options.always_answer) given.flags |= TEXTLITE_ALWAYS_ANSWER;
+  if (options.explain) given.flags |= TEXTLITE_EXPLAIN;
+  if (options.multi_label) given.flags |= TEXTLITE_MULTI_LABEL;
+  if (options.spans) given.flags |= TEXTLITE_SPANS;
+  given.choice_template = options.choice_template ? options.choice_template->c_str() : nullptr;
   return given;
 }
 
@@ -134,6 +138,11 @@ std::vector<List<Item>> lists_of(const Result& result, size_t count) {
   lists.reserve(count);
   for (size_t input = 0; input < count; ++input) {
     lists.push_back({items_of<Item>(result.get(), input), textlite_result_truncated(result.get(), input)});
+    if constexpr (std::is_same_v<Item, Label>) {
+      for (Span& word : list_of<Span>(textlite_result_evidence, result.get(), input))
+        lists.back().evidence.push_back({std::move(word.text), word.start, word.end, word.score});
+      lists.back().spans = items_of<Span>(result.get(), input);
+    }
   }
   return lists;
 }

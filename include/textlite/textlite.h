@@ -22,7 +22,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#ifdef __GNUC__
+/* On Windows, a DLL exports the functions that bear this mark, and its import library needs none. */
+#if defined(__GNUC__) && !defined(_WIN32)
 #define TEXTLITE_API __attribute__((visibility("default")))
 #else
 #define TEXTLITE_API
@@ -35,6 +36,12 @@ extern "C" {
 
 /** "MAJOR.MINOR.PATCH" of the library that is running. */
 TEXTLITE_API const char* textlite_version(void);
+
+/** Asks Linux to let this process use Intel's AMX, which makes int8 encoders up to twice as fast. Call it
+ * before loading any model. Returns false, with no harm done, on other machines and where Linux refuses. Once
+ * it is granted, sigaltstack refuses stacks below getauxval(AT_MINSIGSTKSZ), so the library never asks by
+ * itself. */
+TEXTLITE_API bool textlite_request_amx(void);
 
 /** Where a number allows it: every core, every label, or the rest of the file. */
 enum { TEXTLITE_ALL = -1 };
@@ -143,7 +150,8 @@ TEXTLITE_API textlite_error* textlite_load_memory(const void* data, size_t bytes
                                                   const textlite_load_options* options,
                                                   textlite_model** model);
 /** Maps a part of an open file, such as an Android asset; it is copied if `offset` is no multiple of 4.
- * `length` may be TEXTLITE_ALL. The descriptor stays the caller's, who may close it at once. */
+ * `length` may be TEXTLITE_ALL. The descriptor stays the caller's, who may close it at once.
+ * On Windows it is the file's HANDLE, as `(int)_get_osfhandle(fd)` gives it. */
 TEXTLITE_API textlite_error* textlite_load_descriptor(int descriptor, int64_t offset, int64_t length,
                                                       const textlite_load_options* options,
                                                       textlite_model** model);
@@ -161,7 +169,7 @@ TEXTLITE_API const textlite_tensor* textlite_model_output(const textlite_model* 
 
 /* ---- Results ---- */
 
-/** For each input of a call, a list of one kind of item: labels, spans, tokens, numbers or tensors. */
+/** For each input of a call, a list of one kind of item: labels, spans, tokens, numbers, tensors or hits. */
 typedef struct textlite_result textlite_result;
 
 typedef struct textlite_label {
@@ -174,7 +182,7 @@ typedef struct textlite_label {
 } textlite_label;
 
 typedef struct textlite_span {
-  /** Empty for an answer and a selection. */
+  /** Empty for an answer, a selection and evidence. */
   const char* label;
   /** A copy of the input from `start` to `end`. */
   const char* text;
@@ -212,6 +220,10 @@ TEXTLITE_API const textlite_span* textlite_result_span(const textlite_result* re
                                                        size_t index);
 TEXTLITE_API const textlite_token* textlite_result_token(const textlite_result* result, size_t input,
                                                          size_t index);
+/** With TEXTLITE_EXPLAIN, beside the labels: a word of the text, whose `score` is how much the best label's
+ * log-odds fall without it. The highest comes first. */
+TEXTLITE_API const textlite_span* textlite_result_evidence(const textlite_result* result, size_t input,
+                                                           size_t index);
 /** `textlite_result_count` numbers. */
 TEXTLITE_API const float* textlite_result_embedding(const textlite_result* result, size_t input);
 /** An output of `textlite_run`, which counts as input 0. */
@@ -223,7 +235,14 @@ TEXTLITE_API void textlite_result_free(textlite_result* result);
 
 enum {
   /** Give the best span even where the model finds that the context holds no answer. */
-  TEXTLITE_ALWAYS_ANSWER = 1
+  TEXTLITE_ALWAYS_ANSWER = 1,
+  /** For classifying and choosing: find the evidence for the best label. It runs the model for each word. */
+  TEXTLITE_EXPLAIN = 2,
+  /** For choosing with an NLI model: score each choice by itself, so that several may be right. */
+  TEXTLITE_MULTI_LABEL = 4,
+  /** For identifying: also split each text by language, whatever its length. `textlite_result_span` gives
+   * the parts, from left to right, and `textlite_result_count` still counts the labels. */
+  TEXTLITE_SPANS = 8
 };
 
 /** A function ignores the options that do not concern it. */
@@ -235,13 +254,16 @@ typedef struct textlite_options {
   /** Labels and entities with a lower score are dropped. Without this and `top_k`, a threshold in the
    * model's MediaPipe metadata applies. */
   float threshold;
-  /** For classifying and embedding: the name of one of the model's prompts, or else a text to put first.
-   * NULL is the model's default prompt, and "" is none. */
+  /** For classifying, embedding and choosing: the name of one of the model's prompts, or else a text to put
+   * first. NULL is the model's default prompt, and "" is none. */
   const char* prompt;
   /** For identifying: the only languages that may be named, such as "en,fr,de". */
   const char* languages;
-  /** TEXTLITE_ALWAYS_ANSWER, or 0. */
+  /** Any of the flags above. */
   size_t flags;
+  /** For choosing, unless the model is for multiple choice: the text that each choice is put into, in place
+   * of "{}". NULL is "This example is {}." for an NLI model, and otherwise the choice alone. */
+  const char* choice_template;
 } textlite_options;
 
 /** Labels, best first. `pairs` is NULL, or the second text of each input. */
@@ -269,7 +291,8 @@ TEXTLITE_API textlite_error* textlite_answer(const textlite_model* model, const 
 TEXTLITE_API textlite_error* textlite_fill_mask(const textlite_model* model, const textlite_text* texts,
                                                 size_t count, const textlite_options* options,
                                                 textlite_result** result);
-/** The choices as labels, best first. Those of all the texts stand end to end in `choices`, and text i has
+/** The choices as labels, best first, from an embedder, a cross-encoder, an NLI model or one for multiple
+ * choice. Those of all the texts stand end to end in `choices`, and text i has
  * `choice_counts[i]` of them. */
 TEXTLITE_API textlite_error* textlite_choose(const textlite_model* model, const textlite_text* texts,
                                              const textlite_text* choices, const size_t* choice_counts,

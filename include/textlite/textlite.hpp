@@ -18,6 +18,9 @@ inline namespace v1 {
 
 inline std::string version() { return textlite_version(); }
 
+/// See `textlite_request_amx`.
+inline bool request_amx() { return textlite_request_amx(); }
+
 /// From one of TEXTLITE_BYTES, TEXTLITE_CODE_POINTS and TEXTLITE_UTF16 to another.
 inline std::vector<size_t> convert_offsets(std::string_view text, int32_t from_unit, int32_t to_unit,
                                            std::vector<size_t> offsets) {

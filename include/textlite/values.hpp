@@ -38,6 +38,10 @@ struct Options {
   std::optional<std::string> prompt{};
   std::string languages{};
   bool always_answer = false;
+  bool explain = false;
+  bool multi_label = false;
+  std::optional<std::string> choice_template{};
+  bool spans = false;
 };
 
 /// Borrows any container of strings, or a list in braces, for the length of a call.
@@ -92,6 +96,13 @@ struct Span {
   std::vector<int64_t> times;
 };
 
+struct Evidence {
+  std::string text;
+  size_t start = 0;
+  size_t end = 0;
+  float weight = 0;
+};
+
 struct Answer {
   std::string text;
   size_t start = 0;
@@ -118,6 +129,13 @@ struct Token {
 template <typename Item>
 struct List : std::vector<Item> {
   bool truncated = false;
+};
+
+template <>
+struct List<Label> : std::vector<Label> {
+  bool truncated = false;
+  std::vector<Evidence> evidence{};
+  std::vector<Span> spans{};
 };
 
 using Labels = List<Label>;

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <fstream>
 
 #include "cli/command_line.h"
 #include "cli/output.h"
+#include "cli/process.h"
 #include "device/base/error.h"
 #include "device/graph/string_tensor.h"
 #include "device/kernels/kernel_table.h"
@@ -38,16 +38,6 @@ std::vector<TensorValue> made_up_values(const Description& model) {
     }
   }
   return values;
-}
-
-/// getrusage would count the memory of the process that started this one.
-uint64_t peak_resident_bytes() {
-  std::ifstream status("/proc/self/status");
-  uint64_t kilobytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == "VmHWM:") status >> kilobytes;
-  }
-  return 1024 * kilobytes;
 }
 
 /// Times the graph alone, on a made-up input: tokenizing and reading the answer are left out.
@@ -148,6 +138,9 @@ class BenchCommand final : public Command {
     return {{"attention", counts.attention},
             {"layer_norm", counts.layer_norm},
             {"gelu", counts.gelu},
+            {"mask", counts.mask},
+            {"rope", counts.rope},
+            {"gate", counts.gate},
             {"residual", counts.residual},
             {"shared_input", counts.shared_input},
             {"skips_padding", counts.skips_padding},

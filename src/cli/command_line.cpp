@@ -14,9 +14,9 @@ namespace {
 
 /// The help lists commands in the order of a user's work; any that are not named here come last.
 ptrdiff_t place_in_help(const CommandInfo& command) {
-  static constexpr std::array<std::string_view, 12> kOrder = {"export", "quantize", "train",    "metadata",
-                                                              "run",    "langid",   "annotate", "tokenize",
-                                                              "eval",   "compare",  "inspect",  "bench"};
+  static constexpr std::array<std::string_view, 14> kOrder = {
+      "export", "quantize", "train",    "metadata", "run",     "index",   "search",
+      "langid", "annotate", "tokenize", "eval",     "compare", "inspect", "bench"};
   return std::find(kOrder.begin(), kOrder.end(), command.name) - kOrder.begin();
 }
 

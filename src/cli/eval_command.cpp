@@ -17,6 +17,7 @@ void print_overall_score(const evaluate::Score& score) {
     return score.metric == "spearman" ? fmt::format("{:.4f}", value) : as_percentage(value);
   };
   Table table;
+  if (score.threshold) table.add({"threshold", fmt::format("{}", *score.threshold)});
   table.add({score.metric, shown(score.value)});
   for (evaluate::Figure figure : score.details) {
     std::replace(figure.name.begin(), figure.name.end(), '_', ' ');
@@ -58,6 +59,11 @@ class EvalCommand final : public Command {
   }
 
   void run(Reporter& reporter) override {
+    for (const std::string& output : {options_.errors, options_.html}) {
+      if (!output.empty()) io::protect_inputs(output, {path_});
+    }
+    options_.model_path = path_;
+    options_.threads = threads_;
     Session session(Model::load(path_, model_options_), threads_);
     const evaluate::Score score = jobs::evaluate_model(session, options_, reporter);
     if (json_) return print_line(jobs::to_json(score));
@@ -74,7 +80,9 @@ class EvalCommand final : public Command {
 const Registration<EvalCommand> kEvalCommand(
     {"eval", "Score a model on labelled data",
      "textlite eval sst2.tflite dev.tsv\n"
-     "textlite eval intents.tflite test.csv --label-column category --json"});
+     "textlite eval intents.tflite test.csv --label-column category --json\n"
+     "textlite eval intents.tflite test.csv --min-precision 0.98 --errors wrong.csv --html report.html\n"
+     "textlite eval minilm.tflite queries.jsonl --index help.index --mode keywords"});
 
 }  // namespace
 }  // namespace textlite::cli

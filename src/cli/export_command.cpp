@@ -39,11 +39,19 @@ class ExportCommand final : public Command {
     flags.add("--cache-dir FOLDER", options_.model.cache_dir,
               "Where downloads are kept; by default, Hugging Face's cache");
     flags.add("--atol X", options_.tolerance, "Fail if the outputs differ from the float graph's by more");
-    add_target_flag(flags, options_.targets_mediapipe);
+    add_target_flag(flags, options_.quantization.targets_mediapipe);
     flags.add_json(json_);
     flags.add_threads(options_.quantization.threads);
 
     exporter::ExportRequest& request = options_.request;
+    flags.start_group("Embedders");
+    flags.add_parsed(
+        "--pooling MODE",
+        [&request](const std::string& name) { request.pooling = jobs::parse_pooling(name); },
+        "mean, cls or lasttoken; by default, as sentence-transformers would pool");
+    flags.add("--dimensions N", request.dimensions, "Keep the first N values of each embedding");
+    flags.add("--static", request.is_static,
+              "Distil the embedder into a table of token vectors, in int8 unless --quantize says otherwise");
     flags.start_group("Input shapes");
     flags.add("--sequence-length", request.sequence_length,
               "Fix the number of tokens; by default it is free");
@@ -53,7 +61,7 @@ class ExportCommand final : public Command {
     flags.add("--width", request.width, "A picture's width; by default, the preprocessor's");
     flags.add("--height", request.height, "A picture's height; by default, the preprocessor's");
     flags.add("--num-channels", request.channels, "A picture's channels, which must be the model's");
-    add_quantize_flags(flags, options_.quantization);
+    mode_flag_ = &add_quantize_flags(flags, options_.quantization);
 
     constexpr const char* kRunsNoCode =
         "textlite never runs a checkpoint's code; leave the flag out, and the model exports if its "
@@ -68,11 +76,14 @@ class ExportCommand final : public Command {
   }
 
   void run(Reporter& reporter) override {
+    if (options_.request.is_static && !mode_flag_->was_given && !options_.quantization.max_bytes)
+      options_.quantization.mode = quantize::Mode::Int8Dynamic;
     const jobs::ExportResult result = jobs::export_model(options_, reporter);
     json_ ? print_line(to_json(result)) : print_export_table(result);
   }
 
   jobs::ExportOptions options_;
+  const Flag* mode_flag_ = nullptr;
 };
 
 const Registration<ExportCommand> kExportCommand(

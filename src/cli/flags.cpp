@@ -1,7 +1,7 @@
 #include <charconv>
-#include <cmath>
 
 #include "cli/command_line.h"
+#include "device/base/decimal.h"
 #include "device/base/error.h"
 #include "device/base/thread_pool.h"
 #include "tools/io/text.h"
@@ -21,13 +21,9 @@ int64_t parse_integer(const std::string& text, int64_t lowest, int64_t highest) 
 }
 
 double parse_number(const std::string& text) {
-  double value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || stop != end || !std::isfinite(value)) {
-    fail(ErrorCode::Usage, "'{}' is not a number such as 0.5", text);
-  }
-  return value;
+  const std::optional<double> value = parse_decimal<double>(text);
+  if (!value) fail(ErrorCode::Usage, "'{}' is not a number such as 0.5", text);
+  return *value;
 }
 
 size_t parse_choice(const std::string& text, const std::vector<std::string>& names) {

@@ -23,7 +23,16 @@ void add_prediction_flags(Flags& flags, PredictOptions& options, std::optional<s
 /// What `eval` takes beside its model and its data.
 void add_evaluation_flags(Flags& flags, jobs::EvaluationOptions& options);
 
+/// `--mode`, `--rerank` and `--candidates`.
+void add_search_flags(Flags& flags, jobs::SearchChoices& choices);
+
+/// What a new index may be given: `--language` and the rest.
+void add_index_flags(Flags& flags, search::IndexOptions& options);
+
 /// `--tokenizer` alone.
 void add_tokenizer_flag(Flags& flags, bool& as_mediapipe);
+
+/// `--choice` and `--choices`.
+void add_choice_flags(Flags& flags, evaluate::ChoiceSource& choices);
 
 }  // namespace textlite::cli

@@ -1,10 +1,10 @@
-#include <unistd.h>
-
 #include "cli/command_line.h"
 #include "cli/metadata_flags.h"
 #include "cli/output.h"
 #include "device/base/error.h"
+#include "device/base/mapped_file.h"
 #include "device/tflite/reader.h"
+#include "tools/io/file_system.h"
 #include "tools/jobs/metadata.h"
 #include "tools/mediapipe/metadata_view.h"
 
@@ -17,8 +17,7 @@ constexpr const char* kShowingHeading = "Showing";
 mediapipe::LabelSource parse_label_source(const std::string& text) {
   const size_t end =
       text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_");
-  if (end == std::string::npos || end < 2 || text[end] != '=' || access(text.c_str(), F_OK) == 0)
-    return {text};
+  if (end == std::string::npos || end < 2 || text[end] != '=' || path_exists(text)) return {text};
   return {text.substr(end + 1), text.substr(0, end)};
 }
 
@@ -64,8 +63,10 @@ class MetadataCommand final : public Command {
     check_usage();
     for (const std::string& text : label_arguments_) options_.labels.push_back(parse_label_source(text));
     const jobs::DescribedModel result =
-        options_.output.empty() ? jobs::DescribedModel{read_tflite_file(options_.input)}
-                                : jobs::write_metadata(map_model_file(options_.input), options_, reporter);
+        options_.output.empty()
+            ? jobs::DescribedModel{read_tflite_file(options_.input)}
+            : jobs::write_metadata(io::read_model_to_rewrite(options_.input, options_.output), options_,
+                                   reporter);
     in_context(options_.input, [&] { show(result.model, result.runs_on.summary, reporter); });
   }
 

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <utility>
 
+#include "cli/process.h"
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 
@@ -60,7 +61,7 @@ void print(std::string_view text) {
     *captured_output += text;
     return;
   }
-  if (!text.empty() && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) fail_to_print();
+  if (!write_stream(stdout, text)) fail_to_print();
 }
 
 void print_line(std::string_view text) {
@@ -69,7 +70,7 @@ void print_line(std::string_view text) {
 }
 
 void flush_output() {
-  if (std::fflush(stdout) != 0) fail_to_print();
+  if (!flush_stream(stdout)) fail_to_print();
 }
 
 std::string printable(std::string_view text) {

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "cli/text_command.h"
 #include "device/base/half.h"
 #include "device/graph/string_tensor.h"
 #include "device/tasks/text_spans.h"
 #include "device/tasks/values.h"
+#include "tools/io/batch_pipeline.h"
 #include "tools/io/json_writer.h"
 
 namespace textlite::cli {
@@ -65,8 +67,18 @@ void write_run_outputs(JsonWriter& json, const Description& model, const std::ve
   json.end_object();
 }
 
+void write_entities(JsonWriter& json, std::string_view text, const std::vector<Entity>& entities) {
+  CodePointCounter offset(text);
+  json.objects(entities, [&](const Entity& entity) {
+    json.field("label", entity.label).field("text", text_in(text, entity.span));
+    json.field("start", offset(entity.span.begin));
+    json.field("end", offset(entity.span.end)).field("score", entity.score);
+  });
+}
+
 /// Its offsets count code points.
-std::string prediction_json(const Description& model, const io::Row& row, const Prediction& prediction) {
+std::string prediction_json(const Description& model, const io::Row& row, const Prediction& prediction,
+                            bool has_evidence, bool has_spans) {
   JsonWriter json;
   json.begin_object();
   if (!prediction.outputs.empty()) {
@@ -75,27 +87,30 @@ std::string prediction_json(const Description& model, const io::Row& row, const 
       json.key("more").objects(more, [&](const auto& outputs) { write_run_outputs(json, model, outputs); });
   } else if (prediction.similarity) {
     json.field("similarity", *prediction.similarity);
-  } else if (model.task() == Task::FeatureExtraction) {
+  } else if (model.task() == Task::FeatureExtraction && row.choices.empty()) {
     json.key("embedding").array(prediction.embedding);
   } else if (model.task() == Task::TokenClassification) {
-    CodePointCounter offset(row.text);
-    json.key("entities").objects(prediction.entities, [&](const Entity& entity) {
-      json.field("label", entity.label).field("text", text_in(row.text, entity.span));
-      json.field("start", offset(entity.span.begin));
-      json.field("end", offset(entity.span.end)).field("score", entity.score);
-    });
+    write_entities(json.key("entities"), row.text, prediction.entities);
   } else if (model.task() == Task::QuestionAnswering) {
     CodePointCounter offset(row.pair.value());
     const Answer& answer = prediction.answer;
     json.field("answer", answer.text).field("start", offset(answer.span.begin));
     json.field("end", offset(answer.span.end)).field("score", answer.score);
   } else {
-    const bool with_index = model.task() == Task::MultipleChoice;
+    const bool with_index = !row.choices.empty();
     write_scored_labels(json, prediction.labels, with_index);
     const auto write_ranking = [&](const Ranking& ranking) {
       write_scored_labels(json.field("name", ranking.name), ranking.labels, with_index);
     };
     if (!prediction.more.empty()) json.key("more").objects(prediction.more, write_ranking);
+  }
+  if (has_spans) write_entities(json.key("spans"), row.text, prediction.entities);
+  if (has_evidence) {
+    CodePointCounter offset(row.text);
+    json.key("evidence").objects(prediction.evidence, [&](const Evidence& word) {
+      json.field("text", text_in(row.text, word.span)).field("start", offset(word.span.begin));
+      json.field("end", offset(word.span.end)).field("weight", word.weight);
+    });
   }
   if (prediction.truncated) json.field("truncated", true);
   return json.end_object().text();
@@ -126,8 +141,18 @@ std::string tensor_cell(const TensorView& tensor) {
   });
 }
 
+/// The words that weigh most, for the label or against it.
+std::string evidence_cell(std::string_view text, std::vector<Evidence> evidence) {
+  constexpr size_t kShownWords = 5;
+  std::ranges::stable_sort(evidence, std::greater(),
+                           [](const Evidence& word) { return std::abs(word.weight); });
+  return io::join(io::at_most(kShownWords, evidence), "  ", [&](const Evidence& word) {
+    return fmt::format("{} {:+.2f}", shortened(text_in(text, word.span), kShownTextWidth), word.weight);
+  });
+}
+
 TableRows prediction_rows(const Description& model, const io::Row& row, const Prediction& prediction,
-                          bool chosen_only) {
+                          bool chosen_only, bool is_multi_label) {
   TableRows rows;
   for (const std::vector<TensorValue>& outputs : prediction.outputs) {
     for (size_t index = 0; index < outputs.size(); ++index) {
@@ -139,7 +164,7 @@ TableRows prediction_rows(const Description& model, const io::Row& row, const Pr
   }
   if (!prediction.outputs.empty()) return rows;
   if (prediction.similarity) return {{"similarity", score_cell(*prediction.similarity)}};
-  if (model.task() == Task::FeatureExtraction) {
+  if (model.task() == Task::FeatureExtraction && row.choices.empty()) {
     const std::vector<float>& values = prediction.embedding;
     return {{first_values(std::ssize(values),
                           [&](int64_t index) { return fmt::format("{: .4f}", values[index]); }),
@@ -153,14 +178,15 @@ TableRows prediction_rows(const Description& model, const io::Row& row, const Pr
   }
   const auto append = [&](const std::vector<ScoredLabel>& labels, const std::string& name) {
     for (const ScoredLabel& label : labels) {
-      const bool is_chosen =
-          model.is_multi_label() ? label.score >= kMultiLabelThreshold : &label == labels.data();
+      const bool is_chosen = is_multi_label ? label.score >= kMultiLabelThreshold : &label == labels.data();
       if (is_chosen || !chosen_only) {
         rows.push_back({shortened(label.label, kShownTextWidth), score_cell(label.score), name});
       }
     }
   };
-  append(prediction.labels, "");
+  if (prediction.entities.empty()) append(prediction.labels, "");  // a text's spans say more
+  if (!rows.empty() && !prediction.evidence.empty())
+    rows[0].back() = evidence_cell(row.text, prediction.evidence);
   for (const Ranking& ranking : prediction.more) append(ranking.labels, ranking.name);
   CodePointCounter offset(row.text);
   for (const Entity& entity : prediction.entities) {
@@ -173,11 +199,14 @@ TableRows prediction_rows(const Description& model, const io::Row& row, const Pr
 }  // namespace
 
 void TextCommand::add_prediction(const Description& model, const io::Row& row, const Prediction& prediction,
-                                 bool has_runners_up) {
+                                 const PredictOptions& options) {
   truncated_ += prediction.truncated;
-  if (json_) return print_json(row, prediction_json(model, row, prediction));
+  if (json_) return print_json(row, prediction_json(model, row, prediction, options.explain, false));
   TableRows rows;
-  if (!row.is_missing) rows = prediction_rows(model, row, prediction, has_several() && !has_runners_up);
+  const bool chosen_only = has_several() && !options.top_k && !options.threshold;
+  if (!row.is_missing)
+    rows =
+        prediction_rows(model, row, prediction, chosen_only, model.is_multi_label() || options.multi_label);
   if (rows.empty()) rows.push_back({"(none)"});
   for (std::vector<std::string>& cells : rows) {
     const auto open_with = [&](const std::string& text) {
@@ -187,6 +216,41 @@ void TextCommand::add_prediction(const Description& model, const io::Row& row, c
     if (row.id) open_with(*row.id);
     table_.add(std::move(cells));
   }
+}
+
+void TextCommand::predict_on_all_threads(const Description& model, const PredictOptions& options,
+                                         bool has_spans, ThreadPool& threads, Reporter& reporter,
+                                         FunctionRef<Prediction(const io::Row&, int thread)> predict) {
+  const auto prepare = [&](std::vector<io::Row> rows, int thread) -> io::Delivery {
+    std::string lines;
+    std::vector<std::pair<io::Row, Prediction>> for_table;
+    std::exception_ptr error;
+    try {
+      for (io::Row& row : rows) {
+        Prediction prediction = io::in_place_of(row, [&] { return predict(row, thread); });
+        if (json_) {
+          lines.append(with_id(row, prediction_json(model, row, prediction, options.explain, has_spans))) +=
+              '\n';
+        } else {
+          for_table.emplace_back(std::move(row), std::move(prediction));
+        }
+        reporter.poll();
+      }
+    } catch (const Error&) {
+      error = std::current_exception();
+    }
+    return [&, text = std::move(lines), answers = std::move(for_table), error] {
+      print(text);
+      for (const auto& [row, prediction] : answers) add_prediction(model, row, prediction, options);
+      flush();
+      if (error) std::rethrow_exception(error);
+    };
+  };
+  answer_texts(reporter, [&] {
+    const io::Needs needs;
+    io::Batches batches(source_, needs, reporter);
+    io::pipe_batches(batches, threads, prepare);
+  });
 }
 
 }  // namespace textlite::cli

@@ -1,7 +1,4 @@
-#include <unistd.h>
-
 #include <chrono>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -9,6 +6,7 @@
 
 #include "cli/command_line.h"
 #include "cli/output.h"
+#include "cli/process.h"
 #include "device/base/error.h"
 #include "tools/io/text.h"
 
@@ -20,7 +18,7 @@ std::string_view terminal_setting(const char* variable) {
   return value == nullptr ? "" : value;
 }
 
-void write_to_error(const std::string& text) { std::fputs(text.c_str(), stderr); }
+void write_to_error(const std::string& text) { write_stream(stderr, text); }
 
 /// A message may have several lines of its own; every other control character is escaped.
 std::string printable_lines(std::string_view message) {
@@ -73,7 +71,7 @@ class TerminalReporter final : public Reporter {
   }
 
   std::mutex mutex_;
-  bool on_terminal_ = isatty(STDERR_FILENO) != 0 && terminal_setting("TERM") != "dumb";
+  bool on_terminal_ = error_is_terminal() && terminal_setting("TERM") != "dumb";
   bool in_colour_ = on_terminal_ && terminal_setting("NO_COLOR").empty();
   bool bar_is_shown_ = false;
   std::chrono::steady_clock::time_point last_drawn_;
@@ -82,13 +80,10 @@ class TerminalReporter final : public Reporter {
 }  // namespace
 
 int run_program(std::vector<std::string> arguments) {
-  // A closed pipe and a file size limit then come back as errors, and drafts get cleaned up.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-
+  prepare_process();
   TerminalReporter reporter;
   const auto failed = [&](const char* message, int status) {
-    std::fflush(stdout);  // results so far stand before the message
+    flush_stream(stdout);  // results so far stand before the message
     reporter.error(message);
     return status;
   };

@@ -12,7 +12,7 @@ class QuantizeCommand final : public Command {
     flags.add("IN", options_.input, "A float .tflite file, from any tool, or one of Android's text models")
         .required();
     flags.add("OUT", options_.output, "The file to write").required();
-    add_target_flag(flags, options_.targets_mediapipe);
+    add_target_flag(flags, options_.quantization.targets_mediapipe);
     flags.add_json(json_);
     flags.add_threads(options_.quantization.threads);
     mode_flag_ = &add_quantize_flags(flags, options_.quantization);

@@ -8,6 +8,9 @@ const Flag& add_quantize_flags(Flags& flags, quantize::QuantizationOptions& opti
   const Flag& mode = flags.add_parsed(
       "--quantize MODE", [&options](const std::string& text) { options.mode = quantize::parse_mode(text); },
       "fp16, int8-dynamic (the choice for a CPU), int4, int8, int8x16 or auto");
+  flags.add_parsed(
+      "--max-size SIZE", [&options](const std::string& text) { options.max_bytes = io::parse_size(text); },
+      "Choose the most exact mode whose file is under this size, such as 20MB");
   flags.add("--calibration-dataset FILE", options.calibration_dataset,
             "Typical inputs: int8 and int8x16 need them, and int4 gains by them");
   flags.add("--num-calibration-samples", options.calibration_samples, "How many of them to use (200)");

@@ -1,10 +1,10 @@
 #include "cli/text_command.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "cli/input_flags.h"
 #include "device/base/error.h"
+#include "tools/io/file_system.h"
 #include "tools/io/json_writer.h"
 
 namespace textlite::cli {
@@ -12,9 +12,10 @@ namespace {
 
 /// A file that is there, or a misspelt name of one.
 bool names_a_file(const std::string& text) {
-  std::error_code absent;
-  if (text.find_first_of("./") != std::string::npos && std::filesystem::is_regular_file(text, absent))
-    return true;
+  if (text.ends_with(' ')) return false;  // Windows would drop the space
+  // Windows would log in to the host that a text such as //host/share names.
+  const bool names_a_host = text.find_first_not_of("/\\") > 1;
+  if (!names_a_host && text.find_first_of("./\\") != std::string::npos && io::is_file(text)) return true;
   return text.find_first_of(" \n:") == std::string::npos &&
          io::is_one_of(text.substr(std::min(text.rfind('.'), text.size())),
                        {".txt", ".csv", ".tsv", ".jsonl"});
@@ -22,8 +23,8 @@ bool names_a_file(const std::string& text) {
 
 }  // namespace
 
-void TextCommand::declare_texts(Flags& flags, const char* help) {
-  flags.add("TEXT", source_.texts, help);
+void TextCommand::declare_texts(Flags& flags, const char* help, const char* name) {
+  flags.add(name, source_.texts, help);
   flags.add("--input FILE", source_.input, "Read the texts from a data file; - is standard input");
   flags.add("--text-file FILE", source_.text_files, "Read one whole text from a file; may be repeated");
   add_column_flags(flags, source_.columns);
@@ -53,13 +54,19 @@ void TextCommand::refuse_file_as_text(const std::string& text, const char* flag)
 
 void TextCommand::answer_batches(const io::Needs& needs, Reporter& reporter,
                                  FunctionRef<void(std::span<io::Row>)> answer) {
-  io::require_usage(source_.columns.id_column.empty() || !source_.input.empty(),
-                    "--id-column needs --input FILE");
-  try {
+  answer_texts(reporter, [&] {
     io::for_each_batch(source_, needs, reporter, [&](std::span<io::Row> rows) {
       answer(rows);
       flush();
     });
+  });
+}
+
+void TextCommand::answer_texts(Reporter& reporter, FunctionRef<void()> answer) {
+  io::require_usage(source_.columns.id_column.empty() || !source_.input.empty(),
+                    "--id-column needs --input FILE");
+  try {
+    answer();
   } catch (const Error&) {
     flush();
     throw;
@@ -75,11 +82,11 @@ void TextCommand::flush() {
   flush_output();
 }
 
-void TextCommand::print_json(const io::Row& row, std::string json) {
-  if (!row.id) return print_line(json);
+std::string TextCommand::with_id(const io::Row& row, std::string json) {
+  if (!row.id) return json;
   io::JsonWriter id;
   row.has_numeric_id ? id.key("id").raw(*row.id) : id.field("id", *row.id);
-  print_line(json.insert(1, id.text() + ", "));
+  return json.insert(1, id.text() + ", ");
 }
 
 }  // namespace textlite::cli

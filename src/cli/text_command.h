@@ -15,7 +15,7 @@ namespace textlite::cli {
 class TextCommand : public Command {
  protected:
   /// TEXT, `--text-file`, `--input` and its columns. Declare any positional argument before TEXT first.
-  void declare_texts(Flags& flags, const char* help = "The texts");
+  void declare_texts(Flags& flags, const char* help = "The texts", const char* name = "TEXT");
   /// Throws ErrorCode::Usage unless the texts come from just one place, or if a TEXT is a file's name.
   void check_texts() const;
   /// Throws ErrorCode::Usage if the text is a file's name, which was meant for `flag`.
@@ -27,19 +27,27 @@ class TextCommand : public Command {
   /// Shows what `answer` added after each batch, and before the error of a bad input.
   void answer_batches(const io::Needs& needs, Reporter& reporter,
                       FunctionRef<void(std::span<io::Row>)> answer);
+  /// Adds and shows the predictions of a model so quick that threads must share the reading and printing too.
+  /// With `has_spans`, the entities are the text's parts by language.
+  void predict_on_all_threads(const Description& model, const PredictOptions& options, bool has_spans,
+                              ThreadPool& threads, Reporter& reporter,
+                              FunctionRef<Prediction(const io::Row&, int thread)> predict);
   void flush();
 
   /// Puts the row's id, if it has one, first in the object.
-  static void print_json(const io::Row& row, std::string json);
-  /// Of several texts, a table has only the labels that the model chose, unless `has_runners_up`.
+  static std::string with_id(const io::Row& row, std::string json);
+  static void print_json(const io::Row& row, std::string json) { print_line(with_id(row, std::move(json))); }
+  /// Of several texts, a table has only the labels that the model chose, unless the options ask for more.
   void add_prediction(const Description& model, const io::Row& row, const Prediction& prediction,
-                      bool has_runners_up);
+                      const PredictOptions& options);
 
   io::TextSource source_;
   Table table_;
+  uint64_t truncated_ = 0;
 
  private:
-  uint64_t truncated_ = 0;
+  /// Runs `answer`, which reads the texts, and then warns of those that were cut.
+  void answer_texts(Reporter& reporter, FunctionRef<void()> answer);
 };
 
 }  // namespace textlite::cli

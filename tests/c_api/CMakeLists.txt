@@ -14,13 +14,21 @@ endfunction()
 
 set(android $<TARGET_NAME_IF_EXISTS:textlite::android>)
 
-api_program(api_ask ask.cpp textlite::textlite)
+api_program(api_ask ask.cpp textlite::textlite_static)  # qemu names only the functions of the program itself
 
 api_program(api_threads threads.c textlite::textlite Threads::Threads)
 if(CMAKE_CROSSCOMPILING)
   textlite_test(api_threads api_threads tests/compatibility/files/classifier.tflite 2000 2)
 elseif(NOT TEXTLITE_SANITIZE)
   textlite_test(api_threads api_threads tests/compatibility/files/classifier.tflite 100000)
+endif()
+
+if(TEXTLITE_TARGET_x86_64 AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+  api_program(api_amx_host amx_host.c textlite::textlite)
+  foreach(host never-asks is-refused uses-tiles)
+    textlite_test(api_amx_${host} api_amx_host ${host} tests/compatibility/files/int8_dynamic.tflite)
+    set_tests_properties(api_amx_${host} PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
 endif()
 
 api_program(api_hardship hardship.cpp textlite::textlite ${android} GTest::gtest_main Threads::Threads)

@@ -28,8 +28,10 @@ def struct(**fields):
 Text = struct(data=c_char_p, length=c_size_t)
 LoadOptions = struct(size=c_size_t, signature=c_char_p, threads=c_int32, flags=c_uint32)
 Options = struct(
-    size=c_size_t, top_k=c_int32, threshold=c_float, prompt=c_char_p, languages=c_char_p, flags=c_size_t
-)
+    size=c_size_t, top_k=c_int32, threshold=c_float, prompt=c_char_p, languages=c_char_p, flags=c_size_t,
+    choice_template=c_char_p,
+)  # fmt: skip
+EXPLAIN, MULTI_LABEL, SPANS = 2, 4, 8
 DateOptions = struct(size=c_size_t, locales=c_char_p, time_zone=c_char_p, reference_time_ms=c_int64)
 Image = struct(
     size=c_size_t, pixels=c_void_p, width=c_int32, height=c_int32, format=c_int32, row_bytes=c_int32
@@ -129,9 +131,11 @@ def ask(name, *arguments, inputs=1):
         items = numbers[:count] if numbers else []
         for accessor, kind in [("label", Label), ("span", Span), ("token", Token)]:
             items += listed(f"result_{accessor}", kind, result, index)
-        assert len(items) == count
+        # The spans of a text's languages stand beside its labels, and are not counted.
+        assert sum(name != "identify_language" or "index" in item for item in items) == count
         for span in (item for item in items if isinstance(item, dict) and "times" in item):
             span["times"] = span["times"][: span["time_count"]]
+        items += listed("result_evidence", Span, result, index)
         answers.append((items, call("result_truncated", result, index, returns=c_bool)))
     call("result_free", result)
     return answers

@@ -157,6 +157,12 @@ void masks_choices_and_images() {
   const textlite::Labels two_masks = filler.fill_mask_many({"[MASK] is [MASK]"})[0];
   CHECK(two_masks.size() == 10 && two_masks[4].group == 0 && two_masks[5].group == 1);
 
+  const auto zero_shot = textlite::load(path_of("inference.tflite"));
+  textlite::Options explaining;
+  explaining.explain = true;
+  const auto explained = zero_shot.choose("Zoë 😀 is not good", {"a film", "very bad", "Paris"}, explaining);
+  CHECK(explained[0].label == "Paris" && explained.evidence.size() == 5 &&
+        explained.evidence[0].text == "Zoë");
   const auto chooser = textlite::load(path_of("multiple_choice.tflite"));
   CHECK(chooser.choose("what is good", {"the film", "not this", "a very bad movie"})[0].index == 2);
   const auto chosen =

@@ -25,7 +25,15 @@ def load(record, **options):
 
 
 def ask(record, model, example):
-    options = c.sized(c.Options, top_k=len(example["answer"].get("labels", [])), prompt=example.get("prompt"))
+    options = c.sized(
+        c.Options,
+        top_k=len(example["answer"].get("labels", [])),
+        prompt=example.get("prompt"),
+        flags=c.EXPLAIN * ("evidence" in example["answer"])
+        | c.SPANS * ("spans" in example["answer"])
+        | c.MULTI_LABEL * example.get("multi_label", False),
+        choice_template=example.get("template"),
+    )
     if "image" in example:
         return c.ask("classify_images", model, c.image_of(PICTURE), 1, options)[0]
     second = example.get("pair", example.get("context"))
@@ -40,7 +48,7 @@ def ask(record, model, example):
         "multiple-choice": ["choose", c.texts(choices), c.array(c_size_t, [len(choices)])],
         "language-identification": ["android_" * record["model"].endswith(".model") + "identify_language"],
         "annotation": ["android_annotate"],
-    }[record["task"]]
+    }["multiple-choice" if choices else record["task"]]
     return c.ask(name, model, c.texts([example["text"]]), *more, 1, None if "annotate" in name else options)[
         0
     ]
@@ -73,6 +81,21 @@ def test_answers(name):
         if "similarity" in example["answer"]:
             assert items == close_to([example["answer"]["similarity"]], record["tolerance"])
             continue
+        if "evidence" in example["answer"]:
+            count = len(example["answer"]["labels"])
+            items, words = items[:count], items[count:]
+            evidence = [
+                {key: word[key] for key in ["text", "start", "end"]} | {"weight": word["score"]}
+                for word in words
+            ]
+            expected = [in_bytes(example["text"], word) for word in example["answer"]["evidence"]]
+            assert evidence == close_to(expected, record["tolerance"])
+        if "spans" in example["answer"]:
+            count = len(example["answer"]["labels"])
+            items, parts = items[:count], items[count:]
+            spans = [{key: part[key] for key in ["label", "text", "start", "end", "score"]} for part in parts]
+            expected = [in_bytes(example["text"], span) for span in example["answer"]["spans"]]
+            assert spans == close_to(expected, record["tolerance"])
         if "labels" in example["answer"]:
             assert items == sorted(items, key=lambda item: -item["score"])
             items.sort(key=lambda item: item["label"])

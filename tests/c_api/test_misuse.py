@@ -52,6 +52,8 @@ def test_every_function_takes_all_null_arguments():
     functions = re.findall(r"^TEXTLITE_API ([\w *]+?) textlite_(\w+)\(", headers, re.MULTILINE)
     assert len(functions) > 40
     for returns, name in functions:
+        if name == "request_amx":  # it takes nothing, and would change the kernels of later tests
+            continue
         answer = c.call(name, *[0] * 8, returns={"bool": c_bool, "int32_t": c_int32}.get(returns, c_size_t))
         if returns == "textlite_error*" and name != "convert_offsets":
             assert c.call("error_code", answer, returns=c_int32) == c.BAD_INPUT, name
@@ -76,7 +78,7 @@ def test_each_needed_pointer_is_checked_and_the_model_stays_usable(name):
 def test_another_tasks_model_is_refused(name):
     others = ["android_annotator_pruned.model", "android_languages_int8.model"] if "android" in name else []
     for file in others or ["tagger.tflite", "embedder.tflite", "image_classifier.tflite"]:
-        if file != TASKS[name][0]:
+        if file != TASKS[name][0] and (name, file) != ("choose", "embedder.tflite"):
             refusal(c.WRONG_TASK, c.ask, name, load(file), *TASKS[name][1:], None)
 
 

@@ -12,7 +12,7 @@ from support.cli import BINARY, ROOT
 from support.task_oracles import close_to
 
 pytestmark = pytest.mark.unsanitized
-NAMES = {"textlite": "textlite.h", "textlite-langid": "langid.h", "textlite-android": "android.h"}
+NAMES = {"textlite": "textlite.h search.h", "textlite-langid": "langid.h", "textlite-android": "android.h"}
 CLASSIFIER = FILES / "classifier.tflite"
 EXAMPLE = record("classifier")["examples"][0]
 
@@ -71,7 +71,7 @@ def built(prefix, tmp_path_factory):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_only_the_api_is_exported(name):
-    header = (ROOT / "include" / "textlite" / NAMES[name]).read_text()
+    header = "".join((ROOT / "include" / "textlite" / each).read_text() for each in NAMES[name].split())
     declared = re.findall(r"^TEXTLITE_API [^(]*?(\w+)\(", header, re.MULTILINE)
     symbols = run("nm", "-D", "--defined-only", "--format=just-symbols", LIBRARIES / f"lib{name}.so").split()
     assert {symbol.split("@")[0] for symbol in symbols if not symbol.startswith("TEXTLITE_")} == set(declared)
@@ -89,7 +89,7 @@ def test_the_device_library_is_small(libdir):
     library = libdir / "libtextlite.so"
     system = r"libc\.|libm\.|libstdc\+\+|libgcc_s|ld-linux"
     paths = [path for path in re.findall(r"=> (/\S+)", run("ldd", library)) if not re.search(system, path)]
-    assert all(re.search(r"lib(fmt|re2|utf8proc|absl)", path) for path in paths)
+    assert all(re.search(r"lib(fmt|re2|stemmer|utf8proc|absl)", path) for path in paths)
     assert library.stat().st_size <= 1_500_000
     assert library.stat().st_size + sum(Path(path).stat().st_size for path in paths) <= 4_000_000
 

@@ -27,6 +27,7 @@ EXPORT = {
         "oldest_litert": str,
         "runs_on_summary": str,
     },
+    "export -m bert out.tflite --max-size 1MB": {"chosen_mode": "float32"},
     "export -m bert --target mediapipe out.tflite": {
         "mediapipe_agreement": {"measure": str, "value": Real, "rows": int, "data": str}
     },
@@ -36,6 +37,10 @@ EXPORT = {
         "input_shape": [2, 24]
     },
     "export -m adapter --base bert --labels four.txt out.tflite": {"task": "text-classification"},
+    "export -m bert --task feature-extraction --pooling cls --dimensions 8 out.tflite": {
+        "task": "feature-extraction"
+    },
+    "export -m bert --static out.tflite": {"architecture": "static"},
     "export -m chooser --num-choices 3 out.tflite": {"input_shape": [1, 3, -1]},
     "export -m resnet --width 40 --height 24 --num-channels 3 out.tflite": {"input_shape": [1, 24, 40, 3]},
     "export -m resnet --quantize int8 --inputs-type uint8 --outputs-type int8 "
@@ -78,6 +83,7 @@ QUANTIZE = {
         "search": SCORED,
         "speed": {"median_ms": Real, "reference_median_ms": Real},
     },
+    "quantize float.tflite out.tflite --max-size 1MB": {"quantize": "float32", "chosen_mode": "float32"},
     "quantize android_languages_int8.model out.model --quantize int4 --data texts.txt": {
         "output": "out.model",
         "quantize": "int4",
@@ -108,6 +114,7 @@ TRAIN = {
         },
         "ngrams": {
             "unit": "characters",
+            "kind": "embeddings",
             "shortest": int,
             "longest": int,
             "dimensions": int,
@@ -115,14 +122,20 @@ TRAIN = {
             "pruned": bool,
             "epochs": int,
         },
-        "runs_on": {"litert": False, "mediapipe": True},
+        "runs_on": {"litert": True, "mediapipe": True},
         "fit_seconds": Real,
         "seconds": Real,
     },
     f"train odd.csv out.tflite {ODD} --target litert --max-size 16kB --quantize int4": {
         "rows": 40,
-        "ngrams": {"unit": "words", "bits": 4},
+        "ngrams": {"unit": "characters", "bits": 4},
         "runs_on": {"litert": True},
+    },
+    "train tickets.csv out.tflite --none-label other --none-rate 0.1": {
+        "label_count": 4,
+        "text_columns": ["text"],
+        "unused_columns": [],
+        "none": {"label": "other", "rate": 0.1, "known_rows": int, "rejected_rows": int},
     },
     "train several.csv out.tflite --label-separator + --quantize int8": {
         "multi_label": True,
@@ -130,7 +143,36 @@ TRAIN = {
     },
     "train labelled.csv out.tflite --encoder owner/sentences --revision main --cache-dir cache "
     "--quantize float32": {"runs_on": {"litert": True}},
+    "train labelled.csv out.tflite --encoder sentences --frozen": {"label_count": 3},
+    "train labelled.csv out.tflite --encoder sentences --recipe plain --epochs 1 --learning-rate 1e-3 "
+    "--batch-size 8 --weight-decay 0 --dropout 0 --precision float32 --max-memory 1GB --save-every 30": {
+        "tuning": {
+            "kept": bool,
+            "recipe": "plain",
+            "epochs": 1,
+            "batch_size": 8,
+            "learning_rate": Real,
+            "epoch_seconds": Real,
+            "precision": "float32",
+            "quantize": "int8-dynamic",
+            "layers": 2,
+            "tokens": 96,
+            "tuned": Real,
+            "frozen": Real,
+            "ngrams": Real,
+        },
+    },
+    "train pairs.csv out.tflite --encoder sentences --task regression --epochs 1": {
+        "validation": {"metric": "spearman"},
+    },
+    "train tags.conll out.tflite --encoder sentences --task token-classification --epochs 1": {
+        "label_count": 5
+    },
+    "train labelled.csv out.tflite --teacher float.tflite --unlabelled texts.txt": {"taught_rows": 40},
     "train tickets.csv out.tflite --task language-identification --max-size 16kB": {"rows": 30},
+    "train languages.csv out.tflite --task language-identification --word-lists lists --priors priors.csv": {
+        "label_count": 6
+    },
 }
 
 
@@ -190,6 +232,10 @@ RUN = {
     "run image_classifier.tflite --image picture.png": LABELS,
     "run fill_mask.tflite '<mask> is <mask>'": {**LABELS, "more": [{"name": str, **LABELS}]},
     "run multiple_choice.tflite what --choice a --choice b": {"labels": [{"label": str, "index": int}]},
+    "run inference.tflite good --choices four.txt --template 'it is {}' --multi-label": LABELS,
+    "run classifier.tflite 'a good film' --explain": {
+        "evidence": [{"text": str, "start": int, "end": int, "weight": Real}]
+    },
     "run embedder_with_prompts.tflite good --prompt passage": {"embedding": [Real]},
     "run embedder.tflite good --pair bad": {"similarity": Real},
     "run tagger.tflite 'The film was good.'": {"entities": [ENTITY]},
@@ -199,6 +245,7 @@ RUN = {
     f"run tagger.tflite '{'a ' * 90}' --raw": {"more": [{"outputs": {"logits": [[[Real]]]}}]},
     "run classifier.tflite --tensors tensors.jsonl": {"outputs": {"probability": [[Real]]}},
     "langid 'Bonjour tout le monde' --top-k 1": {"labels": [{"label": "fr", "score": Real}]},
+    "langid 'Bonjour tout le monde' --spans": {**LABELS, "spans": [{**ENTITY, "label": "fr"}]},
     "langid 12345": {"labels": {0: {"label": "und"}}},
     f"langid --input odd.csv {ODD_PAIRS} --languages fr --model languages.tflite": LABELS,
     "annotate android_annotator_pruned.model 'in 1843' --locales en-GB --time-zone UTC --reference-time 0": {
@@ -234,6 +281,11 @@ MEASURE = {
         "recall": Real,
     },
     "eval embedder_with_prompts.tflite pairs.csv --prompt query": {"metric": "spearman", "pearson": Real},
+    "eval classifier.tflite labelled.csv --threshold 0.3 --errors wrong.csv --id-column label "
+    "--html eval.html": {"threshold": Real, "precision": Real, "recall": Real, "coverage": Real},
+    "eval multi_label.tflite several.csv --label-separator + --min-precision 0.1": {"threshold": Real},
+    "eval inference.tflite labelled.csv --choice bad --choice fair --choice good --choices four.txt "
+    "--template 'it is {}' --multi-label": {"metric": "f1", "labels": LABEL_SCORES},
     "eval tagger.tflite tags.conll": {"metric": "f1", "macro_f1": Real, "labels": LABEL_SCORES},
     "eval answerer.tflite questions.jsonl": {"metric": "f1", "exact_match": Real},
     "eval answerer.tflite questions.jsonl --always-answer": {"metric": "f1"},
@@ -300,7 +352,32 @@ MEASURE = {
     },
 }
 
-COMMANDS = EXPORT | QUANTIZE | TRAIN | METADATA | RUN | MEASURE
+INDEXED = "embedder_with_prompts.tflite search/documents.index"
+HITS = {"hits": [{"id": str, "score": Real, "title": str, "text": str, "start": int, "end": int}]}
+SEARCH = {
+    "index embedder.tflite texts.txt out.index --update --language en --passage-tokens 20 "
+    "--query-prompt 'what ' --document-prompt 'it '": {
+        "output": "out.index",
+        **dict.fromkeys(["bytes", "documents", "passages", "embedded_passages", "removed_documents"], int),
+        "dimensions": 8,
+        "languages": ["en"],
+    },
+    "index embedder.tflite odd.csv out.index --no-header --encoding latin1 --id-column 1 --text-column 2 "
+    "--title-column 3": {"documents": 3, "skipped": [{"place": str, "id": str, "reason": str}]},
+    f"search {INDEXED} good --top-k 3 --mode keywords --rerank cross_encoder.tflite --candidates 5": HITS,
+    f"search {INDEXED} --text-file four.txt": HITS,
+    f"search {INDEXED} --input odd.csv {ODD_PAIRS} --id-column 1": {"id": "bad", **HITS},
+    "eval embedder_with_prompts.tflite labelled.csv --index search/documents.index --mode vectors "
+    "--rerank cross_encoder.tflite --candidates 2": {"metric": "ndcg@10", "recall@10": Real, "mrr@10": Real},
+    "run embedder.tflite good bad --output out.npy": {
+        "output": "out.npy",
+        "bytes": int,
+        "rows": 2,
+        "dimensions": 8,
+    },
+}
+
+COMMANDS = EXPORT | QUANTIZE | TRAIN | METADATA | RUN | MEASURE | SEARCH
 
 # The exit status, 1 for bad input or a failed check and 2 for wrong usage, and what the message names.
 FAILURES = {

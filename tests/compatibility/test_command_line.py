@@ -14,7 +14,7 @@ import pytest
 from compatibility.released_commands import COMMANDS, FAILURES
 from support.checkpoints import TOKENS, write_checkpoint, write_sentence_model
 from support.cli import textlite
-from support.corpora import tickets, write_csv
+from support.corpora import language_rows, tickets, write_csv, write_word_lists
 from support.data import shared
 from support.exports import export
 from support.hub import put_in_cache
@@ -65,6 +65,10 @@ def write_data(place):
     write_texts(place / "texts.txt", texts)
     write_csv(place / "labelled.csv", labelled)
     write_csv(place / "tickets.csv", [*tickets(24), *((text, "login") for text, _ in tickets(6, seed=1))])
+    write_csv(place / "languages.csv", language_rows()[:40])
+    write_word_lists(place / "lists")
+    weights = [(code, 1) for code in ["en", "fr", "ru", "ja", "de"]]
+    write_csv(place / "priors.csv", weights, ("language", "weight"))
     pairs = [(text, texts[0], row) for row, text in enumerate(texts)]
     write_csv(place / "pairs.csv", pairs, ("sentence1", "sentence2", "score"))
     odd_rows = "".join(f"{label},café {text},it is\n" for text, label in labelled)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.cli import json_lines
-from support.task_oracles import close_to
+from support.closeness import close_to
 
 FILES = Path(__file__).with_name("files")
 RECORDS = {path.stem: json.loads(path.read_text()) for path in sorted(FILES.glob("*.json"))}
@@ -24,9 +24,13 @@ COMMANDS = {"language-identification": ["langid", "--model"], "annotation": ["an
 
 
 def flags_of(example):
-    flags = [f"--{name}={example[name]}" for name in ["pair", "context"] if name in example]
+    flags = [f"--{name}={example[name]}" for name in ["pair", "context", "template"] if name in example]
     flags += ["--prompt", example["prompt"]] if "prompt" in example else []
     flags += [f"--choice={choice}" for choice in example.get("choices", [])]
+    flags += ["--multi-label"] * example.get("multi_label", False) + ["--explain"] * (
+        "evidence" in example["answer"]
+    )
+    flags += ["--spans"] * ("spans" in example["answer"])
     return (*flags, *(["--top-k", len(example["answer"]["labels"])] if "labels" in example["answer"] else []))
 
 

@@ -3,13 +3,15 @@ if(TEXTLITE_TOOLS)
   file(GLOB sources CONFIGURE_DEPENDS targets/*.cpp)
   set(libraries textlite_jobs)
 else()
-  set(sources targets/model.cpp targets/tokenizer.cpp)
-  set(libraries textlite_tasks)
+  set(sources targets/index.cpp targets/languages.cpp targets/model.cpp targets/tokenizer.cpp)
+  set(libraries textlite_langid textlite_search)
 endif()
 add_library(fuzz_targets OBJECT ${sources} harness.cpp mutator.cpp)
 target_include_directories(fuzz_targets PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(fuzz_targets PUBLIC -O0)
 target_compile_definitions(fuzz_targets PUBLIC _FILE_OFFSET_BITS=64 $<$<BOOL:${TEXTLITE_TOOLS}>:WITH_TOOLS>)
+target_compile_definitions(fuzz_targets PRIVATE
+  INDEX_MODEL="${PROJECT_SOURCE_DIR}/tests/compatibility/files/embedder_with_prompts.tflite")
 target_link_libraries(fuzz_targets PUBLIC ${libraries})
 
 # harness.cpp stands before the plain and the aligned `operator new`, whose symbols spell out the type of size_t.

@@ -56,6 +56,8 @@ Target target_named(std::string_view name) {
   constexpr std::pair<std::string_view, Target> kTargets[] = {
       {"model", use_model},
       {"tokenizer", use_tokenizer},
+      {"index", use_index},
+      {"languages", use_languages},
 #ifdef WITH_TOOLS
       {"metadata", use_metadata},
       {"data", use_data},

@@ -21,6 +21,8 @@ bool use_safetensors(const Bytes& input);
 bool use_pickle(const Bytes& input);
 bool use_android(const Bytes& input);
 bool use_data(const Bytes& input);
+bool use_index(const Bytes& input);
+bool use_languages(const Bytes& input);
 
 /// Exits if there is none of this name.
 Target target_named(std::string_view name);

@@ -1,7 +1,17 @@
 """Models that are cut short or garbled give an answer or a message: no crash and no hang."""
 
 import pytest
-from fuzz.seeds import MAKERS, android, checkpoints, models, operators, tokenizers, write_seeds
+from fuzz.seeds import (
+    MAKERS,
+    android,
+    checkpoints,
+    indexes,
+    languages,
+    models,
+    operators,
+    tokenizers,
+    write_seeds,
+)
 from support.cli import ROOT
 from support.device_build import run_program
 
@@ -9,7 +19,7 @@ pytestmark = pytest.mark.unsanitized  # there the fuzzers do this work
 
 
 def kind(name, target, makers, count):
-    marks = [pytest.mark.cross] if target in ["model", "tokenizer"] else []
+    marks = [pytest.mark.cross] if target in ["model", "tokenizer", "index", "languages"] else []
     return pytest.param(target, makers, count, id=name, marks=marks)
 
 
@@ -23,6 +33,8 @@ def kind(name, target, makers, count):
         kind("android", "android", [android.language_identifiers, android.annotators], 2000),
         kind("safetensors", "safetensors", [checkpoints.safetensors], 500),
         kind("pytorch", "pickle", [checkpoints.pickles], 500),
+        kind("indexes", "index", [indexes.files], 1000),
+        kind("language identifiers", "languages", [languages.identifiers], 500),
     ],
 )
 def test_damaged_models(target, makers, count, tmp_path):

@@ -19,6 +19,8 @@ RUNS = {
     "pickle": 2000,
     "android": 1500,
     "data": 500,
+    "index": 500,
+    "languages": 500,
 }
 # Nothing may depend on the clock, on addresses, or on the order in which a folder lists its files.
 REPEATABLE = ["-seed=1", "-reload=0", "-timeout=0", "-use_cmp=0", "-use_memmem=0", "-entropic=0"]

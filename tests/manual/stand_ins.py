@@ -4,6 +4,7 @@ import gzip
 import shutil
 import zipfile
 
+from support import chat_models
 from support.checkpoint_cases import Case
 from support.checkpoints import TOKENS, weight_shapes, write_case, write_checkpoint, write_sentence_model
 from support.cli import ROOT
@@ -12,6 +13,7 @@ from support.exports import export
 from support.hub import put_in_cache
 from support.quantized import sentences, write_texts
 from support.small_graphs import bag_of_tokens, mean_colour
+from support.static_models import saved_by_model2vec
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 SENTIMENTS = ["NEGATIVE", "POSITIVE"]
@@ -31,17 +33,29 @@ def write_sentiment_checkpoint(folder):
     return write_case(folder, case, weight_shapes()[case.name] | shapes)
 
 
+def write_reranker_checkpoint(folder):
+    case = Case("bert", "text-classification", changes={"id2label": {0: "LABEL_0"}})
+    shapes = {"classifier.weight": [1, 32], "classifier.bias": [1]}
+    return write_case(folder, case, weight_shapes()[case.name] | shapes)
+
+
 def write_hub_cache(cache, scratch):
     embedder = write_sentence_model(scratch / "embedder")
+    language_model = chat_models.write_language_model(scratch / "language")
     checkpoints = {
         SST2: write_sentiment_checkpoint(scratch / "sentiment"),
         "sentence-transformers/all-MiniLM-L6-v2": embedder,
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": embedder,
+        "cross-encoder/ms-marco-MiniLM-L6-v2": write_reranker_checkpoint(scratch / "reranker"),
         "dslim/bert-base-NER": write_checkpoint(scratch / "tagger", task="token-classification"),
         "distilbert/distilbert-base-cased-distilled-squad": write_checkpoint(
             scratch / "answerer", task="question-answering"
         ),
         "google-bert/bert-base-uncased": write_checkpoint(scratch / "masks", task="fill-mask"),
+        "Qwen/Qwen3-Embedding-0.6B": chat_models.write_embedder(scratch / "qwen"),
+        "Qwen/Qwen3-Reranker-0.6B": language_model,
+        "HuggingFaceTB/SmolLM2-135M-Instruct": language_model,
+        "minishlab/potion-base-8M": saved_by_model2vec(scratch / "static"),
         "microsoft/resnet-50": write_checkpoint(scratch / "resnet", "resnet", "image-classification"),
     }
     for name, folder in checkpoints.items():
@@ -53,6 +67,7 @@ def write_models(place):
     copies = {
         "model.tflite": sentiment,
         "minilm.tflite": RELEASED / "embedder_with_prompts.tflite",
+        "nli.tflite": RELEASED / "inference.tflite",
         "ner.tflite": RELEASED / "tagger.tflite",
         "squad.tflite": RELEASED / "answerer.tflite",
         "resnet.tflite": RELEASED / "image_classifier.tflite",
@@ -88,8 +103,24 @@ def write_data(place):
     for name in ["messages.txt", "english-and-german.txt"]:
         write_texts(place / name, sentences(8))
 
+    texts = sentences(12)
+    write_csv(
+        place / "pairs.csv",
+        zip(texts, texts[::-1], range(12), strict=True),
+        ("sentence1", "sentence2", "score"),
+    )
+    write_texts(place / "people.conll", ["Ada B-PER", "is O", "in O", "Paris B-LOC"])
+
+    (place / "help").mkdir()
+    write_texts(place / "help" / "parcels.md", ["# Parcels", "Track your parcel with the link."])
+    write_texts(place / "help" / "refunds.md", ["# Refunds", "You get your money back."])
+    write_texts(place / "queries.jsonl", ['{"text": "Where is my parcel?", "relevant": ["parcels.md"]}'])
+
     rows = tickets(24)
     write_csv(place / "tickets.csv", rows)
+    write_csv(
+        place / "issues.csv", [(text[:12], text, label) for text, label in rows], ("title", "body", "label")
+    )
     write_csv(
         place / "sentences.csv",
         [("the weather is fine today", "en"), ("il fait beau aujourd'hui", "fr")] * 30,

@@ -12,7 +12,7 @@ from support.tokenizer_cases import CLASSES, ONLY_SOURCE, TokenizerCase
 
 TEXTS = ["The Café's film, 中文 12", "the ﬁne ``film''  a <x> NewWord", "end", "the film The end a b c " * 30]
 PAIRS = [(TEXTS[0], TEXTS[1]), (TEXTS[2], TEXTS[3]), (TEXTS[3], TEXTS[0])]
-TEXT_FAMILIES = [name for name in FAMILIES if name != "resnet"]
+TEXT_FAMILIES = [name for name, family in FAMILIES.items() if "fill-mask" in family.heads]
 OWN_TOKENIZER = {
     **{model_type: name for name, (model_type, _, _) in CLASSES.items()},
     **dict.fromkeys(["bert", "convbert", "mobilebert", "roformer"], "BertTokenizer"),

@@ -14,6 +14,9 @@ HARMLESS = {
     "speed and what is returned": (
         r"_attn_implementation|deterministic_flash_attn|chunk_size_feed_forward|use_cache|output_.*|return_dict"
     ),
+    "only in Gemma's model for pictures, or never applied": (
+        r"(text|vision)_config|get_text_config|mm_tokens_per_image|image_token_id|attn_logit_softcapping"
+    ),
     "the weights show it": (
         r"pooler_hidden_size|true_hidden_size|summary_proj_to_labels|relative_attention_num_buckets|sinusoidal_.*"
     ),
@@ -26,7 +29,7 @@ HARMLESS = {
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_each_key_is_accounted_for(family):
-    name = family.replace("-", "_")
+    name = family.replace("-", "_").removesuffix("_text")
     import transformers
 
     models = Path(transformers.__file__).with_name("models")

@@ -1,6 +1,9 @@
-"""The built-in language model on the Universal Declaration of Human Rights, which it never learnt from."""
+"""The built-in language model on texts that it never learnt from."""
+
+from statistics import fmean
 
 import pytest
+from support import languages
 from support.cli import json_lines
 from support.data import shared
 
@@ -27,3 +30,18 @@ def test_udhr(cut, least_accuracy):
     ]
     print(f"{cut}: {sum(right) / len(right):.2%} of {len(right)}")
     assert sum(right) / len(right) >= least_accuracy
+
+
+@pytest.fixture(scope="module")
+def tatoeba():
+    return languages.read_samples(shared("data/langid/tatoeba.tsv"))
+
+
+def test_confident_answers_are_right(tatoeba):
+    for samples in languages.words_pairs_and_sentences(tatoeba).values():
+        assert fmean(languages.confident_marks(samples)) >= 0.95
+
+
+def test_spans(tatoeba):
+    assert languages.rightly_labelled_characters(tatoeba) >= 0.93
+    assert languages.share_wrongly_split(tatoeba) < 0.03

@@ -17,9 +17,9 @@ def trained_accuracy(model, splits, *flags):
 @pytest.mark.parametrize(
     ("splits", "flags", "most_bytes", "least_accuracy"),
     [
-        (BANKING, [], 5e6, 0.900),
-        (("ag_news/train.csv", "ag_news/test.csv"), [], 5e6, 0.900),
-        (("sst2/train.tsv", "sst2/dev.tsv"), [], 5e6, 0.815),
+        (BANKING, [], 7e5, 0.915),
+        (("ag_news/train.csv", "ag_news/test.csv"), [], 1.1e6, 0.905),
+        (("sst2/train.tsv", "sst2/dev.tsv"), [], 4.2e5, 0.82),
         (BANKING, ["--max-size", "500kB"], 5e5, 0.885),
     ],
 )
@@ -30,4 +30,4 @@ def test_ngram_models(tmp_path, splits, flags, most_bytes, least_accuracy):
 
 def test_head_on_minilm(tmp_path):
     encoder = hub_checkpoint("sentence-transformers/all-MiniLM-L6-v2")
-    assert trained_accuracy(tmp_path / "model.tflite", BANKING, "--encoder", encoder) >= 0.92
+    assert trained_accuracy(tmp_path / "model.tflite", BANKING, "--encoder", encoder, "--frozen") >= 0.92

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from support import android
 from support.checkpoints import write_checkpoint
-from support.cli import BINARY, error_of, textlite
+from support.cli import BINARY, ROOT, error_of, textlite
 from support.corpora import tickets, write_csv
 from support.exports import export
 
@@ -28,6 +28,8 @@ WRITERS = {
     "metadata": "metadata ../inputs/bert.tflite out.tflite --name New",
     "extract metadata": "metadata ../inputs/bert.tflite --extract out",
     "compare": "compare ../inputs/bert.tflite ../inputs/bert.tflite --data ../inputs/texts.csv --html o.html",
+    "index": "index ../inputs/embedder.tflite ../inputs/many.txt out.index",
+    "vectors": "run ../inputs/embedder.tflite --input ../inputs/many.txt --output out.npy",
     "Android's identifier": "quantize ../inputs/language.model out.model --quantize int8",
     "Android's annotator": "quantize ../inputs/annotator.model out.model --bits 4",
 }
@@ -67,6 +69,8 @@ class Scene:
         export(write_checkpoint(inputs / "bert"), inputs / "bert.tflite")
         write_csv(inputs / "two.csv", tickets(2))
         write_csv(inputs / "texts.csv", [(text, row % 2) for row, (text, _) in enumerate(tickets(4))])
+        shutil.copy(ROOT / "tests/compatibility/files/embedder.tflite", inputs)
+        (inputs / "many.txt").write_text("a good film\n" * 40)
         table = np.random.default_rng(0).normal(size=(400, 16))
         android.save_language(
             inputs / "language.model", android.language_root(android.language_network([table]))

@@ -35,6 +35,17 @@ XLM = {**COMMON, "emb_dim": 32, "n_layers": 2, "n_heads": 4}
 DEBERTA = {**BERT, "relative_attention": True, "position_biased_input": False, "pos_att_type": "p2c|c2p"}
 DEBERTA_V3 = {**DEBERTA, "position_buckets": 16, "share_att_key": True, "norm_rel_ebd": "layer_norm"}
 MODERNBERT_TOKENS = {"bos_token_id": 0, "cls_token_id": 0, "eos_token_id": 2, "sep_token_id": 2}
+GROUPED = {**BERT, "num_attention_heads": 4, "num_key_value_heads": 2}
+GEMMA = {
+    **GROUPED,
+    "num_key_value_heads": 1,
+    "head_dim": 16,
+    "query_pre_attn_scalar": 48,
+    "sliding_window": 6,
+    "sliding_window_pattern": 2,
+}
+EMBEDDER_HEADS = {task: TEXT_HEADS[task] for task in ["feature-extraction", "text-classification"]}
+TAGGER_HEADS = EMBEDDER_HEADS | {"token-classification": TEXT_HEADS["token-classification"]}
 
 
 @dataclass(frozen=True)
@@ -76,6 +87,11 @@ FAMILIES = {
         {**BERT, **MODERNBERT_TOKENS, "num_hidden_layers": 4, "local_attention": 8},
         takes_types=False,
     ),
+    "llama": Family("Llama", GROUPED, TAGGER_HEADS, takes_types=False),
+    "qwen3": Family("Qwen3", {**GROUPED, "head_dim": 12}, TAGGER_HEADS, takes_types=False),
+    "gemma3_text": Family("Gemma3Text", GEMMA, EMBEDDER_HEADS, takes_types=False),
+    "nomic_bert": Family("NomicBert", BERT, TAGGER_HEADS),
+    "gte": Family("Gte", {**BERT, "type_vocab_size": 1}, TAGGER_HEADS, takes_types=False),
     "resnet": Family(
         "ResNet",
         {"embedding_size": 16, "hidden_sizes": [32, 64], "depths": [2, 1]},
@@ -129,6 +145,13 @@ ONE_LABEL = {"0": "score"}
 ROPE = {
     "full_attention": {"rope_type": "default", "rope_theta": 500.0},
     "sliding_attention": {"rope_type": "default", "rope_theta": 20.0},
+}
+LLAMA3_ROPE = {
+    "rope_type": "llama3",
+    "factor": 8.0,
+    "low_freq_factor": 1.0,
+    "high_freq_factor": 4.0,
+    "original_max_position_embeddings": 64,
 }
 
 PLAIN_CASES = [Case(name, task) for name, family in FAMILIES.items() for task in family.heads]
@@ -237,6 +260,48 @@ SWITCH_CASES = [
         num_hidden_layers=2,
         layer_types=["sliding_attention", "full_attention"],
         rope_parameters=ROPE,
+    ),
+    switch(
+        "llama",
+        "llama3",
+        lengths=LONG,
+        rope_theta=50.0,
+        rope_scaling=LLAMA3_ROPE,
+        attention_bias=True,
+        mlp_bias=True,
+    ),
+    switch(
+        "llama", "both-ways", is_causal=False, num_key_value_heads=4, rope_parameters=ROPE["full_attention"]
+    ),
+    # The two longer texts end with this id, which the classifier then passes over.
+    switch("llama", "padding-id", "text-classification", lengths=(18, 13, 1), pad_token_id=SEPARATOR_ID),
+    switch("qwen3", "sliding", lengths=LONG, use_sliding_window=True, sliding_window=9, max_window_layers=1),
+    switch(
+        "gemma3_text",
+        "embedder",
+        "feature-extraction",
+        lengths=LONG,
+        use_bidirectional_attention=True,
+        sliding_window=21,
+        rope_theta=500.0,
+        rope_local_base_freq=20.0,
+        rope_scaling={"rope_type": "linear", "factor": 3.0},
+    ),
+    switch(
+        "gemma3_text",
+        "new-keys",
+        "text-classification",
+        layer_types=["full_attention", "sliding_attention"],
+        rope_parameters=ROPE,
+    ),
+    switch("nomic_bert", "long", lengths=LONG),
+    # Alibaba's "ntk" scaling, by 8 of a theta of 20, in the terms that transformers has.
+    switch(
+        "gte",
+        "scaled",
+        lengths=LONG,
+        type_vocab_size=0,
+        rope_parameters={"rope_type": "linear", "rope_theta": 160.0, "factor": 8**0.125},
     ),
     switch(
         "resnet",

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from support.checkpoints import WORDS, write_checkpoint
-from support.cli import BINARY, textlite
+from support.cli import BINARY, ROOT, textlite
 from support.data import shared
 from support.exports import export
 
@@ -102,9 +102,9 @@ class Workshop:
     def train(self, rows, *flags):
         return ["train", self.table(rows), self.output, *flags]
 
-    def _train(self, target):
-        model = self.folder / f"{target}.tflite"
-        textlite("train", self.table(topical_rows(4)), model, "--target", target, "--threads", 1)
+    def _train(self):
+        model = self.folder / "trained.tflite"
+        textlite("train", self.table(topical_rows(4)), model, "--threads", 1)
         return model
 
 
@@ -188,7 +188,7 @@ JOBS = [
         "run: n-gram model",
         20_000,
         "rows",
-        lambda s, n: ["run", s.trained("mediapipe"), "--input", s.lines(sentences(n)), "--json"],
+        lambda s, n: ["run", s.trained(), "--input", s.lines(sentences(n)), "--json"],
     ),
     Job("eval", 3000, "rows", lambda s, n: ["eval", s.model(), s.labelled(n)]),
     Job("tokenize", 5000, "rows", lambda s, n: ["tokenize", s.model(), "--input", s.lines(sentences(n))]),
@@ -228,7 +228,7 @@ JOBS = [
     Job("quantize: trimming", 20_000, "rows", lambda s, n: s.quantize("--trim-vocabulary", s.labelled(n))),
     Job("compare", 2000, "rows", lambda s, n: ["compare", s.model(), s.model(), "--data", s.labelled(n)]),
     Job("train", 4000, "rows", lambda s, n: s.train(topical_rows(n))),
-    Job("train --target litert", 4000, "rows", lambda s, n: s.train(topical_rows(n), "--target", "litert")),
+    Job("train --none-label", 4000, "rows", lambda s, n: s.train(topical_rows(n), "--none-label", "none")),
     Job(
         "train: languages",
         1000,
@@ -236,18 +236,20 @@ JOBS = [
         lambda s, n: s.train(topical_rows(n), "--task", "language-identification"),
     ),
     Job(
-        "train --encoder",
+        "train --encoder --frozen",
         500,
         "rows",
-        lambda s, n: s.train(topical_rows(n), "--encoder", s.model("feature-extraction").with_suffix("")),
+        lambda s, n: s.train(
+            topical_rows(n), "--frozen", "--encoder", s.model("feature-extraction").with_suffix("")
+        ),
     ),
     Job("train: 1,000 rows", 20, "labels", lambda s, n: s.train(topical_rows(1000, labels=n))),
     Job("train: 100 rows", 40, "words a row", lambda s, n: s.train(topical_rows(100, length=n))),
     Job(
-        "train --target litert: a giant text too",
+        "train: a giant text too",
         5000,
         "rows",
-        lambda s, n: s.train(with_giant_text(n), "--target", "litert"),
+        lambda s, n: s.train(with_giant_text(n)),
     ),
     Job("run: classify one text", 200_000, "words", lambda s, n: s.classify(s.lines([words(n)]))),
     Job(
@@ -290,13 +292,18 @@ JOBS = [
         "run: n-gram model, one text",
         200_000,
         "words",
-        lambda s, n: ["run", s.trained("mediapipe"), "--input", s.lines([words(n)])],
+        lambda s, n: ["run", s.trained(), "--input", s.lines([words(n)])],
     ),
     Job(
         "run: regex tokenizer, one text",
         200_000,
         "words",
-        lambda s, n: ["run", s.trained("litert"), "--input", s.lines([words(n)])],
+        lambda s, n: [
+            "run",
+            ROOT / "tests/compatibility/files/words_8_bits.tflite",
+            "--input",
+            s.lines([words(n)]),
+        ],
     ),
     Job(
         "eval: tag one text",
@@ -310,7 +317,7 @@ JOBS = [
         "run: n-gram model, one letter",
         100_000,
         "marks",
-        lambda s, n: ["run", s.trained("mediapipe"), "--input", s.lines([marked(n)])],
+        lambda s, n: ["run", s.trained(), "--input", s.lines([marked(n)])],
     ),
     Job(
         "run: tag one list",

@@ -149,7 +149,7 @@ def _stored_bytes(tensor):
     return values.tobytes()
 
 
-def bag_of_tokens(path, order=None, names=MODEL_MAKER_NAMES, rows=30522):
+def bag_of_tokens(path, order=None, names=MODEL_MAKER_NAMES, rows=30522, embeds=False):
     """A classifier in which ids, segments and mask each count. `order` is theirs among the inputs."""
     generator = np.random.default_rng(0)
     inputs = [fed(np.zeros((1, 16), "int32")) for _ in names]
@@ -165,8 +165,9 @@ def bag_of_tokens(path, order=None, names=MODEL_MAKER_NAMES, rows=30522):
     operators += [
         Op("CONCATENATION", looked_up, [joined], options("Concatenation", axis=1)),
         Op("MEAN", [joined, integers([1])], [mean]),
-        Op("SOFTMAX", [mean], [Tensor("float32")], options("Softmax", beta=1)),
     ]
+    if not embeds:
+        operators.append(Op("SOFTMAX", [mean], [Tensor("float32")], options("Softmax", beta=1)))
     small = SmallGraph(operators, path)
     for index, name in zip(small.graph.inputs, names, strict=True):
         small.graph.tensors[index].name = name

@@ -3,26 +3,17 @@
 import itertools
 
 import numpy as np
-import pytest
 from PIL import Image, ImageOps
 from scipy.special import softmax
 
 from support.checkpoint_cases import LABELS
 from support.checkpoints import IMAGE_SIZE, TOKENS
+from support.closeness import close_to as close_to
 from support.litert import run_litert
 from support.tiny_tasks import encode, litert_outputs
 
 TAGS = LABELS["token-classification"]
 TAGGING_WINDOW = 128
-
-
-def close_to(expected, tolerance=1e-4):
-    """Equal to any JSON value of the same form whose fractions are near enough."""
-    if isinstance(expected, dict):
-        return {key: close_to(value, tolerance) for key, value in expected.items()}
-    if isinstance(expected, list | np.ndarray):
-        return [close_to(value, tolerance) for value in expected]
-    return pytest.approx(expected, abs=tolerance) if isinstance(expected, float | np.floating) else expected
 
 
 def expected_entities(model, text, length, overlap):

@@ -17,6 +17,7 @@ RELEASES = {4: "4.57.3", 5: "5.27.1"}
 PAIRS = [
     ("The Café's film, 中文 12", "the ﬁne ``film''"),
     ("a [MASK] or <mask> the <x> [X]", "The  end"),
+    ("  \tthe\u00a0 \u2003film 12, \u200b end\u2028a ", " the<ctl> a<usr>b <s>\u0085 \n"),
 ]
 
 WORDS = ["the", "The", "film", "fine", "cafe", "café", "Café", "end", "中文"]
@@ -76,6 +77,7 @@ def sentencepiece_template():
 def unigram(file, specials, source):
     """fairseq's models renumber the pieces of their SentencePiece file."""
     ordinary = [(f"▁{word}", -2.0) for word in WORDS] + [(letter, -4.0) for letter in ["▁", *CHARACTERS]]
+    ordinary.append(("2,", -3.0))
     model = parse_sentencepiece(sentencepiece_template())
     if source == "bpe":  # as Unigram, "the" is "▁t he"; as BPE, "▁th e"
         pieces = ["th", "▁th", "▁t", "he", "fi", "lm", "film", "en", "nd", "▁end", "▁", *CHARACTERS]
@@ -91,6 +93,8 @@ def unigram(file, specials, source):
         model.pieces.add(piece=token, score=0, type="UNKNOWN" if token == unknown else "CONTROL")
     for piece, score in ordinary:
         model.pieces.add(piece=piece, score=score)
+    model.pieces.add(piece="<ctl>", score=-50, type="CONTROL")
+    model.pieces.add(piece="<usr>", score=0, type="USER_DEFINED")
     model.trainer_spec.model_type = model.trainer_spec.BPE if source == "bpe" else model.trainer_spec.UNIGRAM
     model.trainer_spec.unk_id, model.trainer_spec.unk_piece = leading.index(unknown), unknown
     return {file: model.SerializeToString()}
@@ -134,7 +138,7 @@ CLASSES = {
     "AlbertTokenizer": (
         "albert",
         functools.partial(unigram, "spiece.model", ALBERT_SPECIALS),
-        [{"do_lower_case": False, "keep_accents": True}, WITH_TYPES],
+        [{"do_lower_case": False, "keep_accents": True}, WITH_TYPES, {"additional_special_tokens": ["<x>"]}],
     ),
     "BigBirdTokenizer": (
         "big_bird",

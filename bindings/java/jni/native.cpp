@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "arguments.h"
 #include "reply.h"
 
 namespace textlite::jni {
@@ -19,54 +20,9 @@ namespace {
 // In the order of org.textlite.Native.Task.
 enum class Task { Classify, Embed, Similarity, Tag, Answer, FillMask, Choose, IdentifyLanguage, Tokenize };
 
-using Result = std::unique_ptr<textlite_result, decltype(&textlite_result_free)>;
-
-textlite_model* model_of(jlong handle) {
-  return reinterpret_cast<textlite_model*>(handle);  // NOLINT(performance-no-int-to-ptr)
-}
-
-// Arrays are copied: pinning one would stall the garbage collector for a whole inference.
-std::string bytes_of(JNIEnv* env, jbyteArray array) {
-  if (array == nullptr) return {};
-  std::string bytes(env->GetArrayLength(array), '\0');
-  env->GetByteArrayRegion(array, 0, bytes.size(), reinterpret_cast<jbyte*>(bytes.data()));
-  return bytes;
-}
-
-std::vector<jint> ints_of(JNIEnv* env, jintArray array) {
-  if (array == nullptr) return {};
-  std::vector<jint> ints(env->GetArrayLength(array));
-  if (!ints.empty()) env->GetIntArrayRegion(array, 0, ints.size(), ints.data());
-  return ints;
-}
-
-/// A copy of a byte[][].
-class Blocks {
- public:
-  Blocks(JNIEnv* env, jobjectArray arrays) {
-    const jsize count = arrays == nullptr ? 0 : env->GetArrayLength(arrays);
-    copies_.reserve(count);
-    views_.reserve(count);
-    for (jsize index = 0; index < count; ++index) {
-      jobject array = env->GetObjectArrayElement(arrays, index);
-      const std::string& copy = copies_.emplace_back(bytes_of(env, static_cast<jbyteArray>(array)));
-      views_.push_back({copy.data(), copy.size()});
-      env->DeleteLocalRef(array);
-    }
-  }
-  Blocks(const Blocks&) = delete;
-
-  size_t size() const { return views_.size(); }
-  const textlite_text* data() const { return views_.empty() ? nullptr : views_.data(); }
-  textlite_text operator[](size_t index) const { return views_[index]; }
-
- private:
-  std::vector<std::string> copies_;
-  std::vector<textlite_text> views_;
-};
-
 template <typename Load>
 jbyteArray load_model(JNIEnv* env, jbyteArray signature, jint threads, jint flags, const Load& load) {
+  textlite_request_amx();  // the JVM uses no signal stacks
   textlite_model* model = nullptr;
   jbyteArray array = respond(env, [&](Reply& reply) {
     const std::string name = bytes_of(env, signature);
@@ -114,16 +70,16 @@ void to_utf16(textlite_text text, std::vector<size_t>& offsets) {
   check(textlite_convert_offsets(text, TEXTLITE_BYTES, TEXTLITE_UTF16, offsets.data(), offsets.size()));
 }
 
-void add_spans(Reply& reply, const textlite_result* result, size_t input, size_t count, textlite_text text) {
+/// `span_at` is textlite_result_span or textlite_result_evidence.
+void add_spans(Reply& reply, decltype(&textlite_result_span) span_at, const textlite_result* result,
+               size_t input, textlite_text text) {
   std::vector<size_t> offsets;
-  for (size_t index = 0; index < count; ++index) {
-    const textlite_span& span = *textlite_result_span(result, input, index);
-    offsets.insert(offsets.end(), {span.start, span.end});
-  }
+  while (const textlite_span* span = span_at(result, input, offsets.size() / 2))
+    offsets.insert(offsets.end(), {span->start, span->end});
   to_utf16(text, offsets);
-  reply.add_int(count);
-  for (size_t index = 0; index < count; ++index) {
-    const textlite_span& span = *textlite_result_span(result, input, index);
+  reply.add_int(offsets.size() / 2);
+  for (size_t index = 0; index < offsets.size() / 2; ++index) {
+    const textlite_span& span = *span_at(result, input, index);
     reply.add_text(span.label);
     reply.add_block(span.text, span.text_length);
     reply.add_int(offsets[2 * index]);
@@ -166,12 +122,14 @@ void add_outcome(Reply& reply, Task task, const textlite_result* result, size_t 
     case Task::Similarity:
       return reply.add_block(textlite_result_embedding(result, input), count * sizeof(float));
     case Task::Tag:
-      return add_spans(reply, result, input, count, texts[0]);
+      return add_spans(reply, textlite_result_span, result, input, texts[0]);
     case Task::Answer:
-      return add_spans(reply, result, input, count, texts[1]);
+      return add_spans(reply, textlite_result_span, result, input, texts[1]);
     case Task::Tokenize:
       return add_tokens(reply, result, input, count, texts);
     default:
+      add_spans(reply, textlite_result_evidence, result, input, texts[0]);
+      add_spans(reply, textlite_result_span, result, input, texts[0]);
       return add_labels(reply, result, input, count);
   }
 }
@@ -299,7 +257,8 @@ JNIEXPORT jbyteArray JNICALL Java_org_textlite_Native_ask(JNIEnv* env, jclass, j
                                                           jobjectArray text_arrays, jobjectArray other_arrays,
                                                           jintArray choice_counts, jint top_k,
                                                           jfloat threshold, jbyteArray prompt_array,
-                                                          jbyteArray languages_array, jint flags) {
+                                                          jbyteArray languages_array, jint flags,
+                                                          jbyteArray template_array) {
   return respond(env, [&](Reply& reply) {
     const auto task = static_cast<Task>(task_number);
     const Blocks texts(env, text_arrays);
@@ -307,12 +266,15 @@ JNIEXPORT jbyteArray JNICALL Java_org_textlite_Native_ask(JNIEnv* env, jclass, j
     const std::vector<jint> counts = ints_of(env, choice_counts);
     const std::string prompt = bytes_of(env, prompt_array);
     const std::string languages = bytes_of(env, languages_array);
-    const textlite_options options = {.size = sizeof options,
-                                      .top_k = top_k,
-                                      .threshold = threshold,
-                                      .prompt = prompt_array == nullptr ? nullptr : prompt.c_str(),
-                                      .languages = languages_array == nullptr ? nullptr : languages.c_str(),
-                                      .flags = static_cast<size_t>(flags)};
+    const std::string choice_template = bytes_of(env, template_array);
+    const textlite_options options = {
+        .size = sizeof options,
+        .top_k = top_k,
+        .threshold = threshold,
+        .prompt = prompt_array == nullptr ? nullptr : prompt.c_str(),
+        .languages = languages_array == nullptr ? nullptr : languages.c_str(),
+        .flags = static_cast<size_t>(flags),
+        .choice_template = template_array == nullptr ? nullptr : choice_template.c_str()};
     const Result result =
         perform(task, model_of(handle), texts, others, {counts.begin(), counts.end()}, &options);
     for (size_t input = 0; input < texts.size(); ++input) {

@@ -19,12 +19,8 @@ export function usesRelaxedSimd(options: LoadOptions): boolean {
   return options.relaxedSimd !== false && WebAssembly.validate(RELAXED_PROBE);
 }
 
-function addressOf(options: LoadOptions): string {
-  const relaxed = usesRelaxedSimd(options);
-  if (options.wasmFolder !== undefined) {
-    return `${String(options.wasmFolder).replace(/\/$/, "")}/textlite-${relaxed ? "relaxed" : "simd"}.wasm`;
-  }
-  // Bundlers find the files by this very spelling.
+function besideScripts(relaxed: boolean): string {
+  // Bundlers find the files by this very spelling. Without each `.href`, the minifier would join the two.
   return relaxed
     ? new URL("./textlite-relaxed.wasm", import.meta.url).href
     : new URL("./textlite-simd.wasm", import.meta.url).href;
@@ -60,8 +56,17 @@ function explain(address: string, cause: unknown): Error {
   );
 }
 
-export function compile(options: LoadOptions): Promise<WebAssembly.Module> {
-  const address = addressOf(options);
+/** The files are NAME-simd.wasm and NAME-relaxed.wasm, in `wasmFolder` or else where `locate` says. */
+export function compile(
+  options: LoadOptions,
+  name = "textlite",
+  locate = besideScripts,
+): Promise<WebAssembly.Module> {
+  const relaxed = usesRelaxedSimd(options);
+  const address =
+    options.wasmFolder === undefined
+      ? locate(relaxed)
+      : `${String(options.wasmFolder).replace(/\/$/, "")}/${name}-${relaxed ? "relaxed" : "simd"}.wasm`;
   let module = modules.get(address);
   if (!module) {
     module = fetchAndCompile(address).catch((cause: unknown) => {

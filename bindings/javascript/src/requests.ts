@@ -38,7 +38,11 @@ export interface Settings {
   threshold?: number;
   prompt?: string;
   languages?: string;
+  template?: string;
   alwaysAnswer?: boolean;
+  explain?: boolean;
+  multiLabel?: boolean;
+  spans?: boolean;
 }
 
 export interface Batch extends Rows {
@@ -79,8 +83,8 @@ function checkTexts(texts: unknown, name: string): string | string[] {
   return checkTextArray(texts, name, "a string or an array of strings");
 }
 
-export function textRows(text: unknown): Rows {
-  const texts = checkTexts(text, "text");
+export function textRows(text: unknown, name = "text"): Rows {
+  const texts = checkTexts(text, name);
   return { rows: [texts].flat().map((each) => ({ text: each })), single: typeof texts === "string" };
 }
 
@@ -136,7 +140,7 @@ export function tensorRows(inputs: unknown): Rows {
 }
 
 export function settingsOf(options: Partial<Record<keyof Settings, unknown>>): Settings {
-  const { topK, threshold, prompt, languages, alwaysAnswer } = options;
+  const { topK, threshold, prompt, languages, template, alwaysAnswer, explain, multiLabel } = options;
   if (topK !== undefined && typeof topK !== "number") throw wrongType("topK", "a number", topK);
   if (topK !== undefined && !(topK >= 0 && Math.floor(topK) === topK)) {
     throw new InputError(`topK is ${topK}; give a number of labels, or 0 for all`);
@@ -149,7 +153,11 @@ export function settingsOf(options: Partial<Record<keyof Settings, unknown>>): S
     threshold,
     prompt: prompt === undefined ? undefined : checkText(prompt, "prompt"),
     languages: languages === undefined ? undefined : [checkTexts(languages, "languages")].flat().join(","),
+    template: template === undefined ? undefined : checkText(template, "template"),
     alwaysAnswer: Boolean(alwaysAnswer),
+    explain: Boolean(explain),
+    multiLabel: Boolean(multiLabel),
+    spans: Boolean(options.spans),
   };
 }
 
@@ -160,8 +168,9 @@ export function split(whole: Batch, mostRows: number): Batch[] {
   do {
     let end = start;
     for (let size = 0; end < whole.rows.length && end - start < mostRows && size < BYTES_AT_ONCE; end++) {
-      const { text = "", pair = "", image } = whole.rows[end];
+      const { text = "", pair = "", choices = [], image } = whole.rows[end];
       size += text.length + pair.length + (image?.data.length ?? 0);
+      for (const choice of choices) size += choice.length;
     }
     batches.push({ ...whole, rows: whole.rows.slice(start, end), start });
     start = end;

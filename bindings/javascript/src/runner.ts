@@ -20,8 +20,8 @@ export interface Facts {
 const ALL = -1;
 const [BYTES, UTF16] = [0, 2];
 const [RGB, RGBA] = [0, 1];
-const ALWAYS_ANSWER = 1;
-const OPTIONS_BYTES = 24;
+const [ALWAYS_ANSWER, EXPLAIN, MULTI_LABEL, SPANS] = [1, 2, 4, 8];
+const OPTIONS_BYTES = 28;
 const IMAGE_BYTES = 24;
 
 // The C API reads a threshold of 0 as none. The float just below keeps the same scores as 0 would.
@@ -118,7 +118,8 @@ export class Runner {
     return this.#instance.words(fields);
   }
 
-  #options({ topK, threshold, prompt, languages, alwaysAnswer }: Settings): number {
+  #options(settings: Settings): number {
+    const { topK, threshold, prompt, languages, template, alwaysAnswer, explain, multiLabel } = settings;
     const instance = this.#instance;
     const options = instance.words([
       OPTIONS_BYTES,
@@ -126,7 +127,11 @@ export class Runner {
       0,
       instance.cString(prompt, "prompt"),
       instance.cString(languages, "languages"),
-      alwaysAnswer ? ALWAYS_ANSWER : 0,
+      (alwaysAnswer ? ALWAYS_ANSWER : 0) |
+        (explain ? EXPLAIN : 0) |
+        (multiLabel ? MULTI_LABEL : 0) |
+        (settings.spans ? SPANS : 0),
+      instance.cString(template, "template"),
     ]);
     instance.view.setFloat32(options + 8, threshold === 0 ? JUST_BELOW_ZERO : (threshold ?? 0), true);
     return options;
@@ -154,7 +159,7 @@ export class Runner {
         return Object.fromEntries(tensors.map((tensor) => [tensor.name, tensor]));
       }
       default:
-        return this.#labels(place, truncated);
+        return this.#labels(place, row.text ?? "", truncated);
     }
   }
 
@@ -165,9 +170,10 @@ export class Runner {
     );
   }
 
-  #labels(place: number[], truncated: boolean): Labels {
+  #labels(place: number[], input: string, truncated: boolean): Labels {
     const instance = this.#instance;
-    const empty = (): Labels => Object.assign([] as Label[], { truncated, more: [] });
+    const empty = (): Labels =>
+      Object.assign([] as Label[], { truncated, more: [], evidence: [], spans: [] });
     const groups = [empty()];
     for (const item of instance.list("result_label", place, (address) => address)) {
       const group = instance.word(item, 3);
@@ -176,12 +182,16 @@ export class Runner {
       groups[group].push({ label, score: instance.float(item, 1), index: instance.integer(item, 2) });
     }
     groups[0].more = groups.slice(1);
+    groups[0].spans = this.#spans(place, input);
+    for (const { text, start, end, score } of this.#spans(place, input, "result_evidence")) {
+      groups[0].evidence.push({ text, start, end, weight: score });
+    }
     return groups[0];
   }
 
-  #spans(place: number[], text: string): Entity[] {
+  #spans(place: number[], text: string, list = "result_span"): Entity[] {
     const instance = this.#instance;
-    const items = instance.list("result_span", place, (address) => address);
+    const items = instance.list(list, place, (address) => address);
     const offsets = items.map((item): [number, number] => [instance.word(item, 3), instance.word(item, 4)]);
     this.#toUtf16(text, offsets);
     return items.map((item, index) => {

@@ -18,6 +18,7 @@ import type {
   Answer,
   AnswerOptions,
   CallOptions,
+  ChooseOptions,
   ClassifyOptions,
   EmbedOptions,
   Entity,
@@ -46,6 +47,7 @@ export interface Job {
 }
 
 const RANK = ["topK", "threshold"];
+const CLASSIFY = ["prompt", "explain", ...RANK];
 const EMBED = ["prompt", "onTruncated"];
 
 /** @internal */
@@ -121,7 +123,7 @@ export abstract class Tasks<Async extends boolean> implements Disposable {
   classify(text: Texts, options?: Paired<ClassifyOptions, string | Texts>): Reply<Async, Labels[]>;
   classify(text: string, options: ClassifyOptions & { pair: Texts }): Reply<Async, Labels[]>;
   classify(text: unknown, options: Paired<ClassifyOptions, unknown> = {}): unknown {
-    return this.#call("classify", options, ["pair", "prompt", ...RANK], () =>
+    return this.#call("classify", options, ["pair", ...CLASSIFY], () =>
       options.pair === undefined ? textRows(text) : pairRows(text, options.pair),
     );
   }
@@ -164,18 +166,22 @@ export abstract class Tasks<Async extends boolean> implements Disposable {
     return this.#call("fill_mask", options, RANK, () => textRows(text));
   }
 
-  /** All the choices as labels, best first. Many texts share one array of them, or have one each. */
-  choose(text: string, choices: Texts, options?: CallOptions): Reply<Async, Labels>;
-  choose(text: Texts, choices: Texts | readonly Texts[], options?: CallOptions): Reply<Async, Labels[]>;
-  choose(text: unknown, choices: unknown, options: CallOptions = {}): unknown {
-    return this.#call("choose", options, [], () => choiceRows(text, choices));
+  /**
+   * All the choices as labels, best first, from an embedder, a cross-encoder, an NLI model or one for multiple
+   * choice. Many texts share one array of them, or have one each.
+   */
+  choose(text: string, choices: Texts, options?: ChooseOptions): Reply<Async, Labels>;
+  choose(text: Texts, choices: Texts | readonly Texts[], options?: ChooseOptions): Reply<Async, Labels[]>;
+  choose(text: unknown, choices: unknown, options: ChooseOptions = {}): unknown {
+    const known = ["template", "multiLabel", ...CLASSIFY];
+    return this.#call("choose", options, known, () => choiceRows(text, choices));
   }
 
   /** For a classifier of languages. "und" leads where a text has none, or the best is below its threshold. */
   identifyLanguage(text: string, options?: LanguageOptions): Reply<Async, Labels>;
   identifyLanguage(text: Texts, options?: LanguageOptions): Reply<Async, Labels[]>;
   identifyLanguage(text: unknown, options: LanguageOptions = {}): unknown {
-    return this.#call("identify_language", options, ["languages", ...RANK], () => textRows(text));
+    return this.#call("identify_language", options, ["languages", "spans", ...RANK], () => textRows(text));
   }
 
   classifyImage(image: Image, options?: RankOptions): Reply<Async, Labels>;

@@ -7,12 +7,25 @@ export interface Label {
   index: number;
 }
 
+/** A word of the input, its `slice(start, end)`. */
+export interface Evidence {
+  text: string;
+  start: number;
+  end: number;
+  /** How much the best label's log-odds fall without it. */
+  weight: number;
+}
+
 /** An array of labels, best first. */
 export interface Labels extends Array<Label> {
   /** The text was too long for the model, and was cut. */
   truncated: boolean;
   /** For each mask after the first, or each further output of a classifier. */
   more: Labels[];
+  /** With `explain`. The highest weight comes first. */
+  evidence: Evidence[];
+  /** With `spans`: the parts of the text by language, from left to right. */
+  spans: Entity[];
 }
 
 export interface Entity {
@@ -108,7 +121,7 @@ export interface LoadOptions {
   tokenizer?: "exact" | "mediapipe";
   /** `false` keeps to SIMD128, whose answers are the same on every processor. */
   relaxedSimd?: boolean;
-  /** Where the package's two .wasm files are served, if not beside its scripts. */
+  /** Where the package's .wasm files are served, if not beside its scripts. */
   wasmFolder?: string | URL;
 }
 
@@ -130,6 +143,15 @@ export interface RankOptions extends TagOptions {
 export interface ClassifyOptions extends RankOptions {
   /** One of the model's `prompts`, or a text to put first. "" turns a default off. */
   prompt?: string;
+  /** Fills the labels' `evidence`. It runs the model for each word. */
+  explain?: boolean;
+}
+
+export interface ChooseOptions extends ClassifyOptions {
+  /** What each choice is put into, in place of "{}". For an NLI model, by default "This example is {}." */
+  template?: string;
+  /** Lets an NLI model score each choice by itself, so that several may be right. */
+  multiLabel?: boolean;
 }
 
 export interface EmbedOptions extends CallOptions {
@@ -145,6 +167,8 @@ export interface AnswerOptions extends CallOptions {
 }
 
 export interface LanguageOptions extends RankOptions {
-  /** The only ones to choose among, as ["en", "fr"] or "en,fr". */
+  /** The only ones to name, as ["en", "fr"] or "en,fr". Any other is "und". */
   languages?: string | readonly string[];
+  /** Fills the labels' `spans`, whatever a text's length. */
+  spans?: boolean;
 }

@@ -16,7 +16,7 @@ const LOAD_OPTIONS_BYTES = 16;
 const SLICE_BYTES = 1 << 20;
 
 export class Upload {
-  readonly #instance: Instance;
+  readonly instance: Instance;
   readonly #room: number;
   #address: number;
   #received = 0;
@@ -24,8 +24,8 @@ export class Upload {
   /** What came beyond the expected length, which is unknown for a compressed or chunked response. */
   #overflow: Uint8Array[] = [];
 
-  private constructor(instance: Instance, room: number) {
-    this.#instance = instance;
+  constructor(instance: Instance, room: number) {
+    this.instance = instance;
     this.#room = room;
     this.#address = instance.allocate(room);
   }
@@ -42,12 +42,13 @@ export class Upload {
   }
 
   #append(chunk: Uint8Array): void {
-    this.#instance.bytes.set(chunk, this.#address + this.#written);
+    this.instance.bytes.set(chunk, this.#address + this.#written);
     this.#written += chunk.length;
   }
 
-  open({ signature, tokenizer }: OpenOptions): Runner {
-    const instance = this.#instance;
+  /** The address and the size of the whole file. */
+  finish(): [number, number] {
+    const { instance } = this;
     if (this.#overflow.length > 0) {
       const old = this.#address;
       this.#address = instance.allocate(this.#received);
@@ -55,7 +56,14 @@ export class Upload {
       instance.free(old);
       for (const chunk of this.#overflow.splice(0)) this.#append(chunk);
     }
-    const model = instance.scope(() => {
+    return [this.#address, this.#written];
+  }
+
+  /** Gives the address of a textlite_model. */
+  load({ signature, tokenizer }: OpenOptions): number {
+    const { instance } = this;
+    const file = this.finish();
+    return instance.scope(() => {
       const flags = BORROW | (tokenizer === "mediapipe" ? MEDIAPIPE_TOKENIZER : 0);
       const options = instance.words([
         LOAD_OPTIONS_BYTES,
@@ -63,16 +71,19 @@ export class Upload {
         1,
         flags,
       ]);
-      return instance.make("load_memory", this.#address, this.#written, options);
+      return instance.make("load_memory", ...file, options);
     });
-    return new Runner(instance, model);
+  }
+
+  open(options: OpenOptions): Runner {
+    return new Runner(this.instance, this.load(options));
   }
 
   /** The file again, in copies. */
   *contents(): Generator<Uint8Array> {
     const end = this.#address + this.#written;
     for (let start = this.#address; start < end; start += SLICE_BYTES) {
-      yield this.#instance.bytes.slice(start, Math.min(start + SLICE_BYTES, end));
+      yield this.instance.bytes.slice(start, Math.min(start + SLICE_BYTES, end));
     }
   }
 }

@@ -1,7 +1,5 @@
 #include "binding/interpreter.h"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <map>
 #include <mutex>
@@ -17,16 +15,19 @@ namespace {
 
 /// Asking for the GIL takes 5 ms while another thread holds it.
 constexpr std::chrono::milliseconds kPollInterval{100};
+/// A job that ends sooner shows no progress.
+constexpr std::chrono::seconds kQuietStart{2};
+constexpr std::chrono::milliseconds kProgressInterval{500};
 
 nb::object errors_function(const char* name) { return nb::module_::import_("textlite._errors").attr(name); }
 
 /// As the interpreter exits, Python before 3.14 ends a daemon thread that asks for the GIL by unwinding it,
 /// which aborts the process at the first `noexcept`. This parks the thread instead, as later versions do.
-[[gnu::noinline]] void take_gil(PyThreadState* state) {
+NB_NOINLINE void take_gil(PyThreadState* state) {
   struct Parking {
     bool is_needed = true;
     ~Parking() {
-      while (is_needed) pause();
+      while (is_needed) std::this_thread::sleep_for(std::chrono::hours(1));
     }
   } parking;
   PyEval_RestoreThread(state);
@@ -42,7 +43,18 @@ class ReleasedGil final : public Reporter {
 
   void note(std::string_view message) override { send("note", message); }
   void warn(std::string_view message) override { send("warn", message); }
-  void progress(std::string_view /*step*/, uint64_t /*done*/, uint64_t /*total*/) override { poll(); }
+  void progress(std::string_view step, uint64_t done, uint64_t total) override {
+    if (!is_caller()) return;
+    const auto now = std::chrono::steady_clock::now();
+    const bool is_over = total != 0 && done >= total;
+    if (is_over || total == 0 || now < next_progress_) {
+      if (is_over && std::exchange(shows_progress_, false)) send("progress", "");
+      return poll();
+    }
+    next_progress_ = now + kProgressInterval;
+    shows_progress_ = true;
+    send("progress", fmt::format("{} ({}%)", step, 100 * done / total));
+  }
 
   void poll() override {
     if (is_caller() && std::chrono::steady_clock::now() - last_visit_ >= kPollInterval) visit_python();
@@ -87,6 +99,8 @@ class ReleasedGil final : public Reporter {
   PyThreadState* state_ = PyEval_SaveThread();
   std::thread::id caller_ = std::this_thread::get_id();
   std::chrono::steady_clock::time_point last_visit_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point next_progress_ = last_visit_ + kQuietStart;
+  bool shows_progress_ = false;
   std::mutex mutex_;
   Messages messages_;
 };

@@ -7,6 +7,10 @@
 #include "device/base/function_ref.h"
 #include "device/base/reporter.h"
 
+namespace textlite {
+class Session;
+}  // namespace textlite
+
 namespace textlite::python {
 
 namespace nb = nanobind;
@@ -20,6 +24,10 @@ void translate_errors();
 
 /// Adds the classes of `textlite._core`, which textlite/_core.pyi describes.
 void bind_models(nb::module_& module);
+void bind_index(nb::module_& module);
+
+/// Runs `action` without the GIL, on a session of a `textlite._core.Model`.
+void with_session(nb::handle model, FunctionRef<void(Session&, Reporter&)> action);
 
 /// Bytes that are not UTF-8, which a model's labels may hold, become U+FFFD.
 nb::str to_str(std::string_view text);

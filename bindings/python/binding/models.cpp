@@ -1,6 +1,12 @@
 // The classes that answer texts. Inputs come, and results go, as the tuples that textlite/_core.pyi names.
 
+#ifdef _WIN32
+#include <process.h>
+#else
 #include <unistd.h>
+#endif
+
+#include <nanobind/ndarray.h>
 
 #include <algorithm>
 #include <functional>
@@ -12,6 +18,8 @@
 #include "device/base/error.h"
 #include "device/base/worker_pool.h"
 #include "device/graph/string_tensor.h"
+#include "device/tasks/static_embedder.h"
+#include "device/tasks/text_spans.h"
 #include "tools/evaluate/examples.h"
 #include "tools/io/image_file.h"
 #include "tools/jobs/language_identification.h"
@@ -40,17 +48,28 @@ nb::list label_tuples(const std::vector<ScoredLabel>& labels) {
   });
 }
 
-nb::object ranking_tuple(const Prediction& prediction) {
+nb::object ranking_tuple(const Prediction& prediction, std::string_view text = {}) {
   const auto named = [](const Ranking& ranking) {
     return nb::make_tuple(to_str(ranking.name), label_tuples(ranking.labels));
   };
+  CodePointCounter offset(text);
+  const auto weighed = [&](const Evidence& word) {
+    const size_t start = offset(word.span.begin);
+    return nb::make_tuple(to_str(text_in(text, word.span)), start, offset(word.span.end), word.weight);
+  };
+  const auto located = [&](const Entity& part) {
+    const size_t start = offset(part.span.begin);
+    return nb::make_tuple(to_str(part.label), to_str(text_in(text, part.span)), start, offset(part.span.end),
+                          part.score);
+  };
   return nb::make_tuple(label_tuples(prediction.labels), prediction.truncated,
-                        to_list(prediction.more, named));
+                        to_list(prediction.more, named), to_list(prediction.evidence, weighed),
+                        to_list(prediction.entities, located));
 }
 
 /// The tuple that suits the task. Its offsets count code points.
 nb::object prediction_tuple(Task task, const io::Row& row, const Prediction& prediction) {
-  if (task == Task::FeatureExtraction) {
+  if (task == Task::FeatureExtraction && row.choices.empty()) {
     const std::span<const float> values =
         prediction.similarity ? std::span(&*prediction.similarity, 1) : std::span(prediction.embedding);
     return nb::make_tuple(nb::bytes(values.data(), values.size_bytes()), prediction.truncated);
@@ -62,7 +81,7 @@ nb::object prediction_tuple(Task task, const io::Row& row, const Prediction& pre
       return nb::make_tuple(to_str(entity.label), start, offset(entity.span.end), entity.score);
     });
   }
-  if (task != Task::QuestionAnswering) return ranking_tuple(prediction);
+  if (task != Task::QuestionAnswering) return ranking_tuple(prediction, row.text);
   CodePointCounter offset(row.pair.value());
   const Answer& answer = prediction.answer;
   const size_t start = offset(answer.span.begin);
@@ -167,7 +186,7 @@ class ForkSafePool {
 
   std::function<Worker()> make_;
   std::unique_ptr<WorkerPool<Worker>> pool_ = std::make_unique<WorkerPool<Worker>>();
-  pid_t process_ = getpid();
+  int process_ = getpid();
 };
 
 struct PredictKeywords {
@@ -219,6 +238,36 @@ class NativeModel {
                    [&](const Prediction& each) { return prediction_tuple(model_->task(), *row++, each); });
   }
 
+  size_t static_width() const { return model_->static_embedder() ? model_->static_embedder()->width() : 0; }
+
+  /// A static embedder takes less time over a text than making a row of it would. So this reads each str in
+  /// place, and writes straight into `matrix`.
+  bool embed_statically(const nb::list& texts, const nb::dict& values, nb::handle matrix) const {
+    constexpr size_t kTextsBetweenPolls = 1024;
+    // Parsing the keywords would take longer than a sentence does.
+    const auto prompt = values["prompt"].is_none() ? std::nullopt : PredictKeywords(values).prompt;
+    std::vector<std::string_view> views;
+    views.reserve(texts.size());
+    for (const nb::handle text : texts) {
+      Py_ssize_t size = 0;
+      const char* const bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+      if (bytes == nullptr) throw nb::python_error();
+      views.emplace_back(bytes, size);
+    }
+    const size_t width = static_width();
+    const auto rows = nb::cast<nb::ndarray<float, nb::c_contig, nb::device::cpu>>(matrix, false);
+    if (width == 0 || rows.size() != views.size() * width) throw nb::value_error("the matrix does not fit");
+    bool was_cut = false;
+    run_without_gil([&](Reporter& reporter) {
+      for (size_t first = 0; first < views.size(); first += kTextsBetweenPolls) {
+        if (first > 0) reporter.poll();
+        const auto some = std::span(views).subspan(first, std::min(kTextsBetweenPolls, views.size() - first));
+        was_cut |= model_->static_embedder()->embed(some, prompt, rows.data() + first * width);
+      }
+    });
+    return was_cut;
+  }
+
   nb::object predict_picture(nb::handle picture, const nb::dict& keywords) {
     const PredictOptions options = PredictKeywords(keywords).options;
     Example example;
@@ -262,12 +311,15 @@ class NativeModel {
     flags.add("--data FILE", options.data, "").required();
     cli::add_evaluation_flags(flags, options);
     Keywords(values).fill(flags);
+    options.threads = threads_;
     std::string json;
     sessions_.use([&](Session& session, Reporter& reporter) {
       json = jobs::to_json(jobs::evaluate_model(session, options, reporter));
     });
     return to_str(json);
   }
+
+  void with_session(FunctionRef<void(Session&, Reporter&)> action) { sessions_.use(action); }
 
  private:
   int threads_;
@@ -300,12 +352,16 @@ class NativeLanguages {
   nb::list identify(const nb::list& rows, const nb::dict& keywords) {
     std::optional<size_t> top_k;
     Keywords(keywords).read("top_k", top_k);
+    bool spans = false;
+    Keywords(keywords).read("spans", spans);
     const std::vector<io::Row> inputs = rows_of(rows);
     std::vector<Prediction> predictions;
     workers_.use([&](jobs::LanguageIdentification& worker, Reporter& reporter) {
-      worker.identify(inputs, top_k, reporter, kept_in(predictions));
+      worker.identify(inputs, top_k, spans, reporter, kept_in(predictions));
     });
-    return to_list(predictions, ranking_tuple);
+    return to_list(predictions, [&](const Prediction& each) {
+      return ranking_tuple(each, inputs[&each - predictions.data()].text);
+    });
   }
 
  private:
@@ -355,12 +411,18 @@ class NativeAnnotator {
 
 }  // namespace
 
+void with_session(nb::handle model, FunctionRef<void(Session&, Reporter&)> action) {
+  nb::cast<NativeModel&>(model).with_session(action);
+}
+
 void bind_models(nb::module_& module) {
   nb::class_<NativeModel>(module, "Model")
       .def(nb::init<const nb::dict&>())
       .def("content", &NativeModel::content)
       .def("facts", &NativeModel::facts)
       .def("predict", &NativeModel::predict)
+      .def("static_width", &NativeModel::static_width)
+      .def("embed_statically", &NativeModel::embed_statically)
       .def("predict_picture", &NativeModel::predict_picture)
       .def("run", &NativeModel::run)
       .def("tokenize", &NativeModel::tokenize)

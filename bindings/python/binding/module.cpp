@@ -5,8 +5,10 @@
 #include "cli/metadata_flags.h"
 #include "cli/output.h"
 #include "device/base/error.h"
+#include "device/base/os.h"
 #include "device/tflite/reader.h"
 #include "tools/inspect/inspection.h"
+#include "tools/io/file_system.h"
 #include "tools/io/json_writer.h"
 #include "tools/jobs/metadata.h"
 #include "tools/mediapipe/metadata_view.h"
@@ -74,7 +76,7 @@ nb::tuple metadata_job(const nb::dict& values, bool rewrites) {
   io::JsonWriter report;
   report.begin_object();
   const nb::str json = json_of_job([&](Reporter& reporter) {
-    file = source.read();
+    file = source.content ? *source.content : io::read_model_to_rewrite(source.name, options.output);
     if (rewrites) {
       const jobs::DescribedModel described = jobs::write_metadata(file, options, reporter);
       file = tflite_bytes(described.model);
@@ -102,8 +104,10 @@ NB_MODULE(_core, module) {
   using namespace textlite::python;
   // A model that a cache or a daemon thread holds at exit is no fault.
   nb::set_leak_warnings(false);
+  textlite::request_amx();  // Python sizes its signal stack for the tiles
   translate_errors();
   bind_models(module);
+  bind_index(module);
   module.attr("VERSION") = TEXTLITE_VERSION;
   module.def("run_command", run_command).def("run_program", run_program);
   module.def("inspect", inspect_job).def("metadata", metadata_job);

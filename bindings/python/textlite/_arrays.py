@@ -16,6 +16,8 @@ from ._rows import AnyPath
 if TYPE_CHECKING:
     from . import _core
 
+_WAS_CUT = "a text was too long for the model, and was cut; `tokenize` tells which"
+
 
 def matrix_of(
     vectors: Iterable[tuple[int, _core.Vector]], rows: int, width: Callable[[], int]
@@ -30,8 +32,23 @@ def matrix_of(
         matrix[index] = vector
         was_cut |= truncated
     if was_cut:
-        warn("a text was too long for the model, and was cut; `tokenize` tells which")
+        warn(_WAS_CUT)
     return np.full((rows, width()), np.nan, np.float32) if matrix is None else matrix
+
+
+def static_matrix(
+    model: _core.Model, texts: list[Any], keywords: _core.Keywords
+) -> NDArray[np.float32] | None:
+    """A static embedder's quick way. None for another model, or if a text is missing or is not Unicode."""
+    if not (width := model.static_width()):
+        return None
+    matrix = np.empty((len(texts), width), np.float32)
+    try:
+        if model.embed_statically(texts, keywords, matrix):
+            warn(_WAS_CUT)
+    except (TypeError, UnicodeEncodeError):
+        return None
+    return matrix
 
 
 def is_one_picture(image: object) -> bool:

@@ -71,6 +71,6 @@ def with_data(keywords: dict[str, Any]) -> dict[str, Any]:
     """The keywords, with any data that is not a path as a bytearray of its JSON."""
     return keywords | {
         name: bytearray(encodable(_json_of(data, name)), "utf-8")
-        for name in ("data", "calibration_dataset", "trim_vocabulary")
+        for name in ("data", "documents", "calibration_dataset", "trim_vocabulary", "unlabelled")
         if (data := keywords.get(name)) is not None and not isinstance(data, str | os.PathLike)
     }

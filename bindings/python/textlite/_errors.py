@@ -72,3 +72,10 @@ def warn(message: str) -> None:
 
 def note(message: str) -> None:
     logging.getLogger("textlite").info("%s", _with_keywords(message))
+
+
+def progress(line: str) -> None:
+    """Rewrites one line of a terminal or a notebook. An empty one clears it."""
+    if sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        shown = "".join(filter(str.isprintable, line))
+        print(f"\r{shown:<70.70}\r", end="", file=sys.stderr, flush=True)

@@ -6,7 +6,7 @@ Data is a path, a DataFrame, a dict of columns, or a list of texts, of (text, la
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,7 +15,7 @@ from ._data import Data, with_data
 from ._errors import InputError
 from ._model import Model, load
 from ._results import Comparison, Evaluation, Inspection, Metadata, WrittenModel
-from ._rows import AnyPath, PathOrBytes, list_of
+from ._rows import AnyPath, PathOrBytes, checked_choices, list_of
 
 
 def _written(line: str, output: AnyPath) -> WrittenModel:
@@ -36,6 +36,9 @@ def export(
     task: str | None = None,
     base: AnyPath | None = None,
     labels: AnyPath | Iterable[str] | None = None,
+    pooling: str | None = None,
+    dimensions: int | None = None,
+    static: bool = False,
     revision: str | None = None,
     cache_dir: AnyPath | None = None,
     sequence_length: int | None = None,
@@ -48,6 +51,7 @@ def export(
     atol: float | None = None,
     target: Literal["mediapipe"] | None = None,
     quantize: str | None = None,
+    max_size: str | int | None = None,
     calibration_dataset: Data | None = None,
     num_calibration_samples: int | None = None,
     fallback_to_float: bool = False,
@@ -56,7 +60,7 @@ def export(
     data: Data | None = None,
     max_drop: float | None = None,
     trim_vocabulary: Data | None = None,
-    text_column: str | int | None = None,
+    text_column: str | int | Sequence[str | int] | None = None,
     pair_column: str | int | None = None,
     label_column: str | int | None = None,
     label_separator: str | None = None,
@@ -69,6 +73,7 @@ def export(
     An `output` that does not end in ".tflite" is a folder in Optimum's layout. `quantize` is "fp16",
     "int8-dynamic" (the choice for a CPU), "int4", "int8", "int8x16" or "auto"; without it, float32.
     `base` is the model under a LoRA adapter. `labels` names a classifier's outputs: a list, or a file.
+    `dimensions` keeps an embedding's first values. `static` distils an embedder into a table of tokens.
     """
     keywords = with_data(locals())
     if labels is not None and not isinstance(labels, str | os.PathLike):
@@ -82,6 +87,7 @@ def quantize(
     output: AnyPath,
     *,
     quantize: str | None = None,
+    max_size: str | int | None = None,
     calibration_dataset: Data | None = None,
     num_calibration_samples: int | None = None,
     fallback_to_float: bool = False,
@@ -93,7 +99,7 @@ def quantize(
     bits: int | None = None,
     prune: float | None = None,
     target: Literal["mediapipe"] | None = None,
-    text_column: str | int | None = None,
+    text_column: str | int | Sequence[str | int] | None = None,
     pair_column: str | int | None = None,
     label_column: str | int | None = None,
     label_separator: str | None = None,
@@ -116,11 +122,28 @@ def train(
     max_size: str | int | None = None,
     quantize: str | None = None,
     encoder: AnyPath | None = None,
+    frozen: bool = False,
+    teacher: AnyPath | None = None,
+    unlabelled: Data | None = None,
     revision: str | None = None,
     cache_dir: AnyPath | None = None,
-    task: Literal["text-classification", "language-identification"] | None = None,
+    task: Literal["text-classification", "language-identification", "regression", "token-classification"]
+    | None = None,
+    word_lists: AnyPath | None = None,
+    priors: AnyPath | None = None,
+    recipe: Literal["pairs", "plain"] | None = None,
+    epochs: int | None = None,
+    learning_rate: float | None = None,
+    batch_size: int | None = None,
+    weight_decay: float | None = None,
+    dropout: float | None = None,
+    precision: Literal["float32", "bfloat16"] | None = None,
+    max_memory: str | int | None = None,
+    save_every: float | None = None,
+    none_label: str | None = None,
+    none_rate: float | None = None,
     seed: int | None = None,
-    text_column: str | int | None = None,
+    text_column: str | int | Sequence[str | int] | None = None,
     pair_column: str | int | None = None,
     label_column: str | int | None = None,
     label_separator: str | None = None,
@@ -130,6 +153,7 @@ def train(
 ) -> WrittenModel:
     """Trains a small classifier from labelled texts. `max_size` is bytes, or such as "500kB".
 
+    An `encoder` is tuned, unless `frozen`. After an interruption, the same call resumes.
     The score on held-out rows is the result's `report["validation"]["value"]`.
     """
     return _written(_core.run_command("train", with_data(locals()), "data", "output"), output)
@@ -139,11 +163,24 @@ def evaluate(
     model: Model | PathOrBytes,
     data: Data,
     *,
+    threshold: float | None = None,
+    min_precision: float | None = None,
+    errors: AnyPath | None = None,
+    html: AnyPath | None = None,
+    id_column: str | int | None = None,
+    choice: Iterable[str] | None = None,
+    choices: Iterable[str] | AnyPath | None = None,
+    template: str | None = None,
+    multi_label: bool = False,
     prompt: str | None = None,
     always_answer: bool = False,
+    index: AnyPath | None = None,
+    mode: Literal["hybrid", "vectors", "keywords"] | None = None,
+    rerank: AnyPath | None = None,
+    candidates: int | None = None,
     tokenizer: Literal["exact", "mediapipe"] | None = None,
     signature: str | None = None,
-    text_column: str | int | None = None,
+    text_column: str | int | Sequence[str | int] | None = None,
     pair_column: str | int | None = None,
     label_column: str | int | None = None,
     label_separator: str | None = None,
@@ -151,12 +188,19 @@ def evaluate(
     encoding: str | None = None,
     threads: int | None = None,
 ) -> Evaluation:
-    """Scores a model on labelled data."""
+    """Scores a model on labelled data. For a model that ranks `choices`, give the labels or their file.
+
+    With an `index`, the data is queries: a `text`, and the ids of the `relevant` documents.
+    """
+    keywords = with_data(locals())
+    if choices is not None and not isinstance(choices, str | os.PathLike):
+        first = [choice] if isinstance(choice, str) else list(choice or [])
+        keywords |= {"choice": first + checked_choices(choices), "choices": None}
     if not isinstance(model, Model):
         model = load(model, threads=threads, signature=signature, tokenizer=tokenizer)
     elif (threads, signature, tokenizer) != (None, None, None):
         raise InputError("this model is loaded already; give threads, signature and tokenizer to load()")
-    report = json.loads(model._native.evaluate(with_data(locals())))
+    report = json.loads(model._native.evaluate(keywords))
     return Evaluation(report["metric"], _number(report["value"]), report["rows"], report)
 
 
@@ -165,7 +209,7 @@ def compare(
     data: Data,
     *,
     html: AnyPath | None = None,
-    text_column: str | int | None = None,
+    text_column: str | int | Sequence[str | int] | None = None,
     pair_column: str | int | None = None,
     label_column: str | int | None = None,
     label_separator: str | None = None,

@@ -49,6 +49,7 @@ class Model(PickledByContent):
     Given one text, a method gives one result; given a list or a column of them, a list. A row that is None
     or NaN gets an empty result. `top_k` is the most labels to give, 0 for all and by default 5. `threshold`
     drops what scores less. `prompt` is one of `prompts`, or a text to put first; "" turns a default off.
+    `explain` fills the labels' `evidence`.
     """
 
     _native: _core.Model
@@ -93,7 +94,7 @@ class Model(PickledByContent):
         return self._outputs
 
     def _keywords(self, method: str, **options: object) -> _core.Keywords:
-        if method != self._method:
+        if method not in (self._method, "choose"):  # the core knows which models take choices
             raise InputError(f"the task of this model is {self._task}; call its {self._method}()")
         return {"prompt": None, "top_k": None, "threshold": None, "always_answer": False, **options}
 
@@ -110,6 +111,7 @@ class Model(PickledByContent):
         prompt: str | None = None,
         top_k: int | None = None,
         threshold: float | None = None,
+        explain: bool = False,
     ) -> Labels: ...
     @overload
     def classify(
@@ -120,6 +122,7 @@ class Model(PickledByContent):
         prompt: str | None = None,
         top_k: int | None = None,
         threshold: float | None = None,
+        explain: bool = False,
     ) -> list[Labels]: ...
     def classify(
         self,
@@ -129,18 +132,22 @@ class Model(PickledByContent):
         prompt: str | None = None,
         top_k: int | None = None,
         threshold: float | None = None,
+        explain: bool = False,
     ) -> Labels | list[Labels]:
         """Labels, best first. One text with many pairs ranks passages for a query, on a cross-encoder."""
         return Rows(text, pair).rankings(
-            self._asker("classify", prompt=prompt, top_k=top_k, threshold=threshold)
+            self._asker("classify", prompt=prompt, top_k=top_k, threshold=threshold, explain=explain)
         )
 
     def embed(self, text: Texts, *, prompt: str | None = None) -> NDArray[np.float32]:
         """A vector, or a matrix with a row for each text. Warns if a text was cut."""
-        from ._arrays import matrix_of
+        from ._arrays import matrix_of, static_matrix
 
-        ask, rows = self._asker("embed", prompt=prompt), Rows(text)
-        matrix = matrix_of(rows.answers(ask), len(rows.texts), lambda: len(self.embed("")))
+        keywords, rows = self._keywords("embed", prompt=prompt), Rows(text)
+        matrix = static_matrix(self._native, rows.texts, keywords)
+        if matrix is None:
+            answers = rows.answers(lambda some: self._native.predict(some, keywords))
+            matrix = matrix_of(answers, len(rows.texts), lambda: len(self.embed("")))
         return matrix[0] if rows.is_single else matrix
 
     @overload
@@ -205,14 +212,52 @@ class Model(PickledByContent):
         return Rows(text).rankings(self._asker("fill_mask", top_k=top_k, threshold=threshold))
 
     @overload
-    def choose(self, text: str, choices: Iterable[str]) -> Labels: ...
+    def choose(
+        self,
+        text: str,
+        choices: Iterable[str],
+        *,
+        template: str | None = None,
+        multi_label: bool = False,
+        prompt: str | None = None,
+        top_k: int | None = None,
+        threshold: float | None = None,
+        explain: bool = False,
+    ) -> Labels: ...
     @overload
-    def choose(self, text: Texts, choices: Iterable[str] | Iterable[Iterable[str]]) -> list[Labels]: ...
-    def choose(self, text: Texts, choices: Iterable[str] | Iterable[Iterable[str]]) -> Labels | list[Labels]:
-        """All the choices as labels, best first. Many texts share one list of them, or have one each."""
+    def choose(
+        self,
+        text: Texts,
+        choices: Iterable[str] | Iterable[Iterable[str]],
+        *,
+        template: str | None = None,
+        multi_label: bool = False,
+        prompt: str | None = None,
+        top_k: int | None = None,
+        threshold: float | None = None,
+        explain: bool = False,
+    ) -> list[Labels]: ...
+    def choose(
+        self,
+        text: Texts,
+        choices: Iterable[str] | Iterable[Iterable[str]],
+        *,
+        template: str | None = None,
+        multi_label: bool = False,
+        prompt: str | None = None,
+        top_k: int | None = None,
+        threshold: float | None = None,
+        explain: bool = False,
+    ) -> Labels | list[Labels]:
+        """All the choices as labels, best first. Many texts share one list of them, or have one each.
+
+        An embedder, a cross-encoder or an NLI model first puts each choice into `template`, in place of "{}".
+        With `multi_label`, an NLI model scores each by itself.
+        """
         rows = Rows(text)
         rows.add_choices(choices)
-        return rows.rankings(self._asker("choose"))
+        options = {"template": template, "multi_label": multi_label, "prompt": prompt, "explain": explain}
+        return rows.rankings(self._asker("choose", top_k=top_k, threshold=threshold, **options))
 
     @overload
     def classify_image(

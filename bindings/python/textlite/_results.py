@@ -15,6 +15,17 @@ class Label:
 
 
 @dataclass(frozen=True, slots=True)
+class Evidence:
+    """A word of the input, its `[start:end]`."""
+
+    text: str
+    start: int
+    end: int
+    weight: float
+    """How much the best label's log-odds fall without it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Labels(Sequence[Label]):
     """A sequence of labels, best first."""
 
@@ -23,6 +34,10 @@ class Labels(Sequence[Label]):
     """The text was too long for the model, and was cut."""
     more: list["Labels"] = field(default_factory=list)
     """For each mask after the first, or each further output of a classifier."""
+    evidence: list[Evidence] = field(default_factory=list)
+    """With `explain`. The highest weight comes first."""
+    spans: list["Entity"] = field(default_factory=list)
+    """With `spans`: the parts of the text by language, from left to right."""
 
     @overload
     def __getitem__(self, index: int) -> Label: ...
@@ -77,6 +92,49 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
+class Hit:
+    """A document, with its best passage: `text` is the `[start:end]` of the document's text."""
+
+    id: str
+    score: float
+    title: str
+    text: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Hits(Sequence[Hit]):
+    """A sequence of hits, best first."""
+
+    hits: list[Hit]
+    truncated: bool = False
+    """The query, or with a reranker the query and a passage, was cut to fit a model."""
+
+    @overload
+    def __getitem__(self, index: int) -> Hit: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Hit]: ...
+    def __getitem__(self, index: int | slice) -> Hit | list[Hit]:
+        return self.hits[index]
+
+    def __len__(self) -> int:
+        return len(self.hits)
+
+
+@dataclass(frozen=True, slots=True)
+class WrittenIndex:
+    """From `index`."""
+
+    path: Path
+    size: int
+    """In bytes."""
+    documents: int
+    report: dict[str, Any] = field(repr=False)
+    """Everything that the command prints with --json."""
+
+
+@dataclass(frozen=True, slots=True)
 class Tokens:
     """Each list has an entry for every token, special ones included."""
 
@@ -121,7 +179,7 @@ class WrittenModel:
 @dataclass(frozen=True, slots=True)
 class Evaluation:
     metric: str
-    """One of "accuracy", "f1" and "spearman"."""
+    """One of "accuracy", "f1", "spearman" and "ndcg@10"."""
     value: float
     """At most 1; higher is better."""
     rows: int

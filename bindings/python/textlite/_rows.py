@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from ._errors import InputError
-from ._results import Label, Labels, Tokens
+from ._results import Entity, Evidence, Label, Labels, Tokens
 
 if TYPE_CHECKING:
     from . import _core
@@ -54,6 +54,8 @@ def list_of(values: Any, name: str, wanted: str) -> list[Any]:
 
 def _texts_of(values: object, name: str) -> list[str | None]:
     texts = list_of(values, name, "a str, or a list or a column of them")
+    if set(map(type, texts)) == {str}:
+        return texts
     for index, text in enumerate(texts):
         if isinstance(text, str):
             continue
@@ -63,10 +65,12 @@ def _texts_of(values: object, name: str) -> list[str | None]:
     return texts
 
 
-def _choices_of(values: object) -> list[str]:
+def checked_choices(values: object) -> list[str]:
     choices = list_of(values, "choices", "a list of str")
     if not all(isinstance(choice, str) for choice in choices):
         raise TypeError("choices must be a list of str, or such a list for each text")
+    if not choices:
+        raise InputError("there are no choices; give at least one")
     return [encodable(choice) for choice in choices]
 
 
@@ -90,9 +94,9 @@ class Rows:
     def add_choices(self, choices: object) -> None:
         given = list_of(choices, "choices", "a list of str")
         if self.is_single or (given and isinstance(given[0], str)):
-            self._choices = [_choices_of(given)] * len(self.texts)
+            self._choices = [checked_choices(given)] * len(self.texts)
         elif len(given) == len(self.texts):
-            self._choices = [_choices_of(each) for each in given]
+            self._choices = [checked_choices(each) for each in given]
         else:
             raise InputError(f"text has {len(self.texts)} items, but choices has {len(given)}")
 
@@ -108,7 +112,7 @@ class Rows:
             choices = self._choices[index] if self._choices else ()
             indexes.append(index)
             rows.append((place, encodable(text), pair and encodable(pair), choices))
-            characters += len(text) + len(pair or "")
+            characters += len(text) + len(pair or "") + sum(map(len, choices))
             if len(rows) == _ROWS_AT_ONCE or characters >= _CHARACTERS_AT_ONCE:
                 yield from zip(indexes, ask(rows), strict=True)
                 indexes, rows, characters = [], [], 0
@@ -127,7 +131,7 @@ class Rows:
         ]
 
     def rankings(self, ask: Callable[[list[_core.Row]], list[_core.Ranking]]) -> Labels | list[Labels]:
-        missing: _core.Ranking = ([], False, [])
+        missing: _core.Ranking = ([], False, [], [], [])
         return self.results(ask, lambda ranking, _: labels_of(ranking), missing)
 
     def tokens(self, ask: Callable[[list[_core.Row]], list[_core.Tokens]]) -> Tokens | list[Tokens]:
@@ -136,7 +140,11 @@ class Rows:
 
 
 def labels_of(ranking: _core.Ranking) -> Labels:
-    labels, truncated, more = ranking
+    labels, truncated, more, evidence, spans = ranking
     return Labels(
-        [Label(*label) for label in labels], truncated, [labels_of((each, truncated, [])) for _, each in more]
+        [Label(*label) for label in labels],
+        truncated,
+        [labels_of((each, truncated, [], [], [])) for _, each in more],
+        [Evidence(*word) for word in evidence],
+        [Entity(*span) for span in spans],
     )

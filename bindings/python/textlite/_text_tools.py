@@ -26,6 +26,7 @@ def langid(
     *,
     languages: Iterable[str] | None = None,
     top_k: int | None = None,
+    spans: bool = False,
     model: AnyPath | None = None,
     threads: int | None = None,
 ) -> Labels: ...
@@ -35,6 +36,7 @@ def langid(
     *,
     languages: Iterable[str] | None = None,
     top_k: int | None = None,
+    spans: bool = False,
     model: AnyPath | None = None,
     threads: int | None = None,
 ) -> list[Labels]: ...
@@ -43,17 +45,18 @@ def langid(
     *,
     languages: Iterable[str] | None = None,
     top_k: int | None = None,
+    spans: bool = False,
     model: AnyPath | None = None,
     threads: int | None = None,
 ) -> Labels | list[Labels]:
     """Languages, best first. "und" leads where a text has none, or the best is below the model's threshold.
 
-    `languages`, as ["en", "fr"] or "en,fr", are the only ones to choose among. `model` is a trained
-    classifier or Android's lang_id.model, in place of the built-in one.
+    `languages`, as ["en", "fr"] or "en,fr", are the only ones to name. `spans` also splits each text by
+    language. `model` is a trained classifier or Android's lang_id.model, in place of the built-in one.
     """
     codes = languages if languages is None or isinstance(languages, str) else ",".join(languages)
     native = _built_in_languages(codes, threads) if model is None else _languages(model, codes, threads)
-    return Rows(text).rankings(lambda rows: native.identify(rows, {"top_k": top_k}))
+    return Rows(text).rankings(lambda rows: native.identify(rows, {"top_k": top_k, "spans": spans}))
 
 
 @overload

@@ -1,5 +1,7 @@
 #include "android/tools/flat_tree.h"
 
+#include <algorithm>
+
 #include "device/base/error.h"
 
 namespace textlite::android {
@@ -60,9 +62,10 @@ Offset<void> FlatTree::write(const Field& field, const StoredField& form, FlatBu
     const size_t size = field.bytes.size();
     builder.ForceVectorAlignment(
         size, 1, form.width == 8 || form.name.ends_with("_file") ? kAndroidsAlignment : form.width);
-    builder.StartVector(size / form.width, form.width);
-    builder.PushBytes(reinterpret_cast<const uint8_t*>(field.bytes.data()), size);
-    return {builder.EndVector(size / form.width)};
+    uint8_t* elements = nullptr;
+    const auto offset = builder.CreateUninitializedVector(size / form.width, form.width, &elements);
+    std::copy_n(field.bytes.data(), size / form.width * form.width, elements);
+    return {offset};
   }
   if (!form.code.is_repeating) {
     return form.table_type != nullptr ? field.tables.front().write(builder)

@@ -1,7 +1,5 @@
 #include "android/tools/inspection.h"
 
-#include <filesystem>
-
 #include "android/runtime/annotator/annotator.h"
 #include "android/runtime/annotator/chunker.h"
 #include "android/runtime/annotator/classifier.h"
@@ -9,6 +7,7 @@
 #include "android/runtime/rules/rules.h"
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
+#include "tools/io/file_system.h"
 #include "tools/io/json_writer.h"
 
 namespace textlite::android {
@@ -122,9 +121,7 @@ void write_named_counts(std::string_view key, const std::vector<NamedCount>& cou
 }  // namespace
 
 bool is_android_model(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored) &&
-         looks_like_android_model(map_file_unguarded(path).view());
+  return io::is_file(path) && looks_like_android_model(map_file_unguarded(path).view());
 }
 
 AndroidInspection inspect_android_model(const Bytes& file, const std::string& path) {

@@ -264,6 +264,9 @@ textlite_error* textlite_android_identify_language(const textlite_android_model*
     const auto inputs = api::array_of(texts, count, "texts");
     const textlite_options read = api::read_options(options);
     const size_t top_k = api::language_count(read);
+    if ((read.flags & TEXTLITE_SPANS) != 0)
+      textlite::fail(textlite::ErrorCode::Unsupported,
+                     "Android's model gives no spans; use the built-in one");
     const std::string_view languages = api::string_of(read.languages);
     const auto make = [&] { return LanguageRanking(identifier, api::split_languages(languages)); };
     auto answers = std::make_unique<textlite_result>();

@@ -13,6 +13,7 @@ struct textlite_model {
   textlite_model(textlite::Model loaded, const textlite_load_options& options);
 
   void with_session(textlite::FunctionRef<void(textlite::Session&)> use) const;
+  int threads() const { return threads_; }
 
   textlite::Model model;
   textlite::WorkerPool<textlite::langid::LanguageIdentifier> language_identifiers;

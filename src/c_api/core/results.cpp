@@ -2,6 +2,7 @@
 
 #include "c_api/support/arguments.h"
 #include "c_api/support/result.h"
+#include "device/base/os.h"
 
 namespace api = textlite::c_api;
 
@@ -21,6 +22,8 @@ const T* item_of(const textlite_result* result, size_t input, std::vector<T> api
 }  // namespace
 
 const char* textlite_version() { return TEXTLITE_VERSION; }
+
+bool textlite_request_amx() { return textlite::request_amx(); }
 
 int32_t textlite_error_code(const textlite_error* error) { return error ? error->code : TEXTLITE_OK; }
 
@@ -43,8 +46,8 @@ textlite_error* textlite_convert_offsets(textlite_text text, int32_t from_unit, 
 size_t textlite_result_count(const textlite_result* result, size_t input) {
   const api::Items* items = items_of(result, input);
   if (items == nullptr) return 0;
-  return items->labels.size() + items->spans.size() + items->tokens.size() + items->embedding.size() +
-         items->tensors.size();
+  return items->labels.size() + (items->is_split ? 0 : items->spans.size()) + items->tokens.size() +
+         items->embedding.size() + items->tensors.size() + items->hits.size();
 }
 
 bool textlite_result_truncated(const textlite_result* result, size_t input) {
@@ -62,6 +65,10 @@ const textlite_span* textlite_result_span(const textlite_result* result, size_t 
 
 const textlite_token* textlite_result_token(const textlite_result* result, size_t input, size_t index) {
   return item_of(result, input, &api::Items::tokens, index);
+}
+
+const textlite_span* textlite_result_evidence(const textlite_result* result, size_t input, size_t index) {
+  return item_of(result, input, &api::Items::evidence, index);
 }
 
 const float* textlite_result_embedding(const textlite_result* result, size_t input) {

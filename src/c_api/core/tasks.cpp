@@ -18,11 +18,16 @@ struct TaskKind {
 /// The inputs that are copied at a time.
 constexpr size_t kTextsAtOnce = 128;
 constexpr size_t kImagesAtOnce = 4;
+constexpr size_t kChoicesAtOnce = 1 << 14;
 
 void require_task(const textlite_model* model, const TaskKind& kind) {
   require_pointer(model, "model");
   if (const std::string& why = model->model.preprocessor().why_only_tensors(); !why.empty()) {
     throw WrongTask(why + ", so it takes only tensors");
+  }
+  if (kind.task == Task::MultipleChoice) {
+    if (!model->model.description().takes_choices()) throw WrongTask(std::string(kWhoTakesChoices));
+    return;
   }
   const bool takes_pictures = model->model.description().takes_pictures();
   if (model->model.task() != kind.task || takes_pictures != kind.takes_pictures) {
@@ -68,6 +73,9 @@ void add_prediction(Task task, const Example& example, Prediction&& prediction, 
   result.add_labels(prediction.labels);
   int32_t group = 0;
   for (const Ranking& ranking : prediction.more) result.add_labels(ranking.labels, ++group);
+  for (const Evidence& word : prediction.evidence)
+    result.add_span("", text_in(example.text, word.span), word.span.begin, word.weight);
+  result.inputs.back().evidence.swap(result.inputs.back().spans);
   for (const Entity& entity : prediction.entities) {
     result.add_span(entity.label, text_in(example.text, entity.span), entity.span.begin, entity.score);
   }
@@ -81,22 +89,27 @@ using ReadExample = FunctionRef<void(size_t index, Example&)>;
 
 void predict_inputs(Session& session, const TaskKind& kind, size_t count, const textlite_options& options,
                     ReadExample read, textlite_result& result) {
-  const PredictOptions predict = predict_options(options);
+  PredictOptions predict = predict_options(options);
+  predict.explain &= kind.task == Task::TextClassification || kind.task == Task::MultipleChoice;
   std::optional<std::string> prompt;
   if (options.prompt != nullptr) prompt = utf8_of(textlite_text_of(options.prompt), "the prompt");
 
   std::vector<Example> examples;
+  size_t choices = 0;
   const auto flush = [&] {
     session.predict_each(examples, predict, [&](size_t index, Prediction&& prediction) {
       add_prediction(kind.task, examples[index], std::move(prediction), result);
     });
     examples.clear();
+    choices = 0;
   };
   for (size_t index = 0; index < count; ++index) {
     Example& example = examples.emplace_back(Example{.prompt = prompt, .place = place_of(index, count)});
     const auto fill = [&] { read(index, example); };
     example.place.empty() ? fill() : in_context(example.place, fill);
-    if (examples.size() == (kind.takes_pictures ? kImagesAtOnce : kTextsAtOnce)) flush();
+    choices += example.choices.size();
+    if (examples.size() == (kind.takes_pictures ? kImagesAtOnce : kTextsAtOnce) || choices >= kChoicesAtOnce)
+      flush();
   }
   flush();
 }
@@ -192,6 +205,8 @@ textlite_error* textlite_choose(const textlite_model* model, const textlite_text
                        [&](size_t index, textlite::Example& example) {
                          example.text = api::text_at(texts, index, "the text");
                          api::require_pointer(choice_counts, "choice_counts");
+                         if (choice_counts[index] == 0)
+                           textlite::fail(textlite::ErrorCode::BadInput, "{}", textlite::kNoChoices);
                          while (example.choices.size() < choice_counts[index]) {
                            example.choices.emplace_back(api::text_at(choices, next_choice++, "a choice"));
                          }
@@ -224,9 +239,15 @@ textlite_error* textlite_identify_language(const textlite_model* model, const te
     auto answers = std::make_unique<textlite_result>();
     model->language_identifiers.lend(languages, make, [&](LanguageIdentifier& identifier) {
       api::for_each_input(count, [&](size_t index) {
-        textlite::Prediction ranking = identifier.rank(api::text_at(texts, index, "the text"), top_k);
+        const std::string_view text = api::text_at(texts, index, "the text");
+        const bool splits = (read.flags & TEXTLITE_SPANS) != 0;
+        textlite::Prediction ranking =
+            splits ? identifier.rank_with_spans(text, top_k) : identifier.rank(text, top_k);
         answers->add_languages(std::move(ranking.labels), read);
         answers->inputs.back().truncated = ranking.truncated;
+        answers->inputs.back().is_split = splits;
+        for (const textlite::Entity& part : ranking.entities)
+          answers->add_span(part.label, textlite::text_in(text, part.span), part.span.begin, part.score);
       });
     });
     return answers;

@@ -48,11 +48,16 @@ PredictOptions predict_options(const textlite_options& options) {
     fail(ErrorCode::BadInput, "top_k is {}; give a number of labels, or TEXTLITE_ALL", options.top_k);
   }
   if (std::isnan(options.threshold)) fail(ErrorCode::BadInput, "the threshold is not a number");
-  if ((options.flags & ~size_t{TEXTLITE_ALWAYS_ANSWER}) != 0) {
+  if ((options.flags &
+       ~size_t{TEXTLITE_ALWAYS_ANSWER | TEXTLITE_EXPLAIN | TEXTLITE_MULTI_LABEL | TEXTLITE_SPANS}) != 0) {
     fail(ErrorCode::Unsupported, "the flags {:#x} are from a newer textlite; update the library",
          options.flags);
   }
-  PredictOptions predict{.always_answer = options.flags != 0};
+  PredictOptions predict{.always_answer = (options.flags & TEXTLITE_ALWAYS_ANSWER) != 0,
+                         .explain = (options.flags & TEXTLITE_EXPLAIN) != 0,
+                         .multi_label = (options.flags & TEXTLITE_MULTI_LABEL) != 0};
+  if (options.choice_template != nullptr)
+    predict.choice_template = utf8_of(textlite_text_of(options.choice_template), "the template");
   if (options.top_k != 0) predict.top_k = std::max(options.top_k, 0);
   if (options.threshold != 0) predict.threshold = options.threshold;
   return predict;

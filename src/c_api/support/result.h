@@ -1,5 +1,6 @@
 #pragma once
 
+#include <textlite/search.h>
 #include <textlite/textlite.h>
 
 #include <forward_list>
@@ -57,14 +58,18 @@ class Keeper {
   std::forward_list<Bytes> arrays_;
 };
 
-/// The answer to one input. At most one of its lists has items.
+/// The answer to one input. At most one of its lists has items, but for what stands beside labels.
 struct Items {
   std::vector<textlite_label> labels;
   std::vector<textlite_span> spans;
   std::vector<textlite_token> tokens;
   std::vector<float> embedding;
   std::vector<textlite_tensor> tensors;
+  std::vector<textlite_span> evidence;
+  std::vector<textlite_hit> hits;
   bool truncated = false;
+  /// The spans are a text's parts by language, and are not counted.
+  bool is_split = false;
 };
 
 }  // namespace textlite::c_api
@@ -77,6 +82,8 @@ struct textlite_error {
 struct textlite_result {
   std::vector<textlite::c_api::Items> inputs;
   textlite::c_api::Keeper kept;
+  /// A saved index.
+  textlite::Bytes file;
 
   /// These add to the last input.
   void add_labels(const std::vector<textlite::ScoredLabel>& labels, int32_t group = 0);

@@ -11,14 +11,22 @@
 namespace textlite {
 
 enum class CpuFeature {
-  Avx2,        // with FMA
+  Avx2,  // with FMA
+  AvxVnni,
   Avx512Vnni,  // with BW, DQ and VL
+  Amx,         // for int8 and bfloat16, on Linux, once the process has been granted it
+  Neon,        // on 32-bit Arm, where it is optional
   NeonDot,
   NeonI8mm,
 };
 
 /// False for the features of another architecture.
 bool cpu_has(CpuFeature feature);
+
+/// Asks Linux to let this process use AMX, and says whether it may. From then on Linux refuses signal stacks
+/// too small for the tiles, in the whole process. So only code that knows its host calls this, and before any
+/// kernel is chosen.
+bool request_amx();
 
 /// The cores that this process may use, not counting hyperthreads. 0 if the system does not say.
 int physical_cores();

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 #include "device/base/bytes.h"
 
@@ -30,7 +31,7 @@ class OutputFile {
   // The steps of `commit` that need room on the disk, so that several files can all take each in turn.
   /// Slow, and leaves no trace.
   void sync();
-  /// Quick. It gives the draft a hidden name.
+  /// Quick. It gives the draft a hidden name or, on Windows, checks that the old file is free.
   void stage();
 
  private:
@@ -44,8 +45,7 @@ class OutputFile {
   size_t size_ = 0;
 };
 
-/// `cause` is an errno.
-[[noreturn]] void fail_to_write(const std::string& path, int cause);
+[[noreturn]] void fail_to_write(const std::string& path, std::error_code cause);
 
 void write_file(const std::string& path, std::string_view contents);
 

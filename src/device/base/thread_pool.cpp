@@ -14,6 +14,10 @@
 #include "device/base/error.h"
 #include "device/base/os.h"
 
+#ifdef _MSC_VER
+#include <intrin.h>
+#endif
+
 namespace textlite {
 namespace {
 
@@ -31,7 +35,9 @@ constexpr std::chrono::microseconds kSpinTime{200};
 void relax_core() {
 #if defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause();
-#elif defined(__aarch64__)
+#elif defined(_M_X64)
+  _mm_pause();
+#elif defined(__aarch64__) || defined(__ARM_ARCH_7A__)
   asm volatile("yield");
 #endif
 }

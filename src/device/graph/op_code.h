@@ -92,6 +92,7 @@ enum class OpCode : int32_t {
   Quantize = 114,
   Round = 116,
   HardSwish = 117,
+  ScatterNd = 122,
   SelectV2 = 123,
   BatchMatmul = 126,
   Cumsum = 128,

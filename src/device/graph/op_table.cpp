@@ -89,7 +89,7 @@ OperandCounts operand_counts_of(OpCode code) {
     case OpCode::Conv2d: case OpCode::DepthwiseConv2d: case OpCode::FullyConnected: case OpCode::PadV2:
       return {2, 3};
     case OpCode::DynamicUpdateSlice: case OpCode::Range: case OpCode::Select: case OpCode::SelectV2:
-    case OpCode::Slice:
+    case OpCode::ScatterNd: case OpCode::Slice:
       return {3, 3};
     case OpCode::SplitV:
       return {3, 3, kAnyCount};

@@ -205,6 +205,15 @@ Shape gather_nd(const Shape& table, const Shape& ids) {
   return output;
 }
 
+Shape scatter_nd(InputViews inputs) {
+  const Shape output = IndexList(*inputs[2], "the shape").to_shape();
+  if (gather_nd(output, inputs[0]->shape) != inputs[1]->shape) {
+    fail(ErrorCode::Damaged, "updates of shape {} do not fit their ids and the result {}",
+         inputs[1]->shape.to_string(), output.to_string());
+  }
+  return output;
+}
+
 Shape embedding_lookup(const Shape& ids, const Shape& table) {
   require_rank(ids, 1, 1, "the tensor of ids");
   require_rank(table, 2, kMaxRank, "the table");
@@ -230,6 +239,8 @@ std::pair<size_t, size_t> shape_operands(OpCode code) {
     case OpCode::ReduceAny: case OpCode::ReduceMax: case OpCode::ReduceMin: case OpCode::ReduceProd:
     case OpCode::Reshape: case OpCode::Sum: case OpCode::Tile: case OpCode::Transpose:
       return {1, 2};
+    case OpCode::ScatterNd:
+      return {2, 3};
     case OpCode::Slice: case OpCode::SplitV: case OpCode::StridedSlice:
       return {1, 4};
     default:
@@ -312,6 +323,7 @@ Shape only_output_shape(const Operator& op, InputViews inputs) {
       return with_axis(same_for_all(inputs), options.axis, std::ssize(inputs));
     case OpCode::Gather:             return gather(first, shape(1), options);
     case OpCode::GatherNd:           return gather_nd(first, shape(1));
+    case OpCode::ScatterNd:          return scatter_nd(inputs);
     case OpCode::EmbeddingLookup:    return embedding_lookup(first, shape(1));
 
     case OpCode::Shape:              return {first.rank()};

@@ -1,6 +1,8 @@
 #include "device/kernels/attention.h"
 
+#include <cmath>
 #include <limits>
+#include <optional>
 
 #include "device/kernels/elementwise.h"
 #include "device/kernels/gemm.h"
@@ -8,9 +10,28 @@
 namespace textlite::kernels {
 namespace {
 
-/// Queries whose scores are held at once: few enough for the first-level cache.
-constexpr int kQueryBand = kMaxSoftmaxRows;
 constexpr int64_t kWidestVector = 16;
+
+/// With fewer queries, rounding the keys and values costs as much as it saves.
+int64_t fewest_queries_to_round(const KernelTable& table) { return table.claim_matrix_unit ? 12 : 64; }
+
+/// A block's keys and values stay in the second-level cache while all queries pass over them.
+int64_t keys_in_block(int64_t key_size) { return key_size > 128 ? 256 : 512; }
+
+/// Several blocks are stored at once, so that a long text's queries and outputs come from memory less often.
+constexpr int64_t kMostStoredBlocks = 8;
+int64_t blocks_to_store(int64_t keys, int64_t block_size, int64_t floats_in_block) {
+  constexpr int64_t kCachedFloats = 150'000;
+  return std::clamp<int64_t>(std::min(kCachedFloats / (floats_in_block + 1), divide_up(keys, block_size)), 1,
+                             kMostStoredBlocks);
+}
+
+struct IndexRange {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  int64_t size() const { return end - begin; }
+};
 
 /// The next head's columns stand right after this one's. Each tile fetches one cache line of all their rows.
 class NextHead {
@@ -47,21 +68,25 @@ class Panels {
     }
   }
 
-  /// Runs `whole`, whose right side and columns are left to this, over `rows` rows.
-  void multiply(const FloatTile& whole, int rows, NextHead* next_head) const {
+  /// Runs `whole` over its `output.rows` rows, with a part of this matrix as its right side. `columns` starts
+  /// at a whole vector.
+  void multiply(const FloatTile& whole, IndexRange depth, IndexRange columns, NextHead* next_head) const {
     FloatTile tile = whole;
-    tile.depth = static_cast<int>(rows_);
+    tile.depth = static_cast<int>(depth.size());
     tile.prefetch = {reinterpret_cast<const char*>(storage_), 0};
-    for (int64_t column = 0; column < columns_; column += tiles_.columns) {
-      tile.right = storage_ + column * rows_;
-      tile.right_stride = stride_at(column);
-      tile.output.columns = width_at(column);
-      if (whole.output.bias) tile.output.bias = whole.output.bias + column;
-      for_each_row_tile(rows, tiles_.rows, [&](int64_t first, int count) {
+    for (int64_t column = columns.begin; column < columns.end; column += tile.output.columns) {
+      const int64_t panel = column / tiles_.columns * tiles_.columns;
+      const int64_t place = column - columns.begin;
+      tile.right_stride = stride_at(panel);
+      tile.right = storage_ + panel * rows_ + depth.begin * tile.right_stride + (column - panel);
+      tile.output.columns = static_cast<int>(std::min(panel + tiles_.columns, columns.end) - column);
+      if (whole.output.bias) tile.output.bias = whole.output.bias + place;
+      for_each_row_tile(whole.output.rows, tiles_.rows, [&](int64_t first, int count) {
         tile.left = whole.left + first * whole.left_stride;
         if (whole.row_scales) tile.row_scales = whole.row_scales + first;
         if (next_head) tile.prefetch = next_head->next();
-        tile.output.out = whole.output.out + first * whole.output.stride + column;
+        tile.output.out = whole.output.out + first * whole.output.stride + place;
+        if (whole.output.addend) tile.output.addend = tile.output.out;
         tile.output.rows = count;
         tiles_.run(tile);
       });
@@ -89,6 +114,284 @@ class Panels {
   float* storage_;
 };
 
+/// Some queries of one head of the group, and the keys of a block that they see.
+struct Band {
+  MatrixView queries;
+  /// Counted from the block's start.
+  IndexRange keys;
+  float* out;
+  int64_t out_stride;
+
+  int rows() const { return static_cast<int>(queries.rows); }
+};
+
+/// The products and the exponentials for one block of keys, in float32.
+class FloatBlock {
+ public:
+  static constexpr int kQueries = kMaxSoftmaxRows;
+  static constexpr int64_t kKeyGroup = kWidestVector;
+
+  /// Where the parts of the scratch memory lie, in floats. The keys' panels come first.
+  /// All blocks share the `work` floats that hold a band's scores.
+  struct Layout {
+    int64_t values, overhang, size, work;
+
+    Layout(int64_t keys, int64_t key_size, int64_t value_size)
+        : values(Panels::floats_for(key_size, keys)),
+          overhang(values + Panels::floats_for(keys, value_size)),
+          size(overhang + Panels::floats_for(1, keys)),
+          work(Panels::floats_for(kQueries, keys)) {}
+  };
+
+  FloatBlock(const MatrixView& keys, const MatrixView& values, float* scratch, const KernelTable& table,
+             NextHead* next_head)
+      : tiles_(table.float_gemm),
+        rows_(table.elementwise),
+        layout_(keys.rows, keys.columns, values.columns),
+        scratch_(scratch),
+        width_(values.columns),
+        keys_(tiles_, keys.transposed(), scratch),
+        values_(tiles_, values, scratch + layout_.values),
+        next_head_(next_head) {
+    keys_.include_padding();
+    // Scores are computed in whole vectors. This bias gives the columns past the last key no weight.
+    float* const overhang = scratch + layout_.overhang;
+    std::fill(std::fill_n(overhang, keys.rows, 0.0F), overhang + round_up(keys.rows, kWidestVector),
+              -std::numeric_limits<float>::infinity());
+  }
+
+  ScoreBand score(const Band& band, float scale, float* work) const {
+    const int64_t width = round_up(band.keys.size(), kWidestVector);
+    const ScoreBand scores{work, static_cast<size_t>(width), band.rows()};
+    keys_.multiply({.left = band.queries.data,
+                    .left_stride = static_cast<size_t>(band.queries.row_stride),
+                    .scale = scale,
+                    .output = {.out = scores.data,
+                               .stride = scores.stride,
+                               .rows = band.rows(),
+                               .bias = scratch_ + layout_.overhang + band.keys.begin}},
+                   {0, band.queries.columns}, {band.keys.begin, band.keys.begin + width}, nullptr);
+    return scores;
+  }
+
+  void exponentiate(const ScoreBand& scores, float* maxima, float* sums) const {
+    tiles_.exponentiate_rows(scores.data, scores.queries, scores.stride, maxima, sums);
+  }
+
+  void add_values(const Band& band, const ScoreBand& weights, const float* shares, const float* kept) const {
+    for (int row = 0; kept && row < band.rows(); ++row) {
+      float* const result = band.out + row * band.out_stride;
+      rows_.binary(Binary::Mul, Broadcast::Right, result, kept + row, result, width_);
+    }
+    const auto stride = static_cast<size_t>(band.out_stride);
+    values_.multiply(
+        {.left = weights.data,
+         .left_stride = weights.stride,
+         .row_scales = shares,
+         .output = {band.out, stride, band.rows(), 0, nullptr, kept ? band.out : nullptr, stride}},
+        band.keys, {0, width_}, next_head_);
+  }
+
+ private:
+  const FloatGemmKernels& tiles_;
+  const ElementwiseKernels& rows_;
+  Layout layout_;
+  float* scratch_;
+  int64_t width_;
+  Panels keys_;
+  Panels values_;
+  NextHead* next_head_;
+};
+
+/// The same, with operands of 16 bits.
+class RoundedBlock {
+ public:
+  static constexpr int kQueries = kRoundedQueries;
+  static constexpr int64_t kKeyGroup = kRoundedGroup;
+
+  struct Layout {
+    int64_t score_stride, values, size, queries, work;
+
+    Layout(int64_t keys, int64_t key_size, int64_t value_size)
+        // One cache line more keeps the rows from falling into a few sets of the cache.
+        : score_stride(round_up(keys, kKeyGroup) + kWidestVector),
+          values(stored_floats(keys, key_size)),
+          size(values + stored_floats(keys, value_size)),
+          queries(kQueries * score_stride),
+          work(queries + stored_floats(kQueries, key_size)) {}
+
+    static int64_t stored_floats(int64_t rows, int64_t columns) {
+      return (1 + round_up(rows, kKeyGroup) / 2) * round_up(columns, kKeyGroup);
+    }
+  };
+
+  RoundedBlock(const MatrixView& keys, const MatrixView& values, float* scratch, const KernelTable& table,
+               NextHead* /*next_head*/)
+      : kernels_(table.rounded_attention),
+        layout_(keys.rows, keys.columns, values.columns),
+        scratch_(scratch),
+        values_(rows_of(values)) {
+    kernels_.store_keys(rows_of(keys), scratch);
+    kernels_.store_values(values_, scratch + layout_.values);
+  }
+
+  ScoreBand score(const Band& band, float scale, float* work) const {
+    const ScoreBand scores{work, static_cast<size_t>(layout_.score_stride), band.rows(),
+                           static_cast<int>(band.keys.begin), static_cast<int>(band.keys.size())};
+    kernels_.score(rows_of(band.queries), scale, scratch_, scores, work + layout_.queries);
+    return scores;
+  }
+
+  void exponentiate(const ScoreBand& scores, float* maxima, float* sums) const {
+    kernels_.exponentiate(scores, maxima, sums);
+  }
+
+  void add_values(const Band& band, const ScoreBand& weights, const float* shares, const float* kept) const {
+    kernels_.add_values(weights, {scratch_ + layout_.values, values_.rows, values_.columns, shares, kept,
+                                  band.out, static_cast<size_t>(band.out_stride)});
+  }
+
+ private:
+  static FloatRows rows_of(const MatrixView& matrix) {
+    return {matrix.data, static_cast<ptrdiff_t>(matrix.row_stride), static_cast<int>(matrix.rows),
+            static_cast<int>(matrix.columns)};
+  }
+
+  const RoundedAttentionKernels& kernels_;
+  Layout layout_;
+  float* scratch_;
+  FloatRows values_;
+};
+
+MatrixView rows_in(MatrixView matrix, IndexRange rows) {
+  matrix.data += rows.begin * matrix.row_stride;
+  matrix.rows = rows.size();
+  return matrix;
+}
+
+/// From the start of a group of keys to that of another, or to the last key.
+IndexRange keys_seen_by(const AttentionHead& head, IndexRange queries, int64_t group) {
+  const IndexRange all{0, head.keys.rows};
+  if (head.masks.empty() || queries.end > all.end) return all;
+  // A query in the padding may see only padding. The keys that a mask hides then count as much as those.
+  for (const ScoreBias& bias : head.biases) {
+    for (int64_t query = queries.begin; query < queries.end; ++query) {
+      if (bias.factor * bias.data[query * (bias.query_stride + 1)] < KeyBand::kMaskedScore / 10) return all;
+    }
+  }
+  IndexRange seen = all;
+  for (const KeyBand& mask : head.masks) {
+    seen.begin = std::max(seen.begin, (queries.begin - mask.before) / group * group);
+    seen.end = std::min(seen.end, round_up(queries.end + mask.after, group));
+  }
+  return seen;
+}
+
+void add_biases(const AttentionHead& head, IndexRange queries, IndexRange keys, const ScoreBand& band,
+                const ElementwiseKernels& simd) {
+  if (head.biases.empty() && head.masks.empty()) return;
+  float* scores = band.data;
+  for (int64_t query = queries.begin; query < queries.end; ++query, scores += band.stride) {
+    for (const ScoreBias& bias : head.biases)
+      simd.add_scaled(bias.data + query * bias.query_stride + keys.begin, bias.factor, scores, keys.size());
+    for (const KeyBand& mask : head.masks) {
+      for (const IndexRange hidden : {IndexRange{keys.begin, std::min(keys.end, query - mask.before)},
+                                      IndexRange{std::max(keys.begin, query + mask.after + 1), keys.end}}) {
+        if (hidden.size() <= 0) continue;
+        float* const part = scores + (hidden.begin - keys.begin);
+        simd.binary(Binary::Add, Broadcast::Right, part, &mask.hidden, part, hidden.size());
+      }
+    }
+  }
+}
+
+/// The online softmax. The output always holds the softmax over the keys so far, so a later block scales it
+/// down. `running` has each query's largest score, and its sum of weights.
+struct SoftmaxShares {
+  static constexpr int kMostQueries = std::max(FloatBlock::kQueries, RoundedBlock::kQueries);
+  float maxima[kMostQueries];
+  float sums[kMostQueries];
+  float shares[kMostQueries];
+  float kept[kMostQueries];
+
+  void start(int queries, float* running) {
+    for (int row = 0; row < queries; ++row, running += 2) {
+      running[0] = maxima[row];
+      running[1] = sums[row];
+      shares[row] = inverse_of(sums[row]);
+    }
+  }
+
+  void extend(int queries, float* running) {
+    for (int row = 0; row < queries; ++row, running += 2) {
+      const float largest = std::max(running[0], maxima[row]);
+      const float earlier = running[1] * share_of(running[0], largest);
+      const float own = share_of(maxima[row], largest);
+      running[0] = largest;
+      running[1] = earlier + own * sums[row];
+      shares[row] = own * inverse_of(running[1]);
+      kept[row] = earlier * inverse_of(running[1]);
+    }
+  }
+
+  static float inverse_of(float sum) { return sum == 0 ? 0 : 1 / sum; }
+  static float share_of(float maximum, float largest) {
+    return maximum == largest ? 1 : maximum < largest - 70 ? 0 : std::exp(maximum - largest);
+  }
+};
+
+template <typename Block>
+int64_t scratch_of_blocks(int64_t keys, int64_t block_size, int64_t key_size, int64_t value_size) {
+  const typename Block::Layout layout(std::min(keys, block_size), key_size, value_size);
+  return layout.work + blocks_to_store(keys, block_size, layout.size) * layout.size;
+}
+
+template <typename Block>
+void attend_in_blocks(const AttentionHead& head, int64_t block_size, float* scratch,
+                      const KernelTable& table) {
+  const typename Block::Layout layout(std::min(head.keys.rows, block_size), head.keys.columns,
+                                      head.values.columns);
+  const int64_t keys_at_once = block_size * blocks_to_store(head.keys.rows, block_size, layout.size);
+  float* const running = scratch;
+  float* const work = running + Panels::floats_for(2, head.group * head.queries.rows);
+  NextHead next_head(head);
+  std::optional<Block> blocks[kMostStoredBlocks];
+  for (int64_t start = 0; start < head.keys.rows; start += keys_at_once) {
+    const int64_t end = std::min(head.keys.rows, start + keys_at_once);
+    for (int64_t begin = start, index = 0; begin < end; begin += block_size, ++index) {
+      const IndexRange stored{begin, std::min(end, begin + block_size)};
+      blocks[index].emplace(rows_in(head.keys, stored), rows_in(head.values, stored),
+                            work + layout.work + index * layout.size, table,
+                            stored.size() == head.keys.rows ? &next_head : nullptr);
+    }
+    for (int64_t member = 0; member < head.group; ++member) {
+      for_each_row_tile(head.queries.rows, Block::kQueries, [&](int64_t first, int count) {
+        const IndexRange queries{first, first + count};
+        const IndexRange seen = keys_seen_by(head, queries, Block::kKeyGroup);
+        for (int64_t begin = start, index = 0; begin < end; begin += block_size, ++index) {
+          const IndexRange keys{std::max(seen.begin, begin), std::min(seen.end, begin + block_size)};
+          if (keys.size() <= 0) continue;
+          Band band{rows_in(head.queries, queries),
+                    {keys.begin - begin, keys.end - begin},
+                    head.out + first * head.out_stride + member * head.values.columns,
+                    head.out_stride};
+          band.queries.data += member * head.queries.columns;
+
+          const Block& block = *blocks[index];
+          const ScoreBand scores = block.score(band, head.scale, work);
+          add_biases(head, queries, keys, scores, table.elementwise);
+          SoftmaxShares softmax;
+          block.exponentiate(scores, softmax.maxima, softmax.sums);
+          const bool is_first = keys.begin == seen.begin;
+          float* const own = running + 2 * (member * head.queries.rows + first);
+          is_first ? softmax.start(count, own) : softmax.extend(count, own);
+          block.add_values(band, scores, softmax.shares, is_first ? nullptr : softmax.kept);
+        }
+      });
+    }
+  }
+}
+
 constexpr int64_t kTokensInBand = 32;
 constexpr int64_t kFloatsInLine = kCacheLine / sizeof(float);
 
@@ -97,50 +400,16 @@ int64_t stride_for(int64_t distances) { return round_up(distances, 2 * kFloatsIn
 
 }  // namespace
 
-int64_t attention_scratch(int64_t keys, int64_t key_size, int64_t value_size) {
-  return Panels::floats_for(key_size, keys) + Panels::floats_for(keys, value_size) +
-         Panels::floats_for(kQueryBand + 1, keys);
+int64_t attention_scratch(int64_t queries, int64_t keys, int64_t key_size, int64_t value_size) {
+  return Panels::floats_for(2, queries) +
+         std::max(scratch_of_blocks<FloatBlock>(keys, keys_in_block(key_size), key_size, value_size),
+                  scratch_of_blocks<RoundedBlock>(keys, kRoundedKeys, key_size, value_size));
 }
 
 void attend(const AttentionHead& head, float* scratch, const KernelTable& table) {
-  const FloatGemmKernels& tiles = table.float_gemm;
-  const ElementwiseKernels& rows = table.elementwise;
-  const int64_t key_count = head.keys.rows;
-  float* const value_storage = scratch + Panels::floats_for(head.keys.columns, key_count);
-  float* const scores = value_storage + Panels::floats_for(key_count, head.values.columns);
-  const size_t score_stride = round_up(key_count, kWidestVector);
-
-  // Scores are computed in whole vectors. This bias gives the columns past the last key no weight.
-  float* const overhang = scores + kQueryBand * score_stride;
-  std::fill(std::fill_n(overhang, key_count, 0.0F), overhang + score_stride,
-            -std::numeric_limits<float>::infinity());
-
-  Panels keys(tiles, head.keys.transposed(), scratch);
-  keys.include_padding();
-  const Panels values(tiles, head.values, value_storage);
-
-  NextHead next_head(head);
-  for_each_row_tile(head.queries.rows, kQueryBand, [&](int64_t first, int count) {
-    keys.multiply({.left = head.queries.data + first * head.queries.row_stride,
-                   .left_stride = static_cast<size_t>(head.queries.row_stride),
-                   .scale = head.scale,
-                   .output = {.out = scores, .stride = score_stride, .bias = overhang}},
-                  count, nullptr);
-    for (const ScoreBias& bias : head.biases) {
-      for (int query = 0; query < count; ++query) {
-        rows.add_scaled(bias.data + (first + query) * bias.query_stride, bias.factor,
-                        scores + query * score_stride, key_count);
-      }
-    }
-    float inverse_sums[kQueryBand];
-    tiles.exponentiate_rows(scores, count, score_stride, inverse_sums);
-    values.multiply({.left = scores,
-                     .left_stride = score_stride,
-                     .row_scales = inverse_sums,
-                     .output = {.out = head.out + first * head.out_stride,
-                                .stride = static_cast<size_t>(head.out_stride)}},
-                    count, &next_head);
-  });
+  if (head.may_round && table.rounded_attention.score && head.queries.rows >= fewest_queries_to_round(table))
+    return attend_in_blocks<RoundedBlock>(head, kRoundedKeys, scratch, table);
+  attend_in_blocks<FloatBlock>(head, keys_in_block(head.keys.columns), scratch, table);
 }
 
 int64_t relative_scores_scratch(int64_t distances, int64_t size) {

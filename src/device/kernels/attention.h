@@ -4,6 +4,7 @@
 
 #include "device/kernels/gemm.h"
 #include "device/kernels/kernel_table.h"
+#include "device/kernels/key_band.h"
 
 namespace textlite::kernels {
 
@@ -15,7 +16,7 @@ struct ScoreBias {
 };
 
 /// Scaled dot-product attention, for one head of one text:
-/// out = softmax(scale * queries x transposed keys + biases) x values.
+/// out = softmax(scale * queries x transposed keys + biases + masks) x values.
 struct AttentionHead {
   MatrixView queries;
   MatrixView keys;
@@ -26,11 +27,18 @@ struct AttentionHead {
   int64_t out_stride = 0;
   /// Otherwise the columns after this head's are fetched into the cache meanwhile.
   bool is_last = true;
+  std::span<const KeyBand> masks;
+  /// Grouped-query attention: so many heads, side by side in `queries` and `out`, read these keys and values.
+  int64_t group = 1;
+  /// The products may be taken in 16 bits, because the result is about to be rounded to 8.
+  bool may_round = false;
 };
 
-/// In floats. It grows with the number of keys, not with its square.
-int64_t attention_scratch(int64_t keys, int64_t key_size, int64_t value_size);
+/// In floats. `queries` counts those of a whole group.
+int64_t attention_scratch(int64_t queries, int64_t keys, int64_t key_size, int64_t value_size);
 
+/// Takes the keys in blocks, with an online softmax, and passes over those that the masks hide. It needs
+/// a MatrixUnitScope.
 void attend(const AttentionHead& head, float* scratch, const KernelTable& table = active_kernels());
 
 /// Scores between tokens and their distances to others, as in DeBERTa's disentangled attention:

@@ -5,8 +5,8 @@
 
 namespace textlite::kernels {
 
-/// Logistic is the sigmoid.
-enum class Unary { Abs, Neg, Square, Sqrt, Rsqrt, Exp, Tanh, Logistic, Gelu, GeluTanh };
+/// Logistic is the sigmoid, and Silu is x times that.
+enum class Unary { Abs, Neg, Square, Sqrt, Rsqrt, Exp, Tanh, Logistic, Gelu, GeluTanh, Silu };
 enum class Binary { Add, Sub, Mul, Div, Maximum, Minimum, SquaredDifference };
 
 /// Which operand of a binary operation is one value for the whole row.
@@ -52,6 +52,12 @@ struct ElementwiseKernels {
   /// For `rows` rows that stand end to end. `scale` is gamma, and `shift`, which may be null, is beta.
   void (*layer_norm)(const float* in, const float* scale, const float* shift, float epsilon, float* out,
                      size_t count, size_t rows);
+  /// RMSNorm: the same, with no mean subtracted.
+  void (*rms_norm)(const float* in, const float* scale, const float* shift, float epsilon, float* out,
+                   size_t count, size_t rows);
+  /// out += scales[id] * the row `id` of `table`, for each id in turn.
+  void (*add_int8_rows)(const int8_t* table, const float* scales, const int32_t* ids, size_t id_count,
+                        float* out, size_t count);
 
   /// These round ties to even, and saturate.
   void (*quantize_int8)(const float* in, Affine affine, int8_t* out, size_t count);

@@ -7,7 +7,8 @@
 
 namespace textlite::kernels {
 
-/// A tile is the few rows and columns of a matrix product whose sums fit in registers. No tile is larger.
+/// A tile is the few rows and columns of a matrix product whose sums fit in registers. Only a matrix
+/// unit takes more rows than this.
 inline constexpr int kMaxTileRows = 6;
 inline constexpr int kMaxTileColumns = 64;
 inline constexpr int kMaxSoftmaxRows = 5 * kMaxTileRows;
@@ -55,6 +56,19 @@ struct RowScale {
   int32_t zero_point = 0;
 };
 
+/// Four-bit weights, laid out as a tile's but with two steps in one: the first in the low nibbles, the second
+/// in the high ones. A nibble is its weight plus 8.
+struct Nibbles {
+  const uint8_t* pairs = nullptr;
+  int blocks = 0;
+  /// Even.
+  int steps_in_block = 0;
+  /// [blocks][columns], none above kMaxNibbleMultiplier.
+  const uint16_t* multipliers = nullptr;
+};
+/// The most that leaves a four-bit weight within a byte.
+inline constexpr int kMaxNibbleMultiplier = 16;
+
 /// sums = row scale * (left - row zero point) x (weights * their scales), with exact integer products.
 struct Int8Tile {
   const void* left = nullptr;
@@ -74,21 +88,10 @@ struct Int8Tile {
   const float* real_column_sums = nullptr;
 
   Prefetch prefetch;
+  /// All that is worth fetching from `prefetch.from` on, for a kernel that takes every row in one call.
+  size_t upcoming_bytes = 0;
   TileEpilogue output;
 };
-
-/// Four-bit weights, laid out as a tile's but with two steps in one: the first in the low nibbles, the second
-/// in the high ones. A nibble is its weight plus 8.
-struct Nibbles {
-  const uint8_t* pairs = nullptr;
-  int blocks = 0;
-  /// Even.
-  int steps_in_block = 0;
-  /// [blocks][columns], none above kMaxNibbleMultiplier.
-  const uint16_t* multipliers = nullptr;
-};
-/// The most that leaves a four-bit weight within a byte.
-inline constexpr int kMaxNibbleMultiplier = 16;
 
 /// The type that an instruction set multiplies weights by. Unsigned8 is Signed8 plus 128. Clamped7 is seven
 /// bits for each value, and then lists of what did not fit.
@@ -108,9 +111,9 @@ struct FloatGemmKernels {
   /// to[column][row] = from[row][column], for 4-byte items. Strides are in bytes.
   void (*transpose)(const void* from, ptrdiff_t from_stride, int rows, int columns, void* to,
                     size_t to_stride);
-  /// Softmax without its division, which `inverse_sums` leaves to the caller. In place, for up to
-  /// kMaxSoftmaxRows rows. `width`, also their stride, is a multiple of 16.
-  void (*exponentiate_rows)(float* scores, int rows, size_t width, float* inverse_sums);
+  /// Softmax without its division, in place: exp(score - the row's maximum), and each row's sum. The maximum
+  /// is finite even where every score is minus infinity. `width`, also the stride, is a multiple of 16.
+  void (*exponentiate_rows)(float* scores, int rows, size_t width, float* maxima, float* sums);
   /// Copies rows of `columns` floats.
   void (*copy_rows)(const float* from, ptrdiff_t from_stride, int rows, int columns, float* to,
                     size_t to_stride);
@@ -129,6 +132,10 @@ struct Int8GemmKernels {
   int32_t (*convert_row)(const int8_t* in, void* out, size_t count);
   /// Writes each weight times its multiplier, as `Int8Tile::weights`.
   void (*expand_nibbles)(const Nibbles& nibbles, int8_t* out);
+  /// `run` may read so many rows past the last, and each row up to a whole cache line. It ignores them.
+  int spare_rows = 0;
+  /// Optional: `expand_nibbles` into `work` and then `run` on that, overlapped.
+  void (*run_on_nibbles)(const Int8Tile& tile, const Nibbles& nibbles, int8_t* work) = nullptr;
 };
 
 }  // namespace textlite::kernels

@@ -15,11 +15,15 @@ std::vector<KernelTable> detect_kernels() {
   std::vector<KernelTable> tables{scalar_kernels()};
 #if defined(__x86_64__)
   if (cpu_has(CpuFeature::Avx2)) tables.push_back(avx2_kernels());
+  if (cpu_has(CpuFeature::AvxVnni)) tables.push_back(avx_vnni_kernels());
   if (cpu_has(CpuFeature::Avx512Vnni)) tables.push_back(avx512_kernels());
+  if (cpu_has(CpuFeature::Amx)) tables.push_back(amx_kernels());
 #elif defined(__aarch64__)
   tables.push_back(neon_kernels());
   if (cpu_has(CpuFeature::NeonDot)) tables.push_back(neon_dot_kernels());
   if (cpu_has(CpuFeature::NeonI8mm)) tables.push_back(neon_i8mm_kernels());
+#elif defined(__arm__) && defined(__ARM_FP)
+  if (cpu_has(CpuFeature::Neon)) tables.push_back(neon_kernels());
 #elif defined(__wasm__)
   if (wasm_simd_kernels != nullptr) tables.push_back(wasm_simd_kernels());
   if (wasm_relaxed_kernels != nullptr) tables.push_back(wasm_relaxed_kernels());
@@ -30,6 +34,7 @@ std::vector<KernelTable> detect_kernels() {
 const KernelTable& choose_kernels() {
   const char* forced = std::getenv("TEXTLITE_ISA");
   if (forced == nullptr || *forced == '\0') return supported_kernels().back();
+  if (utf8::fold_case(forced) == "amx") request_amx();
   std::string choices;
   for (const KernelTable& table : supported_kernels()) {
     if (table.name == utf8::fold_case(forced)) return table;

@@ -5,8 +5,15 @@
 #include "device/kernels/elementwise.h"
 #include "device/kernels/gemm_microkernels.h"
 #include "device/kernels/ngram_kernels.h"
+#include "device/kernels/rounded_attention.h"
+#include "device/kernels/row_products.h"
 
 namespace textlite::kernels {
+
+/// How a thread's matrix registers are set up.
+struct alignas(kCacheLine) MatrixUnitState {
+  uint8_t bytes[kCacheLine];
+};
 
 /// All the kernels of one instruction set.
 struct KernelTable {
@@ -17,11 +24,35 @@ struct KernelTable {
   Int8GemmKernels int8_gemm;
   LearningKernels learning;
 
-  // These two may be null, which leaves the work to the caller's scalar loop.
+  // These may be null, which leaves the work to the caller's scalar loop.
   /// Rounds every product and every sum as that loop does, so that all processors give the same bits.
   void (*embedding_bag)(const EmbeddingBag& job);
   /// Hashes as many of the first windows as suits it, perhaps none, and returns that number.
   int32_t (*hash_windows)(const ShortHashes& job, int32_t* ids);
+  void (*row_products)(const RowProducts& job);
+  RoundedAttentionKernels rounded_attention;
+
+  /// Null without a matrix unit.
+  void (*claim_matrix_unit)(MatrixUnitState& before);
+  void (*restore_matrix_unit)(const MatrixUnitState& before);
+};
+
+/// Sets up this thread's matrix unit, if the kernels use one, and then leaves it as the host app had it.
+class MatrixUnitScope {
+ public:
+  explicit MatrixUnitScope(const KernelTable& table, bool is_needed = true)
+      : restore_(is_needed ? table.restore_matrix_unit : nullptr) {
+    if (restore_) table.claim_matrix_unit(before_);
+  }
+  MatrixUnitScope(const MatrixUnitScope&) = delete;
+  MatrixUnitScope& operator=(const MatrixUnitScope&) = delete;
+  ~MatrixUnitScope() {
+    if (restore_) restore_(before_);
+  }
+
+ private:
+  MatrixUnitState before_;
+  void (*restore_)(const MatrixUnitState& before);
 };
 
 /// The tables that this processor runs, from the scalar reference to the fastest.
@@ -33,7 +64,9 @@ const KernelTable& active_kernels();
 /// Each is one file of isa/, compiled for its instruction set: call it only on a processor that has it.
 KernelTable scalar_kernels();
 KernelTable avx2_kernels();
+KernelTable avx_vnni_kernels();
 KernelTable avx512_kernels();
+KernelTable amx_kernels();
 KernelTable neon_kernels();
 KernelTable neon_dot_kernels();
 KernelTable neon_i8mm_kernels();

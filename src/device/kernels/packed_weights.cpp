@@ -284,20 +284,18 @@ void PackedWeights::multiply_floats(const GemmRows& rows, const Panel& panel, co
   }
 }
 
-void PackedWeights::expand_nibbles(const uint8_t* panel, bool has_multipliers, int8_t* out) const {
+Nibbles PackedWeights::nibbles_of(const uint8_t* panel, bool has_multipliers) const {
   static constexpr auto kOnes = [] {
     std::array<uint16_t, 2 * kMaxTileColumns> ones{};  // a vector may be read from any column on
     ones.fill(1);
     return ones;
   }();
   const int parts = has_multipliers ? blocks() : 1;
-  int8_gemm_.expand_nibbles(
-      {.pairs = panel + layout_.weights,
-       .blocks = parts,
-       .steps_in_block = padded_depth() / int8_gemm_.depth_group / parts,
-       .multipliers =
-           has_multipliers ? reinterpret_cast<const uint16_t*>(panel + layout_.blocks) : kOnes.data()},
-      out);
+  return {.pairs = panel + layout_.weights,
+          .blocks = parts,
+          .steps_in_block = padded_depth() / int8_gemm_.depth_group / parts,
+          .multipliers =
+              has_multipliers ? reinterpret_cast<const uint16_t*>(panel + layout_.blocks) : kOnes.data()};
 }
 
 void PackedWeights::multiply_integers(const GemmRows& rows, const Panel& panel, const TileEpilogue& output,
@@ -313,12 +311,19 @@ void PackedWeights::multiply_integers(const GemmRows& rows, const Panel& panel, 
                 .real_column_sums = reinterpret_cast<const float*>(data + layout_.sums),
                 .prefetch = spread_prefetch(panel.upcoming, layout_.size,
                                             divide_up(rows.count, int8_gemm_.rows), steps),
+                .upcoming_bytes = layout_.size,
                 .output = output};
   const bool has_multipliers = blocks() > 0 && tile.column_scales[0] != 0;
   if (!has_multipliers) tile.steps_in_block = source_.block_size / int8_gemm_.depth_group;
   if (source_.type == DType::Int4) {
-    expand_nibbles(data, has_multipliers, work);
     tile.weights = work;
+    if (int8_gemm_.run_on_nibbles) {
+      tile.left = rows.data;
+      tile.row_scales = rows.scales;
+      tile.output.rows = static_cast<int>(rows.count);
+      return int8_gemm_.run_on_nibbles(tile, nibbles_of(data, has_multipliers), work);
+    }
+    int8_gemm_.expand_nibbles(nibbles_of(data, has_multipliers), work);
   }
   for_each_row_tile(rows.count, int8_gemm_.rows, [&](int64_t first, int count) {
     tile.left = static_cast<const char*>(rows.data) + first * rows.stride;

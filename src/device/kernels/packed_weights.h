@@ -81,6 +81,7 @@ class PackedWeights {
   Panel borrow_panel(int32_t index, uint8_t* scratch) const;
 
   /// `output` is that of the panel's first tile, but for `rows`. `scratch` may be `borrow_panel`'s.
+  /// Integer weights need a MatrixUnitScope.
   void multiply(const GemmRows& rows, const Panel& panel, const TileEpilogue& output, uint8_t* scratch) const;
 
   /// What each of these needs, on a 64-byte boundary.
@@ -113,7 +114,7 @@ class PackedWeights {
 
   void multiply_floats(const GemmRows& rows, const Panel& panel, const TileEpilogue& output,
                        float* work) const;
-  void expand_nibbles(const uint8_t* panel, bool has_multipliers, int8_t* out) const;
+  Nibbles nibbles_of(const uint8_t* panel, bool has_multipliers) const;
   void multiply_integers(const GemmRows& rows, const Panel& panel, const TileEpilogue& output,
                          int8_t* work) const;
 

@@ -1,4 +1,5 @@
 textlite_library(langid PUBLIC textlite_tasks textlite_languages)
+textlite_compile_for_size(textlite_langid word_model.cpp words.cpp)
 
 # The model is a target of its own, so that an app may leave it out.
 add_library(textlite_languages STATIC)

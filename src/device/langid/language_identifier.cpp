@@ -1,85 +1,23 @@
 #include "device/langid/language_identifier.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
-#include "device/ngrams/ngram_hash.h"
-#include "device/tokenize/unicode.h"
+#include "device/langid/segmentation.h"
+#include "device/tasks/text_spans.h"
 
 namespace textlite::langid {
 namespace {
 
-bool is_ascii_graphic(char c) { return c > ' ' && c < 0x7F; }
-bool is_ascii_letter(char c) { return static_cast<uint8_t>((c | 0x20) - 'a') < 26; }
-
-bool is_address(std::string_view word) {
-  const size_t mark = word.find_first_of(".:@");
-  if (mark >= word.size() - 1) return false;
-  const std::string folded = utf8::fold_case(word);
-  if (folded.find("://") != std::string::npos || folded.find("www.") != std::string::npos) return true;
-  if (const size_t at = folded.find('@'); at != std::string::npos) {
-    return at == 0 || folded.find('.', at) < folded.size() - 1;  // but not Spanish "amig@s"
-  }
-  for (size_t dot = folded.find('.', 1); dot != std::string::npos; dot = folded.find('.', dot + 1)) {
-    const size_t end =
-        std::find_if_not(folded.begin() + static_cast<ptrdiff_t>(dot) + 1, folded.end(), is_ascii_letter) -
-        folded.begin();
-    const std::string_view domain = std::string_view(folded).substr(dot + 1, end - dot - 1);
-    if (domain == "com" || domain == "org" || domain == "net" || (domain.size() >= 2 && folded[end] == '/'))
-      return true;
-  }
-  return false;
-}
-
-/// A key, a hash or a serial number: letters and digits take turns again and again.
-bool is_code(std::string_view word) {
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
-  int turns = 0;
-  for (size_t i = 1; i < word.size(); ++i) {
-    turns += (is_digit(word[i - 1]) && is_ascii_letter(word[i])) ||
-             (is_ascii_letter(word[i - 1]) && is_digit(word[i]));
-  }
-  return turns >= 4;
-}
-
-/// Accents and Korean syllables typed in parts, as macOS stores file names.
-bool composes(char32_t character) {
-  return (character >= 0x300 && character < 0x370) || (character >= 0x1160 && character < 0x1200) ||
-         character == 0x3099 || character == 0x309A;
-}
-
-/// The text in composed form, without its URLs, mail addresses, @names and codes. Empty if no letter is left.
-void extract_prose(std::string_view text, std::string& prose) {
-  prose.clear();
-  bool has_letter = false;
-  bool needs_composing = false;
-  size_t copied = 0;
-  for (size_t at = 0; at < text.size();) {
-    if (!is_ascii_graphic(text[at])) {
-      const char32_t character = utf8::next(text, at);
-      has_letter = has_letter || (character >= 0x80 && ngrams::ngram_lower_letter(character) != 0);
-      needs_composing |= composes(character);
-      continue;
-    }
-    // An address ends where ASCII does, since Chinese puts no space after one.
-    const size_t start = at;
-    bool has_mark = false;
-    for (; at < text.size() && is_ascii_graphic(text[at]); ++at)
-      has_mark |= text[at] == '.' || text[at] == ':' || text[at] == '@';
-    const std::string_view word = text.substr(start, at - start);
-    if ((has_mark && is_address(word)) || is_code(word)) {
-      prose.append(text.substr(copied, start - copied));
-      copied = at += text.substr(at).starts_with(' ');
-    } else {
-      has_letter = has_letter || std::ranges::any_of(word, is_ascii_letter);
-    }
-  }
-  prose.append(text.substr(copied));
-  if (!has_letter) prose.clear();
-  while (prose.ends_with(' ')) prose.pop_back();
-  if (needs_composing) prose = tokenize::to_nfc(prose);
-}
+/// The log odds against a language that the caller did not list. A word seldom overcomes them; a sentence
+/// does.
+constexpr float kUnlistedCost = 4.0F;
+/// In spans, a word in another script is more reason to change than in a text's one answer.
+constexpr float kForeignCostInSpans = 3.0F;
+/// A word's least evidence in spans, for a model that has none of its own.
+constexpr float kLeastWordScore = 1e-3F;
 
 int32_t find_language(const std::vector<std::string>& labels, const std::string& language) {
   const auto found = std::ranges::find(labels, utf8::fold_case(language), utf8::fold_case);
@@ -89,59 +27,144 @@ int32_t find_language(const std::vector<std::string>& labels, const std::string&
   fail(ErrorCode::BadInput, "the model has no language '{}'; choose from:{}", language, known);
 }
 
+/// Joins the span to the last one if both have one language.
+void add_span(Entity span, std::vector<Entity>& spans) {
+  if (spans.empty() || spans.back().label != span.label) return spans.push_back(std::move(span));
+  Entity& last = spans.back();
+  const auto share =
+      static_cast<float>(span.span.end - last.span.end) / static_cast<float>(span.span.end - last.span.begin);
+  last.score += share * (span.score - last.score);
+  last.span.end = span.span.end;
+}
+
 }  // namespace
 
 LanguageIdentifier::LanguageIdentifier(Model model, const std::vector<std::string>& languages)
-    : session_(std::move(model)), is_restricted_(!languages.empty()) {
-  if (session_.model().task() != Task::TextClassification) {
+    : session_(std::move(model)) {
+  const Description& description = session_.model().description();
+  if (description.task() != Task::TextClassification) {
     fail(ErrorCode::BadInput, "the model's task is {}, not identifying languages; textlite run may take it",
-         name_of(session_.model().task()));
+         name_of(description.task()));
   }
-  const std::vector<std::string>& labels = session_.model().description().heads[0].labels;
-  std::vector<bool> allowed(labels.size(), !is_restricted_);
+  const std::vector<std::string>& labels = head().labels;
+  std::vector<bool> allowed(labels.size(), languages.empty());
   for (const std::string& language : languages) allowed[find_language(labels, language)] = true;
+  priors_.resize(labels.size());
   for (int32_t label = 0; label < labels.size(); ++label) {
     if (labels[label] == kUndetermined || labels[label] == "unknown") {  // the second is MediaPipe's
       undetermined_ = label;
-    } else if (allowed[label]) {
-      candidates_.push_back(label);
+    } else {
+      (allowed[label] ? candidates_ : others_).push_back(label);
+      if (!allowed[label]) priors_[label] = -kUnlistedCost;
     }
+  }
+
+  auto tables = find_word_tables(session_.model().file().graphs[description.graph], labels.size());
+  if (!tables) return;
+  const WordModel& words = word_model_.emplace(std::move(*tables));
+  priors_.assign(words.priors().begin(), words.priors().end());
+  // Whoever lists languages expects each of them, however small it is.
+  for (size_t i = 0; i < priors_.size() && !languages.empty(); ++i) {
+    const int32_t label = words.class_labels()[i];
+    if (label != undetermined_) priors_[i] = allowed[label] ? 0 : priors_[i] - kUnlistedCost;
   }
 }
 
-Prediction LanguageIdentifier::rank(std::string_view text, size_t top_k) {
+void LanguageIdentifier::score_words(std::span<const Word> words) {
+  WordModel& model = word_model_.value();
+  scores_.resize(head().labels.size());
+  model.add_up(words_, words, tally_);
+  model.score(tally_, priors_, scores_);
+}
+
+bool LanguageIdentifier::score_by_graph(std::string_view text, TextSpan part,
+                                        std::span<const TextSpan> clutter) {
+  std::string& prose = example_.text;
+  prose.clear();
+  const auto first = std::ranges::upper_bound(clutter, part.begin, {}, &TextSpan::end);
+  for (auto each = first; each != clutter.end() && each->begin < part.end; ++each) {
+    if (each->begin > part.begin) prose.append(text_in(text, {part.begin, each->begin}));
+    if (!prose.empty() && !prose.ends_with(' ')) prose += ' ';
+    part.begin = each->end + (text.substr(each->end).starts_with(' ') ? 1 : 0);
+  }
+  if (part.begin < part.end) prose.append(text_in(text, part));
+  while (prose.ends_with(' ')) prose.pop_back();
+  if (!tokenize::is_surely_nfc(prose)) prose = tokenize::to_nfc(prose);
+
+  Prediction prediction = session_.predict(example_, {.top_k = 1});
+  scores_ = std::move(prediction.scores);
+  scores_.resize(head().labels.size());
+  if (others_.empty()) return prediction.truncated;
+  float total = 0;
+  for (size_t label = 0; label < scores_.size(); ++label) total += scores_[label] *= std::exp(priors_[label]);
+  for (float& score : scores_) score /= total;
+  return prediction.truncated;
+}
+
+std::vector<ScoredLabel> LanguageIdentifier::best_labels(size_t top_k) {
   const auto undetermined = [&](float score) {
     return ScoredLabel{undetermined_, std::string(kUndetermined), score};
   };
-  extract_prose(text, example_.text);
-  if (example_.text.empty()) return {.labels = {undetermined(1)}};
-
-  const Head& head = session_.model().description().heads[0];
-  const Prediction prediction = session_.predict(example_, {.top_k = 1});
-  const std::vector<float>& scores = prediction.scores;
-  const bool is_noise = !prediction.labels.empty() && prediction.labels[0].index == undetermined_;
-  float total = 1;
-  if (is_restricted_ && !is_noise) {
-    total = 0;
-    for (const int32_t label : candidates_) total += scores[label];
-  }
-  if (!(total > 0) || candidates_.empty())
-    return {.labels = {undetermined(1)}, .truncated = prediction.truncated};
-
+  if (candidates_.empty() || !std::ranges::all_of(scores_, [](float score) { return std::isfinite(score); }))
+    return {undetermined(1)};
   const size_t count = std::min(top_k > 0 ? top_k : SIZE_MAX, candidates_.size());
   std::ranges::partial_sort(
       candidates_, candidates_.begin() + static_cast<ptrdiff_t>(count), [&](int32_t left, int32_t right) {
-        return scores[left] > scores[right] || (scores[left] == scores[right] && left < right);
+        return scores_[left] > scores_[right] || (scores_[left] == scores_[right] && left < right);
       });
-  const float best = scores[candidates_[0]] / total;
+  const float best = scores_[candidates_[0]];
+  float none = undetermined_ >= 0 ? scores_[undetermined_] : 0;
+  for (const int32_t label : others_) none += scores_[label];
+
   std::vector<ScoredLabel> ranking;
   ranking.reserve(count + 1);
-  if (is_noise || best < head.threshold.value_or(0))
-    ranking.push_back(undetermined(is_noise ? scores[undetermined_] : 1 - best));
-  for (size_t i = 0; i < count && (top_k == 0 || ranking.size() < top_k); ++i) {
-    ranking.push_back({candidates_[i], head.labels[candidates_[i]], scores[candidates_[i]] / total});
+  if (none > best || best < head().threshold.value_or(0))
+    ranking.push_back(undetermined(none > best ? std::min(none, 1.0F) : 1 - best));
+  for (size_t i = 0; i < count && (top_k == 0 || ranking.size() < top_k); ++i)
+    ranking.push_back({candidates_[i], head().labels[candidates_[i]], scores_[candidates_[i]]});
+  return ranking;
+}
+
+Prediction LanguageIdentifier::rank_words_read(std::string_view text, size_t top_k) {
+  Prediction prediction{.truncated = words_.is_cut};
+  if (words_.list.empty()) {
+    prediction.labels = {{undetermined_, std::string(kUndetermined), 1}};
+    return prediction;
   }
-  return {.labels = std::move(ranking), .truncated = prediction.truncated};
+  if (word_model_) {
+    score_words(words_.list);
+  } else {
+    prediction.truncated = score_by_graph(text, {0, static_cast<uint32_t>(text.size())}, words_.clutter);
+  }
+  prediction.labels = best_labels(top_k);
+  return prediction;
+}
+
+Prediction LanguageIdentifier::rank(std::string_view text, size_t top_k) {
+  words_.read(text, word_model_ ? kMostCharacters : SIZE_MAX);
+  return rank_words_read(text, top_k);
+}
+
+Prediction LanguageIdentifier::rank_with_spans(std::string_view text, size_t top_k) {
+  words_.read(text);
+  Prediction prediction = rank_words_read(text, top_k);
+  if (words_.list.empty()) return prediction;
+  const auto weigh = [&](const Word& word, std::span<float> logs) {
+    if (word_model_) return word_model_->weigh(words_, word, kForeignCostInSpans, logs);
+    score_by_graph(text, word.span, {});
+    for (size_t label = 0; label < logs.size(); ++label)
+      logs[label] = std::log(scores_[label] + kLeastWordScore);
+  };
+  for (const WordRun& segment : split_by_language(text, words_, priors_, weigh)) {
+    if (word_model_) {
+      score_words(segment.words);
+    } else {
+      score_by_graph(text, segment.span, words_.clutter);
+    }
+    ScoredLabel best = std::move(best_labels(1)[0]);
+    add_span({std::move(best.label), segment.span, best.score}, prediction.entities);
+  }
+  return prediction;
 }
 
 }  // namespace textlite::langid

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "device/base/error.h"
+#include "device/base/short_vector.h"
 #include "device/graph/dtype.h"
 
 namespace textlite::ngrams {
@@ -27,7 +29,7 @@ struct CodeColumns {
 template <int Codes, int Block>
 void sum_entries(const CodeColumns columns, const float* codebook, float* sums) {
   constexpr int kLanes = std::min(Block, 4);
-  using Part [[gnu::vector_size(kLanes * sizeof(float))]] = float;
+  using Part = ShortVector<float, kLanes>;
   Part totals[Codes * Block / kLanes] = {};
   for (const int32_t id : columns.ids) {
     const uint8_t* codes = columns.row(id);
@@ -45,15 +47,15 @@ void sum_entries(const CodeColumns columns, const float* codebook, float* sums) 
 /// Two entries of two floats fill one vector.
 template <int Codes>
 void sum_entry_pairs(const CodeColumns columns, const float* codebook, float* sums) {
-  using Floats [[gnu::vector_size(16)]] = float;
-  using Entries [[gnu::vector_size(16)]] = double;
+  using Floats = ShortVector<float, 4>;
+  using Entries = ShortVector<double, 2>;
   const auto entry = [codebook](uint8_t code) { return load_element<double>(codebook, code); };
   Floats totals[Codes / 2] = {};
   for (const int32_t id : columns.ids) {
     const uint8_t* codes = columns.row(id);
 #pragma GCC unroll 8
     for (int i = 0; i < Codes / 2; ++i)
-      totals[i] += reinterpret_cast<Floats>(Entries{entry(codes[2 * i]), entry(codes[2 * i + 1])});
+      totals[i] += std::bit_cast<Floats>(Entries{entry(codes[2 * i]), entry(codes[2 * i + 1])});
   }
   std::memcpy(sums, totals, sizeof totals);
 }
@@ -62,7 +64,7 @@ template <int Codes>
 void sum_codes(const CodeColumns columns, float step, float* sums) {
   constexpr size_t kRowsWithoutOverflow = 256;
   // Each 16-bit lane holds two codes; the even and the odd ones are summed apart.
-  using Pairs [[gnu::vector_size(16)]] = uint16_t;
+  using Pairs = ShortVector<uint16_t, 8>;
   constexpr int kParts = (Codes + 15) / 16;
   std::array<int64_t, Codes> totals = {};
   for (size_t first = 0; first < columns.ids.size(); first += kRowsWithoutOverflow) {
@@ -139,28 +141,32 @@ CodebookTable::CodebookTable(std::span<const uint8_t> codes, int64_t codes_per_r
   if (block == 1) step_ = even_step(codebook);
 }
 
+void CodebookTable::sum_of_rows(std::span<const int32_t> ids, float* sum) const {
+  const CodeColumns all = {codes_, codes_per_row_, ids};
+  if (step_ != 0) {
+    in_runs<32>(0, codes_per_row_, [&](auto codes, int64_t first) {
+      sum_codes<codes()>({codes_ + first, codes_per_row_, all.ids}, step_, sum + first);
+    });
+  } else if (block_ == 2) {
+    sum_blocks<2>(all, codebook_, sum);
+  } else if (block_ == 4) {
+    sum_blocks<4>(all, codebook_, sum);
+  } else if (block_ == 8) {
+    sum_blocks<8>(all, codebook_, sum);
+  } else {
+    sum_any_blocks(all, codebook_, block_, sum);
+  }
+}
+
 void CodebookTable::mean_of_rows(std::span<const int32_t> ids, float* mean) const {
   size_t count = 0;
   for (; count < ids.size() && ids[count] != 0; ++count) {
     if (ids[count] < 0 || ids[count] >= rows_) {
       fail(ErrorCode::BadInput, "id {} is outside the table's {} rows", ids[count], rows_);
     }
-    __builtin_prefetch(codes_ + ids[count] * codes_per_row_);
+    prefetch(codes_ + ids[count] * codes_per_row_);
   }
-  const CodeColumns all = {codes_, codes_per_row_, ids.first(count)};
-  if (step_ != 0) {
-    in_runs<32>(0, codes_per_row_, [&](auto codes, int64_t first) {
-      sum_codes<codes()>({codes_ + first, codes_per_row_, all.ids}, step_, mean + first);
-    });
-  } else if (block_ == 2) {
-    sum_blocks<2>(all, codebook_, mean);
-  } else if (block_ == 4) {
-    sum_blocks<4>(all, codebook_, mean);
-  } else if (block_ == 8) {
-    sum_blocks<8>(all, codebook_, mean);
-  } else {
-    sum_any_blocks(all, codebook_, block_, mean);
-  }
+  sum_of_rows(ids.first(count), mean);
   const auto divisor = static_cast<float>(std::max<size_t>(count, 1));
   for (int64_t i = 0; i < columns(); ++i) mean[i] /= divisor;
 }

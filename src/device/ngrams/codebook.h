@@ -17,10 +17,19 @@ class CodebookTable {
 
   int64_t rows() const { return rows_; }
   int64_t columns() const { return codes_per_row_ * block_; }
+  /// The table without the rows before this one.
+  CodebookTable from_row(int64_t row) const {
+    CodebookTable rest = *this;
+    rest.codes_ += row * codes_per_row_;
+    rest.rows_ -= row;
+    return rest;
+  }
 
   /// Writes the mean of the rows before the first id 0, or zeros if there are none, to `columns()` values.
   /// Throws ErrorCode::BadInput for an id that is not a row.
   void mean_of_rows(std::span<const int32_t> ids, float* mean) const;
+  /// Writes the sum of all these rows, each of which must be one of the table's.
+  void sum_of_rows(std::span<const int32_t> ids, float* sum) const;
 
  private:
   const uint8_t* codes_;

@@ -6,6 +6,7 @@
 
 #include "device/graph/op_table.h"
 #include "device/kernels/elementwise.h"
+#include "device/kernels/key_band.h"
 
 namespace textlite {
 
@@ -15,8 +16,11 @@ enum class NodeKind {
   Plain,
   /// FULLY_CONNECTED or CONV_2D: the input, then weights, bias and residual for each output.
   Linear,
-  /// The input, a scale and an optional shift, over the last axis.
+  /// The input, a scale and an optional shift, over the last axis. RMSNorm too.
   LayerNorm,
+  /// [batch, tokens, heads, size], then cosines and sines as [1, tokens, 1, size]: the input times the first,
+  /// plus the input with its halves swapped times the second.
+  Rope,
   /// Queries, keys and values as [batch, tokens, heads, size], then what is added to the scores: the
   /// biases, and the distances and picks of each relative term.
   Attention,
@@ -24,7 +28,12 @@ enum class NodeKind {
   FirstRows,
   /// A text, then an optional index, codes and a codebook for each of NGramHash's groups.
   NGramEmbedding,
+  /// Character ids, then the constants that `HashedOperand` lists.
+  HashedEmbedding,
 };
+
+/// The inputs of NodeKind::HashedEmbedding. fusion/hashed_embeddings.cpp shows what each is.
+enum class HashedOperand { Ids, Codes, Factors, Lasts, Sizes, Offsets, Index, RowOffsets, Table, Codebook };
 
 /// A relative position term of attention's scores: each query, or key, times a vector for the distance.
 struct RelativeTerm {
@@ -42,12 +51,21 @@ struct Node : Operator {
 
   /// Linear: a function applied to every output, in place of `options.activation`.
   std::optional<kernels::Unary> function;
-  /// LayerNorm.
+  /// Linear: it has two layers and one output, which is `function` of the first times the second.
+  bool is_gated = false;
+  /// LayerNorm. RMSNorm does not centre.
   float epsilon = 0;
+  bool centres = true;
   /// Attention: the factors of the scores and of each bias.
   float scale = 1;
   std::vector<float> bias_factors;
   std::vector<RelativeTerm> relative_terms;
+  /// Attention: the biases that only hide keys by their distance.
+  std::vector<kernels::KeyBand> masks;
+  /// Attention: so many query heads in a row read one head of the keys and values.
+  int32_t group = 1;
+  /// Attention: the layer after it rounds its result to 8 bits.
+  bool is_rounded_after = false;
   /// Attention: it is a step of the packed encoder.
   bool is_packed = false;
   /// Attention: its queries and its output hold one row for each text.
@@ -70,9 +88,11 @@ struct Node : Operator {
   /// For messages and profiles.
   std::string name() const {
     if (kind == NodeKind::LayerNorm) return "fused layer norm";
+    if (kind == NodeKind::Rope) return "fused RoPE";
     if (kind == NodeKind::Attention) return "fused attention";
     if (kind == NodeKind::FirstRows) return "first tokens";
-    return kind == NodeKind::NGramEmbedding ? "fused n-gram embedding" : operator_name(*this);
+    const bool embeds = kind == NodeKind::NGramEmbedding || kind == NodeKind::HashedEmbedding;
+    return embeds ? "fused n-gram embedding" : operator_name(*this);
   }
 };
 

@@ -11,9 +11,6 @@ namespace {
 constexpr int64_t kRowsInFullGroup = 192;
 constexpr size_t kCarriedBytesInFullGroup = size_t{4} << 20;
 
-/// Converters mask with -10000 or less, which leaves a key no weight at all in float32.
-constexpr float kMaskedScore = -10000;
-
 /// One past the last position where `is_real` holds, in any row of one text's part of a mask.
 template <typename IsReal>
 int32_t real_extent(const TensorView& mask, int32_t batch_index, int32_t batch, int32_t length,
@@ -67,7 +64,7 @@ bool PackedRows::is_full() const {
 
 int32_t PackedRows::real_length(int32_t batch_index, int32_t batch, int32_t length) const {
   int32_t real = real_extent(frame_.value(encoder_.key_mask), batch_index, batch, length,
-                             [](float score) { return !(score <= kMaskedScore); });
+                             [](float score) { return !(score <= kernels::KeyBand::kMaskedScore); });
   if (real == 0) return length;  // with every key masked, all of them count alike
   for (const TensorId mask : encoder_.pooling_masks) {
     real = std::max(real, real_extent(frame_.value(mask), batch_index, batch, length,

@@ -55,11 +55,6 @@ void check_wiring(const Graph& graph) {
   for (const TensorId output : graph.outputs) read(output);
 }
 
-bool fusion_is_allowed() {
-  const char* setting = std::getenv("TEXTLITE_FUSE");
-  return setting == nullptr || std::string_view(setting) != "0";
-}
-
 /// The order of the passes matters: see passes.h.
 void fuse(FusionEditor& editor, Schedule& schedule) {
   editor.refresh();
@@ -68,11 +63,17 @@ void fuse(FusionEditor& editor, Schedule& schedule) {
   editor.propagate_shapes();
 
   fuse_ngram_embeddings(editor);
+  fuse_hashed_embeddings(editor);
   FusionCounts& counts = schedule.fusions;
   counts.layer_norm = fuse_layer_norms(editor);
+  counts.layer_norm += fuse_rms_norms(editor);
   counts.attention = fuse_attention(editor);
   fuse_relative_terms(editor);
+  counts.mask = describe_attention(editor);
+  counts.rope = fuse_rope(editor);
   counts.gelu = fuse_gelu(editor);
+  fuse_silu(editor);
+  counts.gate = fuse_gates(editor);
   counts.residual = fuse_residuals(editor);
 
   schedule.encoder = pack_encoder(editor);
@@ -160,10 +161,15 @@ void plan_memory(Schedule& schedule) {
 
 }  // namespace
 
+bool allows_fusion(PlanOptions options) {
+  const char* setting = std::getenv("TEXTLITE_FUSE");
+  return options.fuse && (setting == nullptr || std::string_view(setting) != "0");
+}
+
 Plan::Plan(Graph graph, PlanOptions options) : graph_(std::move(graph)), schedule_{graph_} {
   check_wiring(graph_);
   FusionEditor editor(schedule_.graph);
-  if (options.fuse && fusion_is_allowed()) {
+  if (allows_fusion(options)) {
     fuse(editor, schedule_);
   } else {
     editor.propagate_shapes();

@@ -12,11 +12,17 @@ struct PlanOptions {
   bool fuse = true;
 };
 
+/// Whether the options, and the environment, leave fusion on.
+bool allows_fusion(PlanOptions options);
+
 /// How many of each pattern the runtime recognised.
 struct FusionCounts {
   int attention = 0;
   int layer_norm = 0;
   int gelu = 0;
+  int mask = 0;
+  int rope = 0;
+  int gate = 0;
   int residual = 0;
   int shared_input = 0;
   /// The encoder's layers run on real tokens alone, and on many texts at once.

@@ -1,2 +1,5 @@
 textlite_library(tasks PUBLIC textlite_graph textlite_tflite textlite_tokenize textlite_ngrams textlite_runtime)
 textlite_schemas(tasks manifest.fbs)
+if(NOT TEXTLITE_TARGET_wasm)
+  textlite_compile_for_size(textlite_tasks feeds.cpp image.cpp session.cpp static_embedder.cpp text_spans.cpp values.cpp)
+endif()

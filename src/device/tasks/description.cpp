@@ -68,17 +68,33 @@ ImageSteps implied_image_steps(const Description& model) {
   return {.scale = 1, .mean = unit->mean, .deviation = unit->deviation};
 }
 
-/// Whether the output comes from a softmax or a sigmoid, but for changes of type and shape.
-bool gives_probabilities(const Graph& graph) {
-  TensorId wanted = graph.outputs[0];
+/// The softmax or sigmoid that an output comes from, but for changes of type and shape; or null.
+const Operator* final_activation(const Graph& graph, size_t output = 0) {
+  TensorId wanted = graph.outputs[output];
   for (auto op = graph.operators.rbegin(); op != graph.operators.rend(); ++op) {
     if (op->outputs.empty() || op->outputs[0] != wanted) continue;
     if (op->code != OpCode::Quantize && op->code != OpCode::Dequantize && op->code != OpCode::Reshape) {
-      return op->code == OpCode::Softmax || op->code == OpCode::Logistic;
+      return op->code == OpCode::Softmax || op->code == OpCode::Logistic ? &*op : nullptr;
     }
     wanted = op->input(0);
   }
-  return false;
+  return nullptr;
+}
+
+std::optional<Inference> find_inference(const Graph& graph, const Description& model) {
+  const std::vector<std::string>& labels = model.labels();
+  const auto entailment = std::ranges::find_if(
+      labels, [](const std::string& label) { return utf8::fold_case(label).starts_with("entail"); });
+  if (model.task() != Task::TextClassification || !model.takes_pairs() || labels.size() < 2 ||
+      entailment == labels.end()) {
+    return std::nullopt;
+  }
+  const size_t output = model.heads[0].output;
+  const Operator* activation = final_activation(graph, output);
+  const TensorId logits = activation != nullptr ? activation->input(0) : graph.outputs[output];
+  if (logits == kNoTensor) return std::nullopt;
+  return Inference{static_cast<size_t>(entailment - labels.begin()), logits,
+                   graph.tensors[logits].quantization};
 }
 
 bool looks_like_classifier(const ModelFile& file, const Description& model) {
@@ -91,7 +107,7 @@ bool looks_like_classifier(const ModelFile& file, const Description& model) {
   for (const char* word : {"prob", "score", "logit"}) {
     if (names.find(word) != std::string::npos) return true;
   }
-  return output.tensor.type == DType::Bool || gives_probabilities(file.graphs[model.graph]);
+  return output.tensor.type == DType::Bool || final_activation(file.graphs[model.graph]) != nullptr;
 }
 
 Manifest implied_manifest(const ModelFile& file, const Description& model) {
@@ -181,6 +197,11 @@ bool Description::takes_pairs() const {
          (task() == Task::TextClassification && !manifest.tokenizer.empty());
 }
 
+bool Description::takes_choices() const {
+  return task() == Task::MultipleChoice || inference ||
+         (takes_pairs() && (task() == Task::FeatureExtraction || is_regression()));
+}
+
 std::optional<size_t> find_port(const std::vector<Port>& ports,
                                 std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) {
@@ -214,6 +235,7 @@ Description describe(const ModelFile& file, const std::string& signature) {
   model.manifest = own ? std::move(*own) : implied_manifest(file, model);
   model.heads = find_heads(file, model);
   if (classifies(model)) model.manifest.labels = model.heads[0].labels;
+  model.inference = find_inference(graph, model);
   return model;
 }
 

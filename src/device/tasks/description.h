@@ -31,6 +31,14 @@ struct Head {
   std::optional<float> threshold;
 };
 
+/// A classifier that tells whether one text entails another.
+struct Inference {
+  size_t entailment = 0;
+  /// The input of the graph's softmax, or else its output.
+  TensorId logits = kNoTensor;
+  Quantization quantization;
+};
+
 /// What a file says about how to use it, whether textlite wrote it or another tool did.
 struct Description {
   /// For another tool's file, what its metadata and its graph imply. Task::Unknown takes only tensors.
@@ -45,6 +53,7 @@ struct Description {
   std::vector<Port> outputs;
   /// At least one, unless the task is unknown. For question answering: the start's, then the end's.
   std::vector<Head> heads;
+  std::optional<Inference> inference;
 
   Task task() const { return manifest.task; }
   const std::vector<std::string>& labels() const { return manifest.labels; }
@@ -55,7 +64,14 @@ struct Description {
   bool takes_pictures() const;
   /// Whether an Example may have a `pair`.
   bool takes_pairs() const;
+  /// Whether it may have `choices`.
+  bool takes_choices() const;
 };
+
+inline constexpr std::string_view kNoChoices = "there are no choices; give at least one";
+inline constexpr std::string_view kWhoTakesChoices =
+    "this model cannot rank choices; use an embedder, a cross-encoder, a multiple-choice model, or an NLI "
+    "model with a label named \"entailment\"";
 
 /// An empty `signature` picks "serving_default", or else the first.
 Description describe(const ModelFile& file, const std::string& signature = "");

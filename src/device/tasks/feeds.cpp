@@ -100,6 +100,26 @@ Feed IdInputs::feed(const Description& model, std::vector<Encoding> encodings, s
   return feed;
 }
 
+bool IdInputs::takes_plain_ids(const Description& model) const {
+  const auto is_int32 = [](const Port& port) { return port.tensor.type == DType::Int32; };
+  return has_mask() && signature_ == Shape{1, -1} && std::ranges::all_of(model.inputs, is_int32);
+}
+
+Feed IdInputs::feed_characters(const CharacterTokenizer& tokenizer, std::string_view text,
+                               size_t max_length) const {
+  std::vector<int32_t> ids;
+  Feed feed{.truncated = !tokenizer.encode(text, max_length, ids)};
+  const Shape shape{1, static_cast<int32_t>(ids.size())};
+  feed.tensors.reserve(roles_.size());
+  for (const InputRole role : roles_) {
+    feed.tensors.push_back({DType::Int32, shape, std::vector<uint8_t>(ids.size() * sizeof(int32_t))});
+    auto* const values = reinterpret_cast<int32_t*>(feed.tensors.back().bytes.data());
+    if (role == InputRole::Ids) std::ranges::copy(ids, values);
+    if (role == InputRole::Mask) std::fill_n(values, ids.size(), 1);
+  }
+  return feed;
+}
+
 Feed feed_tensors(const Description& model, std::vector<TensorValue> tensors) {
   if (tensors.size() != model.inputs.size()) {
     fail(ErrorCode::BadInput, "the model takes {} tensors, not {}", model.inputs.size(), tensors.size());

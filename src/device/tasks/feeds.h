@@ -29,6 +29,10 @@ class IdInputs {
 
   /// One encoding, or one for each choice. Only the inputs of `model` are read.
   Feed feed(const Description& model, std::vector<Encoding> encodings, size_t unpooled_tokens = 0) const;
+  /// Whether all inputs are int32, with one row of any length.
+  bool takes_plain_ids(const Description& model) const;
+  /// For such inputs. The feed has no encodings.
+  Feed feed_characters(const CharacterTokenizer& tokenizer, std::string_view text, size_t max_length) const;
 
  private:
   enum class InputRole { Ids, Mask, TypeIds };

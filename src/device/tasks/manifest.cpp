@@ -10,7 +10,7 @@
 namespace textlite {
 namespace {
 
-constexpr uint32_t kManifestVersion = 2;
+constexpr uint32_t kManifestVersion = 3;
 constexpr size_t kTokenizerAlignment = 16;
 
 constexpr std::array<std::string_view, 8> kTaskNames = {
@@ -70,6 +70,10 @@ Manifest read_manifest_fields(const manifest_format::Manifest& stored, const Byt
   manifest.normalize = stored.normalize();
   manifest.similarity = manifest_enum(stored.similarity(), Similarity::Manhattan, "similarity");
   manifest.composes_text = stored.composes_text();
+  if (const auto* columns = stored.text_columns()) {
+    for (const auto* column : *columns) manifest.text_columns.push_back(copy(column));
+  }
+  manifest.ends_with_none = stored.ends_with_none();
   if (const auto* prompts = stored.prompts()) {
     for (const auto* prompt : *prompts)
       manifest.prompts.push_back({copy(prompt->name()), copy(prompt->text())});
@@ -77,7 +81,14 @@ Manifest read_manifest_fields(const manifest_format::Manifest& stored, const Byt
   manifest.default_prompt = copy(stored.default_prompt());
   manifest.pool_prompt = stored.pool_prompt();
   if (const auto* image = stored.image()) manifest.image = read_image_steps(*image);
-  if (manifest.max_length < 0 || manifest.choice_count < 0 || manifest.image.shortest_edge < 0) {
+  if (const auto* form = stored.pair_form()) {
+    for (const auto* part : *form) manifest.pair_form.push_back(copy(part));
+    if (form->size() != kPairFormParts) fail_as_damaged_manifest();
+  }
+  manifest.max_characters = stored.max_characters();
+  manifest.token_mean = manifest_enum(stored.token_mean(), TokenMean::KnownTokens, "mean of tokens");
+  if (manifest.max_length < 0 || manifest.max_characters < 0 || manifest.choice_count < 0 ||
+      manifest.image.shortest_edge < 0) {
     fail_as_damaged_manifest();
   }
   return manifest;
@@ -117,6 +128,7 @@ void write_manifest(const Manifest& manifest, ModelFile& file) {
   const auto source = builder.CreateString(manifest.source);
   const auto architecture = builder.CreateString(manifest.architecture);
   const auto labels = builder.CreateVectorOfStrings(manifest.labels);
+  const auto text_columns = builder.CreateVectorOfStrings(manifest.text_columns);
   const auto mask_token = builder.CreateString(manifest.mask_token);
   const auto default_prompt = builder.CreateString(manifest.default_prompt);
 
@@ -133,16 +145,20 @@ void write_manifest(const Manifest& manifest, ModelFile& file) {
       manifest_format::CreateImageDirect(builder, steps.shortest_edge, static_cast<uint8_t>(steps.filter),
                                          steps.channels_first, steps.scale, &steps.mean, &steps.deviation);
 
-  // A reader of version 1 would take every similarity for the cosine.
-  const uint32_t version = manifest.similarity == Similarity::Cosine ? 1 : kManifestVersion;
+  const auto pair_form = manifest.pair_form.empty() ? 0 : builder.CreateVectorOfStrings(manifest.pair_form);
+
+  // A reader of version 1 would take every similarity for the cosine, and one of 2 would feed other texts.
+  const bool rewrites_texts = !manifest.pair_form.empty() || manifest.max_characters > 0;
+  const uint32_t version = rewrites_texts ? 3 : manifest.similarity == Similarity::Cosine ? 1 : 2;
   manifest_format::FinishManifestBuffer(
-      builder,
-      manifest_format::CreateManifest(
-          builder, version, static_cast<uint8_t>(manifest.task), source, architecture, labels,
-          static_cast<uint8_t>(manifest.score_function), manifest.scores_in_graph, tokenizer,
-          manifest.max_length, manifest.pad_id, mask_token, manifest.choice_count,
-          static_cast<uint8_t>(manifest.pooling), manifest.normalize, prompts, default_prompt,
-          manifest.pool_prompt, image, static_cast<uint8_t>(manifest.similarity), manifest.composes_text));
+      builder, manifest_format::CreateManifest(
+                   builder, version, static_cast<uint8_t>(manifest.task), source, architecture, labels,
+                   static_cast<uint8_t>(manifest.score_function), manifest.scores_in_graph, tokenizer,
+                   manifest.max_length, manifest.pad_id, mask_token, manifest.choice_count,
+                   static_cast<uint8_t>(manifest.pooling), manifest.normalize, prompts, default_prompt,
+                   manifest.pool_prompt, image, static_cast<uint8_t>(manifest.similarity),
+                   manifest.composes_text, text_columns, manifest.ends_with_none, pair_form,
+                   manifest.max_characters, static_cast<uint8_t>(manifest.token_mean)));
 
   const auto buffer = std::make_shared<const flatbuffers::DetachedBuffer>(builder.Release());
   set_entry(file.metadata, std::string(kManifestEntry), Bytes({buffer->data(), buffer->size()}, buffer));

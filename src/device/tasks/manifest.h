@@ -44,6 +44,9 @@ enum class Pooling : uint8_t {
 /// How two embeddings are compared. The distances are negated, so that higher always means closer.
 enum class Similarity : uint8_t { Cosine = 0, Dot = 1, Euclidean = 2, Manhattan = 3 };
 
+/// Whether the graph is a static embedder, which only averages rows of one table, and over which tokens.
+enum class TokenMean : uint8_t { None = 0, AllTokens = 1, KnownTokens = 2 };
+
 /// Numbered as Pillow's filters, and so as `resample` in a preprocessor_config.json.
 enum class ResizeFilter : uint8_t {
   Nearest = 0,
@@ -77,6 +80,8 @@ struct Prompt {
 /// pool.
 inline constexpr int kUnpooledMask = 2;
 
+inline constexpr size_t kPairFormParts = 4;
+
 /// textlite's own metadata entry: what is needed, beside the graph, to go from a text to an answer.
 struct Manifest {
   Task task = Task::Unknown;
@@ -93,11 +98,17 @@ struct Manifest {
 
   /// The model was trained on text in Unicode's NFC, so a text is composed before anything else reads it.
   bool composes_text = false;
+  /// The columns that a classifier was trained on. Several are one text, joined by `kColumnSeparator`.
+  std::vector<std::string> text_columns;
+  /// The last label is the answer for a text that has none of the others.
+  bool ends_with_none = false;
 
   /// A serialized tokenizer. Empty for a bare graph, and for images.
   Bytes tokenizer;
   /// The most tokens in one input, special ones included; 0 for no limit. A fixed shape also limits it.
   int32_t max_length = 0;
+  /// A text is cut to so many code points before it is tokenized, as in model2vec; 0 for no limit.
+  int32_t max_characters = 0;
   int32_t pad_id = 0;
   /// The token that fill-mask predicts, and that users type: "[MASK]" or "<mask>".
   std::string mask_token;
@@ -108,12 +119,16 @@ struct Manifest {
   Pooling pooling = Pooling::Mean;
   bool normalize = false;
   Similarity similarity = Similarity::Cosine;
+  TokenMean token_mean = TokenMean::None;
 
   std::vector<Prompt> prompts;
   /// The name of the prompt that is used when the caller gives none.
   std::string default_prompt;
   /// sentence-transformers' `include_prompt`. See `kUnpooledMask`.
   bool pool_prompt = true;
+  /// For a reranker that reads a pair as one chat: the texts before the prompt, before each of the pair, and
+  /// after it. Otherwise empty.
+  std::vector<std::string> pair_form;
 
   ImageSteps image;
 };

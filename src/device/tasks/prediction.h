@@ -13,10 +13,11 @@ namespace textlite {
 
 /// One input to a model. Each task reads the fields that concern it.
 struct Example {
-  /// For question answering, the question; for multiple choice, what the choices follow.
+  /// For question answering, the question; with choices, what they follow or describe.
   std::string text;
   /// The second text of a pair, the text to compare an embedding with, or a question's context.
   std::optional<std::string> pair;
+  /// For a multiple-choice model, an embedder, a cross-encoder or an NLI model.
   std::vector<std::string> choices;
   /// The name of one of the model's prompts, or else the text to put first. Absent, the model's default.
   std::optional<std::string> prompt;
@@ -26,6 +27,8 @@ struct Example {
   std::vector<TensorValue> tensors;
   /// Opens the message of an error: "reviews.csv, line 12".
   std::string place;
+  /// Of a pair that is too long, only the first text is cut, if that is enough.
+  bool spares_pair = false;
 };
 
 struct ScoredLabel {
@@ -45,6 +48,12 @@ struct Entity {
   std::string label;
   TextSpan span;
   float score = 0;
+};
+
+/// A word, and how much the log-odds of the best label fall without it.
+struct Evidence {
+  TextSpan span;
+  float weight = 0;
 };
 
 struct TaggedToken {
@@ -68,6 +77,10 @@ struct Prediction {
   std::vector<Ranking> more;
   /// Classification and multiple choice: every score, in the order of the classes or choices.
   std::vector<float> scores;
+  /// Of an NLI model: the scores before the softmax.
+  std::vector<float> logits;
+  /// With `explain`. The highest weight first.
+  std::vector<Evidence> evidence;
 
   /// Feature extraction. With a pair, `embedding` is the first text's.
   std::vector<float> embedding;
@@ -98,6 +111,13 @@ struct PredictOptions {
   bool raw = false;
   /// Give the best span even where the model finds that the context holds no answer.
   bool always_answer = false;
+  /// Fill `Prediction::evidence`.
+  bool explain = false;
+  /// An NLI model scores each choice by itself, so that several may be right.
+  bool multi_label = false;
+  /// What each choice is put into, in place of "{}". By default "This example is {}." for an NLI model, and
+  /// otherwise the choice alone.
+  std::optional<std::string> choice_template;
 };
 
 /// A multi-label model chooses the labels with at least this score.

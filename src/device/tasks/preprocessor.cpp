@@ -76,6 +76,14 @@ size_t characters_read_by(const Graph& graph) {
   return fewest;
 }
 
+/// All of them if `count` is 0.
+std::string_view first_characters(std::string_view text, size_t count) {
+  if (count == 0 || text.size() <= count) return text;
+  size_t end = 0;
+  while (count-- > 0 && end < text.size()) utf8::next(text, end);
+  return text.substr(0, end);
+}
+
 constexpr std::array<std::string_view, 2> kUsualMasks = {"[MASK]", "<mask>"};
 
 bool has_own_mask(const Manifest& manifest, std::string_view text) {
@@ -115,6 +123,8 @@ struct Preprocessor::Parts {
   ModelTokenizer tokens;
   /// For a graph that takes a string, and cuts it itself.
   size_t max_characters = SIZE_MAX;
+  /// For an n-gram classifier, which does less for a text than a general tokenizer would. In `tokens`.
+  const CharacterTokenizer* characters = nullptr;
   std::string why_only_tensors;
 
   void find_way_in(const ModelFile& file, bool as_mediapipe) {
@@ -134,6 +144,10 @@ struct Preprocessor::Parts {
       const size_t stated = model.manifest.max_length > 0 ? model.manifest.max_length : SIZE_MAX;
       tokens.max_length =
           std::min(stated, fixed_length().value_or(stated == SIZE_MAX ? kUsualMaxLength : stated));
+      if (tokens.mediapipe && !as_mediapipe && stated != SIZE_MAX &&
+          model.task() == Task::TextClassification && inputs->takes_plain_ids(model)) {
+        characters = tokens.mediapipe->characters();
+      }
       return;
     }
     if (as_mediapipe) {
@@ -151,17 +165,37 @@ struct Preprocessor::Parts {
     return inputs.value().feed(model, std::move(encodings), unpooled_tokens);
   }
 
+  /// The result may lie in `rewritten`.
+  std::string_view prepared(std::string_view prompt, std::string_view text, std::string& rewritten) const {
+    if (!prompt.empty()) text = rewritten = std::string(prompt).append(text);
+    if (model.manifest.composes_text && !tokenize::is_surely_nfc(text))
+      text = rewritten = tokenize::to_nfc(text);
+    return text;
+  }
+
+  /// The closing text survives any cut, since the answer is read at its end.
+  Encoding encode_as_chat(std::string_view prompt, std::string_view first, std::string_view second) const {
+    const std::vector<std::string>& form = model.manifest.pair_form;
+    const EncodeOptions options{
+        .max_length = tokens.max_length, .add_special_tokens = false, .traces_tokens = false};
+    Encoding chat = exact().encode(
+        fmt::format("{}{}{}{}{}{}{}", form[0], prompt, form[1], first, form[2], second, form[3]), options);
+    if (!chat.truncated) return chat;
+    const std::vector<int32_t> closing = exact().encode(form[3], options).ids;
+    if (closing.size() <= chat.size()) std::copy(closing.rbegin(), closing.rend(), chat.ids.rbegin());
+    return chat;
+  }
+
   Feed feed_of_text(std::string_view prompt, const std::string& text) const {
     std::string rewritten;
-    std::string_view whole = text;
-    if (!prompt.empty()) whole = rewritten = std::string(prompt) + text;
-    if (model.manifest.composes_text && !tokenize::is_surely_nfc(whole))
-      whole = rewritten = tokenize::to_nfc(whole);
+    const std::string_view whole = prepared(prompt, text, rewritten);
     if (!inputs) {
       Feed feed = feed_string(model, whole);
       feed.truncated = whole.size() > max_characters && utf8::count_code_points(whole) > max_characters;
       return feed;
     }
+
+    if (characters) return inputs->feed_characters(*characters, whole, tokens.max_length);
 
     size_t unpooled_tokens = 0;
     if (!model.manifest.pool_prompt && !prompt.empty()) {
@@ -183,7 +217,12 @@ struct Preprocessor::Parts {
 
   /// Promises only ids and type ids.
   Encoding encode(std::string_view text) const {
-    if (!tokens.mediapipe) return tokens.encode(text, std::nullopt, false);
+    if (!tokens.mediapipe) {
+      const std::string_view kept = first_characters(text, model.manifest.max_characters);
+      Encoding encoding = tokens.encode(kept, std::nullopt, false);
+      encoding.truncated |= kept.size() < text.size();
+      return encoding;
+    }
     if (tokens.has_single_input)
       return tokens.mediapipe->encode_single_input(text, inputs.value().stored_length());
     if (fixed_length() || model.manifest.max_length == 0)
@@ -270,8 +309,7 @@ struct Preprocessor::Parts {
   }
 
   std::vector<Feed> feeds_of_choices(const Example& example) const {
-    if (example.choices.empty())
-      fail(ErrorCode::BadInput, "the model picks one of several choices, and got none");
+    if (example.choices.empty()) fail(ErrorCode::BadInput, "{}", kNoChoices);
     const size_t per_run = inputs.value().fixed_choices().value_or(example.choices.size());
     std::vector<Feed> feeds;
     for (size_t first = 0; first < example.choices.size(); first += per_run) {
@@ -286,6 +324,9 @@ struct Preprocessor::Parts {
 
   std::vector<Feed> feeds_of_texts(const Example& example) const {
     const std::string_view prompt = prompt_text(model.manifest, example.prompt);
+    if (!model.manifest.pair_form.empty())
+      return {
+          feed_of({encode_as_chat(prompt, example.text, example.pair ? *example.pair : std::string_view())})};
     if (!example.pair) {
       std::vector<Feed> feeds;  // a list in braces would copy the text
       feeds.push_back(feed_of_text(prompt, example.text));
@@ -294,7 +335,11 @@ struct Preprocessor::Parts {
     if (model.task() == Task::FeatureExtraction) {
       return {feed_of_text(prompt, example.text), feed_of_text(prompt, *example.pair)};
     }
-    return {feed_of({tokens.encode(std::string(prompt) + example.text, *example.pair, false)})};
+    const std::string first = std::string(prompt) + example.text;
+    if (!example.spares_pair) return {feed_of({tokens.encode(first, *example.pair, false)})};
+    const EncodeOptions options{
+        .max_length = tokens.max_length, .traces_tokens = false, .spares_second = true};
+    return {feed_of({exact().encode_pair(first, *example.pair, options)})};
   }
 };
 
@@ -339,6 +384,11 @@ std::vector<Feed> Preprocessor::feeds(const Example& example) const {
     default:
       return parts_->feeds_of_texts(example);
   }
+}
+
+Encoding Preprocessor::encode(std::string_view text, const std::optional<std::string>& prompt) const {
+  std::string rewritten;
+  return parts_->encode(parts_->prepared(prompt_text(description().manifest, prompt), text, rewritten));
 }
 
 bool has_mask(const Manifest& manifest, std::string_view text) {

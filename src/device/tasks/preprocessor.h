@@ -51,6 +51,8 @@ class Preprocessor {
   /// One feed, but: one for each window in tagging and answering, two for a pair to compare, and several
   /// where a model takes fewer choices at a time.
   std::vector<Feed> feeds(const Example& example) const;
+  /// The ids that `feeds` would hold for one text, for a model with an exact tokenizer.
+  Encoding encode(std::string_view text, const std::optional<std::string>& prompt) const;
 
  private:
   struct Parts;

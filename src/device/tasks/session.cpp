@@ -6,6 +6,7 @@
 
 #include "device/base/error.h"
 #include "device/tasks/decode/decoder.h"
+#include "device/tasks/static_embedder.h"
 #include "device/tasks/text_spans.h"
 #include "device/tflite/reader.h"
 
@@ -83,16 +84,28 @@ void append_tags(Prediction&& sentence, uint32_t offset, const std::vector<LineJ
   whole.truncated |= sentence.truncated;
 }
 
-[[noreturn]] void fail_at(const Example& example, const Error& error) {
-  fail(error.code(), "{}{}{}", example.place, example.place.empty() ? "" : ": ", error.what());
+/// Zero-shot scores need an NLI model's logits, which its softmax would hide.
+std::shared_ptr<const Plan> plan_of(const ModelFile& file, const Description& model, PlanOptions options) {
+  const Graph& graph = file.graphs[model.graph];
+  if (!model.inference || model.inference->logits == graph.outputs[model.heads[0].output])
+    return std::make_shared<const Plan>(graph, options);
+  Graph with_logits = graph;
+  with_logits.outputs.push_back(model.inference->logits);
+  return std::make_shared<const Plan>(with_logits, options);
 }
 
 }  // namespace
 
+void Session::fail_at(const Example& example, const Error& error) {
+  fail(error.code(), "{}{}{}", example.place, example.place.empty() ? "" : ": ", error.what());
+}
+
 Model::Model(ModelFile file, const ModelOptions& options, PlanOptions plan_options)
     : file_(std::make_shared<const ModelFile>(std::move(file))),
       preprocessor_(*file_, options),
-      plan_(std::make_shared<const Plan>(file_->graphs[description().graph], plan_options)) {}
+      plan_(plan_of(*file_, description(), plan_options)) {
+  if (allows_fusion(plan_options)) static_embedder_ = StaticEmbedder::find(plan_->graph(), preprocessor_);
+}
 
 Model Model::from_bytes(const Bytes& bytes, const ModelOptions& options) {
   return Model(read_tflite(bytes), options);
@@ -121,11 +134,40 @@ std::vector<Prediction> Session::predict_all(std::span<const Example> examples,
 
 void Session::predict_each(std::span<const Example> examples, const PredictOptions& options, Receiver receive,
                            Poll poll) {
+  if (options.explain && !options.raw) {
+    for (size_t index = 0; index < examples.size(); ++index)
+      receive(index, explain(examples[index], options, poll));
+    return;
+  }
+  const auto has_choices = [](const Example& example) { return !example.choices.empty(); };
+  if (model_.task() != Task::MultipleChoice && std::ranges::any_of(examples, has_choices))
+    return rank_choices(examples, options, receive, poll);
   if (model_.task() == Task::TokenClassification && !options.raw)
     return tag_by_sentence(examples, options, receive, poll);
+  const auto is_text = [](const Example& example) { return example.tensors.empty(); };
+  if (model_.static_embedder() && !options.raw && std::ranges::all_of(examples, is_text))
+    return embed_statically(examples, receive, poll);
   for (size_t first = 0; first < examples.size(); first += kExamplesAtOnce) {
     predict_group(
         examples.subspan(first, std::min(kExamplesAtOnce, examples.size() - first)), options,
+        [&](size_t index, Prediction&& prediction) { receive(first + index, std::move(prediction)); }, poll);
+  }
+}
+
+void Session::predict_derived(size_t count, FunctionRef<Example(size_t)> derive,
+                              const PredictOptions& options, Receiver receive, Poll poll) {
+  constexpr size_t kBytesAtOnce = 1 << 20;
+  std::vector<Example> examples;
+  for (size_t first = 0; first < count; first += examples.size()) {
+    examples.clear();
+    for (size_t bytes = 0;
+         first + examples.size() < count && examples.size() < kExamplesAtOnce && bytes < kBytesAtOnce;) {
+      const Example& example = examples.emplace_back(derive(first + examples.size()));
+      bytes += example.text.size() + (example.pair ? example.pair->size() : 0);
+      for (const std::string& choice : example.choices) bytes += sizeof(std::string) + choice.size();
+    }
+    predict_each(
+        examples, options,
         [&](size_t index, Prediction&& prediction) { receive(first + index, std::move(prediction)); }, poll);
   }
 }
@@ -193,7 +235,9 @@ void Session::predict_group(std::span<const Example> examples, const PredictOpti
 
   size_t good = 0;
   while (good < errors.size() && !errors[good]) ++good;
-  if (good > 0) answer(examples.first(good), std::span(feeds).first(good), options, receive, poll);
+  feeds.resize(good);
+  if (good > 0 && !answer_on_each_thread(examples.first(good), feeds, options, receive, poll))
+    answer(examples.first(good), feeds, options, receive, poll);
   if (good < errors.size()) fail_at(examples[good], errors[good].value());
 }
 

@@ -1,2 +1,3 @@
 textlite_library(tflite PUBLIC textlite_graph)
+textlite_compile_for_size(textlite_tflite)
 textlite_schemas(tflite tflite_model.fbs tflite_metadata.fbs)

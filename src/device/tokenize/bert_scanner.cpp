@@ -6,6 +6,7 @@
 #include <memory>
 #include <new>
 
+#include "device/base/short_vector.h"
 #include "device/base/utf8.h"
 #include "device/graph/dtype.h"
 #include "device/tokenize/pipeline.h"
@@ -20,7 +21,7 @@ constexpr size_t kLongestRememberedWord = 12;
 constexpr uint64_t kWordScrambler = 0x9E3779B97F4A7C15ULL;
 
 // Sixteen bytes at once, on any instruction set.
-using ByteBlock = uint8_t __attribute__((vector_size(16)));
+using ByteBlock = ShortVector<uint8_t, 16>;
 using BlockHalves = std::array<uint64_t, 2>;
 constexpr ByteBlock kBlockPlaces{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 static_assert(std::endian::native == std::endian::little);
@@ -96,7 +97,8 @@ class BertScanner {
   }
 
  private:
-  enum class Role : uint8_t { Unlearnt, Dropped, Letter, Intricate, Space, Isolated };
+  // As wide as its neighbours in Outcome, or Windows would not pack them together.
+  enum class Role : uint32_t { Unlearnt, Dropped, Letter, Intricate, Space, Isolated };
   static bool ends_word(Role role) { return role >= Role::Space; }
 
   /// What the normalizers make of one character.

@@ -20,8 +20,11 @@ class CharacterMap {
   /// As SentencePiece applies it: to the longest prefix, except where one of `kept` starts.
   void map_prefixes(AlignedView text, const Trie& kept, AlignedText& out) const;
 
- private:
+  /// From the texts that are replaced to the values that `replacement` takes.
+  const Trie& trie() const { return trie_; }
   std::string_view replacement(int32_t value) const;
+
+ private:
   bool replace_whole(std::string_view part, std::vector<Replacement>& out) const;
 
   Trie trie_;

@@ -80,6 +80,7 @@ MediaPipeTokenizer MediaPipeTokenizer::sentencepiece(const Bytes& model) {
   tokenizer.bos_id_ = control_id(parsed.bos_piece);
   tokenizer.eos_id_ = control_id(parsed.eos_piece);
   tokenizer.pad_id_ = control_id(parsed.pad_piece);
+  tokenizer.characters_ = CharacterTokenizer::of(parsed);
   return tokenizer;
 }
 

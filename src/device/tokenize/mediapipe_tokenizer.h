@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "device/base/bytes.h"
+#include "device/tokenize/character_tokenizer.h"
 #include "device/tokenize/encoding.h"
 #include "device/tokenize/tokenizer.h"
 
@@ -29,10 +31,15 @@ class MediaPipeTokenizer {
   /// and the words. SentencePiece gives BOS, the pieces and EOS, and throws if they do not fit.
   Encoding encode_single_input(std::string_view text, size_t length) const;
 
+  /// A quicker way to `encode_bert`'s ids, or null.
+  const CharacterTokenizer* characters() const { return characters_.get(); }
+
   /// One more than the highest id.
   int32_t vocabulary_size() const;
   std::string_view token(int32_t id) const;
   std::optional<int32_t> find(std::string_view token) const;
+
+  bool is_sentencepiece() const { return kind_ == Kind::SentencePiece; }
 
  private:
   enum class Kind { WordPiece, SentencePiece, Regex };
@@ -54,6 +61,7 @@ class MediaPipeTokenizer {
   int32_t bos_id_ = -1;
   int32_t eos_id_ = -1;
   int32_t pad_id_ = -1;
+  std::shared_ptr<const CharacterTokenizer> characters_;
 };
 
 }  // namespace textlite

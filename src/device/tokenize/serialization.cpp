@@ -187,7 +187,7 @@ std::vector<TokenizerStep> read_steps(const flatbuffers::Vector<flatbuffers::Off
   for (const stored::Step* table : *tables) {
     const auto kind = static_cast<StepKind>(table->kind());
     require_known((kind >= StepKind::CleanText && kind <= StepKind::SpellBytes) ||
-                      (kind >= StepKind::SplitBert && kind <= StepKind::SplitChinese),
+                      (kind >= StepKind::SplitBert && kind <= StepKind::SplitQwen),
                   "step", table->kind());
     const auto delimiter = static_cast<Delimiter>(table->delimiter());
     require_known(delimiter <= Delimiter::KeepOnly, "delimiter rule", table->delimiter());

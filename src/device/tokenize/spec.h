@@ -45,6 +45,7 @@ enum class StepKind : uint16_t {
   SplitGpt2 = 71,
   SplitMoses = 72,
   SplitChinese = 73,
+  SplitQwen = 74,
 };
 
 /// What a splitting step does with the delimiter that it finds.

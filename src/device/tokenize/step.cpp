@@ -187,9 +187,47 @@ size_t gpt2_word_end(std::string_view text, size_t begin) {
   return leaves_space_to_next ? last_begin : end;
 }
 
-void split_as_gpt2(std::string_view text, RangeVisitor visit) {
+/// The end of up to `most` characters of one class.
+size_t run_end(std::string_view text, size_t end, Gpt2Class wanted, size_t most = SIZE_MAX) {
+  for (size_t next = end; most-- > 0 && next < text.size() && next_gpt2_class(text, next) == wanted;)
+    end = next;
+  return end;
+}
+
+// Qwen's and Llama 3's expression, whose look-ahead RE2 lacks. The alternatives stand in its order.
+size_t qwen_word_end(std::string_view text, size_t begin, size_t most_digits) {
+  if (text[begin] == '\'') {
+    const auto is_alike = [](char lower, char given) {
+      return given == lower || (lower >= 'a' && given == lower - ('a' - 'A'));
+    };
+    // The long s folds to s.
+    for (const std::string_view ending : {"s", "t", "re", "ve", "m", "ll", "d", "\u017F"}) {
+      if (std::ranges::equal(ending, text.substr(begin + 1, ending.size()), is_alike))
+        return begin + 1 + ending.size();
+    }
+  }
+  size_t second = begin;
+  const Gpt2Class first = next_gpt2_class(text, second);
+  if (first == Gpt2Class::Number) return run_end(text, begin, first, most_digits);
+  if (text[begin] != '\r' && text[begin] != '\n') {
+    const size_t end = run_end(text, second, Gpt2Class::Letter);
+    if (end > second || first == Gpt2Class::Letter) return end;
+  }
+  const size_t symbols = text[begin] == ' ' ? second : begin;
+  if (const size_t end = run_end(text, symbols, Gpt2Class::Other); end > symbols)
+    return std::min(text.find_first_not_of("\r\n", end), text.size());
+
+  size_t end = run_end(text, begin, Gpt2Class::Space);
+  const size_t line_end = text.substr(begin, end - begin).find_last_of("\r\n");
+  if (line_end != std::string_view::npos) return begin + line_end + 1;
+  if (end > second && end < text.size()) previous(text, end);
+  return end;
+}
+
+template <typename WordEnd>
+void split_by_word_ends(std::string_view text, RangeVisitor visit, const WordEnd& word_end) {
   for (size_t begin = 0, end = 0; begin < text.size(); begin = end) {
-    end = gpt2_word_end(text, begin);
+    end = word_end(begin);
     visit(begin, end);
   }
 }
@@ -303,7 +341,11 @@ void Step::split(std::string_view text, RangeVisitor visit) const {
     case StepKind::SplitDigits:
       return split_at(is_number, step_.delimiter, text, visit);
     case StepKind::SplitGpt2:
-      return split_as_gpt2(text, visit);
+      return split_by_word_ends(text, visit, [&](size_t begin) { return gpt2_word_end(text, begin); });
+    case StepKind::SplitQwen:
+      return split_by_word_ends(text, visit, [&, digits = step_.argument == "3" ? 3U : 1U](size_t begin) {
+        return qwen_word_end(text, begin, digits);
+      });
     case StepKind::SplitMoses:
       return split_as_moses(text, step_.argument, listed(), visit);
     case StepKind::SplitChinese:

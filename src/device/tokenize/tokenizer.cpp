@@ -193,7 +193,11 @@ Encoding Tokenizer::encode_pair(std::string_view first, std::string_view second,
   const auto [first_list, second_list] = parts_->comparable_tokens_of(first, second, options.max_length);
   const size_t first_size = first_list.tokens.size();
   const size_t second_size = second_list.tokens.size();
-  const auto [first_kept, second_kept] = share_longest_first(first_size, second_size, room);
+  auto [first_kept, second_kept] = share_longest_first(first_size, second_size, room);
+  if (options.spares_second && second_size < room) {
+    second_kept = second_size;
+    first_kept = std::min(first_size, room - second_size);
+  }
   const std::array sequences{Sequence{first, parts_->keep(first_list, first_kept)},
                              Sequence{second, parts_->keep(second_list, second_kept)}};
   Encoding encoding = parts_->assemble(sequences, options);

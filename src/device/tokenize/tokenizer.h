@@ -20,6 +20,8 @@ struct EncodeOptions {
   bool add_special_tokens = true;
   /// Whether to fill `offsets`, `word_ids` and `sequence_ids`, which a model itself never reads.
   bool traces_tokens = true;
+  /// Of a pair, cut only the first text, if that is enough.
+  bool spares_second = false;
 };
 
 /// Hugging Face's tokenizer, exactly. Immutable: any number of threads may share one. Copies are cheap.

@@ -1,12 +1,12 @@
 #include "tools/checkpoint/checkpoint.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
 #include "tools/checkpoint/torch_file.h"
+#include "tools/io/file_system.h"
 
 namespace textlite {
 namespace {
@@ -16,11 +16,6 @@ constexpr size_t kMaxDescriptionBytes = size_t{128} << 20;
 constexpr size_t kMaxShards = 1024;
 constexpr std::string_view kSaveAdvice = "give a model that was saved with save_pretrained";
 constexpr char kConfigFile[] = "config.json";
-
-std::filesystem::file_status status_of(const std::string& path) {
-  std::error_code absent;
-  return std::filesystem::status(path, absent);
-}
 
 Bytes map_checked_out(const std::string& path) {
   Bytes bytes = map_file(path);
@@ -53,22 +48,17 @@ Weights read_shards(const Checkpoint& checkpoint, const Config& weight_map) {
 
 Checkpoint::Checkpoint(const CheckpointSource& source, Reporter& reporter)
     : name_(source.name), cache_dir_(source.cache_dir) {
-  const std::filesystem::file_status status = status_of(name_);
-  if (is_directory(status)) return;
-  if (exists(status)) {
+  const io::PathKind kind = io::kind_of(name_);
+  if (kind == io::PathKind::Folder) return;
+  if (kind != io::PathKind::Absent) {
     fail(ErrorCode::BadInput, "{} is a file; give the folder that holds config.json, or a hub name", name_);
   }
   hub_ = open_hub_model(source, reporter);
 }
 
 std::vector<std::string> Checkpoint::local_entries() const {
-  std::vector<std::string> names;
   std::error_code no_folder;
-  for (const auto& entry : std::filesystem::directory_iterator(name_ + '/' + prefix_, no_folder)) {
-    names.push_back(entry.path().filename().string());
-  }
-  std::ranges::sort(names);
-  return names;
+  return io::names_in(name_ + '/' + prefix_, no_folder);
 }
 
 bool Checkpoint::has(const std::string& file) const {
@@ -77,7 +67,7 @@ bool Checkpoint::has(const std::string& file) const {
     fail(ErrorCode::Damaged, "{} refers to \"{}\", which is outside its folder; do not trust this model",
          name_, prefix_ + file);
   }
-  return hub_ ? hub_->has(prefix_ + file) : is_regular_file(status_of(place_of(file)));
+  return hub_ ? hub_->has(prefix_ + file) : io::is_file(place_of(file));
 }
 
 std::string Checkpoint::path(const std::string& file) const {

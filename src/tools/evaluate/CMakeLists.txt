@@ -1,2 +1,1 @@
-find_package(nlohmann_json REQUIRED)
 textlite_library(evaluate PUBLIC textlite_tasks textlite_io PRIVATE nlohmann_json::nlohmann_json)

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "device/tasks/text_spans.h"
+#include "tools/io/batches.h"
 #include "tools/io/image_file.h"
 
 namespace textlite::evaluate {
@@ -18,8 +20,55 @@ std::string with_middle_word_masked(const std::string& text, const std::string& 
 
 }  // namespace
 
+std::vector<std::string> ChoiceSource::read(const Description& model, const PredictOptions& options,
+                                            const std::string& encoding, Reporter& reporter) const {
+  if (is_given() && !model.takes_choices()) fail(ErrorCode::BadInput, "{}", kWhoTakesChoices);
+  if (options.multi_label && !model.inference)
+    fail(ErrorCode::BadInput, "only an NLI model has a use for --multi-label; leave it out");
+  if (options.choice_template && model.task() == Task::MultipleChoice)
+    fail(ErrorCode::BadInput, "a multiple-choice model has no use for --template; leave it out");
+  if (!is_given() && (options.choice_template || options.multi_label)) {
+    fail(ErrorCode::Usage, "{} needs choices; give each with --choice TEXT, or all with --choices FILE",
+         options.choice_template ? "--template" : "--multi-label");
+  }
+  io::check_typed_text(options.choice_template.value_or(""));
+  for (const std::string& choice : typed) io::check_typed_text(choice);
+  std::vector<std::string> choices = typed;
+  if (file.empty()) return choices;
+  io::Reader reader(file, {}, {.encoding = encoding}, &reporter);
+  for (io::Row row; reader.next(row);) {
+    if (const std::string_view choice = trim_white_space(row.text); !choice.empty())
+      choices.emplace_back(choice);
+  }
+  if (choices.size() == typed.size())
+    fail(ErrorCode::BadInput, "{} has no choices; put one on each line", file);
+  return choices;
+}
+
+void with_shared_inputs(std::span<io::Row> rows, const std::optional<std::string>& pair,
+                        const std::vector<std::string>& choices,
+                        FunctionRef<void(std::span<io::Row>)> receive) {
+  constexpr size_t kSharedBytesAtOnce = 1 << 20;
+  size_t bytes = pair ? pair->size() + 1 : 1;
+  for (const std::string& choice : choices) bytes += sizeof(std::string) + choice.size();
+  const size_t step = kSharedBytesAtOnce / bytes + 1;
+  for (size_t first = 0; first < rows.size(); first += step) {
+    const std::span<io::Row> part = rows.subspan(first, std::min(step, rows.size() - first));
+    for (io::Row& row : part) {
+      if (pair) row.pair = pair;
+      if (!choices.empty()) row.choices = choices;
+    }
+    receive(part);
+    for (io::Row& row : part) {
+      row.pair.reset();
+      row.choices = std::vector<std::string>();
+    }
+  }
+}
+
 io::Needs needs_of(const Description& model, io::Need labels) {
-  io::Needs needs{.labels = labels, .known_labels = model.labels()};
+  io::Needs needs{
+      .labels = labels, .known_labels = model.labels(), .text_columns = model.manifest.text_columns};
   if (model.takes_pictures()) {
     needs.input = io::Input::Image;
   } else if (model.task() == Task::TokenClassification) {

@@ -4,7 +4,9 @@
 #include <cctype>
 #include <cmath>
 #include <map>
+#include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
@@ -16,14 +18,6 @@
 
 namespace textlite::evaluate {
 namespace {
-
-/// Drops the labels that neither the data nor the model ever gave, and returns the mean F1 of the others.
-double mean_f1_of_used(std::vector<LabelScore>& labels) {
-  std::erase_if(labels, [](const LabelScore& label) { return label.expected == 0 && label.predicted == 0; });
-  double total = 0;
-  for (const LabelScore& label : labels) total += label.f1();
-  return labels.empty() ? 0 : total / labels.size();
-}
 
 /// Finds the model's label that a data file means: by name, in any letter case or Unicode form, or by index.
 class LabelMatcher {
@@ -79,17 +73,28 @@ class LabelMatcher {
 
 class ClassScorer final : public Scorer {
  public:
-  explicit ClassScorer(const Description& model)
-      : is_multi_label_(model.is_multi_label()), matcher_(model.labels()) {
+  ClassScorer(const Description& model, float least_score)
+      : is_multi_label_(model.is_multi_label()),
+        has_none_(model.manifest.ends_with_none),
+        least_score_(least_score),
+        matcher_(model.labels()) {
     for (const std::string& label : model.labels()) counts_.push_back({label});
   }
 
  private:
-  std::vector<bool> expected_in(const io::Row& row) const {
+  std::vector<bool> expected_in(const io::Row& row) {
     std::vector<bool> expected(counts_.size());
     for (const std::string& cell : row.labels) {
-      for (const std::string& label : labels_in(cell)) expected[matcher_.match(label)] = true;
+      for (const std::string& label : labels_in(cell)) {
+        if (!has_none_ || matcher_.find(label)) {
+          expected[matcher_.match(label)] = true;
+        } else {
+          unknown_.insert(label);
+        }
+      }
     }
+    if (has_none_ && std::find(expected.begin(), expected.end(), true) == expected.end())
+      expected.back() = true;
     return expected;
   }
 
@@ -108,6 +113,10 @@ class ClassScorer final : public Scorer {
       counts_[label].expected += expected[label];
       counts_[label].predicted += chosen;
       counts_[label].correct += expected[label] && chosen;
+      if (expected[label]) judgement_.expected.push_back({counts_[label].label});
+      if (prediction.scores[label] >= least_score_)
+        judgement_.given.push_back(
+            {counts_[label].label, "", prediction.scores[label], expected[label] ? 1.0 : 0});
     }
     return 0;
   }
@@ -121,17 +130,26 @@ class ClassScorer final : public Scorer {
     ++counts_[is_right ? best : first_expected].expected;
     ++counts_[best].predicted;
     counts_[best].correct += is_right;
+    judgement_ = {{{counts_[is_right ? best : first_expected].label}},
+                  {{counts_[best].label, "", scores[best], is_right ? 1.0 : 0}}};
     return is_right;
   }
 
   Score summarize(double mean_credit) const override {
-    if (is_multi_label_) return pooled_f1(counts_);
-    Score score{.metric = "accuracy", .value = mean_credit, .labels = counts_};
-    score.details = {{"macro_f1", mean_f1_of_used(score.labels)}};
+    Score score = is_multi_label_ ? pooled_f1(counts_)
+                                  : Score{.metric = "accuracy", .value = mean_credit, .labels = counts_};
+    if (!is_multi_label_) score.details = {{"macro_f1", mean_f1_of_used(score.labels)}};
+    if (!unknown_.empty()) {
+      score.warnings.push_back(fmt::format("'{}' stands for the labels that the model lacks: {:.200}",
+                                           counts_.back().label, io::join(unknown_, ", ")));
+    }
     return score;
   }
 
   bool is_multi_label_;
+  bool has_none_;
+  std::set<std::string> unknown_;
+  float least_score_;
   LabelMatcher matcher_;
   std::vector<LabelScore> counts_;
 };
@@ -156,10 +174,12 @@ class TopChoiceScorer final : public Scorer {
   double credit_for(const io::Row& row, const Prediction& prediction) override {
     if (prediction.labels.empty()) return 0;
     const ScoredLabel& best = prediction.labels[0];
-    return std::any_of(row.labels.begin(), row.labels.end(), [&](const std::string& written) {
+    const bool is_right = std::ranges::any_of(row.labels, [&](const std::string& written) {
       return has_choices_ ? choice_named(written, row.choices) == best.index
                           : utf8::fold_case(written) == utf8::fold_case(best.label);
     });
+    judgement_ = {{{.text = io::join(row.labels, "; ")}}, {{"", best.label, best.score, is_right ? 1.0 : 0}}};
+    return is_right ? 1 : 0;
   }
 
   Score summarize(double mean_credit) const override { return {.metric = "accuracy", .value = mean_credit}; }
@@ -194,33 +214,52 @@ class EntityScorer final : public Scorer {
     return tags;
   }
 
-  /// Each word has its first token's tag. The row's text is its words, joined by spaces.
-  std::vector<EntityTag> predicted_tags(const io::Row& row, const std::vector<TaggedToken>& tokens) const {
-    std::vector<EntityTag> tags;
+  /// Each word's first token, or null. The row's text is its words, with or without spaces.
+  static std::vector<const TaggedToken*> first_tokens(const io::Row& row,
+                                                      const std::vector<TaggedToken>& tokens) {
+    std::vector<const TaggedToken*> firsts;
     auto token = tokens.begin();
     size_t begin = 0;
     for (const std::string& word : row.words) {
-      while (token != tokens.end() && token->span.end < begin) ++token;
+      begin = row.text.find(word, begin);
+      // A token that ends where this word starts is a lone space mark, or else the last word's.
+      const bool follows_space = begin == 0 || row.text[begin - 1] == ' ';
+      while (token != tokens.end() && token->span.end < begin + (follows_space ? 0 : 1)) ++token;
       const bool has_token = token != tokens.end() && token->span.begin < begin + word.size();
-      tags.push_back(has_token ? tags_[token->label] : EntityTag{});
-      begin += word.size() + 1;
+      firsts.push_back(has_token ? &*token : nullptr);
+      begin += word.size();
     }
-    return tags;
+    return firsts;
+  }
+
+  Claim claim_of(const TagGroup& entity, const io::Row& row) {
+    return {count_of(entity.type).label,
+            io::join(std::span(row.words).subspan(entity.first, entity.end - entity.first), " ")};
   }
 
   double credit_for(const io::Row& row, const Prediction& prediction) override {
+    const std::vector<const TaggedToken*> tokens = first_tokens(row, prediction.tokens);
     const std::vector<TagGroup> expected = group_tags(expected_tags(row));
-    const std::vector<TagGroup> predicted = group_tags(predicted_tags(row, prediction.tokens));
-    for (const TagGroup& entity : expected) ++count_of(entity.type).expected;
+    const std::vector<TagGroup> predicted = group_tags(io::transformed(tokens, [&](const TaggedToken* token) {
+      return token != nullptr ? tags_[token->label] : EntityTag{};
+    }));
+    for (const TagGroup& entity : expected) {
+      ++count_of(entity.type).expected;
+      judgement_.expected.push_back(claim_of(entity, row));
+    }
 
     auto candidate = expected.begin();
     for (const TagGroup& entity : predicted) {
       LabelScore& count = count_of(entity.type);
       ++count.predicted;
+      Claim& claim = judgement_.given.emplace_back(claim_of(entity, row));
+      for (size_t word = entity.first; word < entity.end; ++word)
+        claim.score += tokens[word]->score / static_cast<float>(entity.end - entity.first);
       while (candidate != expected.end() && candidate->first < entity.first) ++candidate;
       if (candidate == expected.end() || candidate->first != entity.first || candidate->end != entity.end)
         continue;
-      count.correct += &count_of(candidate->type) == &count;
+      claim.credit = &count_of(candidate->type) == &count ? 1 : 0;
+      count.correct += claim.is_right();
     }
     return 0;
   }
@@ -311,6 +350,7 @@ class AnswerScorer final : public Scorer {
     ++tally.questions;
     tally.f1 += best;
     exact_ += is_exact;
+    judgement_ = {{{.text = accepted[0]}}, {{"", text, prediction.answer.score, best}}};
     return best;
   }
 
@@ -336,6 +376,13 @@ class AnswerScorer final : public Scorer {
 
 }  // namespace
 
+double mean_f1_of_used(std::vector<LabelScore>& labels) {
+  std::erase_if(labels, [](const LabelScore& label) { return label.expected == 0 && label.predicted == 0; });
+  double total = 0;
+  for (const LabelScore& label : labels) total += label.f1();
+  return labels.empty() ? 0 : total / labels.size();
+}
+
 Score pooled_f1(std::vector<LabelScore> labels) {
   const double mean_f1 = mean_f1_of_used(labels);
   LabelScore all;
@@ -357,12 +404,12 @@ void write_json(std::span<const LabelScore> labels, io::JsonWriter& json) {
   });
 }
 
-std::unique_ptr<Scorer> Scorer::create(const Description& model) {
+std::unique_ptr<Scorer> Scorer::create(const Description& model, float least_score) {
   switch (model.task()) {
     case Task::TextClassification:
     case Task::ImageClassification:
       if (model.is_regression()) return std::make_unique<CorrelationScorer>();
-      return std::make_unique<ClassScorer>(model);
+      return std::make_unique<ClassScorer>(model, least_score);
     case Task::TokenClassification:
       return std::make_unique<EntityScorer>(model);
     case Task::QuestionAnswering:
@@ -377,10 +424,11 @@ std::unique_ptr<Scorer> Scorer::create(const Description& model) {
   }
 }
 
-void Scorer::add(const io::Row& row, const Prediction& prediction) {
+Judgement Scorer::add(const io::Row& row, const Prediction& prediction) {
   total_credit_ += in_context(row.place, [&] { return credit_for(row, prediction); });
   ++rows_;
   truncated_ += prediction.truncated;
+  return std::exchange(judgement_, {});
 }
 
 Score Scorer::result() const {

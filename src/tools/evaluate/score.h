@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,30 +34,59 @@ void write_json(std::span<const LabelScore> labels, io::JsonWriter& json);
 
 struct Score {
   int64_t rows = 0;
-  /// "accuracy", "f1" or "spearman". At most 1, and higher is better.
+  /// "accuracy", "f1", "spearman" or "ndcg@10". At most 1, and higher is better.
   std::string metric;
   double value = 0;
   /// Others that suit the task, such as "macro_f1", "exact_match" and "pearson".
   std::vector<Figure> details;
   std::vector<LabelScore> labels;
+  /// Where only the answers with at least this score were counted.
+  std::optional<float> threshold;
   /// Rows whose text was cut.
   int64_t truncated = 0;
   std::vector<std::string> warnings;
 };
 
+/// Drops the labels that neither the data nor the model ever gave, and returns the mean F1 of the others.
+double mean_f1_of_used(std::vector<LabelScore>& labels);
+
 /// The F1 of all the labels' counts together, with precision, recall and the mean F1 as details.
 Score pooled_f1(std::vector<LabelScore> labels);
+
+/// A label, an entity or an answer, of the data's or of the model's.
+struct Claim {
+  /// Empty for an answer, a choice or a word.
+  std::string label;
+  /// Empty for a class.
+  std::string text;
+  float score = 0;
+  /// 1 if it is right. An answer that is partly right has its F1.
+  double credit = 0;
+
+  bool is_right() const { return credit == 1; }
+};
+
+/// What a row called for, and what the model said. Both are empty where the model gives a number.
+struct Judgement {
+  std::vector<Claim> expected;
+  std::vector<Claim> given;
+};
 
 /// Scores predictions against their rows' labels, one at a time.
 class Scorer {
  public:
-  /// The one that suits the model's task. Throws if it has none. `model` must outlive it.
-  static std::unique_ptr<Scorer> create(const Description& model);
+  /// The one that suits the model's task. Throws if it has none. `model` must outlive it. A multi-label
+  /// model's judgements hold the labels that score `least_score` or more.
+  static std::unique_ptr<Scorer> create(const Description& model, float least_score = kMultiLabelThreshold);
   virtual ~Scorer() = default;
 
   /// Throws for a label that the model does not have.
-  void add(const io::Row& row, const Prediction& prediction);
+  Judgement add(const io::Row& row, const Prediction& prediction);
   Score result() const;
+
+ protected:
+  /// Of the row that is being added.
+  Judgement judgement_;
 
  private:
   /// The row's credit from 0 to 1, for a metric that is a mean over rows; else 0.

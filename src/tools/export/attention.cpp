@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <numbers>
 
 #include "device/base/error.h"
 #include "tools/export/encoder.h"
@@ -78,6 +79,14 @@ TensorId padding_bias(TextBuilder& graph) {
 TensorId window_bias(TextBuilder& graph, int32_t window) {
   const GraphBuilder::Scope scope(graph, "window_bias");
   return value_where(graph, farther_than(graph, graph.tokens.positions, window), kMaskedScore);
+}
+
+/// [1, 1, T, T]: hides keys that come after the query.
+TensorId causal_bias(TextBuilder& graph) {
+  const GraphBuilder::Scope scope(graph, "causal_bias");
+  const TensorId query = graph.reshape(graph.tokens.positions, {1, 1, -1, 1});
+  const TensorId ahead = graph.sub(graph.reshape(graph.tokens.positions, {1, 1, 1, -1}), query);
+  return value_where(graph, graph.where_integer(ahead, OpCode::Greater, 0), kMaskedScore);
 }
 
 /// [1, heads, T, T]: a learned bias for each head and each bucket of distances.
@@ -226,6 +235,16 @@ struct RopeTables {
   TensorId sines;
 };
 
+float rope_frequency(const RopeFrequencies& rope, int32_t pair, int32_t pairs) {
+  const float plain = 1 / std::pow(rope.theta, static_cast<float>(pair) / static_cast<float>(pairs));
+  const float wavelength = 2 * std::numbers::pi_v<float> / plain;
+  if (wavelength > rope.long_wavelength) return plain / rope.factor;
+  if (wavelength < rope.short_wavelength) return plain;
+  const float share =
+      (rope.long_wavelength / wavelength - 1) / (rope.long_wavelength / rope.short_wavelength - 1);
+  return (1 - share) * plain / rope.factor + share * plain;
+}
+
 RopeTables make_rope_tables(TextBuilder& graph, const AttentionSpec& spec, RopeFrequencies rope) {
   if (spec.head_size % 2 != 0) {
     fail(ErrorCode::Unsupported, "RoPE needs an even head size, and the config gives {}", spec.head_size);
@@ -242,10 +261,7 @@ RopeTables make_rope_tables(TextBuilder& graph, const AttentionSpec& spec, RopeF
     cosines = graph.slice(both, -1, half, spec.head_size);
   } else {
     std::vector<float> frequencies(half);
-    for (int32_t pair = 0; pair < half; ++pair) {
-      frequencies[pair] =
-          1 / std::pow(rope.theta, static_cast<float>(pair) / static_cast<float>(half)) / rope.factor;
-    }
+    for (int32_t pair = 0; pair < half; ++pair) frequencies[pair] = rope_frequency(rope, pair, half);
     const TensorId positions =
         graph.reshape(graph.cast(graph.tokens.positions, DType::Float32), {1, -1, 1, 1});
     const TensorId angles = graph.mul(positions, graph.floats("frequencies", {half}, std::move(frequencies)));
@@ -279,6 +295,7 @@ class AttentionBuilder {
     if (spec_.sparsity && length > spec_.sparsity->longest_dense) {
       shared_biases_ = block_sparse_biases(graph, *spec_.sparsity);
     }
+    if (spec_.causal) shared_biases_.push_back(causal_bias(graph));
     if (spec_.disentangled) disentangled_.emplace(graph, *spec_.disentangled);
     for (const LayerSpec& layer : graph.encoder.layers) {
       if (layer.window && *layer.window < length - 1 && !window_biases_.contains(*layer.window)) {
@@ -315,9 +332,13 @@ class AttentionBuilder {
     return layer.rope && (projection != kValue || spec_.rope.rotates_values);
   }
 
+  int32_t heads_of(Projection projection) const {
+    return projection == kQuery ? spec_.heads : spec_.heads / spec_.group;
+  }
+
   TensorId project(const LayerSpec& layer, Projection projection, TensorId input) const {
     const GraphBuilder::Scope scope(graph_, std::array{"query", "key", "value"}[projection]);
-    const int32_t width = spec_.heads * spec_.head_size;
+    const int32_t width = heads_of(projection) * spec_.head_size;
     Linear linear;
     if (spec_.layout == QkvLayout::Separate) {
       linear = graph_.linear(spec_.qkv[projection], graph_.width_of(input), width, spec_.qkv_bias);
@@ -338,7 +359,9 @@ class AttentionBuilder {
 
   /// From [B, T, heads * head size] to [B, heads, T, head size].
   TensorId split_heads(const LayerSpec& layer, Projection projection, TensorId value) const {
-    value = graph_.reshape(value, {graph_.tokens.batch, -1, spec_.heads, spec_.head_size});
+    value = graph_.reshape(value, {graph_.tokens.batch, -1, heads_of(projection), spec_.head_size});
+    if (projection != kValue && !spec_.head_norms[projection].empty())
+      value = graph_.normalize(value, spec_.head_norms[projection], graph_.encoder.norm);
     if (is_rotated(layer, projection)) {
       const RopeTables& rope = rope_tables_.at(*layer.rope);
       const int32_t half = spec_.head_size / 2;
@@ -347,11 +370,16 @@ class AttentionBuilder {
       const TensorId straight = graph_.mul(value, rope.cosines);
       value = graph_.add(straight, graph_.mul(swapped, rope.sines));
     }
+    if (heads_of(projection) < spec_.heads) {
+      value = graph_.reshape(graph_.concatenate(std::vector(spec_.group, value), -1),
+                             {graph_.tokens.batch, -1, spec_.heads, spec_.head_size});
+    }
     return graph_.transpose(value, {0, 2, 1, 3});
   }
 
   TensorId attend(const LayerSpec& layer, TensorId queries, TensorId keys, TensorId values) const {
-    const float scale = 1 / std::sqrt(static_cast<float>(spec_.head_size * spec_.score_terms));
+    const float scale =
+        1 / std::sqrt(spec_.score_divisor.value_or(static_cast<float>(spec_.head_size * spec_.score_terms)));
     std::vector<TensorId> biases =
         disentangled_ ? disentangled_->build(graph_, queries, keys, scale) : shared_biases_;
     if (layer.window && window_biases_.contains(*layer.window))

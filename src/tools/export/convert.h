@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,6 +34,15 @@ struct ExportRequest {
   bool fix_length = false;
   std::optional<int32_t> choice_count;
   std::optional<int32_t> pad_id;
+
+  /// For an embedder.
+  std::optional<Pooling> pooling;
+  std::optional<int32_t> dimensions;
+  /// Distils a static embedder from it, on so many threads. `prepare_teacher` may make the model quicker
+  /// first.
+  bool is_static = false;
+  int threads = 0;
+  std::function<ModelFile(ModelFile)> prepare_teacher;
 
   std::optional<int32_t> width;
   std::optional<int32_t> height;

@@ -1,6 +1,7 @@
 #include "tools/export/encoder.h"
 
 #include "device/base/error.h"
+#include "tools/mediapipe/vocabulary.h"
 
 namespace textlite::exporter {
 namespace {
@@ -56,6 +57,7 @@ TensorId build_embeddings(TextBuilder& graph) {
   if (embeddings.type_count > 0) sum = graph.add(sum, type_vectors(graph, embeddings, width));
   if (!embeddings.positions.empty()) sum = graph.add(sum, position_vectors(graph, embeddings, width));
 
+  if (embeddings.norm.empty()) return sum;
   NormSpec norm = graph.encoder.norm;
   norm.epsilon = embeddings.epsilon.value_or(norm.epsilon);
   return project_at(ProjectionStage::AfterNorm,
@@ -111,18 +113,24 @@ TensorId up_projection(LayerBuilder& graph, const FeedForwardSpec& spec, TensorI
   const GraphBuilder::Scope scope(graph, "up");
   if (spec.groups > 1)
     return graph.activate(grouped_dense(graph, input, spec.up, spec.width, spec.groups), spec.activation);
-  if (!spec.gated) return graph.dense(input, spec.up, spec.width, spec.bias, spec.activation);
-  const Linear both = graph.linear(spec.up, graph.width_of(input), 2 * spec.width, spec.bias);
-  const TensorId activated =
-      graph.dense(input, graph.select_outputs(both, consecutive(0, spec.width)), spec.activation);
-  const TensorId gate = graph.dense(input, graph.select_outputs(both, consecutive(spec.width, spec.width)));
-  return graph.mul(activated, gate);
+  if (spec.gating == Gating::None)
+    return graph.dense(input, spec.up, spec.width, spec.up_bias, spec.activation);
+  const auto layer = [&](bool is_gate) {
+    const int32_t inputs = graph.width_of(input);
+    if (spec.gating == Gating::Separate)
+      return graph.linear(is_gate ? spec.gate : spec.up, inputs, spec.width, spec.up_bias);
+    const int32_t first = is_gate == (spec.gating == Gating::FirstHalfOfUp) ? 0 : spec.width;
+    return graph.select_outputs(graph.linear(spec.up, inputs, 2 * spec.width, spec.up_bias),
+                                consecutive(first, spec.width));
+  };
+  const TensorId gate = graph.dense(input, layer(true), spec.activation);
+  return graph.mul(gate, graph.dense(input, layer(false)));
 }
 
 TensorId down_projection(LayerBuilder& graph, const FeedForwardSpec& spec, TensorId input, int32_t width) {
   const GraphBuilder::Scope scope(graph, "down");
   return spec.groups > 1 ? grouped_dense(graph, input, spec.down, width, spec.groups)
-                         : graph.dense(input, spec.down, width, spec.bias);
+                         : graph.dense(input, spec.down, width, spec.down_bias);
 }
 
 TensorId attention_block(TextBuilder& graph, const Attention& attend, const LayerSpec& layer,
@@ -149,7 +157,9 @@ TensorId attention_block(TextBuilder& graph, const Attention& attend, const Laye
     return layer.normalizes_attention ? graph.normalize(value, spec.attention.norm, spec.norm) : value;
   };
   if (spec.norm.first) query_key_input = value_input = normalize(residual);
-  const TensorId update = attend(layer, query_key_input, value_input, graph.width_of(residual));
+  TensorId update = attend(layer, query_key_input, value_input, graph.width_of(residual));
+  if (!spec.attention.update_norm.empty())
+    update = graph.normalize(update, spec.attention.update_norm, spec.norm);
   const TensorId sum = graph.add(update, residual);
   return spec.norm.first ? sum : normalize(sum);
 }
@@ -169,12 +179,20 @@ TensorId encoder_layer(TextBuilder& graph, const Attention& attend, const LayerS
 
 }  // namespace
 
+TensorId TextBuilder::tokens_other_than(int32_t id) {
+  const TensorId named = constant(fmt::format("{}skipped", mediapipe::kTokenIdsPrefix), DType::Int32, {1, 1},
+                                  Bytes::own(std::vector{id}));
+  return where(tokens.ids, OpCode::NotEqual, named);
+}
+
 TensorId feed_forward_block(LayerBuilder& graph, const FeedForwardSpec& spec, NormSpec norm, TensorId input) {
   const GraphBuilder::Scope scope(graph, "feed_forward");
   norm.epsilon = spec.epsilon.value_or(norm.epsilon);
   const TensorId inner =
       up_projection(graph, spec, norm.first ? graph.normalize(input, spec.norm, norm) : input);
-  const TensorId sum = graph.add(down_projection(graph, spec, inner, graph.width_of(input)), input);
+  TensorId update = down_projection(graph, spec, inner, graph.width_of(input));
+  if (!spec.update_norm.empty()) update = graph.normalize(update, spec.update_norm, norm);
+  const TensorId sum = graph.add(update, input);
   return norm.first ? sum : graph.normalize(sum, spec.norm, norm);
 }
 

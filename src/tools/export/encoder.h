@@ -35,6 +35,9 @@ struct TextBuilder : LayerBuilder {
     return reshape(cast(values, DType::Float32), {shape(values)[0], -1, 1});
   }
 
+  /// int32 [B, T]: 1 for each token other than `id`. Trimming the vocabulary finds the id by its name.
+  TensorId tokens_other_than(int32_t id);
+
   const EncoderSpec& encoder;
   Tokens tokens;
 };

@@ -42,6 +42,8 @@ struct EmbeddingSpec {
   bool projection_bias = true;
 
   std::string norm = "embeddings.LayerNorm";
+  /// Tokens with this id are left out of pooling.
+  std::optional<int32_t> unpooled_token;
   std::optional<float> epsilon;
 };
 
@@ -52,6 +54,10 @@ enum class QkvLayout { Separate, Stacked, InterleavedByHead };
 struct RopeFrequencies {
   float theta = 10000;
   float factor = 1;
+  /// Llama 3 divides by `factor` only the pairs whose wavelength is over the longer of these, and blends
+  /// down to the shorter. With 0, all are divided.
+  float short_wavelength = 0;
+  float long_wavelength = 0;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 that orderings are compared with
   auto operator<=>(const RopeFrequencies&) const = default;
@@ -101,6 +107,12 @@ struct AttentionSpec {
   int32_t head_size = 0;
   /// Scores are divided by the square root of this many times the head size.
   int32_t score_terms = 1;
+  /// Or of this, if it is present.
+  std::optional<float> score_divisor;
+  /// Grouped-query attention: so many heads in a row share one key and one value.
+  int32_t group = 1;
+  /// A token attends only to itself and those before it.
+  bool causal = false;
 
   QkvLayout layout = QkvLayout::Separate;
   /// The query, key and value layers. Unless the layout is Separate, the first holds all three.
@@ -111,6 +123,10 @@ struct AttentionSpec {
   std::string output = "*.attention.output.dense";
   bool output_bias = true;
   std::string norm = "*.attention.output.LayerNorm";
+  /// Of each head of the queries and of the keys, before RoPE.
+  std::array<std::string, 2> head_norms;
+  /// Of the result, before its residual sum.
+  std::string update_norm;
 
   /// T5's relative position bias: a table for each head and each of 32 buckets, which all layers share.
   std::string distance_bias;
@@ -120,16 +136,21 @@ struct AttentionSpec {
   std::optional<BlockSparsitySpec> sparsity;
 };
 
+/// In a gated linear unit (GeGLU, SwiGLU), where the layer is whose activated result multiplies that of `up`.
+enum class Gating { None, FirstHalfOfUp, SecondHalfOfUp, Separate };
+
 struct FeedForwardSpec {
   std::string up = "*.intermediate.dense";
   std::string down = "*.output.dense";
   std::string norm = "*.output.LayerNorm";
   int32_t width = 0;
   Nonlinearity activation = Nonlinearity::Gelu;
-  /// A gated linear unit (GeGLU, SwiGLU). `up` is twice as wide: its first half, activated, multiplies its
-  /// second.
-  bool gated = false;
-  bool bias = true;
+  Gating gating = Gating::None;
+  std::string gate;
+  bool up_bias = true;
+  bool down_bias = true;
+  /// Of the result, before its residual sum.
+  std::string update_norm;
   /// Above 1, both layers work on so many slices of the channels apart.
   int32_t groups = 1;
   std::optional<float> epsilon;
@@ -172,6 +193,10 @@ struct NormSpec {
   /// Pre-norm: norms come before attention and the feed-forward layers, rather than after their residual
   /// sums.
   bool first = false;
+  /// Off, it is RMSNorm: no mean is subtracted.
+  bool centres = true;
+  /// The stored scales are one less than those that apply.
+  bool adds_one = false;
 };
 
 struct HeadStep {
@@ -186,6 +211,8 @@ struct HeadStep {
   /// table lacks.
   std::string other_bias;
   std::string wide_part;
+  /// For pooling the last token: those with this id do not count, unless the text has no other.
+  std::optional<int32_t> skipped_token;
 };
 
 using HeadSteps = std::vector<HeadStep>;
@@ -201,6 +228,8 @@ struct HeadSpec {
 struct EncoderSpec {
   /// The encoder's module within a model that has a head. Names are tried with it and without.
   std::string prefix;
+  /// Takes its place in a checkpoint that uses it.
+  std::string other_prefix;
   int32_t width = 0;
   NormSpec norm;
   EmbeddingSpec embeddings;

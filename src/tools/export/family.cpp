@@ -1,6 +1,7 @@
 #include "tools/export/family.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
@@ -8,11 +9,22 @@
 
 namespace textlite::exporter {
 
+std::optional<Family> family_of(const Config& config) {
+  for (const Family& family : text_families()) {
+    if (family.model_type == config.text("model_type", "")) return family;
+  }
+  return std::nullopt;
+}
+
 int32_t read_repeats(const Config& config, std::string_view key, int32_t fallback) {
   constexpr int32_t kMaxRepeats = 128;
   const int32_t count = config.size(key, fallback);
   if (count > kMaxRepeats) refuse(config.at(key), fmt::format("textlite exports at most {}", kMaxRepeats));
   return count;
+}
+
+bool is_null(const Config& config, std::string_view key) {
+  return !config.has(key) && std::ranges::count(config.keys(), key) > 0;
 }
 
 int32_t read_kernel_size(const Config& config, std::string_view key, int32_t fallback) {
@@ -75,6 +87,66 @@ void number_layers(EncoderSpec& spec, std::string_view stem) {
 void narrow_embeddings(EncoderSpec& spec, int32_t width, std::string projection) {
   spec.embeddings.width = width;
   if (width != spec.width) spec.embeddings.projection = std::move(projection);
+}
+
+RopeFrequencies read_rope(const std::optional<Config>& parameters, const std::optional<Config>& theta,
+                          double usual_theta, int32_t head_size) {
+  const auto at_least_one = [](const Config& option) {
+    if (option.as_number() < 1 || option.as_number() > 1e30) refuse(option, "it must be from 1 to 1e30");
+    return static_cast<float>(option.as_number());
+  };
+  RopeFrequencies result{theta ? at_least_one(*theta) : static_cast<float>(usual_theta)};
+  if (!parameters) return result;
+
+  const Config& rope = *parameters;
+  // "dynamic" changes nothing up to `max_position_embeddings`, where texts are cut.
+  const std::string type = rope.one_of(rope.has("rope_type") ? "rope_type" : "type",
+                                       {"default", "linear", "dynamic", "llama3", "ntk"});
+  refuse_unknown_keys(rope,
+                      {"rope_type", "type", "rope_theta", "factor", "low_freq_factor", "high_freq_factor",
+                       "original_max_position_embeddings", "partial_rotary_factor"});
+  if (rope.number("partial_rotary_factor", 1) != 1)
+    refuse(rope.at("partial_rotary_factor"), "textlite applies RoPE to whole heads");
+  if (rope.has("rope_theta")) result.theta = at_least_one(rope.at("rope_theta"));
+  if (type == "default" || type == "dynamic") return result;
+  result.factor = at_least_one(rope.at("factor"));
+  if (type == "ntk") {
+    result.theta *= result.factor;
+    result.factor = std::pow(result.factor, 2 / static_cast<float>(head_size));
+  } else if (type == "llama3") {
+    const double low = rope.number("low_freq_factor");
+    const double high = rope.number("high_freq_factor");
+    if (!(low > 0 && high > low))
+      refuse(rope.at("high_freq_factor"), "it must be above a positive low_freq_factor");
+    result.short_wavelength = static_cast<float>(rope.size("original_max_position_embeddings") / high);
+    result.long_wavelength = static_cast<float>(rope.size("original_max_position_embeddings") / low);
+  }
+  return result;
+}
+
+void add_rope(const Config& config, std::string_view theta_key, double usual_theta, EncoderSpec& spec) {
+  const std::optional<Config> scaling = config.find("rope_scaling");
+  const RopeFrequencies rope =
+      read_rope(scaling && !scaling->keys().empty() ? scaling : config.find("rope_parameters"),
+                config.find(theta_key), usual_theta, spec.attention.head_size);
+  for (LayerSpec& layer : spec.layers) layer.rope = rope;
+}
+
+Config rope_of_layers(const Config& config, bool sliding, bool is_scaled) {
+  const std::optional<Config> by_type = config.find("rope_parameters");
+  if (by_type) refuse_unknown_keys(*by_type, {"full_attention", "sliding_attention"});
+  const char* const type = sliding ? "sliding_attention" : "full_attention";
+  const Config rope = by_type && by_type->has(type) ? by_type->at(type)
+                                                    : Config::parse(R"({"rope_type": "default"})",
+                                                                    config.place() + ", in \"rope_scaling\"");
+  return is_scaled && config.has("rope_scaling") ? rope.updated(config.at("rope_scaling")) : rope;
+}
+
+std::optional<bool> is_sliding_layer(const Config& config, size_t index) {
+  if (!config.has("layer_types")) return std::nullopt;
+  const std::vector<Config> types = config.at("layer_types").items();
+  if (index >= types.size()) refuse(config.at("layer_types"), "it needs an entry for each layer");
+  return types[index].as_one_of({"full_attention", "sliding_attention"}) == "sliding_attention";
 }
 
 HeadSteps then_dense(HeadSteps steps, std::string name) {

@@ -11,11 +11,20 @@ namespace textlite::exporter {
 struct Family {
   /// As in config.json.
   std::string_view model_type;
-  EncoderSpec (*read_spec)(const Config& config);
+  EncoderSpec (*read_spec)(const Config& config) = nullptr;
+  /// It was made to generate text, so a checkpoint may call itself a causal language model.
+  bool is_decoder = false;
+  /// The `position_embedding_type` that a config may state.
+  std::string_view position_type = "absolute";
+  /// Its checkpoints come with code of their own, which the spec follows.
+  bool began_as_remote_code = false;
 };
 
 /// The rows of every file in families/.
 std::vector<Family> text_families();
+
+/// Nothing if textlite does not know the config's `model_type`.
+std::optional<Family> family_of(const Config& config);
 
 /// The values of keys that a config omits.
 struct Defaults {
@@ -50,6 +59,8 @@ void number_layers(EncoderSpec& spec, std::string_view stem);
 /// Sets the embeddings' width. `projection` widens them after their norm, unless they are wide already.
 void narrow_embeddings(EncoderSpec& spec, int32_t width, std::string projection);
 
+/// Whether the key is there with the value null, which for a few keys differs from leaving it out.
+bool is_null(const Config& config, std::string_view key);
 /// A count of layers or of parts of one, which is bounded so that a damaged config fails quickly.
 int32_t read_repeats(const Config& config, std::string_view key, int32_t fallback);
 /// The size of a convolution along the text, which must be odd.
@@ -58,6 +69,18 @@ int32_t read_kernel_size(const Config& config, std::string_view key, int32_t fal
 /// Reads a name as transformers spells it ("gelu_new"), or a PyTorch class
 /// ("torch.nn.modules.activation.Tanh"). Refuses one that is not implemented.
 Nonlinearity read_nonlinearity(const Config& config, std::string_view key, Nonlinearity fallback);
+
+/// RoPE's frequencies, from transformers 5's `parameters`, or else an older config's `theta`. Refuses a
+/// scaling that is not implemented.
+RopeFrequencies read_rope(const std::optional<Config>& parameters, const std::optional<Config>& theta,
+                          double usual_theta, int32_t head_size);
+/// The same for a model whose layers all turn alike, which it gives them.
+void add_rope(const Config& config, std::string_view theta_key, double usual_theta, EncoderSpec& spec);
+/// A part of `rope_parameters`, for a family that has one for each kind of layer. If `is_scaled`, an
+/// older config's `rope_scaling` is laid over it.
+Config rope_of_layers(const Config& config, bool sliding, bool is_scaled);
+/// From `layer_types`, if the config has that.
+std::optional<bool> is_sliding_layer(const Config& config, size_t index);
 
 namespace step {
 inline HeadStep pool(Pooling pooling = Pooling::FirstToken) {

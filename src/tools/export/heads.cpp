@@ -120,6 +120,12 @@ TensorId build_steps(TextBuilder& graph, const HeadSteps& steps, TensorId states
   for (const HeadStep& step : steps) {
     switch (step.operation) {
       case Operation::Pool:
+        if (step.skipped_token) {
+          const TensorId counted =
+              graph.mul(graph.tokens.pooled, graph.tokens_other_than(*step.skipped_token));
+          const TensorId is_first = graph.where_integer(graph.tokens.positions, OpCode::Equal, 0);
+          graph.tokens.pooled = graph.apply(OpCode::Maximum, {counted, is_first});
+        }
         states = pool_tokens(graph, states, step.pooling);
         break;
       case Operation::Dense:

@@ -76,11 +76,12 @@ TensorId LayerBuilder::normalize(TensorId value, const std::string& name, const 
   const Scope scope(*this, "norm");
   const Shape channels{width_of(value)};
   if (norm.standardizes) {
-    const TensorId centred = sub(value, reduce(OpCode::Mean, value, -1, true));
+    const TensorId centred = norm.centres ? sub(value, reduce(OpCode::Mean, value, -1, true)) : value;
     const TensorId variance = reduce(OpCode::Mean, mul(centred, centred), -1, true);
     value = mul(centred, apply(OpCode::Rsqrt, {add(variance, scalar(norm.epsilon))}));
   }
-  value = mul(value, weight(name + ".weight", channels));
+  const TensorId scales = weight(name + ".weight", channels);
+  value = mul(value, norm.adds_one ? add(scales, scalar(1)) : scales);
   return norm.shift ? add(value, weight(name + ".bias", channels)) : value;
 }
 

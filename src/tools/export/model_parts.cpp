@@ -38,6 +38,25 @@ Checkpoint open_base(const Checkpoint& folder, const Config& adapter, const Expo
   });
 }
 
+/// Its first releases wrote no `model_type`.
+bool is_model2vec(const Config& config) {
+  return config.text("model_type", config.has("apply_pca") ? "model2vec" : "") == "model2vec";
+}
+
+void choose_pooling(ModelParts& parts, const ExportRequest& request) {
+  SentenceModules& modules = parts.modules;
+  if (request.pooling && (modules.is_static || modules.uses_pooler || modules.poolings.size() > 1))
+    fail(ErrorCode::BadInput,
+         "the model does not pool in one way that --pooling could replace; leave the flag out");
+  if (request.pooling) {
+    modules.poolings = {*request.pooling};
+  } else if (!modules.present && is_causal_language_model(parts.files.config()) &&
+             parts.files.config().flag("is_causal", true)) {
+    modules.poolings = {Pooling::LastToken};  // as sentence-transformers chooses
+  }
+  modules.dimensions = request.dimensions;
+}
+
 /// The adapter's folder wins wherever it has a config or a tokenizer of its own.
 void put_on_base(ModelParts& parts, const ExportRequest& request, Reporter& reporter) {
   LoraAdapter& adapter = *parts.adapter;
@@ -72,6 +91,8 @@ void put_on_base(ModelParts& parts, const ExportRequest& request, Reporter& repo
 
 ModelParts open_model(const Checkpoint& checkpoint, const ExportRequest& request, Reporter& reporter) {
   SentenceModules modules = read_sentence_modules(checkpoint);
+  if (!modules.present && is_model2vec(checkpoint.config_or_empty("config.json")))
+    modules.present = modules.is_static = true;
   const Checkpoint encoder = checkpoint.subfolder(modules.encoder_folder);
   ModelParts parts{encoder, encoder, read_lora_adapter(encoder), std::move(modules)};
   if (parts.adapter) {
@@ -81,6 +102,7 @@ ModelParts open_model(const Checkpoint& checkpoint, const ExportRequest& request
          kAdapterConfigFile);
   }
   if (parts.modules.config_changes) parts.amend_config(parts.modules.config_changes->to_json());
+  choose_pooling(parts, request);
 
   const bool embeds = parts.modules.present ? parts.modules.task == Task::FeatureExtraction
                                             : !declared_task(parts.files.config());
@@ -88,7 +110,8 @@ ModelParts open_model(const Checkpoint& checkpoint, const ExportRequest& request
     parts.modules.setfit = find_setfit_head(checkpoint);
   }
   if (!request.labels.empty())
-    parts.files = parts.files.with_config(with_labels(parts.files.config(), request.labels));
+    parts.files =
+        parts.files.with_config(with_labels(parts.files.config_or_empty("config.json"), request.labels));
   return parts;
 }
 

@@ -35,9 +35,9 @@ std::vector<Pooling> read_poolings(const Config& config) {
   std::vector<Pooling> poolings;
   if (const std::optional<Config> modes = config.find("pooling_mode")) {
     for (const Config& mode : modes->is_list() ? modes->items() : std::vector{*modes}) {
-      const auto* known = std::ranges::find(kPoolingNames, mode.as_text(), &PoolingName::name);
-      if (known == std::end(kPoolingNames)) refuse(mode, "textlite does not implement this pooling");
-      poolings.push_back(known->pooling);
+      const std::optional<Pooling> known = pooling_named(mode.as_text());
+      if (!known) refuse(mode, "textlite does not implement this pooling");
+      poolings.push_back(*known);
     }
   } else {
     for (const PoolingName& known : kPoolingNames) {
@@ -64,7 +64,16 @@ Config read_arguments(const Config& config, std::string_view older, std::string_
 void read_encoder_output(const Config& config, SentenceModules& modules) {
   const std::optional<Config> modalities = config.find("modality_config");
   if (!modalities) return;
-  refuse_unknown_keys(*modalities, {"text"});
+  refuse_unknown_keys(*modalities, {"text", "message"});
+  if (const std::optional<Config> message = modalities->find("message")) {
+    if (modules.task == Task::FeatureExtraction) {
+      refuse(*message,
+             "sentence-transformers then puts each text through the chat template, which textlite does only "
+             "for rerankers; remove the entry if the model embeds plain text");
+    }
+    message->one_of("format", {"flat"});
+    modules.uses_chat = true;
+  }
   const Config text = modalities->at("text");
   refuse_unknown_keys(text, {"method", "method_output_name"});
   text.at("method").as_one_of({"forward"});
@@ -76,9 +85,10 @@ void read_encoder_output(const Config& config, SentenceModules& modules) {
   if (!modules.uses_pooler && name != (embeds ? "last_hidden_state" : "logits")) {
     refuse(output, "textlite implements last_hidden_state, pooler_output, and a classifier's logits");
   }
-  const std::string_view role = modules.uses_pooler ? "sentence_embedding"
-                                : embeds            ? "token_embeddings"
-                                                    : "scores";
+  const std::string_view role = modules.uses_pooler     ? "sentence_embedding"
+                                : embeds                ? "token_embeddings"
+                                : modules.answer_tokens ? "causal_logits"
+                                                        : "scores";
   config.one_of("module_output_name", {role});
 }
 
@@ -89,9 +99,12 @@ void read_encoder_settings(const Config& config, SentenceModules& modules) {
       config, {"max_seq_length", "do_lower_case", "transformer_task", "modality_config", "module_output_name",
                "model_args", "model_kwargs", "tokenizer_args", "processor_kwargs", "config_args",
                "config_kwargs", "unpad_inputs", "backend"});
-  if (config.one_of("transformer_task", {"feature-extraction", "sequence-classification"}) !=
-      "feature-extraction") {
-    modules.task = Task::TextClassification;
+  const std::string task =
+      config.one_of("transformer_task", {"feature-extraction", "sequence-classification", "text-generation"});
+  if (task != "feature-extraction") modules.task = Task::TextClassification;
+  if ((task == "text-generation") != modules.answer_tokens.has_value()) {
+    refuse(config.find("transformer_task").value_or(config),
+           "textlite generates no text, and implements that task only before a LogitScore module");
   }
   read_encoder_output(config, modules);
 
@@ -112,7 +125,7 @@ void read_model_settings(const Config& config, SentenceModules& modules) {
       modules.task == Task::FeatureExtraction ? "SentenceTransformer" : "CrossEncoder";
   if (config.text("model_type", type) != type) {
     refuse(config.at("model_type"),
-           "textlite exports a SentenceTransformer, or a CrossEncoder that is one sequence classifier");
+           "textlite exports a SentenceTransformer, or a CrossEncoder that is one classifier or reranker");
   }
   refuse_unknown_keys(config,
                       {"model_type", "prompts", "default_prompt_name", "truncate_dim", "activation_fn",
@@ -135,11 +148,20 @@ void read_model_settings(const Config& config, SentenceModules& modules) {
   modules.activation = config.find("activation_fn");
 }
 
+AnswerTokens read_answer_tokens(const Config& config) {
+  refuse_unknown_keys(config, {"true_token_id", "false_token_id", "module_input_name"});
+  config.one_of("module_input_name", {"causal_logits"});
+  AnswerTokens tokens{config.at("true_token_id").as_size(0)};
+  if (config.has("false_token_id")) tokens.no = config.at("false_token_id").as_size(0);
+  return tokens;
+}
+
 VectorModule read_vector_module(const Checkpoint& checkpoint, const Config& module) {
   const std::string name = module_class(module);
   if (name != "Dense" && name != "LayerNorm" && name != "Normalize") {
     refuse(module.at("type"),
-           "textlite implements a Transformer, then Pooling, then Dense, LayerNorm, Dropout and Normalize");
+           "textlite implements a Transformer and Pooling, or a StaticEmbedding, and then Dense, LayerNorm, "
+           "Dropout and Normalize");
   }
   const Checkpoint folder = checkpoint.subfolder(module.text("path"));
   if (!module.text("path").empty() && folder.has("config.json")) {
@@ -175,8 +197,13 @@ TensorId trained_module(LayerBuilder& graph, const VectorModule& module, TensorI
 
 }  // namespace
 
+std::optional<Pooling> pooling_named(std::string_view name) {
+  const auto* known = std::ranges::find(kPoolingNames, name, &PoolingName::name);
+  return known == std::end(kPoolingNames) ? std::nullopt : std::optional(known->pooling);
+}
+
 bool SentenceModules::is_simple() const {
-  return !uses_pooler && poolings.size() == 1 && !kept_width &&
+  return !is_static && !dimensions && !uses_pooler && poolings.size() == 1 && !kept_width &&
          std::ranges::all_of(vector_modules, &VectorModule::normalizes);
 }
 
@@ -188,14 +215,22 @@ SentenceModules read_sentence_modules(const Checkpoint& checkpoint) {
   std::vector<Config> listed = file.items();
   std::erase_if(listed, [](const Config& module) { return module_class(module) == "Dropout"; });
   if (listed.empty()) refuse(file, "it needs a Transformer module");
-  if (module_class(listed[0]) != "Transformer")
-    refuse(listed[0].at("type"), "textlite exports models that start with a Transformer module");
+  modules.is_static = module_class(listed[0]) == "StaticEmbedding";
+  if (module_class(listed[0]) != "Transformer" && !modules.is_static)
+    refuse(listed[0].at("type"),
+           "textlite exports models that start with a Transformer or StaticEmbedding module");
   modules.encoder_folder = listed[0].text("path", "");
+  if (modules.encoder_folder == ".") modules.encoder_folder.clear();
+  if (listed.size() == 2 && module_class(listed[1]) == "LogitScore") {
+    modules.answer_tokens = read_answer_tokens(checkpoint.subfolder(listed[1].text("path")).config());
+    modules.task = Task::TextClassification;
+    listed.pop_back();
+  }
   if (const auto settings = sentence_encoder_config(checkpoint.subfolder(modules.encoder_folder)))
     read_encoder_settings(*settings, modules);
 
   for (size_t index = 1; index < listed.size(); ++index) {
-    if (index > 1 || modules.uses_pooler) {
+    if (index > 1 || modules.uses_pooler || modules.is_static) {
       modules.vector_modules.push_back(read_vector_module(checkpoint, listed[index]));
       continue;
     }
@@ -212,6 +247,13 @@ SentenceModules read_sentence_modules(const Checkpoint& checkpoint) {
   return modules;
 }
 
+void check_dimensions(int32_t dimensions, int32_t width) {
+  if (dimensions > width) {
+    fail(ErrorCode::BadInput, "--dimensions is {}, but the embedding has only {} values; give that or less",
+         dimensions, width);
+  }
+}
+
 TensorId build_embedding(TextBuilder& graph, const SentenceModules& modules, TensorId states) {
   std::vector<TensorId> pooled;
   if (modules.uses_pooler) {
@@ -224,10 +266,17 @@ TensorId build_embedding(TextBuilder& graph, const SentenceModules& modules, Ten
     for (const Pooling pooling : modules.poolings) pooled.push_back(pool_tokens(graph, states, pooling));
   }
   TensorId embedding = graph.concatenate(pooled, -1);
-  for (const VectorModule& module : modules.vector_modules) {
+  const bool normalizes_last = modules.dimensions && modules.normalizes();
+  for (const VectorModule& module :
+       std::span(modules.vector_modules).first(modules.vector_modules.size() - (normalizes_last ? 1 : 0))) {
     embedding = module.normalizes() ? unit_length(graph, embedding)
                                     : in_context("a module after pooling",
                                                  [&] { return trained_module(graph, module, embedding); });
+  }
+  if (modules.dimensions) {
+    check_dimensions(*modules.dimensions, graph.width_of(embedding));
+    embedding = graph.slice(embedding, -1, 0, *modules.dimensions);
+    return normalizes_last ? unit_length(graph, embedding) : embedding;
   }
   const bool cut = modules.kept_width && *modules.kept_width < graph.width_of(embedding);
   return cut ? graph.slice(embedding, -1, 0, *modules.kept_width) : embedding;

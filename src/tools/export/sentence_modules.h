@@ -13,6 +13,12 @@ struct VectorModule {
   bool normalizes() const { return class_name == "Normalize"; }
 };
 
+/// A reranker's score: the logit of one token, less that of another, after the last token of the text.
+struct AnswerTokens {
+  int32_t yes = 0;
+  std::optional<int32_t> no;
+};
+
 /// How a checkpoint turns token vectors into one embedding. The defaults serve one that does not say.
 struct SentenceModules {
   /// The checkpoint has a modules.json.
@@ -20,6 +26,11 @@ struct SentenceModules {
   /// The task that its encoder was saved for.
   Task task = Task::FeatureExtraction;
   std::string encoder_folder;
+  /// The encoder is only a table of token vectors.
+  bool is_static = false;
+  std::optional<AnswerTokens> answer_tokens;
+  /// A pair goes through the tokenizer's chat template.
+  bool uses_chat = false;
   /// Keys that replace those of the encoder's config.json.
   std::optional<Config> config_changes;
   std::optional<int32_t> max_length;
@@ -32,6 +43,8 @@ struct SentenceModules {
   std::vector<VectorModule> vector_modules;
   /// Only so many channels are kept.
   std::optional<int32_t> kept_width;
+  /// The same, but cut before a last Normalize, so that the vector keeps its length.
+  std::optional<int32_t> dimensions;
 
   std::vector<Prompt> prompts;
   std::string default_prompt;
@@ -42,10 +55,17 @@ struct SentenceModules {
 
   /// Whether one pooling, and perhaps a normalization, is all there is: that much a Manifest can describe.
   bool is_simple() const;
+  bool normalizes() const { return !vector_modules.empty() && vector_modules.back().normalizes(); }
 };
+
+/// By sentence-transformers' name for it.
+std::optional<Pooling> pooling_named(std::string_view name);
 
 /// Refuses, by name, a module or an option that is not implemented.
 SentenceModules read_sentence_modules(const Checkpoint& checkpoint);
+
+/// Throws if `--dimensions` asks for more values than there are.
+void check_dimensions(int32_t dimensions, int32_t width);
 
 /// From [B, T, width] to the embedding, [B, its width].
 TensorId build_embedding(TextBuilder& graph, const SentenceModules& modules, TensorId states);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "device/base/error.h"
+#include "tools/export/family.h"
 #include "tools/io/json_writer.h"
 #include "tools/io/lines.h"
 #include "tools/io/text.h"
@@ -37,6 +38,12 @@ std::string why_absent(const Config& config, const std::vector<Offer>& offers, T
 
 }  // namespace
 
+bool is_causal_language_model(const Config& config) {
+  const std::optional<Family> family = family_of(config);
+  const std::vector<Config> classes = config.items("architectures");
+  return family && family->is_decoder && !classes.empty() && classes[0].as_text().ends_with("ForCausalLM");
+}
+
 std::optional<Task> declared_task(const Config& config) {
   static constexpr std::pair<std::string_view, Task> kEndings[] = {
       {"ForSequenceClassification", Task::TextClassification},
@@ -54,6 +61,7 @@ std::optional<Task> declared_task(const Config& config) {
       if (name.ends_with(ending)) return task;
     }
     if (name.ends_with("ForNextSentencePrediction")) return Task::Unknown;
+    if (is_causal_language_model(config)) return Task::Unknown;
     if (name.ends_with("ForCausalLM") || name.ends_with("LMHeadModel")) {
       refuse(entry, "that is a decoder, and textlite exports encoders");
     }

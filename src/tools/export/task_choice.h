@@ -14,8 +14,11 @@ struct Offer {
   std::optional<std::string> missing_weight;
 };
 
-/// The task that the config's "architectures" names: Unknown for a head that textlite lacks. Refuses
-/// decoders.
+/// Whether the config is of a decoder-style family that textlite knows, and was saved to generate text.
+bool is_causal_language_model(const Config& config);
+
+/// The task that the config's "architectures" names: Unknown for a head that textlite lacks. Refuses an
+/// encoder that was made a decoder.
 std::optional<Task> declared_task(const Config& config);
 
 /// `wanted`, or else what the checkpoint was trained for. Throws, naming the tasks that the checkpoint has,

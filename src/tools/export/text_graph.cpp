@@ -52,15 +52,60 @@ TensorId select(GraphBuilder& graph, TensorId condition, TensorId where_true, Te
   return graph.apply(OpCode::SelectV2, {condition, where_true, where_false}, {}, DType::Int32);
 }
 
+/// Without SHAPE, which would keep LiteRT from knowing shapes before a run.
+TensorId positions_in(LayerBuilder& graph, TensorId row) {
+  return graph.running_sum(graph.add(graph.mul(row, graph.integer(0)), graph.integer(1)), true);
+}
+
+/// Makes one unknown token of each word that has an unknown piece or is too long, as WordPiece does, and
+/// moves the later tokens up. It cuts the text at `length`. Ids from the model's own tokenizer pass
+/// unchanged.
+void mend_unknown_words(LayerBuilder& graph, const TokenizerSpec& spec, std::vector<uint8_t> piece_table,
+                        int32_t length, TextInputs& inputs) {
+  const GraphBuilder::Scope scope(graph, "unknown_words");
+  const auto gather = [&](TensorId table, TensorId rows) {
+    return graph.apply(OpCode::Gather, {table, rows});
+  };
+  // Whatever lies past the cut shares one slot at the end.
+  const int32_t last_slot = length + 1;
+  const auto slots_of = [&](TensorId counts) {
+    return graph.apply(OpCode::Minimum, {counts, graph.integer(last_slot)});
+  };
+  const auto sums_by = [&](TensorId coordinates, TensorId values) {
+    return graph.apply(OpCode::ScatterNd, {coordinates, values, graph.integers({last_slot + 1})});
+  };
+
+  const Shape rows{static_cast<int32_t>(piece_table.size())};
+  const TensorId table = graph.constant(std::string(mediapipe::kPieceTableName), DType::UInt8, rows,
+                                        Bytes::own(std::move(piece_table)));
+  const TensorId pieces = graph.cast(gather(table, inputs.ids), DType::Int32);
+  const TensorId opens_word = graph.where_integer(pieces, OpCode::GreaterEqual, mediapipe::kOpensWord);
+  const TensorId word = slots_of(graph.running_sum(opens_word));
+  const TensorId word_length = gather(sums_by(graph.reshape(word, {1, -1, 1}), pieces), word);
+  const TensorId longest = graph.integer(mediapipe::kOpensWord + static_cast<int32_t>(spec.max_word_length));
+  const TensorId is_unknown = graph.apply(OpCode::Greater, {word_length, longest}, {}, DType::Bool);
+
+  const TensorId unknown = graph.constant(std::string(mediapipe::kUnknownIdName), DType::Int32, {1, 1},
+                                          Bytes::own(std::vector{spec.unknown_id}));
+  const TensorId is_kept = select(graph, is_unknown, opens_word, graph.integer(1));
+  const TensorId targets = graph.reshape(slots_of(graph.running_sum(is_kept, true)), {1, -1, 1});
+  const TensorId positions = positions_in(graph, graph.slice(inputs.ids, 1, 0, length));
+  const auto moved_up = [&](TensorId values) {
+    return gather(sums_by(targets, graph.mul(values, is_kept)), positions);
+  };
+  inputs.ids = moved_up(select(graph, is_unknown, unknown, inputs.ids));
+  inputs.mask = moved_up(inputs.mask);
+}
+
 /// Lengthens the inputs by the prompt: in front for a text from MediaPipe, and as padding for any other
 /// caller, who chooses a prompt itself. `opening` is [CLS] and the prompt.
 ClosingToken add_prompt(GraphBuilder& graph, const TextModel& model, const std::vector<int32_t>& opening,
-                        TextInputs& inputs) {
+                        int32_t marker_id, TextInputs& inputs) {
   const auto row = [&](std::string_view name, const std::vector<int32_t>& values) {
     return graph.constant(std::string(name), DType::Int32, {1, static_cast<int32_t>(values.size())},
                           Bytes::own(values));
   };
-  const TensorId marker = row(mediapipe::kMarkerIdName, {model.tokenizer->spec.unknown_id});
+  const TensorId marker = row(mediapipe::kMarkerIdName, {marker_id});
   const TensorId is_marked =
       graph.apply(OpCode::Equal, {graph.slice(inputs.ids, 1, 0, 1), marker}, {}, DType::Bool);
   const TensorId padding = row("inputs/padding", std::vector<int32_t>(opening.size() - 1));
@@ -76,13 +121,11 @@ ClosingToken add_prompt(GraphBuilder& graph, const TextModel& model, const std::
           graph.cast(is_marked, DType::Int32)};
 }
 
-/// Without SHAPE, which would keep LiteRT from knowing shapes before a run.
 TensorId token_positions(LayerBuilder& graph, const Tokens& tokens) {
   const GraphBuilder::Scope scope(graph, "positions");
   if (tokens.fixed_length) return graph.integers(consecutive(0, tokens.max_length));
   const TensorId one_row = tokens.batch == 1 ? tokens.ids : graph.slice(tokens.ids, 0, 0, 1);
-  const TensorId ones = graph.add(graph.mul(one_row, graph.integer(0)), graph.integer(1));
-  return graph.reshape(graph.running_sum(ones, true), {-1});
+  return graph.reshape(positions_in(graph, one_row), {-1});
 }
 
 /// Puts the token at the last position that the model has, which only a text of the full length reaches.
@@ -105,15 +148,20 @@ void read_tokens(TextBuilder& graph, const TextModel& model) {
       declare_inputs(graph, model, opening.empty() ? 0 : static_cast<int32_t>(opening.size()) - 1);
 
   const GraphBuilder::Scope scope(graph, "inputs");
-  std::optional<ClosingToken> closing;
-  if (!opening.empty()) {
-    closing = add_prompt(graph, model, opening, inputs);
-  } else if (serves_mediapipe && shape.cut_at) {
-    closing = {graph.slice(inputs.ids, 1, -1, INT32_MAX), graph.slice(inputs.mask, 1, -1, INT32_MAX)};
-  }
   tokens = {.batch = static_cast<int32_t>(Shape{shape.batch, shape.choices.value_or(1)}.count()),
             .max_length = shape.cut_at.value_or(shape.length),
             .fixed_length = !shape.cut_at};
+  std::optional<ClosingToken> closing;
+  if (serves_mediapipe && shape.cut_at && opening.empty())
+    closing = {graph.slice(inputs.ids, 1, -1, INT32_MAX), graph.slice(inputs.mask, 1, -1, INT32_MAX)};
+  if (serves_mediapipe && shape.batch == 1) {
+    const TokenizerSpec& spec = model.tokenizer->spec;
+    const int32_t vocabulary = model.encoder.embeddings.vocabulary;
+    std::vector<uint8_t> table = mediapipe::piece_table(spec, vocabulary);
+    const int32_t marker_id = table.empty() ? spec.unknown_id : vocabulary;
+    if (!table.empty()) mend_unknown_words(graph, spec, std::move(table), tokens.max_length, inputs);
+    if (!opening.empty()) closing = add_prompt(graph, model, opening, marker_id, inputs);
+  }
   const auto rows_of = [&](TensorId input) {
     TensorId rows = graph.cast(input, DType::Int32);
     if (shape.choices) rows = graph.reshape(rows, {tokens.batch, -1});
@@ -127,6 +175,8 @@ void read_tokens(TextBuilder& graph, const TextModel& model) {
     tokens.pooled = graph.where_integer(tokens.real, OpCode::Equal, 1);
     tokens.real = graph.where_integer(tokens.real, OpCode::Greater, 0);
   }
+  if (const std::optional<int32_t> skipped = model.encoder.embeddings.unpooled_token)
+    tokens.pooled = graph.mul(tokens.pooled, graph.tokens_other_than(*skipped));
   tokens.positions = token_positions(graph, tokens);
   if (closing) close_cut_text(graph, *closing, tokens);
 }

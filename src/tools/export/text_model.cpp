@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "device/base/error.h"
+#include "device/tokenize/tokenizer.h"
 #include "tools/export/heads.h"
+#include "tools/export/reranker.h"
 #include "tools/export/task_choice.h"
 #include "tools/io/text.h"
 
@@ -40,8 +42,10 @@ std::optional<std::string> tied_decoder(const EncoderSpec& encoder) {
 }
 
 WeightStore open_weights(ModelParts& parts, EncoderSpec& encoder) {
-  WeightStore weights(parts.base.weights(), encoder.prefix);
+  const Weights stored = parts.base.weights();
   const std::string words = encoder.embeddings.words + ".weight";
+  if (stored.contains(encoder.other_prefix + '.' + words)) encoder.prefix = encoder.other_prefix;
+  WeightStore weights(stored, encoder.prefix);
   const Weight* decoder = weights.find(tied_decoder(encoder).value_or(words));
   if (weights.find(words) == nullptr && decoder != nullptr) weights.set(words, *decoder);
   if (!parts.adapter) return weights;
@@ -151,8 +155,10 @@ InputShape choose_shape(const TextModel& model) {
 }
 
 void describe_task(const Config& config, const SentenceModules& modules, Layout layout, Manifest& manifest) {
-  manifest.prompts = modules.prompts;
-  manifest.default_prompt = modules.default_prompt;
+  if (modules.present) {
+    manifest.prompts = modules.prompts;
+    manifest.default_prompt = modules.default_prompt;
+  }
   if (has_labels(manifest.task)) manifest.labels = read_labels(config);
   if (modules.setfit) {
     const SetFitHead::Link link = modules.setfit->link;
@@ -166,7 +172,7 @@ void describe_task(const Config& config, const SentenceModules& modules, Layout 
   } else if (manifest.task == Task::FeatureExtraction) {
     manifest.pooling = modules.poolings[0];
     manifest.similarity = modules.similarity;
-    manifest.normalize = !modules.vector_modules.empty() && modules.vector_modules.back().normalizes();
+    manifest.normalize = modules.normalizes();
     manifest.pool_prompt = modules.pool_prompt;
   }
 }
@@ -192,6 +198,16 @@ void describe_tokenizer(const TokenizerSpec& spec, const EncoderSpec& encoder, M
         spec.tokens.size(), encoder.embeddings.vocabulary));
   }
   manifest.tokenizer = serialize_tokenizer(spec);
+  if (!manifest.pair_form.empty()) {
+    const std::string empty_chat = io::join(manifest.pair_form, "");
+    const size_t needed = Tokenizer(manifest.tokenizer).encode(empty_chat).size();
+    if (manifest.max_length <= needed) {
+      fail(ErrorCode::BadInput,
+           "a length of {} leaves no room for text beside the reranker's chat of {} tokens; give a larger "
+           "--sequence-length",
+           manifest.max_length, needed);
+    }
+  }
   if (spec.special_ids.mask >= 0) manifest.mask_token = spec.tokens.at(spec.special_ids.mask);
 }
 
@@ -211,10 +227,18 @@ int32_t choose_pad_id(const TextModel& model) {
 Graph convert_text_model(ModelParts& parts, EncoderSpec encoder, const ExportRequest& request,
                          Manifest& manifest, Reporter& reporter) {
   check_sizes(encoder);
-  const SentenceModules& modules = parts.modules;
   TextModel model{request, parts, manifest, std::move(encoder), load_tokenizer(parts.files)};
   if (model.tokenizer) fit_token_types(*model.tokenizer, model.encoder);
   WeightStore weights = open_weights(parts, model.encoder);
+  add_answer_head(model, weights);
+  return finish_text_model(model, weights, reporter);
+}
+
+Graph finish_text_model(TextModel& model, WeightStore& weights, Reporter& reporter) {
+  const ExportRequest& request = model.request;
+  ModelParts& parts = model.parts;
+  Manifest& manifest = model.manifest;
+  const SentenceModules& modules = parts.modules;
   manifest.task = Task::TextClassification;
   if (!modules.setfit) {
     const std::optional<Task> wanted = modules.present ? request.task.value_or(modules.task) : request.task;
@@ -225,6 +249,8 @@ Graph convert_text_model(ModelParts& parts, EncoderSpec encoder, const ExportReq
     refuse_adapted_tied_table(*parts.adapter, model.encoder);
   if (has_labels(manifest.task)) fit_labels(parts, weights, model.head, request.labels);
   describe_task(parts.files.config(), modules, request.layout, manifest);
+  if (modules.uses_chat && manifest.task == Task::TextClassification)
+    read_chat_template(parts.files, manifest);
   manifest.pad_id = choose_pad_id(model);
   manifest.max_length = request.sequence_length.value_or(text_limit(model));
   model.shape = choose_shape(model);
@@ -233,6 +259,7 @@ Graph convert_text_model(ModelParts& parts, EncoderSpec encoder, const ExportReq
   Graph graph = build_text_graph(model, weights);
   if (request.task != Task::FeatureExtraction) weights.refuse_unused(spare_modules(model.encoder));
   if (model.tokenizer) {
+    if (!model.tokenizer->warning.empty()) reporter.warn(model.tokenizer->warning);
     describe_tokenizer(model.tokenizer->spec, model.encoder, manifest, reporter);
   } else {
     reporter.warn(

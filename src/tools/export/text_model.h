@@ -33,6 +33,9 @@ struct TextModel {
 Graph convert_text_model(ModelParts& parts, EncoderSpec encoder, const ExportRequest& request,
                          Manifest& manifest, Reporter& reporter);
 
+/// The second half of that, for a model whose tokenizer and weights are at hand.
+Graph finish_text_model(TextModel& model, WeightStore& weights, Reporter& reporter);
+
 /// The inputs, the encoder, the head and the outputs.
 Graph build_text_graph(const TextModel& model, WeightStore& weights);
 

@@ -1,12 +1,6 @@
 #include "tools/hub/download.h"
 
-#include <fcntl.h>
-#include <sha2.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <chrono>
 #include <system_error>
 #include <utility>
@@ -14,62 +8,20 @@
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
 #include "device/base/output_file.h"
+#include "tools/hub/cache_file.h"
+#include "tools/io/file_system.h"
+#include "tools/io/paths.h"
 
 namespace textlite::hub {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr size_t kSha256Digits = 64;
 
-void require_written(const fs::path& path, const std::error_code& error) {
-  if (!error) return;
-  fail(ErrorCode::Io, "cannot write {}: {}; free some disk space, or set HF_HOME to another folder",
-       path.string(), error.message());
+void wait_for_lock(const CacheFile& lock, const std::string& name, Reporter& reporter) {
+  if (lock.try_lock()) return;
+  reporter.note(fmt::format("waiting for another process that is downloading {}", name));
+  while (!lock.try_lock()) interruptible_sleep(std::chrono::milliseconds(50), reporter);
 }
-
-/// A file in the cache, open for appending.
-class CacheFile {
- public:
-  explicit CacheFile(fs::path path)
-      : path_(std::move(path)),
-        descriptor_(open(path_.c_str(), O_CREAT | O_RDWR | O_APPEND | O_CLOEXEC, 0666)) {
-    require(descriptor_ >= 0);
-  }
-  CacheFile(const CacheFile&) = delete;
-  CacheFile& operator=(const CacheFile&) = delete;
-  ~CacheFile() { close(descriptor_); }
-
-  void lock(const std::string& name, Reporter& reporter) const {
-    const auto is_taken = [&] { return flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; };
-    if (!is_taken()) return;
-    reporter.note(fmt::format("waiting for another process that is downloading {}", name));
-    while (is_taken()) interruptible_sleep(std::chrono::milliseconds(50), reporter);
-  }
-
-  uint64_t size() const { return lseek(descriptor_, 0, SEEK_END); }
-  void clear() const { require(ftruncate(descriptor_, 0) == 0); }
-
-  void append(std::string_view bytes) const {
-    while (!bytes.empty()) {
-      const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
-      require(written >= 0);
-      bytes.remove_prefix(written);
-    }
-  }
-
-  void move_to(const fs::path& path) const {
-    require(fsync(descriptor_) == 0 && rename(path_.c_str(), path.c_str()) == 0);
-  }
-
- private:
-  void require(bool succeeded) const {
-    if (!succeeded) require_written(path_, {errno, std::generic_category()});
-  }
-
-  fs::path path_;
-  int descriptor_;
-};
 
 void fetch_whole(HttpClient& client, const RemoteFile& file, const CacheFile& part, long timeout_seconds,
                  Reporter& reporter) {
@@ -100,65 +52,59 @@ void fetch_whole(HttpClient& client, const RemoteFile& file, const CacheFile& pa
   }
 }
 
-/// In lower-case hexadecimal, as the hub names a large file.
-std::string sha256_of_file(const std::string& path) {
-  char digits[SHA256_DIGEST_STRING_LENGTH] = {};
-  SHA256File(path.c_str(), digits);
-  return digits;
+void fetch_intact(HttpClient& client, const RemoteFile& file, const CacheFile& part, long timeout_seconds,
+                  Reporter& reporter) {
+  // What a killed process left may be what is damaged, which earns a second try.
+  for (int tries = part.size() > 0 ? 2 : 1; tries > 0; --tries) {
+    fetch_whole(client, file, part, timeout_seconds, reporter);
+    if (file.etag.size() != kSha256Digits || part.sha256() == file.etag) return part.sync();
+    part.clear();
+  }
+  fail(ErrorCode::Io, "the download of {} does not match its checksum; try again", file.name);
 }
 
-void fetch_blob(HttpClient& client, const RemoteFile& file, const fs::path& path, long timeout_seconds,
+void fetch_blob(HttpClient& client, const RemoteFile& file, const std::string& path, long timeout_seconds,
                 Reporter& reporter) {
-  const std::string part_path = path.string() + ".incomplete";
-  const CacheFile part(part_path);
-  const auto fetch_intact = [&] {
-    fetch_whole(client, file, part, timeout_seconds, reporter);
-    const bool intact = file.etag.size() != kSha256Digits || sha256_of_file(part_path) == file.etag;
-    if (!intact) part.clear();
-    return intact;
-  };
+  const std::string part = path + ".incomplete";
   try {
-    // What a killed process left may be what is damaged, which earns a second try.
-    const bool inherited = part.size() > 0;
-    if (!fetch_intact() && !(inherited && fetch_intact()))
-      fail(ErrorCode::Io, "the download of {} does not match its checksum; try again", file.name);
-    part.move_to(path);
+    // Windows moves and removes only a file that is closed.
+    fetch_intact(client, file, CacheFile(part), timeout_seconds, reporter);
+    require_written(part, io::move_file(part, path));
   } catch (...) {
-    unlink(part_path.c_str());
+    io::remove_path(part);
     throw;
   }
 }
 
-bool link_to_blob(const CachePaths& paths) {
-  const fs::path folder = paths.link.parent_path().lexically_normal();
-  std::error_code error;
-  fs::remove(paths.link, error);  // it may dangle
-  fs::create_symlink(paths.blob.lexically_normal().lexically_relative(folder), paths.link, error);
+bool link_to_blob(const std::string& blob, const std::string& link) {
+  io::remove_path(link);  // it may dangle
   // Hugging Face's clients may link outside the lock, so one of them may have been quicker.
-  return !error || error == std::errc::file_exists;
+  return io::make_link(blob, link) || io::is_file(link);
 }
 
 }  // namespace
 
+void require_written(const std::string& path, const std::error_code& error) {
+  if (!error) return;
+  fail(ErrorCode::Io, "cannot write {}: {}; free some disk space, or set HF_HOME to another folder", path,
+       error.message());
+}
+
 void download(HttpClient& client, const RemoteFile& file, const CachePaths& paths,
               const HubSettings& settings, Reporter& reporter) {
-  std::error_code error;
-  for (const fs::path& path : {paths.blob, paths.link, paths.lock}) {
-    fs::create_directories(path.parent_path(), error);
-    require_written(path, error);
-  }
+  for (const std::string& path : {paths.blob, paths.link, paths.lock})
+    require_written(path, io::make_folders(io::folder_of(path)));
   // The lock covers the link too, or one process could replace the link just as another opens it.
   const CacheFile lock(paths.lock);
-  lock.lock(file.name, reporter);
-  if (fs::exists(paths.link, error)) return;
-  const bool is_new = !fs::exists(paths.blob, error);
+  wait_for_lock(lock, file.name, reporter);
+  if (io::is_file(paths.link)) return;
+  const bool is_new = !io::is_file(paths.blob);
   if (is_new) fetch_blob(client, file, paths.blob, settings.download_timeout_seconds, reporter);
-  if (settings.uses_symlinks && link_to_blob(paths)) return;
+  if (settings.uses_symlinks && link_to_blob(paths.blob, paths.link)) return;
 
   // Without symbolic links the snapshot holds the bytes. An older blob stays, for those that point to it.
-  if (!is_new) return write_file(paths.link.string(), map_file(paths.blob.string()).text());
-  fs::rename(paths.blob, paths.link, error);
-  require_written(paths.link, error);
+  if (!is_new) return write_file(paths.link, map_file(paths.blob).text());
+  require_written(paths.link, io::move_file(paths.blob, paths.link));
 }
 
 }  // namespace textlite::hub

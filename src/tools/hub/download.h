@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -21,11 +20,11 @@ struct RemoteFile {
 
 struct CachePaths {
   /// Holds the bytes.
-  std::filesystem::path blob;
+  std::string blob;
   /// Points to the blob, under the file's own name.
-  std::filesystem::path link;
+  std::string link;
   /// The one that Hugging Face's clients take.
-  std::filesystem::path lock;
+  std::string lock;
 };
 
 /// Fetches a file to its blob, unless it is there, and links to it. It resumes what a killed process left.

@@ -1,7 +1,6 @@
 #include "tools/hub/http.h"
 
 #include <curl/curl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -10,6 +9,8 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
+#include "tools/hub/certificate.h"
+#include "tools/io/file_system.h"
 
 namespace textlite::hub {
 namespace {
@@ -42,16 +43,19 @@ std::string take_curl_text(char* text) {
   return copy;
 }
 
-/// "scheme://host:port", or "" for what is not a URL.
-std::string origin_of(const std::string& url) {
+/// "" for what is not a URL.
+std::string part_of_url(const std::string& url, CURLUPart which) {
   const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
   if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK) return "";
-  const auto part = [&](CURLUPart which) {
-    char* text = nullptr;
-    curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT);
-    return take_curl_text(text);
-  };
-  return fmt::format("{}://{}:{}", part(CURLUPART_SCHEME), part(CURLUPART_HOST), part(CURLUPART_PORT));
+  char* text = nullptr;
+  curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT);
+  return take_curl_text(text);
+}
+
+/// "scheme://host:port"
+std::string origin_of(const std::string& url) {
+  return fmt::format("{}://{}:{}", part_of_url(url, CURLUPART_SCHEME), part_of_url(url, CURLUPART_HOST),
+                     part_of_url(url, CURLUPART_PORT));
 }
 
 /// Null for libcurl's own choice. That was made when it was built, and a wheel carries it to other
@@ -60,11 +64,11 @@ const char* certificate_bundle(CURL* curl) {
   if (const char* chosen = std::getenv("SSL_CERT_FILE")) return chosen;
   char* built_in = nullptr;
   curl_easy_getinfo(curl, CURLINFO_CAINFO, &built_in);
-  if (built_in == nullptr || access(built_in, R_OK) == 0) return nullptr;
+  if (built_in == nullptr || io::is_file(built_in)) return nullptr;
   for (const char* path :
        {"/etc/pki/tls/certs/ca-bundle.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
         "/etc/ssl/ca-bundle.pem", "/etc/ssl/certs/ca-certificates.crt"}) {
-    if (access(path, R_OK) == 0) return path;
+    if (io::is_file(path)) return path;
   }
   return nullptr;
 }
@@ -75,6 +79,8 @@ struct Transfer {
   Reporter& reporter;
   Response response;
   std::exception_ptr error;  // must not unwind through libcurl
+  /// The name that the system's certificates must vouch for, if any.
+  std::string secure_host;
 
   /// False if the action threw.
   bool attempt(FunctionRef<void()> action) {
@@ -91,6 +97,18 @@ struct Transfer {
     curl_easy_getinfo(transfer.curl, CURLINFO_RESPONSE_CODE, &transfer.response.status);
     if (transfer.response.status / 100 != 2) return size;
     return transfer.attempt([&] { transfer.receive(transfer.response, {data, size}); }) ? size : 0;
+  }
+
+  /// Once connected, and before the token is sent.
+  static int on_connection(void* self, char* /*address*/, char* /*own_address*/, int /*port*/,
+                           int /*own_port*/) {
+    Transfer& transfer = *static_cast<Transfer*>(self);
+    const auto check = [&] {
+      if (transfer.secure_host.empty() || is_trusted_connection(transfer.curl, transfer.secure_host)) return;
+      fail(ErrorCode::Io, "the system does not trust the certificate of {}; check HF_ENDPOINT and any proxy",
+           transfer.secure_host);
+    };
+    return transfer.attempt(check) ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
   }
 
   /// libcurl calls it about once a second even while nothing arrives.
@@ -183,7 +201,15 @@ Response HttpClient::request(const std::string& url, uint64_t offset, long timeo
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, Transfer::on_progress);
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
   if (offset > 0) curl_easy_setopt(curl, CURLOPT_RANGE, fmt::format("{}-", offset).c_str());
-  if (const char* bundle = certificate_bundle(curl)) curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+  if (const char* bundle = certificate_bundle(curl)) {
+    curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+  } else if (part_of_url(url, CURLUPART_SCHEME) == "https") {
+    transfer.secure_host = part_of_url(url, CURLUPART_HOST);
+  }
+  curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, Transfer::on_connection);
+  curl_easy_setopt(curl, CURLOPT_PREREQDATA, &transfer);
+  // On Windows, a company's proxy often has a certificate whose list of revocations cannot be reached.
+  curl_easy_setopt(curl, CURLOPT_SSL_OPTIONS, long{CURLSSLOPT_REVOKE_BEST_EFFORT});
   if (const char* folder = std::getenv("SSL_CERT_DIR")) curl_easy_setopt(curl, CURLOPT_CAPATH, folder);
   if (!token_.empty() && origin_of(url) == origin_) {
     curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);

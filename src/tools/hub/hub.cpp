@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
-#include <filesystem>
-#include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -14,12 +12,13 @@
 #include "device/base/output_file.h"
 #include "tools/hub/download.h"
 #include "tools/hub/settings.h"
+#include "tools/io/file_system.h"
+#include "tools/io/paths.h"
+#include "tools/io/text.h"
 
 namespace textlite {
 namespace hub {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr size_t kCommitDigits = 40;
 constexpr size_t kMaxNameLength = 200;
@@ -48,17 +47,11 @@ std::string cache_folder_of(const std::string& model) {
   return "models--" + (slash == std::string::npos ? last : model.substr(0, slash) + "--" + last);
 }
 
-bool is_cached(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
-
 /// For what only saves asking again, so that a cache which cannot be written still serves.
-void try_to_record(const fs::path& path, std::string_view contents) {
-  std::error_code ignored;
-  fs::create_directories(path.parent_path(), ignored);
+void try_to_record(const std::string& path, std::string_view contents) {
+  io::make_folders(io::folder_of(path));
   try {
-    write_file(path.string(), contents);
+    write_file(path, contents);
   } catch (const Error&) {
     return;
   }
@@ -86,7 +79,7 @@ class HubFiles final : public CheckpointFiles {
         reporter_(reporter),
         model_(source.name),
         revision_(source.revision.empty() ? "main" : source.revision),
-        folder_(fs::path(settings_.cache_dir) / cache_folder_of(model_)) {
+        folder_(io::joined_path(settings_.cache_dir, cache_folder_of(model_))) {
     if (!stays_inside(revision_)) {
       fail(ErrorCode::BadInput, "\"{}\" is not a revision; give a branch, a tag or a commit", revision_);
     }
@@ -95,39 +88,41 @@ class HubFiles final : public CheckpointFiles {
   }
 
   bool has(const std::string& file) override {
-    if (is_cached(snapshot() / file)) return true;
+    if (io::is_file(snapshot() + '/' + file)) return true;
     if (listing_) return listing_->contains(file);
-    return !is_cached(absence_of(file)) && ask_about(file).has_value();
+    return !io::is_file(absence_of(file)) && ask_about(file).has_value();
   }
 
   std::string path(const std::string& file) override {
-    const fs::path link = snapshot() / file;
-    if (is_cached(link)) return link.string();
+    std::string link = snapshot() + '/' + file;
+    if (io::is_file(link)) return link;
     const std::optional<RemoteFile>& remote = ask_about(file);
     if (!remote) fail_as_no_hub(file);
-    const fs::path cache = folder_.parent_path();
-    const CachePaths paths{.blob = folder_ / "blobs" / remote->etag,
-                           .link = link,
-                           .lock = cache / ".locks" / folder_.filename() / (remote->etag + ".lock")};
+    const std::string cache = io::folder_of(folder_);
+    const CachePaths paths{
+        .blob = folder_ + "/blobs/" + remote->etag,
+        .link = link,
+        .lock = fmt::format("{}.locks/{}/{}.lock", cache, io::file_name_of(folder_), remote->etag)};
     download(client_, *remote, paths, settings_, reporter_);
     record_commit();
-    if (!is_cached(cache / "CACHEDIR.TAG")) try_to_record(cache / "CACHEDIR.TAG", kCacheTag);
-    return link.string();
+    if (!io::is_file(cache + "CACHEDIR.TAG")) try_to_record(cache + "CACHEDIR.TAG", kCacheTag);
+    return link;
   }
 
  private:
-  fs::path snapshot() const { return folder_ / "snapshots" / commit_; }
-  fs::path reference() const { return folder_ / "refs" / revision_; }
-  fs::path absence_of(const std::string& file) const { return folder_ / ".no_exist" / commit_ / file; }
-  fs::path mirror_note_of(const std::string& file) const { return folder_ / ".textlite" / commit_ / file; }
-
-  bool has_snapshot() const {
-    std::error_code ignored;
-    return is_commit(commit_) && fs::is_directory(snapshot(), ignored);
+  std::string snapshot() const { return folder_ + "/snapshots/" + commit_; }
+  std::string reference() const { return folder_ + "/refs/" + revision_; }
+  std::string absence_of(const std::string& file) const {
+    return fmt::format("{}/.no_exist/{}/{}", folder_, commit_, file);
+  }
+  std::string mirror_note_of(const std::string& file) const {
+    return fmt::format("{}/.textlite/{}/{}", folder_, commit_, file);
   }
 
+  bool has_snapshot() const { return is_commit(commit_) && io::is_folder(snapshot()); }
+
   void pin_commit() {
-    commit_ = is_commit(revision_) ? revision_ : first_word_in(reference().string());
+    commit_ = is_commit(revision_) ? revision_ : first_word_in(reference());
     const bool cached = has_snapshot();
     if (cached && (settings_.offline || commit_ == revision_)) return;
     if (settings_.offline) {
@@ -156,13 +151,12 @@ class HubFiles final : public CheckpointFiles {
   }
 
   void record_commit() const {
-    if (revision_ != commit_ && first_word_in(reference().string()) != commit_)
-      try_to_record(reference(), commit_);
+    if (revision_ != commit_ && first_word_in(reference()) != commit_) try_to_record(reference(), commit_);
   }
 
   /// `hf download` leaves the list. One that cannot be read is as good as none.
   void read_listing() {
-    std::ifstream file(folder_ / "trees" / (commit_ + ".json"));
+    const std::string file = contents_if_readable(folder_ + "/trees/" + commit_ + ".json");
     const auto tree = nlohmann::json::parse(file, nullptr, false);
     if (!tree.contains("format_version") || tree["format_version"] != 1) return;
     if (!tree.contains("files") || !tree["files"].is_object()) return;
@@ -174,7 +168,7 @@ class HubFiles final : public CheckpointFiles {
   /// without the file might be another model.
   const std::optional<RemoteFile>& ask_about(const std::string& file) {
     if (const auto known = answers_.find(file); known != answers_.end()) return known->second;
-    const bool mirror_lacked_it = first_word_in(mirror_note_of(file).string()) == settings_.endpoint;
+    const bool mirror_lacked_it = first_word_in(mirror_note_of(file)) == settings_.endpoint;
     if (mirror_lacked_it && (settings_.offline || is_unavailable_)) return answers_[file];
     if (settings_.offline) fail_as_uncached(file, "HF_HUB_OFFLINE is set");
     const Response response = head_with_retries(commit_, file);
@@ -201,7 +195,7 @@ class HubFiles final : public CheckpointFiles {
          "the cache does not tell whether {} has a {}, which would change the export, and {}. Run this once "
          "with access to the hub or, if you know that the cached files are all there is, give their folder: "
          "{}",
-         model_, file, obstacle, snapshot().string());
+         model_, file, obstacle, snapshot());
   }
 
   std::string token_advice() const {
@@ -211,7 +205,8 @@ class HubFiles final : public CheckpointFiles {
 
   std::string url_of(const std::string& revision, const std::string& file) const {
     std::string url = fmt::format("{}/{}/resolve/{}", settings_.endpoint, model_, escape_for_url(revision));
-    for (const fs::path& part : fs::path(file)) url += '/' + escape_for_url(part.string());
+    for (std::string_view rest = file; !rest.empty();)
+      url += '/' + escape_for_url(std::string(io::take_part(rest, '/')));
     return url;
   }
 
@@ -274,7 +269,7 @@ class HubFiles final : public CheckpointFiles {
   Reporter& reporter_;
   std::string model_;
   std::string revision_;
-  fs::path folder_;
+  std::string folder_;
   std::string commit_;
   /// The hub did not answer the first request, so the cached commit stands in.
   bool is_unavailable_ = false;
@@ -286,9 +281,10 @@ class HubFiles final : public CheckpointFiles {
 }  // namespace hub
 
 bool stays_inside(std::string_view name) {
-  const std::string enclosed = fmt::format("/{}/", name);
+  std::string enclosed = fmt::format("/{}/", name);
+  std::ranges::replace(enclosed, '\\', '/');  // Windows takes either
   return enclosed.find("/../") == std::string::npos && enclosed.find("//") == std::string::npos &&
-         name.find('\0') == std::string::npos;
+         name.find_first_of(std::string_view(":\0", 2)) == std::string::npos;
 }
 
 std::shared_ptr<CheckpointFiles> open_hub_model(const CheckpointSource& source, Reporter& reporter) {

@@ -27,7 +27,7 @@ class CheckpointFiles {
   virtual std::string path(const std::string& file) = 0;
 };
 
-/// Whether `name`, put after any folder, stays inside that folder.
+/// Whether `name`, put after any folder, stays inside that folder, on every system. C:name would not.
 bool stays_inside(std::string_view name);
 
 /// Pins the revision to one commit: the hub's, or the cached one where the hub does not tell.

@@ -1,22 +1,29 @@
 #include "tools/hub/settings.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cstdlib>
-#include <fstream>
 #include <sstream>
 
+#include "device/base/error.h"
 #include "device/base/utf8.h"
+#include "tools/io/file_system.h"
 
 namespace textlite::hub {
 namespace {
 
 constexpr long kDefaultTimeoutSeconds = 10;
 constexpr long kMaxTimeoutSeconds = 3600;
+#ifdef _WIN32
+constexpr bool kIsWindows = true;
+#else
+constexpr bool kIsWindows = false;
+#endif
 
 std::string variable(const char* name, const std::string& fallback = "") {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : fallback;
+  const std::string value = io::environment_variable(name);
+  return value.empty() ? fallback : value;
 }
 
 bool is_true(const std::string& value) {
@@ -24,9 +31,21 @@ bool is_true(const std::string& value) {
   return word == "1" || word == "true" || word == "yes" || word == "on";
 }
 
-/// Expands ~, $NAME and ${NAME}, which an env file or a Python string leaves as they are.
+/// Expands %NAME%.
+void expand_percent_signs(std::string& path) {
+  for (size_t start = 0, end = 0; (start = path.find('%', end)) != std::string::npos &&
+                                  (end = path.find('%', start + 1)) != std::string::npos;) {
+    const std::string value = variable(path.substr(start + 1, end - start - 1).c_str());
+    if (!value.empty()) path.replace(start, end + 1 - start, value);
+    end = value.empty() ? end + 1 : start + value.size();
+  }
+}
+
+/// Expands ~, $NAME and ${NAME}, which an env file or a Python string leaves as they are, as Python does.
 std::string expanded_path(std::string path) {
-  if (path == "~" || path.starts_with("~/")) path.replace(0, 1, variable("HOME", "."));
+  if (path == "~" || path.starts_with("~/") || (kIsWindows && path.starts_with("~\\")))
+    path.replace(0, 1, variable(kIsWindows ? "USERPROFILE" : "HOME", "."));
+  if (kIsWindows) expand_percent_signs(path);
   for (size_t start = 0; (start = path.find('$', start)) != std::string::npos;) {
     const bool braced = path[start + 1] == '{';
     const size_t first = start + (braced ? 2 : 1);
@@ -52,9 +71,21 @@ std::string saved_token(const std::string& home) {
 
 }  // namespace
 
+std::string contents_if_readable(const std::string& path) {
+  try {
+    const std::unique_ptr<io::InputFile> file = io::InputFile::open(path, path);
+    std::string contents;
+    std::array<char, 4096> piece;
+    while (const size_t count = file->read(piece)) contents.append(piece.data(), count);
+    return contents;
+  } catch (const Error&) {
+    return "";
+  }
+}
+
 std::string first_word_in(const std::string& path) {
   std::string word;
-  std::ifstream(path) >> word;
+  std::istringstream(contents_if_readable(path)) >> word;
   return word;
 }
 

@@ -20,7 +20,8 @@ struct HubSettings {
   static HubSettings from_environment(const std::string& cache_dir);
 };
 
-/// The first word of a file; "" if there is no such file.
+// These give "" if there is no such file.
+std::string contents_if_readable(const std::string& path);
 std::string first_word_in(const std::string& path);
 
 }  // namespace textlite::hub

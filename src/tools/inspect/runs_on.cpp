@@ -1,10 +1,9 @@
 #include "tools/inspect/runs_on.h"
 
-#include <filesystem>
-
 #include "device/base/error.h"
 #include "device/tasks/session.h"
 #include "tools/evaluate/agreement.h"
+#include "tools/io/file_system.h"
 #include "tools/mediapipe/app_verdicts.h"
 #include "tools/mediapipe/support.h"
 #include "tools/quantize/input_set.h"
@@ -16,7 +15,7 @@ constexpr size_t kAgreementRows = 500;
 
 quantize::InputSet rows_to_compare(const ModelFile& file, const AgreementRows& rows) {
   // A pipe cannot be read a second time.
-  if (rows.path.empty() || rows.path == "-" || std::filesystem::is_fifo(rows.path)) {
+  if (rows.path.empty() || rows.path == "-" || io::kind_of(rows.path) == io::PathKind::Other) {
     return quantize::built_in_inputs(file);
   }
   Reporter silent;  // the command has warned about this file already

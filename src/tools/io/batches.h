@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -29,7 +30,30 @@ struct TextSource {
 void check_typed_text(const std::string& text);
 
 /// Streams the rows in batches of bounded size. A batch ends early when the next row may be long in coming,
-/// or is malformed.
+/// or is malformed; the next call then throws.
+class Batches {
+ public:
+  /// Borrows its arguments.
+  Batches(const TextSource& source, const Needs& needs, Reporter& reporter);
+
+  /// Empty after the last.
+  std::vector<Row> next();
+  bool would_wait() const { return would_wait_; }
+
+ private:
+  bool read(Row& row);
+
+  const TextSource& source_;
+  const Needs& needs_;
+  Reporter& reporter_;
+  std::optional<Reader> reader_;
+  size_t named_rows_ = 0;
+  bool has_warned_ = false;
+  bool would_wait_ = false;
+  bool is_done_ = false;
+  std::exception_ptr error_;
+};
+
 void for_each_batch(const TextSource& source, const Needs& needs, Reporter& reporter,
                     FunctionRef<void(std::span<Row>)> receive);
 

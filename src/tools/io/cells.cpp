@@ -1,9 +1,9 @@
 // From the cells of a table's row, or of a JSON object, to a Row.
 
-#include <unicode/unistr.h>
-
 #include <algorithm>
+#include <charconv>
 
+#include "device/base/columns.h"
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "tools/io/labels.h"
@@ -14,7 +14,44 @@ namespace {
 
 using Items = std::vector<std::string>;
 
-/// Takes quoted strings from the start of `text`, up to anything else. ICU knows JSON's escapes and Python's.
+/// Takes \xHH, \uHHHH or \UHHHHHHHH from the start of `text`.
+std::optional<char32_t> take_code(std::string_view& text) {
+  const size_t digits = text.starts_with("\\x")   ? 2
+                        : text.starts_with("\\u") ? 4
+                        : text.starts_with("\\U") ? 8
+                                                  : 0;
+  if (digits == 0 || text.size() < 2 + digits) return std::nullopt;
+  uint32_t code = 0;
+  const char* end = text.data() + 2 + digits;
+  if (std::from_chars(text.data() + 2, end, code, 16).ptr != end || code > 0x10FFFF) return std::nullopt;
+  text.remove_prefix(2 + digits);
+  return code;
+}
+
+/// Undoes the escapes that JSON and Python write. A backslash that starts none stays.
+std::string unescaped(std::string_view text) {
+  constexpr std::string_view kWritten = "\\'\"/bfnrt";
+  constexpr std::string_view kMeant = "\\'\"/\b\f\n\r\t";
+  std::string result;
+  while (!text.empty()) {
+    if (std::optional<char32_t> code = take_code(text)) {
+      std::string_view rest = text;
+      if (const char32_t low = take_code(rest).value_or(0); *code >> 10 == 0x36 && low >> 10 == 0x37) {
+        code = 0x10000 + ((*code & 0x3FF) << 10 | (low & 0x3FF));  // a surrogate pair
+        text = rest;
+      }
+      utf8::append(result, *code >> 11 == 0x1B ? utf8::kReplacement : *code);
+      continue;
+    }
+    const size_t escape =
+        text[0] == '\\' && text.size() > 1 ? kWritten.find(text[1]) : std::string_view::npos;
+    result += escape == std::string_view::npos ? text[0] : kMeant[escape];
+    text.remove_prefix(escape == std::string_view::npos ? 1 : 2);
+  }
+  return result;
+}
+
+/// Takes quoted strings from the start of `text`, up to anything else.
 Items take_strings(std::string_view& text) {
   Items items;
   while (true) {
@@ -23,9 +60,7 @@ Items take_strings(std::string_view& text) {
     size_t end = 1;
     while (end < text.size() && text[end] != text[0]) end += text[end] == '\\' ? 2 : 1;
     if (end >= text.size()) return items;
-    const icu::UnicodeString written = icu::UnicodeString::fromUTF8(text.substr(1, end - 1));
-    const icu::UnicodeString meant = written.unescape();  // empty if a backslash starts no escape
-    (meant.isEmpty() ? written : meant).toUTF8String(items.emplace_back());
+    items.push_back(unescaped(text.substr(1, end - 1)));
     text.remove_prefix(end + 1);
   }
 }
@@ -70,6 +105,21 @@ std::string text_of(Cell& cell) {
        "with to_json(orient=\"records\")");
 }
 
+void join_texts(Cells& cells, const Columns& columns, const Needs& needs, Row& row) {
+  const bool keeps_apart = needs.defines_labels || needs.text_columns.size() > 1;
+  const auto append = [&](int column) {
+    row.is_missing &= cells[column].kind == Cell::Kind::Missing;
+    std::string text = text_of(cells[column]);
+    std::ranges::replace(text, kColumnSeparator, ' ');
+    row.text += text;
+  };
+  for (const int column : columns.leading_texts) {
+    append(column);
+    row.text += keeps_apart ? kColumnSeparator : ' ';
+  }
+  append(columns.text);
+}
+
 /// Nothing, for what is neither yes nor no.
 std::optional<bool> parse_mark(const std::string& text) {
   if (const auto number = parse_number(text); number == 0.0 || number == 1.0) return number == 1.0;
@@ -109,6 +159,8 @@ void fill_labels(const Cell& cell, const Columns& columns, const Request& reques
     row.tags = list ? *list : split(cell.text, " ");
   } else if (request.needs.input == Input::Question) {
     row.answers = list ? *list : split(cell.text, "");
+  } else if (request.needs.input == Input::Query) {
+    row.labels = list ? *list : split(cell.text, request.options.label_separator);
   } else if (!list || columns.multi_hot_length == 0) {
     for (const std::string& label : list ? *list : split(cell.text, request.options.label_separator)) {
       add_label(label, request, row);
@@ -160,6 +212,7 @@ void fill_row(Cells& cells, const Columns& columns, const Request& request, Row&
     row.has_numeric_id = id.kind == Cell::Kind::Number;
     row.id = text_of(id);
   }
+  if (columns.title >= 0) row.title = text_of(cells[columns.title]);
   if (columns.label >= 0) fill_labels(cells[columns.label], columns, request, row);
   for (const auto& [column, label] : columns.marks) {
     const std::optional<bool> is_marked = parse_mark(cells[column].text);
@@ -180,6 +233,8 @@ void fill_row(Cells& cells, const Columns& columns, const Request& request, Row&
     fill_words(text, row);
   } else if (request.needs.input == Input::Image) {
     row.image_path = locate_image(text_of(text), request);
+  } else if (!columns.leading_texts.empty()) {
+    join_texts(cells, columns, request.needs, row);
   } else {
     row.text = text_of(text);
   }

@@ -6,49 +6,15 @@
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
+#include "tools/io/column_names.h"
 #include "tools/io/labels.h"
 #include "tools/io/source.h"
 
 namespace textlite::io {
 namespace {
 
-/// A column's usual names in simplified spelling, by rank. Two columns of one rank are ambiguous.
-using UsualNames = std::vector<std::string_view>;
-
-UsualNames text_names(Input input) {
-  switch (input) {
-    case Input::Image:
-      return {"image imagepath", "path file filename filepath img"};
-    case Input::Question:
-      return {"question", "query text"};
-    case Input::Choices:
-      return {"text question prompt startphrase", "context ctx premise sentence"};
-    case Input::Words:
-      return {"tokens words", "text sentence"};
-    case Input::Text:
-      break;
-  }
-  return {"text", "sentence1 text1 texta sentencea premise question1",
-          "sentence texts sentences utterance review reviewtext content message body document comment "
-          "commenttext tweet sms input phrase query question",
-          "title headline description abstract summary subject prompt"};
-}
-
-UsualNames pair_names(const Needs& needs) {
-  if (needs.input == Input::Question) return {"context", "passage paragraph document"};
-  UsualNames names = {"sentence2 text2 textb sentenceb textpair pair hypothesis question2"};
-  if (needs.pair == Need::Required) names.emplace_back("passage document context sentence answer");
-  return names;
-}
-
-UsualNames label_names(Input input) {
-  if (input == Input::Question) return {"answers answer", "answertext"};
-  if (input == Input::Words) return {"nertags tags", "labels ner label"};
-  return {
-      "label labels",
-      "category categories class classes intent sentiment language target topic goldlabel score similarity",
-      "tag tags lang emotion polarity rating stars labeltext labelname classindex answer y"};
-}
+/// What stands above a text, and says as much about it.
+constexpr std::string_view kHeadingNames = "title subject headline summary";
 
 /// Lower case, without spaces and punctuation: "Sentence 1" is "sentence_1".
 std::string simplified(std::string_view name) {
@@ -169,6 +135,46 @@ class ColumnFinder {
     return take(column);
   }
 
+  /// The columns that the model was trained on. One alone is only preferred.
+  std::vector<int> take_expected(std::span<const std::string> expected) {
+    std::vector<int> columns;
+    for (const std::string& name : expected) {
+      const int column = named(name);
+      if (column != Columns::kAbsent && !taken_[column]) {
+        columns.push_back(take(column));
+      } else if (expected.size() > 1) {
+        fail(ErrorCode::BadInput,
+             "the model reads the columns '{}', and there is no '{}'; add it, even if empty, or give "
+             "--text-column for each, from: {}",
+             join(expected, "', '"), name, list(free()));
+      }
+    }
+    return columns;
+  }
+
+  /// Titles and their like, if there is a text for them to stand above.
+  std::vector<int> take_headings() {
+    std::vector<int> headings = free_among(kHeadingNames);
+    const auto is_body = [&](int column) {
+      return !is_among(names_[column], kHeadingNames) && is_usual(names_[column], text_names(Input::Text));
+    };
+    if (!headings.empty() && std::ranges::none_of(free(), is_body)) return {};
+    // A "subject" may be the label, or give it away.
+    std::erase_if(headings, [&](int column) { return !holds_prose(column); });
+    for (const int column : headings) take(column);
+    return headings;
+  }
+
+  ColumnNames names_of(const Columns& columns) const {
+    const auto name = [&](int column) { return has_header_ ? names_[column] : std::to_string(column + 1); };
+    ColumnNames found{transformed(columns.leading_texts, name)};
+    if (has_header_ || !found.texts.empty()) found.texts.push_back(name(columns.text));
+    for (const int column : free()) {
+      if (std::ranges::count(columns.used(), column) == 0) found.unused.push_back(name(column));
+    }
+    return found;
+  }
+
   std::vector<int> free_among(std::string_view usual_names) const {
     return columns_where(free(), [&](int column) { return is_among(names_[column], usual_names); });
   }
@@ -196,6 +202,9 @@ class ColumnFinder {
   /// and ids have. Without a header, the first of those.
   int take_text(std::string_view flag, int id, bool has_pair) {
     std::vector<int> columns = free_but_ids(id);
+    const bool lists_labels = names_.size() == 1 && columns.size() == 1 && !request_.needs_labels() &&
+                              is_usual(names_[0], label_names(Input::Text));
+    if (lists_labels) return take(0);  // such as the choices to rank
     std::erase_if(columns, [&](int column) { return is_among(names_[column], "label labels"); });
     if (has_header_ && took_any() && columns.size() == 1) return take(columns[0]);
     double longest = 0;
@@ -251,6 +260,14 @@ class ColumnFinder {
     return take(column);
   }
 
+  bool holds_prose(int column) const {
+    const ColumnProfile& profile = profiles_[column];
+    const auto is_phrase = [](std::string_view value) { return value.find(' ') != std::string_view::npos; };
+    return profile.numbers < profile.filled &&
+           (!profile.repeats() ||
+            std::ranges::count_if(profile.values, is_phrase) * 2 > std::ssize(profile.values));
+  }
+
   bool took_any() const { return std::ranges::count(taken_, true) > 0; }
 
   /// A first row that was data, or a title, would shift every answer.
@@ -302,6 +319,31 @@ class ColumnFinder {
   const Request& request_;
 };
 
+/// The text columns that the user or the model names.
+std::vector<std::string> wanted_texts(const Request& request) {
+  const std::span expected = request.needs.text_columns;
+  const std::vector<std::string>& given = request.options.text_columns;
+  return given.empty() ? std::vector(expected.begin(), expected.end()) : given;
+}
+
+void take_given_texts(ColumnFinder& finder, const Request& request, Columns& columns) {
+  const std::vector<std::string>& given = request.options.text_columns;
+  const std::span expected = request.needs.text_columns;
+  if (given.size() > 1 && request.needs.input != Input::Text && request.needs.input != Input::Document)
+    fail(ErrorCode::Usage, "this model reads one column; give --text-column once");
+  if (expected.size() > 1 && given.size() > 1 && given.size() != expected.size()) {
+    fail(ErrorCode::Usage,
+         "the model reads the columns '{}'; give --text-column once for each, in that order",
+         join(expected, "', '"));
+  }
+  std::vector<int> texts = given.empty() ? finder.take_expected(expected) : std::vector<int>();
+  for (const std::string& name : given) texts.push_back(finder.take_given(name, "--text-column"));
+  std::erase(texts, Columns::kAbsent);
+  if (texts.empty()) return;
+  columns.text = texts.back();
+  columns.leading_texts.assign(texts.begin(), texts.end() - 1);
+}
+
 void take_given_labels(ColumnFinder& finder, const std::vector<std::string>& names, const std::string& given,
                        Columns& columns) {
   if (given.find(',') == std::string::npos || finder.named(given) >= 0) {
@@ -317,8 +359,9 @@ void take_given_labels(ColumnFinder& finder, const std::vector<std::string>& nam
 }  // namespace
 
 std::vector<int> Columns::used() const {
-  std::vector<int> columns = {text, pair, label, id};
+  std::vector<int> columns = {text, pair, label, id, title};
   std::erase(columns, kAbsent);
+  columns.insert(columns.end(), leading_texts.begin(), leading_texts.end());
   columns.insert(columns.end(), choices.begin(), choices.end());
   for (const auto& mark : marks) columns.push_back(mark.first);
   return columns;
@@ -326,8 +369,10 @@ std::vector<int> Columns::used() const {
 
 bool has_column_name(const std::vector<std::string>& names, const Request& request) {
   std::string known;
-  for (const std::string& given :
-       {request.options.text_column, request.options.label_column, request.options.id_column}) {
+  std::vector<std::string> wanted = wanted_texts(request);
+  wanted.insert(wanted.end(),
+                {request.options.label_column, request.options.id_column, request.options.title_column});
+  for (const std::string& given : wanted) {
     if (!parse_number(given)) known.append(simplified(given)).append(" ");  // numbers name nothing
   }
   for (const std::string_view rank : text_names(request.needs.input)) known.append(rank).append(" ");
@@ -353,9 +398,10 @@ bool lacks_header(std::span<const Cells> rows, const Request& request) {
     return !given.empty() && !parse_number(given) &&
            std::ranges::count(names, simplified(given), simplified) > 0;
   };
-  const ReadOptions& options = request.options;
-  if (is_given(options.text_column) || is_given(options.id_column) || names_text_and_label(names, request))
+  if (std::ranges::any_of(wanted_texts(request), is_given) || is_given(request.options.id_column) ||
+      names_text_and_label(names, request)) {
     return false;
+  }
   if (std::ranges::any_of(names, is_label)) return true;
   const std::vector<ColumnProfile> profiles = profile_columns(rows.subspan(1), names.size());
   const size_t text = std::ranges::max_element(profiles, {}, &ColumnProfile::mean_length) - profiles.begin();
@@ -376,12 +422,15 @@ Columns find_columns(const std::vector<std::string>& names, size_t width, std::s
   ColumnFinder finder(names, width, rows, request);
   Columns columns;
   columns.id = finder.find_given(options.id_column, "--id-column");
-  columns.text = finder.take_given(options.text_column, "--text-column");
+  if (!options.text_columns.empty()) take_given_texts(finder, request, columns);
   columns.pair = finder.take_given(options.pair_column, "--pair-column");
+  columns.title = finder.take_given(options.title_column, "--title-column");
   take_given_labels(finder, names, options.label_column, columns);
+  if (options.text_columns.empty()) take_given_texts(finder, request, columns);
+  const bool lacks_expected = columns.text < 0 && !needs.text_columns.empty();
 
   if (needs.input == Input::Choices) columns.choices = finder.take_choices();
-  if (columns.pair < 0 && pair != Need::No) {
+  if (columns.pair < 0 && pair != Need::No && columns.leading_texts.empty()) {
     UsualNames usual = pair_names(needs);
     // A reranker's rows. Alone, these names are texts of their own.
     if (columns.text < 0 && !finder.free_among("query question").empty() &&
@@ -390,7 +439,13 @@ Columns find_columns(const std::vector<std::string>& names, size_t width, std::s
     }
     columns.pair = finder.take_usual(usual, "--pair-column");
   }
+  if (columns.text < 0 && columns.pair < 0 && needs.defines_labels)
+    columns.leading_texts = finder.take_headings();
   if (columns.text < 0) columns.text = finder.take_usual(text_names(needs.input), "--text-column");
+  if (needs.input == Input::Document) {
+    if (columns.id < 0) columns.id = finder.take_usual(document_id_names(), "--id-column");
+    if (columns.title < 0) columns.title = finder.take_usual(document_title_names(), "--title-column");
+  }
   const auto lacks_label = [&] { return columns.label < 0 && columns.marks.empty(); };
   if (lacks_label() && needs.labels != Need::No) {
     UsualNames usual = label_names(needs.input);
@@ -411,6 +466,11 @@ Columns find_columns(const std::vector<std::string>& names, size_t width, std::s
   if (columns.label >= 0 && (needs.input == Input::Text || needs.input == Input::Image)) {
     columns.multi_hot_length = multi_hot_length(rows, columns.label);
   }
+  if (lacks_expected && names.size() > 1) {
+    reporter.note(fmt::format("The model was trained on the column '{}', and reads '{}' in its place.",
+                              needs.text_columns[0], names[columns.text]));
+  }
+  if (needs.found_columns) *needs.found_columns = finder.names_of(columns);
   return columns;
 }
 

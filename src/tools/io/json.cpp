@@ -8,7 +8,9 @@
 #include <utility>
 
 #include "device/base/error.h"
+#include "tools/io/labels.h"
 #include "tools/io/source.h"
+#include "tools/io/spans.h"
 
 namespace textlite::io {
 namespace {
@@ -38,6 +40,36 @@ Cell to_cell(const Json& outer) {
     cell.list.push_back(scalar_text(unwrap(item)));
   }
   return cell;
+}
+
+/// The item's list of spans, as Prodigy, spaCy, doccano and `run --json` write it. Null if it has
+/// none, or has a tag for each word already.
+const Json* find_spans(const Json& item) {
+  if (!item.contains("text") || !item["text"].is_string()) return nullptr;
+  for (const char* key : {"ner_tags", "tags"}) {
+    if (item.contains(key) && item.contains("tokens") && !item[key].empty()) return nullptr;
+  }
+  for (const char* key : {"spans", "entities", "ents", "label", "labels"}) {
+    if (item.contains(key) && item[key].is_array() && (item[key].empty() || item[key][0].is_structured()))
+      return &item[key];
+  }
+  return nullptr;
+}
+
+LabelledSpan to_span(const Json& value) {
+  const auto part = [&](size_t index, std::initializer_list<const char*> keys) {
+    if (value.is_array()) return index < value.size() ? value[index] : Json();
+    const auto* key = std::ranges::find_if(keys, [&](const char* each) { return value.contains(each); });
+    return key == keys.end() ? Json() : value[*key];
+  };
+  const Json start = part(0, {"start", "start_offset"});
+  const Json end = part(1, {"end", "end_offset"});
+  const Json label = part(2, {"label", "type"});
+  if (!start.is_number_integer() || !end.is_number_integer() || !label.is_string() ||
+      clean_label(label.get<std::string>()).empty()) {
+    fail(ErrorCode::BadInput, R"(a span is {{"start": 0, "end": 3, "label": "PER"}}, or [0, 3, "PER"])");
+  }
+  return {start.get<int64_t>(), end.get<int64_t>(), clean_label(label.get<std::string>())};
 }
 
 /// `rest` starts at the character that the parser stopped at.
@@ -122,6 +154,11 @@ class JsonSource {
              : request_.needs.input == Input::Question ? "question"
                                                        : "text"] = std::move(value);
       value = std::move(object);
+    }
+    // So that the columns are found as for words and tags. `fill` reads the spans.
+    if (reads_spans(value)) {
+      value.erase("tags");
+      value["tokens"] = value["ner_tags"] = Json::array();
     }
     ++item_count_;
     items_.push_back(
@@ -223,13 +260,25 @@ class JsonSource {
     if (!item.is_structured()) fail_as_no_row();
     for (const int column : columns_.used()) {
       const Json* value = find(item, column);
-      if (!value && (column == columns_.text || column == columns_.pair || column == columns_.id)) {
+      if (!value && (column == columns_.text || column == columns_.pair || column == columns_.id ||
+                     std::ranges::count(columns_.leading_texts, column) > 0)) {
         fail(ErrorCode::BadInput, "the key '{}' is missing; give every row the same keys",
              keys_[column].empty() ? std::to_string(column + 1) : keys_[column]);
       }
       cells_[column] = value ? to_cell(*value) : Cell();
     }
     fill_row(cells_, columns_, request_, row);
+    if (!reads_spans(item)) return;
+    row.text = item["text"].get<std::string>();
+    TaggedWords tagged = tag_words(row.text, transformed(*find_spans(item), to_span));
+    row.words = std::move(tagged.words);
+    row.tags = std::move(tagged.tags);
+    row.is_labelled = true;
+  }
+
+  bool reads_spans(const Json& item) const {
+    return request_.needs.input == Input::Words && request_.needs.labels != Need::No &&
+           find_spans(item) != nullptr;
   }
 
   [[noreturn]] static void fail_as_no_row() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +16,9 @@ void require_between(std::string_view flag, std::optional<double> value, double 
 
 /// Refuses an output that is one of the inputs, under any name. "-" is standard input; "" is no input.
 void protect_inputs(const std::string& output, const std::vector<std::string>& inputs);
+
+/// "500kB", "1.5 MB", "2MiB" or a number of bytes.
+int64_t parse_size(const std::string& text);
 
 /// One value of an option that is picked by name.
 template <typename T>

@@ -26,8 +26,6 @@ class OutputFolder {
   void commit();
 
  private:
-  void make_folders();
-
   std::string path_;
   /// The nearest folder above it, if it is not there yet.
   std::string draft_folder_;

@@ -1,9 +1,10 @@
 #include "tools/io/reader.h"
 
 #include <algorithm>
-#include <filesystem>
 
+#include "device/base/columns.h"
 #include "device/base/error.h"
+#include "tools/io/file_system.h"
 #include "tools/io/source.h"
 
 namespace textlite::io {
@@ -36,12 +37,12 @@ Source open_by_format(Lines& lines, const Request& request) {
   const bool is_named_table = is_one_of(extension, {".csv", ".tsv", ".tab"});
 
   if (!is_named_table && starts_json(opening[0])) return open_json(lines, request);
-  if (!options.id_column.empty()) return open_table(lines, request);
+  if (!options.id_column.empty() || !options.title_column.empty()) return open_table(lines, request);
   if (!needs_pairs(needs) && starts_fasttext(opening, request)) return open_fasttext(lines, request);
   if (is_one_of(extension, {".conll", ".iob", ".bio"})) return open_conll(lines);
   if (needs.input == Input::Words && starts_conll(opening[0]) && extension != ".csv")
     return open_conll(lines);
-  const bool names_columns = !options.text_column.empty() || !options.pair_column.empty();
+  const bool names_columns = !options.text_columns.empty() || !options.pair_column.empty();
   if (is_named_table || names_columns || starts_table(opening, request)) return open_table(lines, request);
   if (needs.input == Input::Words && needs_columns) return open_conll(lines);
   return needs_columns ? open_table(lines, request) : open_plain_lines(lines, request);
@@ -54,7 +55,8 @@ const char* what_is_missing(const Row& row, const Request& request) {
   if (is_image && row.image_path.empty()) return "no JPEG or PNG image";
   if (!request.needs_labels()) return nullptr;
   if (!row.is_labelled) return request.needs.input == Input::Question ? "no answer" : "no label";
-  return !is_image && trim(row.text).empty() ? "no text" : nullptr;
+  const auto is_text = [](char c) { return c != kColumnSeparator && !trim({&c, 1}).empty(); };
+  return !is_image && std::ranges::none_of(row.text, is_text) ? "no text" : nullptr;
 }
 
 }  // namespace
@@ -67,7 +69,7 @@ const std::string* ReadOptions::content_of(const std::string& name) const {
 Reader::Reader(const std::string& path, const Needs& needs, const ReadOptions& options, Reporter* reporter)
     : request_{path, needs, options, reporter ? *reporter : silent_} {
   const std::string* content = options.content_of(path);
-  if (std::error_code absent; content || path == "-" || !std::filesystem::is_directory(path, absent)) {
+  if (content || path == "-" || !is_folder(path)) {
     source_ = open_by_format(lines_.emplace(path, options.encoding, content), request_);
   } else if (needs_pairs(needs) || needs.input == Input::Choices) {
     fail(ErrorCode::BadInput, "{} is a folder, which cannot hold pairs or choices; give a CSV or JSON file",

@@ -17,13 +17,14 @@ namespace textlite::io {
 
 /// What the user said about a data file. A column is a name or a number from 1; empty means "find it".
 struct ReadOptions {
-  std::string text_column;  // also the question, or the path of the image
-  std::string pair_column;  // also the context of a question
+  std::vector<std::string> text_columns;  // also the question, or the path of the image
+  std::string pair_column;                // also the context of a question
   std::string label_column;
   std::string label_separator;  // splits a cell into several labels
   bool no_header = false;
   std::string encoding;  // an iconv name; empty means UTF-8
   std::string id_column;
+  std::string title_column;
   /// Data that is in no file, such as a DataFrame, as JSON: by the name that is given in place of its path.
   std::map<std::string, std::shared_ptr<const std::string>> in_memory;
 
@@ -38,9 +39,18 @@ enum class Input {
   Question,  // text is the question and pair its context; answers
   Choices,   // text and choices; labels
   Image,     // image_path; labels
+  Document,  // text, and any id and title
+  Query,     // text; labels are the ids of the relevant documents, as they were written
 };
 
 enum class Need { No, IfPresent, Required };
+
+/// What a reader made of a table's columns, or of JSON's keys.
+struct ColumnNames {
+  /// Without a header, several go by their numbers, and one by no name.
+  std::vector<std::string> texts;
+  std::vector<std::string> unused;
+};
 
 /// What the caller wants from each row.
 struct Needs {
@@ -54,9 +64,15 @@ struct Needs {
   std::span<const std::string> known_labels;
   /// For training, which has no labels yet. It gets "NA" and "nan", to judge them among the others.
   bool defines_labels = false;
+  /// The columns that the model was trained on, which must outlive the reader. Of several, each must be
+  /// there.
+  std::span<const std::string> text_columns;
+  /// If not null, it is filled by the time of the first row.
+  ColumnNames* found_columns = nullptr;
 };
 
-/// One input. All text is valid UTF-8.
+/// One input. All text is valid UTF-8. Several text columns are joined: by `kColumnSeparator` for training
+/// and for a model that was trained on them, and else by a space.
 struct Row {
   std::string place;  // for messages: "train.csv, line 12"
   std::string text;
@@ -71,6 +87,7 @@ struct Row {
   bool is_missing = false;           // the text's cell is empty or null, so the answer is empty too
   std::optional<std::string> id;     // from `id_column`
   bool has_numeric_id = false;       // as JSON can
+  std::string title;
 };
 
 struct Request {

@@ -28,6 +28,12 @@ bool starts_json(std::string_view line);
 bool starts_fasttext(std::span<const std::string_view> lines, const Request& request);
 bool starts_conll(std::string_view line);
 
+/// The names that lead from a folder to a file below it.
+using Route = std::vector<std::string>;
+/// In order, without hidden files and those of the system.
+std::vector<Route> list_files(const std::string& folder);
+std::string path_along(std::string folder, const Route& route);
+
 /// Lower-cased, with its dot. That of "a.csv.gz" is ".csv".
 std::string extension_of(const std::string& path);
 /// Where an image that a data file names lies: beside that file, or else below the working folder.
@@ -79,9 +85,12 @@ using Cells = std::vector<Cell>;
 struct Columns {
   static constexpr int kAbsent = -1;
   int text = kAbsent;
+  /// The columns that are joined before `text`, such as a title.
+  std::vector<int> leading_texts;
   int pair = kAbsent;
   int label = kAbsent;  // also tags or answers
   int id = kAbsent;
+  int title = kAbsent;
   std::vector<int> choices;
   /// One column for each label, marked 1 or 0, in place of `label`.
   std::vector<std::pair<int, std::string>> marks;

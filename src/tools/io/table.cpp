@@ -141,6 +141,21 @@ bool is_total(Fields fields) {
          std::ranges::find(kNames, label_key(fields[0])) != std::end(kNames);
 }
 
+/// Whether a row has a quote that no CSV writer would leave bare. A bare comma proves nothing in a table of
+/// one column, whose separator may be a semicolon.
+bool has_bare_quote(LineSample lines, char separator) {
+  while (!lines.empty()) {
+    const auto line_at = [&](size_t ahead) {
+      return ahead < lines.size() ? std::optional(lines[ahead]) : std::nullopt;
+    };
+    const std::optional<Record> record = split_quoted(line_at, separator, true);
+    // The sample may end within a text that opens with a quote.
+    if (!record) return !lines[0].starts_with('"') || std::ranges::count(lines[0], '"') % 2 == 0;
+    lines = lines.subspan(record->line_count);
+  }
+  return false;
+}
+
 class TableSource {
  public:
   TableSource(Lines& lines, const Request& request) : lines_(lines), request_(request) {
@@ -160,6 +175,7 @@ class TableSource {
       return line.size() > 1 && line.starts_with('"') && line.ends_with('"');
     });
     read_header(layout.width);
+    if (named_width_ == 1) has_bare_quote_ = has_bare_quote(lines_.sample(may_wait), separator_);
   }
 
   bool operator()(Row& row) {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
+
+#include "device/base/decimal.h"
 
 namespace textlite::io {
 
@@ -34,10 +35,7 @@ std::optional<double> parse_number(const std::string& cell) {
   std::string text(trim(cell));
   std::ranges::replace(text, ',', '.');
   if (text.starts_with('+')) text.erase(0, 1);
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(number)) return std::nullopt;
-  return number;
+  return parse_decimal<double>(text);
 }
 
 }  // namespace textlite::io

@@ -14,8 +14,8 @@ namespace {
 /// Removes the first word from `line`, and returns it. Empty at the end.
 std::string_view take_word(std::string_view& line) {
   const auto is_gap = [](char c) { return c == ' ' || c == '\t'; };
-  const auto* first = std::ranges::find_if_not(line, is_gap);
-  const auto* last = std::find_if(first, line.end(), is_gap);
+  const auto first = std::ranges::find_if_not(line, is_gap);
+  const auto last = std::find_if(first, line.end(), is_gap);
   line = {last, line.end()};
   return {first, last};
 }

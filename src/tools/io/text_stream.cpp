@@ -1,15 +1,9 @@
 #include "tools/io/text_stream.h"
 
-#include <poll.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
 #include <cstdint>
-#include <cstring>
 #include <new>
 #include <utility>
 
@@ -113,8 +107,7 @@ TextStream::TextStream(const std::string& path, const std::string& encoding, con
     return;
   }
   if (!encoding.empty()) convert_from(encoding);
-  file_.reset(path == "-" ? fdopen(dup(STDIN_FILENO), "r") : std::fopen(path.c_str(), "re"));
-  if (!file_) fail(ErrorCode::Io, "cannot open {}: {}; check the path", name_, std::strerror(errno));
+  file_ = InputFile::open(path, name_);
 }
 
 bool TextStream::read(std::string& text) {
@@ -129,7 +122,7 @@ bool TextStream::read(std::string& text) {
     recognize(unconverted_);
   }
   if (converter_) {
-    convert(text);
+    converter_(unconverted_, text);
     if (!has_more && !unconverted_.empty()) text += '\xFF';
   } else {
     text += unconverted_;
@@ -140,15 +133,13 @@ bool TextStream::read(std::string& text) {
 
 void TextStream::make_room(std::string& text) const {
   constexpr size_t kLongText = 1 << 20;
-  struct stat status {};
-  if (text.size() < kLongText || !file_ || fstat(fileno(file_.get()), &status) != 0) return;
-  text.reserve(std::min<uint64_t>(status.st_size, kMaxTextBytes + kChunkBytes));
+  if (text.size() < kLongText || !file_) return;
+  text.reserve(std::min<uint64_t>(file_->size(), kMaxTextBytes + kChunkBytes));
 }
 
 bool TextStream::is_ready() const {
   if (content_ || (gunzip_ && !gunzip_->needs_input())) return true;
-  pollfd input = {fileno(file_.get()), POLLIN, 0};
-  return poll(&input, 1, 0) > 0;
+  return file_->is_ready();
 }
 
 void TextStream::fail_to_decode(std::string_view place) const {
@@ -166,11 +157,7 @@ bool TextStream::read_stored(std::string& bytes) {
     return bytes.size() > kept;
   }
   bytes.resize(kept + kChunkBytes);
-  ssize_t count = 0;
-  do {
-    count = ::read(fileno(file_.get()), bytes.data() + kept, kChunkBytes);
-  } while (count < 0 && errno == EINTR);
-  if (count < 0) fail(ErrorCode::Io, "cannot read {}: {}", name_, std::strerror(errno));
+  const size_t count = file_->read({bytes.data() + kept, kChunkBytes});
   bytes.resize(kept + count);
   return count > 0;
 }
@@ -192,29 +179,8 @@ void TextStream::recognize(std::string_view opening) {
 }
 
 void TextStream::convert_from(const std::string& encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
-  if (reinterpret_cast<intptr_t>(converter) == -1) {
-    fail(ErrorCode::Usage, "unknown --encoding '{}'; `iconv --list` shows the names", encoding);
-  }
-  converter_.reset(converter, iconv_close);
+  converter_ = transcoder_from(encoding);
   encoding_ = encoding;
-}
-
-void TextStream::convert(std::string& text) {
-  char* input = unconverted_.data();
-  size_t input_left = unconverted_.size();
-  for (int problem = E2BIG; problem == E2BIG;) {
-    std::array<char, 4096> converted;
-    char* output = converted.data();
-    size_t output_left = converted.size();
-    problem = iconv(converter_.get(), &input, &input_left, &output, &output_left) == SIZE_MAX ? errno : 0;
-    text.append(converted.data(), converted.size() - output_left);
-    if (problem == EILSEQ) {
-      text += "\xFF\n";
-      input_left = 0;
-    }
-  }
-  unconverted_.erase(0, unconverted_.size() - input_left);
 }
 
 std::string read_text_file(const std::string& path, const std::string& encoding) {

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <iconv.h>
-
-#include <cstdio>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <type_traits>
+
+#include "tools/io/file_system.h"
+#include "tools/io/transcoder.h"
 
 namespace textlite::io {
 
@@ -35,14 +34,13 @@ class TextStream {
   bool read_unpacked(std::string& bytes);
   void recognize(std::string_view opening);
   void convert_from(const std::string& encoding);
-  void convert(std::string& text);
 
   std::string name_;
   std::string encoding_ = "UTF-8";
   std::optional<std::string_view> content_;
-  std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, std::fclose};
+  std::unique_ptr<InputFile> file_;
   std::shared_ptr<Gunzip> gunzip_;
-  std::shared_ptr<std::remove_pointer_t<iconv_t>> converter_;
+  Transcoder converter_;
   std::string unconverted_;
   bool has_started_ = false;
 };

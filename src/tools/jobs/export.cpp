@@ -1,15 +1,17 @@
 #include "tools/jobs/export.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 #include "device/tflite/reader.h"
+#include "tools/export/sentence_modules.h"
 #include "tools/export/task_choice.h"
+#include "tools/io/file_system.h"
 #include "tools/io/output_folder.h"
 #include "tools/mediapipe/support.h"
+#include "tools/quantize/weight_only.h"
 #include "tools/write/tflite_writer.h"
 
 namespace textlite::jobs {
@@ -26,6 +28,12 @@ void check_export_options(const ExportOptions& options) {
   io::require_between("--batch-size", request.batch_size, 1, kMaxBatchSize);
   io::require_between("--num-choices", request.choice_count, 1, kMaxBatchSize);
   io::require_between("--pad-token-id", request.pad_id, 0, INT32_MAX);
+  io::require_between("--dimensions", request.dimensions, 1, INT32_MAX);
+  io::require_usage(
+      !request.is_static || request.task.value_or(Task::FeatureExtraction) == Task::FeatureExtraction,
+      "--static makes an embedder; leave out --task");
+  io::require_usage(!request.is_static || utf8::fold_case(options.output).ends_with(".tflite"),
+                    "--static writes one file; give an output that ends in .tflite");
   io::require_between("--width", request.width, 1, kMaxImageSide);
   io::require_between("--height", request.height, 1, kMaxImageSide);
   io::require_between("--num-channels", request.channels, 1, kMaxImageSide);
@@ -38,11 +46,20 @@ exporter::ExportedModel convert_checkpoint(const ExportOptions& options, exporte
   exporter::ExportRequest request = options.request;
   request.layout = layout;
   // A folder's path is not recorded: it would tell of the machine, and make the bytes depend on it.
-  std::error_code absent;
-  request.source = std::filesystem::exists(options.model.name, absent) ? "" : options.model.name;
+  request.source = io::is_folder(options.model.name) ? "" : options.model.name;
   if (const std::string& path = options.labels_file; !path.empty())
     request.labels = exporter::read_label_file(path, options.quantization.columns.content_of(path));
   request.fix_length = options.quantization.fixes_shapes();
+  request.threads = options.quantization.threads;
+  if (request.is_static) request.task = Task::FeatureExtraction;
+  if (request.is_static && options.quantization.mode >= quantize::Mode::Int8Dynamic) {
+    // The table will be rounded anyway, and this teacher is several times as quick.
+    request.prepare_teacher = [&](ModelFile teacher) {
+      return quantize::quantize_weights(quantize::prepared_float_model(std::move(teacher)),
+                                        {.mode = quantize::Mode::Int8Dynamic, .threads = request.threads}, {},
+                                        reporter);
+    };
+  }
   const Checkpoint checkpoint(options.model, reporter);
   try {
     return exporter::convert(checkpoint, request, reporter);
@@ -52,8 +69,9 @@ exporter::ExportedModel convert_checkpoint(const ExportOptions& options, exporte
   }
 }
 
-void check_difference(const ExportOptions& options, const exporter::OutputDifference& difference) {
-  if (!options.tolerance && options.quantization.mode != quantize::Mode::None) return;
+void check_difference(const ExportOptions& options, quantize::Mode mode,
+                      const exporter::OutputDifference& difference) {
+  if (!options.tolerance && mode != quantize::Mode::None) return;
   const double allowed =
       options.tolerance.value_or(kFloatTolerance * std::max(1.0, difference.largest_value));
   if (difference.largest > allowed) {
@@ -71,16 +89,18 @@ ExportResult write_and_check(const ExportOptions& options, exporter::ExportedMod
   reporter.poll();
   quantize::Quantized quantized =
       apply_quantization(std::exchange(model.file, {}), options.quantization, reporter);
-  mediapipe::add_support(quantized.model, options.targets_mediapipe);
+  mediapipe::add_support(quantized.model, options.quantization.targets_mediapipe);
   write_tflite(std::exchange(quantized.model, {}), file);
+  quantize::check_file_size(file.size(), options.quantization.max_bytes);
   reporter.poll();
   const ModelFile written = read_tflite(file.read_back());
   const exporter::OutputDifference difference =
       exporter::compare_with_float(written, std::move(quantized.reference), options.quantization.threads);
-  check_difference(options, difference);
+  check_difference(options, quantized.mode, difference);
   reporter.poll();
-  const inspect::RunsOn runs_on = inspect::where_it_runs(written, path, options.targets_mediapipe,
-                                                         inspect::rows_of(options.quantization), reporter);
+  const inspect::RunsOn runs_on =
+      inspect::where_it_runs(written, path, options.quantization.targets_mediapipe,
+                             inspect::rows_of(options.quantization), reporter);
   const Tensor& input = written.graphs[0].tensors[written.graphs[0].inputs[0]];
   return {.path = std::move(path),
           .bytes = file.size(),
@@ -147,6 +167,12 @@ std::optional<Task> parse_export_task(const std::string& name) {
        "\"{}\" is not a task that textlite exports; use feature-extraction, text-classification, "
        "token-classification, question-answering, fill-mask, multiple-choice or image-classification",
        name);
+}
+
+Pooling parse_pooling(const std::string& name) {
+  if (const std::optional<Pooling> pooling = exporter::pooling_named(name)) return *pooling;
+  fail(ErrorCode::Usage,
+       "\"{}\" is not a pooling; use mean, cls, lasttoken, max, weightedmean or mean_sqrt_len_tokens", name);
 }
 
 std::string to_json(const ExportResult& result) {

@@ -19,8 +19,6 @@ struct ExportOptions {
   /// The largest difference that the check accepts. Absent, float32 gets 1e-4 of the outputs' size, and a
   /// quantized model is judged by its agreement with float alone.
   std::optional<double> tolerance;
-  /// Packs MediaPipe's metadata even where its answers will differ.
-  bool targets_mediapipe = false;
 };
 
 struct ExportResult {
@@ -42,6 +40,9 @@ ExportResult export_model(const ExportOptions& options, Reporter& reporter);
 
 /// Absent for "auto". Optimum's and transformers' names for the tasks work too.
 std::optional<Task> parse_export_task(const std::string& name);
+
+/// By sentence-transformers' names.
+Pooling parse_pooling(const std::string& name);
 
 /// The line that `export --json` prints.
 std::string to_json(const ExportResult& result);

@@ -16,7 +16,8 @@ LanguageIdentification::LanguageIdentification(const LanguageOptions& options) :
     in_context(options.model, [&] {
       const auto model = std::make_shared<const android::LangIdModel>(file);
       rankers_.assign(threads_.threads(), [model, ranking = android::LanguageRanking(*model, languages)](
-                                              std::string_view text, size_t top_k) mutable {
+                                              std::string_view text, size_t top_k, bool spans) mutable {
+        if (spans) fail(ErrorCode::Unsupported, "Android's model gives no spans; use the built-in one");
         return Prediction{.labels = ranking.rank(text, top_k)};
       });
     });
@@ -26,19 +27,23 @@ LanguageIdentification::LanguageIdentification(const LanguageOptions& options) :
       options.model.empty() ? Model::from_bytes(langid::built_in_model()) : Model::load(options.model);
   for (int thread = 0; thread < threads_.threads(); ++thread) {
     const auto identifier = std::make_shared<langid::LanguageIdentifier>(model, languages);
-    rankers_.emplace_back(
-        [identifier](std::string_view text, size_t top_k) { return identifier->rank(text, top_k); });
+    rankers_.emplace_back([identifier](std::string_view text, size_t top_k, bool spans) {
+      return spans ? identifier->rank_with_spans(text, top_k) : identifier->rank(text, top_k);
+    });
   }
 }
 
-void LanguageIdentification::identify(std::span<const io::Row> rows, std::optional<size_t> top_k,
+Prediction LanguageIdentification::rank(std::string_view text, std::optional<size_t> top_k, bool spans,
+                                        int thread) {
+  constexpr size_t kUsualTopK = 5;
+  return rankers_[thread](text, top_k.value_or(kUsualTopK), spans);
+}
+
+void LanguageIdentification::identify(std::span<const io::Row> rows, std::optional<size_t> top_k, bool spans,
                                       Reporter& reporter,
                                       FunctionRef<void(const io::Row&, Prediction&&)> receive) {
-  constexpr size_t kUsualTopK = 5;
-  const auto rank = [&](const io::Row& row, int thread) {
-    return rankers_[thread](row.text, top_k.value_or(kUsualTopK));
-  };
-  io::answer_in_order(rows, threads_, reporter, rank, receive);
+  const auto answer = [&](const io::Row& row, int thread) { return rank(row.text, top_k, spans, thread); };
+  io::answer_in_order(rows, threads_, reporter, answer, receive);
 }
 
 }  // namespace textlite::jobs

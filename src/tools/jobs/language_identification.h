@@ -25,14 +25,19 @@ class LanguageIdentification {
  public:
   explicit LanguageIdentification(const LanguageOptions& options);
 
-  /// Fills `Prediction::labels` for each row: at most `top_k`, all for 0, and by default 5.
-  void identify(std::span<const io::Row> rows, std::optional<size_t> top_k, Reporter& reporter,
+  ThreadPool& threads() { return threads_; }
+
+  /// Fills `Prediction::labels`: at most `top_k`, all for 0, and by default 5. With `spans`, it also fills
+  /// `entities`, with the parts of the text by language. Each of `threads()` may call it at once.
+  Prediction rank(std::string_view text, std::optional<size_t> top_k, bool spans, int thread);
+  /// Ranks each row.
+  void identify(std::span<const io::Row> rows, std::optional<size_t> top_k, bool spans, Reporter& reporter,
                 FunctionRef<void(const io::Row&, Prediction&&)> receive);
 
  private:
   ThreadPool threads_;
   /// One for each thread.
-  std::vector<std::function<Prediction(std::string_view text, size_t top_k)>> rankers_;
+  std::vector<std::function<Prediction(std::string_view text, size_t top_k, bool spans)>> rankers_;
 };
 
 }  // namespace textlite::jobs

@@ -16,9 +16,6 @@ struct QuantizeFileOptions {
   bool has_mode = false;
   std::optional<int32_t> bits;
   std::optional<double> prune;
-
-  /// Keeps or adds MediaPipe's metadata even where its answers will differ.
-  bool targets_mediapipe = false;
 };
 
 struct QuantizedFile {

@@ -1,10 +1,9 @@
 #include "tools/jobs/tokenization.h"
 
-#include <sys/stat.h>
-
 #include "device/base/error.h"
 #include "device/tflite/reader.h"
 #include "tools/checkpoint/tokenizer/loader.h"
+#include "tools/io/file_system.h"
 #include "tools/io/option_checks.h"
 #include "tools/mediapipe/vocabulary.h"
 
@@ -30,8 +29,8 @@ ModelTokenizer tokenizer_of_checkpoint(const TokenizerOptions& options, Reporter
 }
 
 bool names_model_file(const std::string& name) {
-  struct stat status {};
-  return stat(name.c_str(), &status) == 0 ? !S_ISDIR(status.st_mode) : name.ends_with(".tflite");
+  const io::PathKind kind = io::kind_of(name);
+  return kind == io::PathKind::Absent ? name.ends_with(".tflite") : kind != io::PathKind::Folder;
 }
 
 }  // namespace

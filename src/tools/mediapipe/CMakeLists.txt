@@ -1,5 +1,4 @@
 find_library(FLATBUFFERS_LIBRARY NAMES libflatbuffers.a flatbuffers REQUIRED)
-find_package(nlohmann_json REQUIRED)
 textlite_library(mediapipe
   PUBLIC textlite_io textlite_verdicts
   PRIVATE ${FLATBUFFERS_LIBRARY} nlohmann_json::nlohmann_json)

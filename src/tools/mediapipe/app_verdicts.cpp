@@ -218,12 +218,13 @@ void compare_with_exact_tokens(const InspectedModel& model, const MediaPipeToken
       std::ranges::find(tensors, kClosedIdsName, &Tensor::name) == tensors.end()) {
     verdict.difference = "the graph drops [SEP] from a text that it cuts";
   }
-  if (!verdict.difference.empty()) {
-    const bool is_curable = input_difference(model.file, manifest, spec).empty();
-    verdict.cure = is_curable ? model.export_command() : "use textlite's library";
-  } else if (spec.model == SubwordModel::WordPiece) {
-    verdict.notes.emplace_back("a word that the vocabulary cannot spell may get other tokens");
+  if (verdict.difference.empty() && spec.model == SubwordModel::WordPiece &&
+      !GraphServices::of(model.graph()).unknown_piece && packed.is_sentencepiece()) {
+    verdict.difference = "it keeps the known part of a word that the vocabulary cannot spell";
   }
+  if (verdict.difference.empty()) return;
+  const bool is_curable = input_difference(model.file, manifest, spec).empty();
+  verdict.cure = is_curable ? model.export_command() : "use textlite's library";
 }
 
 /// What an app gets that the model's author did not mean.

@@ -9,6 +9,7 @@
 #include "device/tasks/model_tokenizer.h"
 #include "device/tokenize/tokenizer.h"
 #include "tools/io/lines.h"
+#include "tools/io/paths.h"
 #include "tools/mediapipe/app_verdicts.h"
 #include "tools/mediapipe/keras.h"
 #include "tools/mediapipe/metadata_writer.h"
@@ -55,9 +56,7 @@ void check_metadata_options(const MetadataOptions& options) {
 // The files that are packed are checked against the model, and respelled as MediaPipe needs: UTF-8 with no
 // byte-order mark, and lines that end in LF.
 
-std::string packed_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
-
-NamedBytes read_file_to_pack(const std::string& path) { return {packed_name_of(path), map_file(path)}; }
+NamedBytes read_file_to_pack(const std::string& path) { return {io::file_name_of(path), map_file(path)}; }
 
 bool is_blank_line(const std::string& line) { return io::trim(line).empty(); }
 
@@ -84,7 +83,7 @@ NamedBytes read_wordpiece_vocabulary(const std::string& path, const MetadataOpti
     }
     tokens[index] = std::string(io::trim(tokens[index]));
   }
-  return {packed_name_of(path), Bytes::copy(joined_lines(tokens))};
+  return {io::file_name_of(path), Bytes::copy(joined_lines(tokens))};
 }
 
 /// From lines of a token and an id, with spaces or a tab between.
@@ -105,7 +104,7 @@ NamedBytes regex_vocabulary_of(const std::vector<std::string>& lines, const std:
     }
     text += fmt::format("{} {}\n", token, *id);
   }
-  return {packed_name_of(path), Bytes::copy(text)};
+  return {io::file_name_of(path), Bytes::copy(text)};
 }
 
 void check_vocabulary(const MediaPipeTokenizer& tokenizer,

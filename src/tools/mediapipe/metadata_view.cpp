@@ -5,7 +5,9 @@
 #include <set>
 
 #include "device/base/error.h"
+#include "device/base/utf8.h"
 #include "tools/io/output_folder.h"
+#include "tools/io/text.h"
 #include "tools/mediapipe/metadata_writer.h"
 
 namespace textlite::mediapipe {
@@ -60,12 +62,20 @@ void add_tensor_rows(const char* title, const std::vector<metadata::TensorInfo>&
   }
 }
 
-/// A packed file's name comes from the model, so it must not lead out of the folder or hide there.
+/// A packed file's name comes from the model, so on no system may it lead out of the folder, hide there, or
+/// name a device.
 std::string harmless_file_name(std::string name) {
   for (char& c : name) {
-    if (c == '/' || c == '\\' || static_cast<unsigned char>(c) < ' ') c = '_';
+    if (std::string_view("/\\<>:\"|?*").find(c) != std::string_view::npos ||
+        static_cast<unsigned char>(c) < ' ')
+      c = '_';
   }
-  return name.empty() || name[0] == '.' ? "_" + name : name;
+  if (name.ends_with('.') || name.ends_with(' ')) name += '_';  // Windows would drop it
+  const std::string stem = utf8::fold_case(name.substr(0, name.find_first_of(". ")));
+  const bool is_port =
+      (stem.starts_with("com") || stem.starts_with("lpt")) && stem.size() == 4 && stem[3] <= '9';
+  const bool is_device = is_port || io::is_one_of(stem, {"con", "prn", "aux", "nul", "conin$", "conout$"});
+  return name.empty() || name[0] == '.' || is_device ? "_" + name : name;
 }
 
 }  // namespace
@@ -100,7 +110,7 @@ std::vector<std::string> extract_metadata(const ModelFile& model, const std::str
   std::set<std::string> taken;
   for (const NamedBytes& file : files) {
     std::string name = harmless_file_name(file.name);
-    while (!taken.insert(name).second) name = fmt::format("{}-{}", paths.size(), name);
+    while (!taken.insert(utf8::fold_case(name)).second) name = fmt::format("{}-{}", paths.size(), name);
     paths.push_back(output.path_of(name));
     output.add(name).write(file.bytes.text());
   }

@@ -22,11 +22,6 @@ constexpr std::string_view kComparedTexts[] = {
     "cafe\u0301", "Ω",        "ﬁne",  "“a”",     "a…",       "我们",
     "今天",       "がっこう", "한국", "हिन्दी"};
 
-bool adds_prompt(const ModelFile& model) {
-  const std::vector<Tensor>& tensors = model.graphs[0].tensors;
-  return std::ranges::find(tensors, kPromptIdsName, &Tensor::name) != tensors.end();
-}
-
 bool is_cased(const Tokenizer& tokenizer) {
   return std::ranges::any_of(std::array{"The", "A", "Paris"}, [&](const char* word) {
     return tokenizer.encode(word).ids != tokenizer.encode(utf8::fold_case(word)).ids;
@@ -62,8 +57,9 @@ std::string spelling_of(const std::vector<int32_t>& ids, const Tokenizer& tokeni
 std::string token_difference(const ModelFile& model, const Manifest& manifest, const TokenizerSpec& spec,
                              const MediaPipeTokenizer& packed) {
   const std::string prompt(default_prompt_of(manifest));
-  const std::vector<int32_t> opening =
-      adds_prompt(model) && !packed.find("[CLS]") ? prompt_opening(manifest, spec) : std::vector<int32_t>();
+  const std::vector<int32_t> opening = GraphServices::of(model.graphs[0]).adds_prompt && !packed.find("[CLS]")
+                                           ? prompt_opening(manifest, spec)
+                                           : std::vector<int32_t>();
   const Tokenizer exact(manifest.tokenizer);
   if (opening.empty() && exact.encode(prompt).size() > 2)
     return fmt::format("it does not add the prompt \"{}\"", prompt);
@@ -89,7 +85,7 @@ std::optional<BertInput> app_tokenizer_for(const ModelFile& model, const Manifes
   const TokenizerSpec spec = parse_tokenizer(manifest.tokenizer);
   if (!is_target && !(why_inexpressible(spec).empty() && plain_difference(manifest, spec).empty()))
     return std::nullopt;
-  const Bytes file = sentencepiece_for(spec, adds_prompt(model));
+  const Bytes file = sentencepiece_for(spec, GraphServices::of(model.graphs[0]));
   if (!is_target && !token_difference(model, manifest, spec, MediaPipeTokenizer::sentencepiece(file)).empty())
     return std::nullopt;
   return BertInput{.sentencepiece = NamedBytes{"sentencepiece.model", file}};
@@ -113,10 +109,10 @@ bool scores_pairs(const Manifest& manifest) {
 std::string input_difference(const ModelFile& model, const Manifest& manifest, const TokenizerSpec& spec,
                              const MediaPipeTokenizer* packed) {
   if (std::string plain = plain_difference(manifest, spec); !plain.empty()) return plain;
-  return token_difference(
-      model, manifest, spec,
-      packed != nullptr ? *packed
-                        : MediaPipeTokenizer::sentencepiece(sentencepiece_for(spec, adds_prompt(model))));
+  return token_difference(model, manifest, spec,
+                          packed != nullptr ? *packed
+                                            : MediaPipeTokenizer::sentencepiece(sentencepiece_for(
+                                                  spec, GraphServices::of(model.graphs[0]))));
 }
 
 void add_support(ModelFile& model, bool is_target) {

@@ -18,7 +18,7 @@ bool scores_pairs(const Manifest& manifest);
 
 /// Why an app gives the graph other ids than the manifest's tokenizer does, to follow "because"; or empty.
 /// The app has the `packed` tokenizer, or else the one that `add_support` makes, which must be expressible.
-/// Texts with an unknown token are not compared.
+/// Texts with an unknown token are not compared, since the graph has the last word on those.
 std::string input_difference(const ModelFile& model, const Manifest& manifest, const TokenizerSpec& spec,
                              const MediaPipeTokenizer* packed = nullptr);
 

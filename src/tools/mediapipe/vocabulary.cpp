@@ -11,6 +11,7 @@
 #include "device/tokenize/step.h"
 #include "device/tokenize/tokenizer.h"
 #include "device/tokenize/unicode.h"
+#include "tools/mediapipe/normalizer_rules.h"
 
 namespace textlite::mediapipe {
 namespace {
@@ -54,24 +55,6 @@ bool may_be_normalized(char32_t c) {
       static_cast<int>(CharClass::Mark) | static_cast<int>(CharClass::InNormalForms));
   return is_in(kClasses, c) || tokenize::is_whitespace(c) || tokenize::to_lower(c) != c || is_ideograph(c) ||
          c == kSpaceMarkCode;
-}
-
-/// The size of a double-array trie, the trie, and the NUL-ended replacements that its values point at.
-std::string compile_character_map(const std::map<std::string, std::string>& rules) {
-  std::string replacements;
-  std::map<std::string_view, int32_t> places;
-  std::vector<tokenize::TrieKey> keys;
-  for (const auto& [from, to] : rules) {
-    const auto [place, is_new] = places.try_emplace(to, static_cast<int32_t>(replacements.size()));
-    if (is_new) replacements.append(to).push_back('\0');
-    keys.push_back({from, place->second});
-  }
-  std::vector<uint32_t> units = tokenize::build_trie(std::move(keys));
-  // SentencePiece would take an empty unit for a NUL in the text.
-  std::ranges::replace(units, 0U, 1U << 31);
-  units.insert(units.begin(), static_cast<uint32_t>(units.size() * sizeof(uint32_t)));
-  return std::string(reinterpret_cast<const char*>(units.data()), units.size() * sizeof(uint32_t)) +
-         replacements;
 }
 
 /// A tokenizer's normalizers as SentencePiece's character map, the only preprocessing that MediaPipe lets a
@@ -174,15 +157,18 @@ bool has_bert_frame(const TokenizerSpec& spec) {
          items[2].id >= 0 && items[0].id != items[2].id;
 }
 
+bool continues_word(const TokenizerSpec& spec, const std::string& token) {
+  return token.size() > spec.continuation_prefix.size() && token.starts_with(spec.continuation_prefix);
+}
+
 /// SentencePiece's BPE matches user-defined pieces longest first, which is WordPiece's algorithm.
 SentencePieceModel model_of_wordpiece(const TokenizerSpec& spec) {
   const NormalizationRules rules(spec);
   SentencePieceModel model{.algorithm = SentencePieceModel::Algorithm::Bpe,
                            .character_map = rules.character_map()};
   for (const std::string& token : spec.tokens) {
-    const std::string& prefix = spec.continuation_prefix;
-    const bool continues = token.size() > prefix.size() && token.starts_with(prefix);
-    const std::string text = continues ? token.substr(prefix.size()) : token;
+    const bool continues = continues_word(spec, token);
+    const std::string text = continues ? token.substr(spec.continuation_prefix.size()) : token;
     bool is_usable = !text.empty() && text.find(tokenize::kSpaceMark) == std::string::npos;
     for (size_t position = 0; position < text.size();) {
       const char32_t c = utf8::next(text, position);
@@ -225,7 +211,8 @@ SentencePieceModel model_of_sentencepiece(const TokenizerSpec& spec) {
 
 /// Gives the special tokens the names that MediaPipe looks for. An id whose text is empty or taken gets a
 /// stand-in, so that later ids do not shift.
-void name_pieces(const TokenizerSpec& spec, bool marks_texts, std::vector<Piece>& pieces) {
+void name_pieces(const TokenizerSpec& spec, const GraphServices& services, std::vector<Piece>& pieces) {
+  if (services.unknown_piece) pieces.resize(std::max<size_t>(pieces.size(), *services.unknown_piece));
   for (const AddedToken& added : spec.added_tokens) {
     if (added.special) pieces[added.id].text = spec.tokens[added.id];
     pieces[added.id].type = added.special ? PieceType::Control : PieceType::UserDefined;
@@ -237,9 +224,13 @@ void name_pieces(const TokenizerSpec& spec, bool marks_texts, std::vector<Piece>
       pieces[id] = {fmt::format("[no token {}]", id), 0, PieceType::Control};
     }
   }
-  pieces[spec.single_template.front().id] = {marks_texts ? "[no CLS]" : "[CLS]", 0, PieceType::Control};
+  pieces[spec.single_template.front().id] = {services.adds_prompt ? "[no CLS]" : "[CLS]", 0,
+                                             PieceType::Control};
   pieces[spec.single_template.back().id] = {"[SEP]", 0, PieceType::Control};
-  pieces[spec.unknown_id] = {"[UNK]", 0, PieceType::Unknown};
+  pieces[spec.unknown_id] = {"[UNK]", 0, services.unknown_piece ? PieceType::Control : PieceType::Unknown};
+  if (!services.unknown_piece) return;
+  pieces.push_back({"[unknown piece]", 0, PieceType::Unknown});
+  pieces.push_back({std::string(tokenize::kSpaceMark)});
 }
 
 }  // namespace
@@ -259,13 +250,41 @@ std::string why_inexpressible(const TokenizerSpec& spec) {
   return spec.unknown_id < 0 ? "it needs a token for unknown text, and this model has none" : "";
 }
 
-Bytes sentencepiece_for(const TokenizerSpec& spec, bool marks_texts) {
+GraphServices GraphServices::of(const Graph& graph) {
+  GraphServices services;
+  for (const Tensor& tensor : graph.tensors) {
+    services.adds_prompt |= tensor.name == kPromptIdsName;
+    if (tensor.name == kPieceTableName && tensor.data.size() >= kUnknownPieces)
+      services.unknown_piece = static_cast<int32_t>(tensor.data.size()) - kUnknownPieces;
+  }
+  return services;
+}
+
+std::vector<uint8_t> piece_table(const TokenizerSpec& spec, size_t vocabulary_rows) {
+  const size_t too_long = size_t{spec.max_word_length} + 1;
+  if (spec.model != SubwordModel::WordPiece || too_long >= kOpensWord || spec.tokens.size() > vocabulary_rows)
+    return {};
+  std::vector<uint8_t> table(vocabulary_rows, kOpensWord);
+  for (size_t id = 0; id < spec.tokens.size(); ++id) {
+    const std::string_view token = spec.tokens[id];
+    const bool continues = continues_word(spec, spec.tokens[id]);
+    const size_t length =
+        utf8::count_code_points(token.substr(continues ? spec.continuation_prefix.size() : 0));
+    table[id] = static_cast<uint8_t>(std::min(length, too_long) + (continues ? 0 : kOpensWord));
+  }
+  for (const AddedToken& added : spec.added_tokens) table[added.id] = kOpensWord;
+  table.push_back(static_cast<uint8_t>(too_long));
+  table.push_back(static_cast<uint8_t>(too_long + kOpensWord));
+  return table;
+}
+
+Bytes sentencepiece_for(const TokenizerSpec& spec, const GraphServices& services) {
   if (const std::string reason = why_inexpressible(spec); !reason.empty()) {
     fail(ErrorCode::Unsupported, "MediaPipe cannot tokenize for this model, because {}", reason);
   }
   SentencePieceModel model =
       spec.model == SubwordModel::WordPiece ? model_of_wordpiece(spec) : model_of_sentencepiece(spec);
-  name_pieces(spec, marks_texts, model.pieces);
+  name_pieces(spec, services, model.pieces);
   return Bytes::copy(serialize_sentencepiece(model));
 }
 

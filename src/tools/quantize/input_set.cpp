@@ -1,7 +1,6 @@
 #include "tools/quantize/input_set.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <random>
 #include <unordered_set>
 
@@ -9,6 +8,7 @@
 #include "device/tasks/values.h"
 #include "tools/evaluate/examples.h"
 #include "tools/evaluate/tensor_lines.h"
+#include "tools/io/file_system.h"
 #include "tools/io/text_stream.h"
 #include "tools/quantize/layers.h"
 
@@ -118,7 +118,7 @@ class Reservoir {
 bool holds_tensors(const Preprocessor& model, const InputRequest& request) {
   if (!model.why_only_tensors().empty()) return true;
   const std::string* content = request.columns.content_of(request.path);
-  if (!content && (request.path == "-" || !std::filesystem::is_regular_file(request.path))) return false;
+  if (!content && (request.path == "-" || !io::is_file(request.path))) return false;
   std::string start;
   io::TextStream(request.path, "", content).read(start);
   start.resize(std::min(start.size(), kLongestTensorOpening));

@@ -141,6 +141,12 @@ void infer_missing_shapes(Graph& graph) {
   }
 }
 
+/// The operators by which an export drops the pieces of an unknown word, and moves the other ids up.
+bool moves_ids(const Operator& op, const std::set<TensorId>& holds_ids) {
+  if (op.code == OpCode::ScatterNd) return holds_ids.contains(op.inputs[1]);
+  return (op.code == OpCode::Gather || op.code == OpCode::Mul) && holds_ids.contains(op.inputs[0]);
+}
+
 }  // namespace
 
 std::optional<WeightUse> weight_use(const Graph& graph, const Operator& op) {
@@ -178,7 +184,7 @@ std::vector<size_t> lookups_of(const Graph& graph, TensorId ids) {
     if (use && use->role == Role::Table) {
       lookups.push_back(index);
     } else if (op.code == OpCode::Reshape || op.code == OpCode::StridedSlice || op.code == OpCode::Cast ||
-               op.code == OpCode::Concatenation || op.code == OpCode::SelectV2) {
+               op.code == OpCode::Concatenation || op.code == OpCode::SelectV2 || moves_ids(op, holds_ids)) {
       holds_ids.insert(op.outputs[0]);
     }
   }

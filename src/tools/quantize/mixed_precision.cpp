@@ -8,6 +8,7 @@
 #include "device/base/error.h"
 #include "tools/quantize/accuracy_loss.h"
 #include "tools/quantize/gptq.h"
+#include "tools/quantize/outlier_inputs.h"
 #include "tools/quantize/weight_only.h"
 #include "tools/write/tflite_writer.h"
 
@@ -57,6 +58,7 @@ class MixedPrecision {
                  Reporter& reporter)
       : model_(std::move(model)), threads_(threads) {
     for (Graph& graph : model_.graphs) rewrite_as_fully_connected(graph, true);
+    shrink_outlier_inputs(model_, threads);
     layers_ = find_layers(model_);
     moments_ = measure_moments(model_, layers_, calibration, threads, reporter);
     order_steps();

@@ -1,12 +1,12 @@
 #include "tools/quantize/quantization.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "device/base/error.h"
+#include "device/base/mapped_file.h"
 #include "device/base/utf8.h"
 #include "tools/quantize/accuracy_loss.h"
 #include "tools/quantize/calibration.h"
@@ -14,6 +14,7 @@
 #include "tools/quantize/integer/static_quantization.h"
 #include "tools/quantize/layers.h"
 #include "tools/quantize/mixed_precision.h"
+#include "tools/quantize/size_limit.h"
 #include "tools/quantize/trim_vocabulary.h"
 #include "tools/quantize/weight_only.h"
 
@@ -97,7 +98,7 @@ Finding check_quantized(const ModelFile& original, const ModelFile& quantized,
 }
 
 void require_data_file(const std::string& path, const io::ReadOptions& options, std::string_view role) {
-  if (path.empty() || options.content_of(path) || path == "-" || access(path.c_str(), R_OK) == 0) return;
+  if (path.empty() || options.content_of(path) || path == "-" || path_exists(path)) return;
   fail(ErrorCode::BadInput,
        "cannot read the {} {}: there is no such file or folder; check the path (save a hub data set as CSV "
        "or JSON Lines first)",
@@ -111,7 +112,7 @@ std::string_view name_of(Mode mode) { return kModeNames.at(static_cast<size_t>(m
 Mode parse_mode(std::string_view name) {
   std::string spelling = utf8::fold_case(name);
   std::ranges::replace(spelling, '_', '-');
-  const auto* found = std::ranges::find(kModeNames, spelling);
+  const auto found = std::ranges::find(kModeNames, spelling);
   if (found != kModeNames.end()) return static_cast<Mode>(found - kModeNames.begin());
   fail(ErrorCode::Usage, "\"{}\" is not a mode; choose fp16, int8-dynamic, int8, int8x16, int4 or auto",
        name);
@@ -129,25 +130,45 @@ void check_quantization_options(const QuantizationOptions& options) {
                     "--quantize auto needs --data FILE, the rows to search on");
   io::require_usage(options.max_drop.value_or(kAnyLoss) >= kUsualDisagreement || !options.data.empty(),
                     "a --max-drop below 10 needs --data FILE, the rows to measure it on");
-  io::require_usage(options.data.empty() || options.mode != Mode::None || !options.trim_vocabulary.empty(),
+  io::require_usage(options.data.empty() || options.mode != Mode::None || !options.trim_vocabulary.empty() ||
+                        options.max_bytes,
                     "--data measures what quantizing costs, so it needs --quantize MODE");
+  io::require_usage(
+      !options.max_bytes || (!calibrated && options.mode != Mode::Auto),
+      "--max-size chooses among float32, fp16, int8-dynamic and int4; give one of those, or no --quantize");
   require_data_file(options.calibration_dataset, options.columns, "calibration set");
   require_data_file(options.data, options.columns, "data file");
   require_data_file(options.trim_vocabulary, options.columns, "corpus");
 }
 
-Quantized apply_quantization(const ModelFile& model, const QuantizationOptions& options, Reporter& reporter) {
-  Quantized result{model, model};
-  if (options.mode == Mode::None && options.trim_vocabulary.empty()) {
+void check_file_size(size_t bytes, std::optional<int64_t> max_bytes) {
+  if (max_bytes && std::cmp_greater(bytes, *max_bytes))
+    fail(ErrorCode::BadInput, "the smallest model takes {} bytes; give a --max-size of at least that", bytes);
+}
+
+Quantized apply_quantization(const ModelFile& model, const QuantizationOptions& given, Reporter& reporter) {
+  QuantizationOptions options = given;
+  Quantized result{.model = model, .reference = model, .mode = options.mode};
+  if (options.mode == Mode::None && options.trim_vocabulary.empty() && !options.max_bytes) {
     if (!options.calibration_dataset.empty())
       reporter.warn("the calibration set is not used without --quantize");
     return result;
   }
   const ModelFile original = result.model = result.reference = prepared_float_model(model);
+  if (options.max_bytes && options.mode == Mode::None)
+    options.mode = Mode::Int4;  // so that calibration is read
   RowSplit rows = split_rows(original, options, reporter);
+  std::optional<size_t> tokens;
+  if (options.max_bytes) {
+    const SizeChoice choice = choose_for_size(original, given, rows, reporter);
+    result.mode = options.mode = choice.mode;
+    tokens = choice.tokens;
+    const std::string name(name_of(choice.mode));
+    result.findings.push_back({"chosen_mode", '"' + name + '"', "to fit the size", name});
+  }
   std::optional<TrimmedModel> trimmed;
   if (!options.trim_vocabulary.empty()) {
-    trimmed = trim_vocabulary(original, std::move(rows.corpus), rows.held_out_corpus);
+    trimmed = trim_vocabulary(original, std::move(rows.corpus), rows.held_out_corpus, tokens);
     result.model = result.reference = trimmed->model;
     io::JsonWriter json;
     json.begin_object().field("tokens", trimmed->tokens).field("tokens_before", trimmed->tokens_before);

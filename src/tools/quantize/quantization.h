@@ -55,6 +55,10 @@ struct QuantizationOptions {
   /// The corpus whose tokens are kept.
   std::string trim_vocabulary;
   io::ReadOptions columns;
+  /// For the finished file. Without a `mode`, it chooses one.
+  std::optional<int64_t> max_bytes;
+  /// The file will get MediaPipe's metadata even where its answers differ.
+  bool targets_mediapipe = false;
 
   /// 0 means the available cores.
   int threads = 0;
@@ -66,6 +70,9 @@ struct QuantizationOptions {
 
 /// Throws for flags that do not fit together and for data files that are missing. Call it before slow work.
 void check_quantization_options(const QuantizationOptions& options);
+
+/// Throws if a finished file is over its limit.
+void check_file_size(size_t bytes, std::optional<int64_t> max_bytes);
 
 /// Something that the step found, such as the agreement with float.
 struct Finding {
@@ -86,6 +93,7 @@ struct Quantized {
   /// The float model that takes the same token ids: the given one, unless the vocabulary was trimmed.
   ModelFile reference;
   std::vector<Finding> findings;
+  Mode mode = Mode::None;
 };
 
 /// Trims, calibrates, searches and quantizes as the options ask; then measures the agreement with float, and

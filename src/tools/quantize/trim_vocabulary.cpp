@@ -86,22 +86,29 @@ class TokenChoice {
     }
   }
 
-  void keep_tokens_of(std::span<const std::string> corpus) {
+  /// The commonest first, until there are `most` tokens in all.
+  void keep_tokens_of(std::span<const std::string> corpus, size_t most) {
     const Tokenizer tokenizer(serialize_tokenizer(spec_));
+    std::vector<int64_t> uses(spec_.tokens.size());
     for (const std::string& text : corpus) {
       std::string spelled;
       for (const int32_t id : tokenizer.encode(text, {.add_special_tokens = false}).ids) {
-        keep(id);
+        ++uses[id];
         spelled += spellings_[id];
       }
       for_each_trigram(spelled, [&](uint64_t trigram) { corpus_trigrams_.insert(trigram); });
     }
+    std::vector<int32_t> ids = by_likelihood();
+    std::ranges::stable_sort(ids, std::greater(), [&](int32_t id) { return uses[id]; });
+    for (const int32_t id : ids) {
+      if (uses[id] > 0 && kept_count_ < most) keep(id);
+    }
   }
 
   // A corpus never holds every word of its languages, but it does show how they are spelt.
-  void keep_lookalikes() {
+  void keep_lookalikes(size_t most) {
     for (const int32_t id : by_likelihood()) {
-      if (kept_count_ >= spec_.tokens.size() / kFilledShare) return;
+      if (kept_count_ >= most) return;
       size_t trigrams = 0;
       size_t seen = 0;
       for_each_trigram(spellings_[id], [&](uint64_t trigram) {
@@ -264,9 +271,20 @@ class RowTrimmer {
   std::map<const void*, TensorId> trimmed_;
 };
 
-/// Such as those of a prompt that the graph adds.
+void trim_piece_table(std::span<const int32_t> old_ids, Tensor& table) {
+  const std::span<const uint8_t> whole = table.data.as<uint8_t>();
+  if (std::ssize(whole) <= int64_t{std::ranges::max(old_ids)} + mediapipe::kUnknownPieces)
+    fail(ErrorCode::Damaged, "{} has no row for each token; export the model again", table.name);
+  std::vector<uint8_t> kept = io::transformed(old_ids, [&](int32_t id) { return whole[id]; });
+  kept.insert(kept.end(), whole.end() - mediapipe::kUnknownPieces, whole.end());
+  table.shape = {static_cast<int32_t>(kept.size())};
+  table.data = Bytes::own(std::move(kept));
+}
+
+/// Such as those of a prompt that the graph adds. The first id past the vocabulary stays the first past it.
 void renumber_constant_ids(std::span<const int32_t> old_ids, Graph& graph) {
   for (Tensor& tensor : graph.tensors) {
+    if (tensor.name == mediapipe::kPieceTableName) trim_piece_table(old_ids, tensor);
     if (!tensor.name.starts_with(mediapipe::kTokenIdsPrefix) || tensor.type != DType::Int32) continue;
     tensor.data = Bytes::own(io::transformed(tensor.data.as<int32_t>(), [&](int32_t id) {
       return static_cast<int32_t>(std::ranges::find(old_ids, id) - old_ids.begin());
@@ -277,15 +295,15 @@ void renumber_constant_ids(std::span<const int32_t> old_ids, Graph& graph) {
 }  // namespace
 
 TrimmedTokenizer trim_tokenizer(const TokenizerSpec& spec, std::span<const std::string> corpus,
-                                std::span<const std::string> held_out) {
+                                std::span<const std::string> held_out, std::optional<size_t> tokens) {
   TokenChoice choice(spec);
-  choice.keep_tokens_of(corpus);
   choice.keep_special_tokens();
   choice.keep_characters();
-  choice.keep_lookalikes();
+  choice.keep_tokens_of(corpus, tokens.value_or(SIZE_MAX));
+  choice.keep_lookalikes(tokens.value_or(spec.tokens.size() / kFilledShare));
   const std::vector<int32_t> first = choice.kept();
 
-  choice.keep_tokens_of(held_out);
+  choice.keep_tokens_of(held_out, tokens.value_or(SIZE_MAX));
   std::vector<int32_t> symbols = first;
   std::ranges::set_difference(choice.kept(), first, std::back_inserter(symbols));
   const auto hidden = std::stable_partition(symbols.begin(), symbols.end(),
@@ -294,7 +312,7 @@ TrimmedTokenizer trim_tokenizer(const TokenizerSpec& spec, std::span<const std::
 }
 
 TrimmedModel trim_vocabulary(const ModelFile& model, std::vector<std::string> corpus,
-                             std::span<const std::string> held_out) {
+                             std::span<const std::string> held_out, std::optional<size_t> tokens) {
   const Description description = describe(model);
   Manifest manifest = description.manifest;
   const std::optional<size_t> ids = find_port(description.inputs, {"input_ids"});
@@ -304,7 +322,7 @@ TrimmedModel trim_vocabulary(const ModelFile& model, std::vector<std::string> co
   }
   for (const Prompt& prompt : manifest.prompts) corpus.push_back(prompt.text);
   const TokenizerSpec whole = parse_tokenizer(manifest.tokenizer);
-  const TrimmedTokenizer trimmed = trim_tokenizer(whole, corpus, held_out);
+  const TrimmedTokenizer trimmed = trim_tokenizer(whole, corpus, held_out, tokens);
 
   TrimmedModel result{model, serialize_tokenizer(trimmed.spec), whole.tokens.size(), trimmed.old_ids.size()};
   Graph& graph = result.model.graphs[description.graph];

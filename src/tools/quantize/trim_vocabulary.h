@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,12 +21,14 @@ struct TrimmedTokenizer {
 
 /// Keeps what the corpus and the held-out texts need, so that they get the same tokens as before. For other
 /// text it keeps every special token, all but the rarest characters, and then the likeliest tokens spelt like
-/// the corpus, up to a fifth of the vocabulary.
+/// the corpus, up to a fifth of the vocabulary. With a number of `tokens` it fills up to that, or keeps only
+/// the corpus's commonest: the other words are then spelt in pieces.
 ///
 /// Special tokens among the first 1,024 ids keep their ids, since position arithmetic may depend on them.
 /// Later ones, such as ModernBERT's [PAD], move: see the new `special_ids`.
 TrimmedTokenizer trim_tokenizer(const TokenizerSpec& spec, std::span<const std::string> corpus,
-                                std::span<const std::string> held_out = {});
+                                std::span<const std::string> held_out = {},
+                                std::optional<size_t> tokens = {});
 
 struct TrimmedModel {
   /// For measuring: its tokenizer lacks the tokens that only the held-out texts need, so they are new to it.
@@ -43,6 +46,6 @@ struct TrimmedModel {
 /// decoder and the exact tokenizer change together; `mediapipe::add_support` then renews MediaPipe's copy.
 /// Only for float files that textlite exported.
 TrimmedModel trim_vocabulary(const ModelFile& model, std::vector<std::string> corpus,
-                             std::span<const std::string> held_out);
+                             std::span<const std::string> held_out, std::optional<size_t> tokens = {});
 
 }  // namespace textlite::quantize

@@ -5,6 +5,7 @@
 
 #include "device/base/error.h"
 #include "tools/quantize/gptq.h"
+#include "tools/quantize/outlier_inputs.h"
 
 namespace textlite::quantize {
 namespace {
@@ -201,6 +202,7 @@ ModelFile quantize_weights(ModelFile model, const QuantizationOptions& options,
   const Mode mode = options.mode;
   ThreadPool threads(options.threads);
   for (Graph& graph : model.graphs) rewrite_as_fully_connected(graph, mode == Mode::Int4);
+  if (mode != Mode::Fp16) shrink_outlier_inputs(model, threads);
   const std::vector<WeightedLayer> layers = find_layers(model);
   if (layers.empty()) reporter.warn("the model has no weights to quantize, so it stays as it is");
   std::vector<std::shared_ptr<InputMoments>> moments(layers.size());

@@ -1,10 +1,13 @@
 #include "tools/train/coded_table.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
+#include "device/base/short_vector.h"
 #include "device/kernels/elementwise.h"
+#include "device/kernels/gemm.h"
 #include "tools/train/random.h"
 
 namespace textlite::train {
@@ -15,8 +18,8 @@ constexpr int32_t kMaxBlock = 8;
 constexpr size_t kSampledBlocks = 12'000;
 constexpr int kRefinements = 6;
 
-using Quad [[gnu::vector_size(16)]] = float;
-using QuadIndexes [[gnu::vector_size(16)]] = int32_t;
+using Quad = ShortVector<float, 4>;
+using QuadIndexes = ShortVector<int32_t, 4>;
 
 /// Finds the codebook entry nearest to a point, comparing four at a time.
 template <int Block>
@@ -39,11 +42,10 @@ class NearestEntry {
 #pragma GCC unroll 8
       for (int i = 0; i < Block; ++i)
         distances += (quads_[quad][i] - point[i]) * (quads_[quad][i] - point[i]);
-      const auto marked =
-          reinterpret_cast<Quad>((reinterpret_cast<QuadIndexes>(distances) & -kEntries) | entries);
-      nearest[quad % 2] = nearest[quad % 2] < marked ? nearest[quad % 2] : marked;
+      const auto marked = std::bit_cast<Quad>((std::bit_cast<QuadIndexes>(distances) & -kEntries) | entries);
+      nearest[quad % 2] = lesser_lanes(nearest[quad % 2], marked);
     }
-    const auto best = reinterpret_cast<QuadIndexes>(nearest[0] < nearest[1] ? nearest[0] : nearest[1]);
+    const auto best = std::bit_cast<QuadIndexes>(lesser_lanes(nearest[0], nearest[1]));
     return static_cast<uint8_t>(std::min({best[0], best[1], best[2], best[3]}));
   }
 
@@ -98,7 +100,20 @@ std::vector<float> spread_entries(std::vector<const float*> sample, int32_t bloc
 }
 
 template <int Block>
-void encode_by_kmeans(std::span<const float> values, std::span<const float> uses, CodedTable& table) {
+void encode_by_codebook(std::span<const float> values, std::span<const float> uses, ThreadPool& threads,
+                        CodedTable& table) {
+  const NearestEntry<Block> nearest(table.codebook);
+  const int64_t width = table.codes_per_row();
+  kernels::share_rows(threads, std::ssize(uses), width * kEntries, [&](int64_t first, int64_t rows, int) {
+    for (int64_t code = first * width; code < (first + rows) * width; ++code) {
+      if (uses[code / width] > 0) table.codes[code] = nearest(&values[code * Block]);
+    }
+  });
+}
+
+template <int Block>
+void encode_by_kmeans(std::span<const float> values, std::span<const float> uses, ThreadPool& threads,
+                      CodedTable& table) {
   const std::vector<const float*> sample = sample_blocks(values, table.width, Block, uses);
   table.codebook = spread_entries(sample, Block);
   for (int round = 0; round < kRefinements; ++round) {
@@ -114,10 +129,7 @@ void encode_by_kmeans(std::span<const float> values, std::span<const float> uses
       if (members[i / Block] > 0) table.codebook[i] = sums[i] / static_cast<float>(members[i / Block]);
     }
   }
-  const NearestEntry<Block> nearest(table.codebook);
-  for (size_t code = 0; code < table.codes.size(); ++code) {
-    if (uses[code / (table.width / Block)] > 0) table.codes[code] = nearest(&values[code * Block]);
-  }
+  encode_by_codebook<Block>(values, uses, threads, table);
 }
 
 void encode_evenly(std::span<const float> values, CodedTable& table) {
@@ -134,13 +146,20 @@ void encode_evenly(std::span<const float> values, CodedTable& table) {
 }  // namespace
 
 CodedTable encode_table(std::span<const float> values, int32_t width, int32_t block,
-                        std::span<const float> uses) {
+                        std::span<const float> uses, ThreadPool& threads) {
   CodedTable table{.width = width, .block = block, .codes = std::vector<uint8_t>(values.size() / block)};
   if (block == 1) encode_evenly(values, table);
-  if (block == 2) encode_by_kmeans<2>(values, uses, table);
-  if (block == 4) encode_by_kmeans<4>(values, uses, table);
-  if (block == kMaxBlock) encode_by_kmeans<kMaxBlock>(values, uses, table);
+  if (block == 2) encode_by_kmeans<2>(values, uses, threads, table);
+  if (block == 4) encode_by_kmeans<4>(values, uses, threads, table);
+  if (block == kMaxBlock) encode_by_kmeans<kMaxBlock>(values, uses, threads, table);
   return table;
+}
+
+void encode_rows(std::span<const float> values, std::span<const float> uses, ThreadPool& threads,
+                 CodedTable& table) {
+  if (table.block == 2) encode_by_codebook<2>(values, uses, threads, table);
+  if (table.block == 4) encode_by_codebook<4>(values, uses, threads, table);
+  if (table.block == kMaxBlock) encode_by_codebook<kMaxBlock>(values, uses, threads, table);
 }
 
 }  // namespace textlite::train

@@ -5,8 +5,10 @@
 #include <cmath>
 #include <new>
 #include <numeric>
+#include <utility>
 
 #include "device/base/os.h"
+#include "device/base/short_vector.h"
 #include "device/kernels/elementwise.h"
 #include "device/kernels/kernel_table.h"
 
@@ -27,19 +29,9 @@ struct BucketTally {
     if (count == 0) return 0;
     const float unevenness =
         std::max(weighted_squares - count * count, 0.0F) / ((count + kDoubt) * (count + kDoubt));
-    return std::pow(unevenness + 0.01F, 0.6F) * std::pow(count, -0.35F);
+    return std::pow(unevenness + 0.01F, 0.6F) * std::pow(count, -0.5F);
   }
 };
-
-/// The rows under each label, and last those that have none.
-std::vector<Rows> rows_by_label(const Corpus& corpus, const Rows& rows) {
-  std::vector<Rows> lists(corpus.names.size() + 1);
-  for (const uint32_t row : rows) {
-    for (const int32_t label : corpus.labels[row]) lists[label].push_back(row);
-    if (corpus.labels[row].empty()) lists.back().push_back(row);
-  }
-  return lists;
-}
 
 std::vector<BucketTally> tally_buckets(const Features& features, int32_t group, const Corpus& corpus,
                                        const std::vector<Rows>& lists, double& mean_count) {
@@ -56,9 +48,8 @@ std::vector<BucketTally> tally_buckets(const Features& features, int32_t group, 
     for (const uint32_t row : lists[label]) {
       const auto inverse_share = static_cast<float>(all_bytes / bytes[label]);
       features.encode(corpus.texts[row], encoded);
-      ids.resize(encoded.count);
-      features.write_ids(encoded, group, ids.data());
-      mean_count += (encoded.count - mean_count) / ++texts;
+      features.ids_of(encoded, group, ids);
+      mean_count += (static_cast<double>(ids.size()) - mean_count) / ++texts;
       for (const int32_t id : ids) {
         BucketTally& tally = tallies[id];
         const float before = tally.count_under_label * static_cast<float>(tally.label == label);
@@ -118,6 +109,7 @@ class alignas(64) TableTrainer {
   const std::shared_ptr<float>& table() const { return table_; }
   const LinearLayer& head() const { return head_.layer(); }
   const std::vector<float>& logits() const { return logits_; }
+  float mean_count() const { return counts_.groups[group_].mean_count; }
 
   void forward(const Batch& batch) {
     const size_t count = batch.rows.size();
@@ -138,7 +130,7 @@ class alignas(64) TableTrainer {
     input_gradients_.resize(inputs_.size());
     head_.learn(inputs_.data(), gradients.data(), std::ssize(sampled_), pace * kHeadRate,
                 input_gradients_.data());
-    const float rate = pace * settings_.rate * counts_.mean_count * (1 - settings_.dropout) /
+    const float rate = pace * settings_.rate * mean_count() * (1 - settings_.dropout) /
                        static_cast<float>(counts_.groups.size());
     for (size_t i = 0; i < sampled_.size(); ++i) {
       const std::span step(&input_gradients_[i * settings_.width], settings_.width);
@@ -160,16 +152,17 @@ class alignas(64) TableTrainer {
   }
 
   void sample_rows(const Encoded& text, SampledRows& sampled) {
-    if (sampled.rows.size() < text.count) sampled.rows.resize(text.count);
+    const int32_t count = counts_.features->count(text, group_);
+    if (sampled.rows.size() < count) sampled.rows.resize(count);
     int32_t* rows = sampled.rows.data();
     counts_.features->write_ids(text, group_, rows);
-    sampled.count = settings_.dropout > 0 ? drop_some(rows, text.count) : text.count;
+    sampled.count = settings_.dropout > 0 ? drop_some(rows, count) : count;
     if (const std::vector<int16_t>& index = counts_.groups[group_].index; !index.empty()) {
       for (int32_t i = 0; i < sampled.count; ++i) rows[i] = index[rows[i]];
     }
     // Between a sum and a mean, so that a longer text is surer of its label, but not in proportion.
-    sampled.scale = std::sqrt(static_cast<float>(text.count) / counts_.mean_count) /
-                    static_cast<float>(std::max(sampled.count, 1));
+    sampled.scale =
+        std::sqrt(static_cast<float>(count) / mean_count()) / static_cast<float>(std::max(sampled.count, 1));
   }
 
   int32_t drop_some(int32_t* ids, int32_t count) {
@@ -198,7 +191,7 @@ class alignas(64) TableTrainer {
 };
 
 /// The trainers' heads side by side, with the constant part of their inputs' scale.
-LinearLayer joined_head(const std::vector<TableTrainer>& trainers, float scale) {
+LinearLayer joined_head(const std::vector<TableTrainer>& trainers) {
   const LinearLayer& first = trainers[0].head();
   LinearLayer head{.inputs = first.inputs * static_cast<int32_t>(trainers.size()),
                    .outputs = first.outputs,
@@ -206,6 +199,7 @@ LinearLayer joined_head(const std::vector<TableTrainer>& trainers, float scale) 
   for (int32_t label = 0; label < head.outputs; ++label) {
     for (const TableTrainer& trainer : trainers) {
       head.bias[label] += trainer.head().bias[label];
+      const float scale = 1 / std::sqrt(trainer.mean_count());
       for (int32_t i = 0; i < first.inputs; ++i)
         head.weights.push_back(scale * trainer.head().weights[label * first.inputs + i]);
     }
@@ -213,11 +207,56 @@ LinearLayer joined_head(const std::vector<TableTrainer>& trainers, float scale) 
   return head;
 }
 
+/// The size of a table's values, as its sort of codebook must cover them.
+float spread_of(std::span<const float> values, std::span<const float> uses, int32_t block) {
+  constexpr float kLeastSpread = 1e-6F;
+  if (block == 1) {
+    float low = 0;
+    float high = kLeastSpread;
+    kernels::elementwise().widen_range(values.data(), values.size(), low, high);
+    return std::max(-low, high);
+  }
+  const size_t width = values.size() / uses.size();
+  double squares = 0;
+  double weights = kLeastSpread;
+  for (size_t row = 0; row < uses.size(); ++row) {
+    const float weight = std::sqrt(uses[row]);
+    for (const float value : values.subspan(row * width, width)) squares += weight * value * value;
+    weights += weight;
+  }
+  return std::max(static_cast<float>(std::sqrt(squares / weights)), kLeastSpread);
+}
+
+/// Brings the tables to one spread, which the head makes up for, and codes them as one.
+void encode_together(const Fitted& fitted, int32_t block, ThreadPool& threads, NGramClassifier& classifier) {
+  const int32_t width = fitted.width;
+  LinearLayer& head = classifier.head;
+  std::vector<float> values;
+  std::vector<float> uses;
+  for (size_t group = 0; group < fitted.tables.size(); ++group) {
+    const std::vector<float>& own_uses = fitted.counts->groups[group].uses;
+    const std::span own(fitted.tables[group].get(), own_uses.size() * width);
+    const float spread = spread_of(own, own_uses, block);
+    values.resize(values.size() + own.size());
+    kernels::elementwise().add_scaled(own.data(), 1 / spread, &values[uses.size() * width], own.size());
+    uses.insert(uses.end(), own_uses.begin(), own_uses.end());
+    for (size_t first = group * width; first < head.weights.size(); first += head.inputs) {
+      for (float& weight : std::span(&head.weights[first], width)) weight *= spread;
+    }
+  }
+  const CodedTable all = encode_table(values, width, block, uses, threads);
+  auto next = all.codes.begin();
+  for (const TableCounts& own : fitted.counts->groups) {
+    const auto end = next + std::ssize(own.uses) * all.codes_per_row();
+    classifier.tables.push_back({own.index, {width, block, {std::exchange(next, end), end}, all.codebook}});
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<const NGramCounts> count_ngrams(std::shared_ptr<const Features> features,
                                                 const Corpus& corpus, const Rows& rows, ThreadPool& threads) {
-  const std::vector<Rows> lists = rows_by_label(corpus, rows);
+  const std::vector<Rows> lists = corpus.rows_by_label(rows);
   NGramCounts counts{.features = std::move(features)};
   counts.groups.resize(counts.features->groups().size());
   threads.for_each(std::ssize(counts.groups), [&](int64_t group, int) {
@@ -229,7 +268,7 @@ std::shared_ptr<const NGramCounts> count_ngrams(std::shared_ptr<const Features> 
       own.rates.push_back(tally.rate());
     }
     if (counts.features->groups()[group].kept > 0) own = pruned(own, counts.features->groups()[group]);
-    if (group == 0) counts.mean_count = static_cast<float>(mean_count);
+    own.mean_count = std::max(static_cast<float>(mean_count), 1.0F);
   });
 
   double reads = 0;
@@ -245,12 +284,9 @@ std::shared_ptr<const NGramCounts> count_ngrams(std::shared_ptr<const Features> 
 }
 
 NGramClassifier Fitted::encode(int32_t block, ThreadPool& threads) const {
-  NGramClassifier classifier{counts->features, std::vector<GroupTable>(tables.size()), head};
-  threads.for_each(std::ssize(tables), [&](int64_t group, int) {
-    const TableCounts& own = counts->groups[group];
-    classifier.tables[group] = {
-        own.index, encode_table({tables[group].get(), own.uses.size() * width}, width, block, own.uses)};
-  });
+  NGramClassifier classifier(counts->features);
+  classifier.head = head;
+  encode_together(*this, block, threads, classifier);
   return classifier;
 }
 
@@ -268,15 +304,12 @@ Fitted fit(std::shared_ptr<const NGramCounts> counts, const Rows& rows, const Fi
   Random random(context.seed);
   Objective::BatchSampler sampler(context.objective, rows, settings.epochs, random.next());
   const std::vector<std::string>& texts = context.objective.corpus().texts;
-  std::string varied;
   const auto fill = [&](Batch& batch) {
     sampler.next(batch.rows);
     batch.texts.resize(batch.rows.size());
-    for (const uint32_t row : batch.rows) __builtin_prefetch(texts[row].data());
-    for (size_t i = 0; i < batch.rows.size(); ++i) {
-      if (context.vary) context.vary(batch.rows[i], random, varied);
-      counts->features->encode(context.vary ? varied : texts[batch.rows[i]], batch.texts[i]);
-    }
+    for (const uint32_t row : batch.rows) prefetch(texts[row].data());
+    for (size_t i = 0; i < batch.rows.size(); ++i)
+      counts->features->encode(texts[batch.rows[i]], batch.texts[i]);
   };
   std::array<Batch, 2> batches;
   std::vector<float> gradients;
@@ -300,7 +333,7 @@ Fitted fit(std::shared_ptr<const NGramCounts> counts, const Rows& rows, const Fi
       context.reporter.progress(context.step, step, sampler.steps());
   }
 
-  Fitted fitted{.width = settings.width, .head = joined_head(trainers, 1 / std::sqrt(counts->mean_count))};
+  Fitted fitted{.width = settings.width, .head = joined_head(trainers)};
   for (const TableTrainer& trainer : trainers) fitted.tables.push_back(trainer.table());
   fitted.counts = std::move(counts);
   return fitted;

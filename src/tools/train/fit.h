@@ -13,13 +13,13 @@ struct TableCounts {
   /// For each row: how often it is read, and how fast it learns, where 1 is the mean over all reads.
   std::vector<float> uses;
   std::vector<float> rates;
+  /// The ids of the mean text.
+  float mean_count = 1;
 };
 
 struct NGramCounts {
   std::shared_ptr<const Features> features;
   std::vector<TableCounts> groups;
-  /// The ids in a group, for the mean text.
-  float mean_count = 1;
 };
 
 /// An n-gram learns faster the rarer it is, and the more unevenly it is spread over the labels. A pruned
@@ -39,9 +39,6 @@ struct FitSettings {
   bool operator==(const FitSettings&) const = default;
 };
 
-/// Writes the text to show for a row, in place of the row's own.
-using TextVariation = std::function<void(uint32_t row, Random& random, std::string& text)>;
-
 struct FitContext {
   const Objective& objective;
   ThreadPool& threads;
@@ -49,7 +46,6 @@ struct FitContext {
   uint64_t seed = 0;
   /// The name of the progress bar.
   std::string step;
-  TextVariation vary;
 };
 
 /// An n-gram classifier whose tables are still floats.

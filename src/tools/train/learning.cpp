@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "device/kernels/elementwise.h"
@@ -16,9 +17,27 @@ using kernels::Accumulate;
 using kernels::MatrixView;
 
 void multiply_here(const MatrixView& left, const MatrixView& right, float* out, Accumulate accumulate) {
-  thread_local std::vector<float> scratch(kernels::kGemmScratch);
+  // Not thread_local: MinGW runs the destructor of one after it has freed its memory.
+  alignas(64) std::array<float, kernels::kGemmScratch> scratch;
   kernels::gemm_on_one_thread(kernels::active_kernels().float_gemm, left, right, out, right.columns,
                               accumulate, scratch.data());
+}
+
+/// Makes each run of as many rows as there are inputs orthogonal, so that no output drags another along.
+void make_orthogonal(LinearLayer& layer, float length) {
+  const size_t width = layer.inputs;
+  const auto dot = [&](const float* left, const float* right) {
+    return std::inner_product(left, left + width, right, 0.0F);
+  };
+  for (size_t row = 0; row < layer.outputs; ++row) {
+    float* const own = &layer.weights[row * width];
+    for (size_t earlier = row - row % width; earlier < row; ++earlier) {
+      const float* const other = &layer.weights[earlier * width];
+      kernels::elementwise().add_scaled(other, -dot(own, other) / (length * length), own, width);
+    }
+    const float scale = length / std::sqrt(std::max(dot(own, own), 1e-12F));
+    for (float& weight : std::span(own, width)) weight *= scale;
+  }
 }
 
 constexpr float kLeastScore = 1e-7F;
@@ -68,6 +87,7 @@ TrainableLayer::TrainableLayer(int32_t inputs, std::vector<float> bias, float ga
       bias_(layer_.bias.size()) {
   const float limit = gain * std::sqrt(3.0F / static_cast<float>(inputs));
   for (float& weight : layer_.weights) weight = (2 * random.fraction() - 1) * limit;
+  if (gain > 0) make_orthogonal(layer_, gain);
 }
 
 void TrainableLayer::learn(const float* in, const float* gradients, int64_t rows, float rate,
@@ -99,20 +119,25 @@ void TrainableLayer::Moments::step(std::vector<float>& values, float rate) {
 
 void TemperatureScaling::apply(LinearLayer& last_layer) const {
   for (float& weight : last_layer.weights) weight *= scale;
-  for (size_t label = 0; label < offsets.size(); ++label)
-    last_layer.bias[label] = scale * last_layer.bias[label] + offsets[label];
+  apply(last_layer.bias);
 }
 
-Objective::Objective(const Corpus& corpus, Priors priors)
-    : corpus_(corpus), priors_(priors), repeats_(corpus.names.size(), 1) {
+void TemperatureScaling::apply(std::vector<float>& logits) const {
+  for (size_t first = 0; first < logits.size(); first += offsets.size()) {
+    for (size_t label = 0; label < offsets.size(); ++label)
+      logits[first + label] = scale * logits[first + label] + offsets[label];
+  }
+}
+
+Objective::Objective(const Corpus& corpus) : corpus_(corpus), repeats_(corpus.names.size(), 1) {
   if (corpus.multi_label) return;
-  const std::vector<int64_t> counts = corpus.label_counts(corpus.all_rows());
-  const auto share_of = [&](int64_t count) { return priors == Priors::Equal ? 1.0 : std::sqrt(count); };
+  std::vector<int64_t> counts = corpus.label_counts(corpus.all_rows());
+  for (int64_t& count : counts) count = std::max<int64_t>(count, 1);  // a teacher may never give some label
   double total = 0;
-  for (const int64_t count : counts) total += share_of(count);
+  for (const int64_t count : counts) total += std::sqrt(count);
   for (size_t label = 0; label < counts.size(); ++label) {
-    repeats_[label] = static_cast<float>(share_of(counts[label]) / total * corpus.texts.size() /
-                                         std::max<int64_t>(counts[label], 1));
+    repeats_[label] =
+        static_cast<float>(std::sqrt(counts[label]) / total * corpus.texts.size() / counts[label]);
   }
 }
 
@@ -158,26 +183,25 @@ void Objective::to_gradients(const Rows& rows, std::span<float> logits) const {
   // Products of smaller scores would be subnormal, which many processors compute slowly.
   kernels::elementwise().clamp(logits.data(), kLeastScore, 1, logits.data(), logits.size());
   for (size_t i = 0; i < rows.size(); ++i) {
-    for (const int32_t label : corpus_.labels[rows[i]]) logits[i * corpus_.names.size() + label] -= 1;
+    const size_t labels = corpus_.names.size();
+    if (corpus_.soft_labels.empty()) {
+      for (const int32_t label : corpus_.labels[rows[i]]) logits[i * labels + label] -= 1;
+    } else {
+      kernels::elementwise().add_scaled(&corpus_.soft_labels[rows[i] * labels], -1, &logits[i * labels],
+                                        labels);
+    }
   }
 }
 
-std::vector<float> Objective::scores(const HeldOut& held_out, const TemperatureScaling& calibration) const {
-  std::vector<float> scores;
-  scores.reserve(held_out.logits.size());
-  for (size_t i = 0; i < held_out.rows.size(); ++i)
-    scores.insert(scores.end(), calibration.offsets.begin(), calibration.offsets.end());
-  kernels::elementwise().add_scaled(held_out.logits.data(), calibration.scale, scores.data(), scores.size());
-  to_scores(scores);
-  return scores;
-}
-
 double Objective::loss(const HeldOut& held_out, const TemperatureScaling& calibration) const {
-  const std::vector<float> all = scores(held_out, calibration);
+  std::vector<float> own;
   const auto surprise = [](float score) { return -std::log(std::max(score, kLeastScore)); };
   double total = 0;
   for (size_t i = 0; i < held_out.rows.size(); ++i) {
-    const std::span own(&all[i * corpus_.names.size()], corpus_.names.size());
+    own = calibration.offsets;
+    kernels::elementwise().add_scaled(&held_out.logits[i * own.size()], calibration.scale, own.data(),
+                                      own.size());
+    to_scores(own);
     for (const int32_t label : corpus_.labels[held_out.rows[i]]) {
       total += surprise(own[label]) - (corpus_.multi_label ? surprise(1 - own[label]) : 0);
     }
@@ -191,7 +215,7 @@ TemperatureScaling Objective::calibrate(const HeldOut& held_out) const {
   const auto calibration_at = [&](const std::array<float, 2>& point) {
     TemperatureScaling calibration{.scale = std::exp(point[0])};
     for (const float repeats : repeats_) {
-      const float undo_repeats = priors_ == Priors::Equal ? 0 : -std::log(repeats);
+      const float undo_repeats = -std::log(repeats);
       calibration.offsets.push_back(corpus_.multi_label ? point[1] : (1 + point[1]) * undo_repeats);
     }
     return calibration;
@@ -204,11 +228,6 @@ TemperatureScaling Objective::calibrate(const HeldOut& held_out) const {
   TemperatureScaling calibration = calibration_at(best);
   calibration.loss = height(best) / static_cast<double>(std::max<size_t>(held_out.rows.size(), 1));
   return calibration;
-}
-
-void Objective::add_output(GraphBuilder& graph, TensorId logits) const {
-  graph.output("probability",
-               graph.apply(corpus_.multi_label ? OpCode::Logistic : OpCode::Softmax, {logits}));
 }
 
 }  // namespace textlite::train

@@ -55,6 +55,8 @@ class TrainableLayer {
 struct HeldOut {
   Rows rows;
   std::vector<float> logits;  // [rows, labels]
+  /// For each row, where there is a none label: see Answers.
+  std::vector<float> closeness;
 };
 
 /// calibrated logit = scale * logit + the label's offset
@@ -65,19 +67,15 @@ struct TemperatureScaling {
   double loss = 0;
 
   void apply(LinearLayer& last_layer) const;
+  /// To the logits of any number of rows.
+  void apply(std::vector<float>& logits) const;
 };
 
 /// What every kind of model learns from: cross-entropy over a softmax, or over a sigmoid for each label where
 /// a row may have several. Rare labels are sampled more often, and calibration takes that bias out again.
 class Objective {
  public:
-  enum class Priors {
-    /// Scores reflect how common each label is in the corpus.
-    FromCorpus,
-    Equal,
-  };
-
-  explicit Objective(const Corpus& corpus, Priors priors = Priors::FromCorpus);
+  explicit Objective(const Corpus& corpus);
 
   const Corpus& corpus() const { return corpus_; }
 
@@ -104,18 +102,12 @@ class Objective {
   void to_gradients(const Rows& rows, std::span<float> logits) const;
 
   TemperatureScaling calibrate(const HeldOut& held_out) const;
-  /// [rows, labels]
-  std::vector<float> scores(const HeldOut& held_out, const TemperatureScaling& calibration) const;
-
-  /// Adds the operator that turns logits into scores, as the graph's output.
-  void add_output(GraphBuilder& graph, TensorId logits) const;
 
  private:
   void to_scores(std::span<float> logits) const;
   double loss(const HeldOut& held_out, const TemperatureScaling& calibration) const;
 
   const Corpus& corpus_;
-  Priors priors_;
   /// How many times an epoch shows a row with each label.
   std::vector<float> repeats_;
 };

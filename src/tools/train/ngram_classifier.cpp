@@ -1,11 +1,13 @@
 #include "tools/train/ngram_classifier.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
 #include "device/base/error.h"
 #include "device/tasks/manifest.h"
+#include "tools/train/coverage.h"
 
 namespace textlite::train {
 namespace {
@@ -22,23 +24,46 @@ int64_t ample_buckets(int64_t distinct) {
       {distinct, std::min<int64_t>(2 * distinct, 1 << 16), std::min<int64_t>(8 * distinct, 1 << 13)});
 }
 
-/// What `Features::add_to` computes in the graph.
-void embed_text(const NGramClassifier& classifier, const Encoded& text,
-                std::span<const ngrams::CodebookTable> views, std::vector<int32_t>& ids, float* out) {
-  for (int32_t group = 0; group < views.size(); ++group) {
-    ids.resize(text.count);
-    classifier.features->write_ids(text, group, ids.data());
-    std::erase(ids, 0);
-    if (const std::vector<int16_t>& index = classifier.tables[group].index; !index.empty()) {
-      for (int32_t& id : ids) id = index[id];
-    }
-    views[group].mean_of_rows(ids, out);
-    const float scale = static_cast<float>(ids.size()) / std::sqrt(static_cast<float>(text.count));
-    for (int64_t i = 0; i < views[group].columns(); ++i) *out++ *= scale;
-  }
+}  // namespace
+
+const std::vector<int32_t>& Features::ids_of(const Encoded& encoded, int32_t group,
+                                             std::vector<int32_t>& ids) const {
+  ids.resize(count(encoded, group));
+  write_ids(encoded, group, ids.data());
+  return ids;
 }
 
-}  // namespace
+int32_t length_limit_for(const Corpus& corpus) {
+  constexpr size_t kLowestLimit = 1024;
+  constexpr size_t kHighestLimit = 1 << 20;
+  size_t longest = 0;
+  for (const std::string& text : corpus.texts) longest = std::max(longest, text.size());
+  return static_cast<int32_t>(std::bit_ceil(std::clamp(2 * longest, kLowestLimit, kHighestLimit)));
+}
+
+std::vector<int64_t> estimate_distinct(const Features& features, const Corpus& corpus) {
+  const std::vector<Group>& groups = features.groups();
+  auto bitmaps = io::transformed(
+      groups, [](const Group& group) { return std::vector<uint64_t>(group.buckets / 64 + 1); });
+  Encoded encoded;
+  std::vector<int32_t> ids;
+  for (const std::string& text : corpus.texts) {
+    features.encode(text, encoded);
+    for (int32_t group = 0; group < std::ssize(groups); ++group) {
+      uint64_t* const seen = bitmaps[group].data();
+      for (const uint32_t id : features.ids_of(encoded, group, ids))
+        seen[id / 64] |= uint64_t{1} << (id % 64);
+    }
+  }
+  std::vector<int64_t> counts;
+  for (const std::vector<uint64_t>& seen : bitmaps) {
+    const double buckets = groups[counts.size()].buckets;
+    double empty = buckets;
+    for (const uint64_t word : seen) empty -= std::popcount(word);
+    counts.push_back(std::llround(buckets * std::log(buckets / std::max(empty, 1.0))));
+  }
+  return counts;
+}
 
 std::vector<Group> plan_groups(const TablePlan& plan, const std::vector<int64_t>& distinct) {
   const int64_t row_bytes = plan.row_bytes + (plan.pruned ? kBucketsPerKeptRow * sizeof(int16_t) : 0);
@@ -63,24 +88,9 @@ std::vector<Group> plan_groups(const TablePlan& plan, const std::vector<int64_t>
   });
 }
 
-TensorId add_index_lookup(GraphBuilder& graph, TensorId ids, const GroupTable& group) {
-  if (group.index.empty()) return ids;
-  const TensorId index = graph.constant(graph.tensor(ids).name + "/rows", DType::Int16,
-                                        {static_cast<int32_t>(group.index.size())}, Bytes::own(group.index));
-  return graph.cast(graph.apply(OpCode::Gather, {index, ids}), DType::Int32);
-}
-
-std::pair<TensorId, TensorId> add_table_constants(GraphBuilder& graph, const CodedTable& table,
-                                                  int32_t group) {
-  const TensorId codes = graph.constant(fmt::format("codes_{}", group), DType::UInt8,
-                                        {table.rows(), table.codes_per_row()}, Bytes::own(table.codes));
-  return {codes, graph.floats(fmt::format("codebook_{}", group), {CodedTable::kEntries, table.block},
-                              table.codebook)};
-}
-
 NGramClassifier NGramClassifier::blank(std::shared_ptr<const Features> features, int32_t width, int32_t block,
                                        int32_t labels) {
-  NGramClassifier classifier{.features = std::move(features)};
+  NGramClassifier classifier(std::move(features));
   for (const Group& group : classifier.features->groups()) {
     classifier.tables.push_back(
         {std::vector<int16_t>(group.kept > 0 ? group.buckets + 1 : 0),
@@ -92,46 +102,58 @@ NGramClassifier NGramClassifier::blank(std::shared_ptr<const Features> features,
   return classifier;
 }
 
-void NGramClassifier::predict(const std::vector<std::string>& texts, const Rows& rows, ThreadPool& threads,
-                              HeldOut& held_out) const {
-  constexpr int64_t kRowsAtOnce = 128;
+void NGramClassifier::write_logits(const std::vector<std::string>& texts, std::span<const uint32_t> rows,
+                                   float* logits) const {
   const auto views = io::transformed(tables, [](const GroupTable& group) { return group.table.view(); });
-  const size_t earlier_rows = held_out.rows.size();
-  held_out.rows.insert(held_out.rows.end(), rows.begin(), rows.end());
-  held_out.logits.resize(held_out.rows.size() * head.outputs);
-
-  threads.for_each((std::ssize(rows) + kRowsAtOnce - 1) / kRowsAtOnce, [&](int64_t part, int) {
-    const int64_t first = part * kRowsAtOnce;
-    const int64_t count = std::min(kRowsAtOnce, std::ssize(rows) - first);
-    std::vector<float> inputs(count * head.inputs);
-    Encoded text;
-    std::vector<int32_t> ids;
-    for (int64_t i = 0; i < count; ++i) {
-      features->encode(texts[rows[first + i]], text);
-      embed_text(*this, text, views, ids, &inputs[i * head.inputs]);
+  std::vector<float> inputs(rows.size() * head.inputs);
+  float* input = inputs.data();
+  Encoded encoded;
+  std::vector<int32_t> ids;
+  for (const uint32_t row : rows) {
+    features->encode(texts[row], encoded);
+    for (int32_t group = 0; group < std::ssize(views); ++group) {
+      features->ids_of(encoded, group, ids);
+      if (const std::vector<int16_t>& index = tables[group].index; !index.empty()) {
+        for (int32_t& id : ids) id = index[id];
+      }
+      views[group].sum_of_rows(ids, input);
+      const float scale = 1 / std::sqrt(static_cast<float>(std::max<size_t>(ids.size(), 1)));
+      for (int64_t i = 0; i < views[group].columns(); ++i) *input++ *= scale;
     }
-    head.apply(inputs.data(), count, &held_out.logits[(earlier_rows + first) * head.outputs]);
-  });
+  }
+  head.apply(inputs.data(), std::ssize(rows), logits);
 }
 
-ModelFile model_file_of(const NGramClassifier& classifier, const Objective& objective,
-                        mediapipe::AppDescription description) {
+void NGramModel::predict(const std::vector<std::string>& texts, const Rows& rows, ThreadPool& threads,
+                         HeldOut& held_out) const {
+  constexpr size_t kRowsAtOnce = 128;
+  const size_t earlier_rows = held_out.rows.size();
+  held_out.rows.insert(held_out.rows.end(), rows.begin(), rows.end());
+  held_out.logits.resize(held_out.rows.size() * outputs());
+  threads.for_each(
+      static_cast<int64_t>((rows.size() + kRowsAtOnce - 1) / kRowsAtOnce), [&](int64_t part, int) {
+        const size_t first = part * kRowsAtOnce;
+        write_logits(texts, std::span(rows).subspan(first, std::min(kRowsAtOnce, rows.size() - first)),
+                     &held_out.logits[(earlier_rows + first) * outputs()]);
+      });
+}
+
+ModelFile model_file_of(const NGramModel& model, const FileParts& parts) {
   GraphBuilder graph;
-  objective.add_output(graph,
-                       classifier.head.add_to(graph, classifier.features->add_to(graph, classifier.tables)));
-  ModelFile model = model_of(std::move(graph).finish());
-  description.input = classifier.features->input();
-  description.labels = {{.labels = objective.corpus().names}};
-  mediapipe::attach(description, model);
-  // What MediaPipe's metadata cannot say.
-  write_manifest(
-      {.task = Task::TextClassification,
-       .labels = objective.corpus().multi_label ? objective.corpus().names : std::vector<std::string>(),
-       .score_function = objective.corpus().multi_label ? ScoreFunction::Sigmoid : ScoreFunction::Softmax,
-       .scores_in_graph = true,
-       .composes_text = true},
-      model);
-  return model;
+  const TensorId input = model.features->add_input(graph);
+  parts.answers.add_output(graph, model.add_logits(graph, input),
+                           [&](TensorId shares) { return parts.coverage->add_to(graph, input, shares); });
+  ModelFile file = model_of(std::move(graph).finish());
+  mediapipe::AppDescription description = parts.description;
+  Manifest manifest;
+  parts.answers.describe(manifest);
+  model.features->describe(description, manifest);
+  description.labels = {{.labels = manifest.labels}};
+  mediapipe::attach(description, file);
+  if (manifest.score_function == ScoreFunction::Softmax)
+    manifest.labels.clear();  // MediaPipe's metadata has them
+  write_manifest(manifest, file);
+  return file;
 }
 
 }  // namespace textlite::train

@@ -18,7 +18,11 @@ class Random {
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
     return bits ^ (bits >> 31);
   }
-  size_t below(size_t limit) { return (__uint128_t{next()} * limit) >> 64; }
+  /// `limit` is under 2^32.
+  size_t below(size_t limit) {
+    const uint64_t bits = next();
+    return static_cast<size_t>(((bits >> 32) * limit + ((bits & UINT32_MAX) * limit >> 32)) >> 32);
+  }
   /// From 0 up to 1.
   float fraction() { return static_cast<float>(next() >> 40) * 0x1p-24F; }
   bool chance(float probability) { return fraction() < probability; }

@@ -1,28 +1,41 @@
+#include "tools/train/search.h"
+
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "device/base/error.h"
-#include "tools/train/trainers.h"
-#include "tools/train/validation.h"
 #include "tools/write/tflite_writer.h"
 
 namespace textlite::train {
 namespace {
 
-/// The share of the loss that a change must save, and that a file of twice the size must.
-constexpr double kWorthChanging = 0.003;
+/// The share of the loss that a change must save, over the root of the number of held-out rows: on few rows,
+/// a small gain is more often chance.
+constexpr double kWorthChanging = 0.25;
+/// The share that a file of twice the size must save. Sizes are compared with the second added.
 constexpr double kWorthDoubling = 0.006;
+constexpr int64_t kNegligibleBytes = 50'000;
+/// The further share for each megabyte past the first.
+constexpr double kWorthMegabyte = 0.015;
 /// Losses are compared with this added, so that a task that is solved already buys no size.
 constexpr double kNegligibleLoss = 0.02;
 
 constexpr int kFewestEpochs = 3;
 
+/// From short n-grams to long ones.
+constexpr NGramRange kRanges[] = {{1, 2}, {1, 3}, {1, 4}, {2, 5}, {3, 6}, {4, 7}};
+
+/// Of a larger corpus, the search fits a sample until only the tables' size is left to choose.
+constexpr int64_t kMostSearchedBytes = 6'500'000;
+/// The search stops after reading so many n-grams for each row, which only long texts lead to.
+constexpr int64_t kReadsForOneRow = 500'000;
+
 /// Fits tables into a file's size.
 class SizeBudget {
  public:
-  SizeBudget(Target& target, const Objective& objective, int64_t max_bytes,
-             mediapipe::AppDescription description = {})
-      : target_(target), objective_(objective), max_bytes_(max_bytes), description_(std::move(description)) {}
+  SizeBudget(CharacterTarget& target, const Objective& objective, int64_t max_bytes, const FileParts& parts)
+      : target_(target), objective_(objective), max_bytes_(max_bytes), parts_(parts) {}
 
   /// The size of the file with next to no rows in its tables.
   int64_t least_bytes(const Hyperparameters& settings) {
@@ -33,7 +46,7 @@ class SizeBudget {
   int64_t file_bytes(const Hyperparameters& settings, std::shared_ptr<const Features> features) const {
     const NGramClassifier blank = NGramClassifier::blank(std::move(features), settings.fit.width,
                                                          settings.block, objective_.corpus().label_count());
-    return static_cast<int64_t>(tflite_size(model_file_of(blank, objective_, description_)));
+    return static_cast<int64_t>(tflite_size(model_file_of(blank, parts_)));
   }
 
   /// Null if no file with these settings is small enough.
@@ -70,10 +83,10 @@ class SizeBudget {
                              settings.pruned, settings.table_share});
   }
 
-  Target& target_;
+  CharacterTarget& target_;
   const Objective& objective_;
   int64_t max_bytes_;
-  mediapipe::AppDescription description_;
+  const FileParts& parts_;
 };
 
 /// One choice of hyperparameters, fitted to each fold and validated on the rows that it held out.
@@ -89,15 +102,31 @@ struct Trial {
 
 class Search {
  public:
-  Search(Target& target, const SizeLimits& limits, FitContext context)
-      : target_(target), limits_(limits), context_(std::move(context)) {}
+  explicit Search(const SearchContext& search)
+      : target_(search.target),
+        limits_(search.limits),
+        context_(search.fit),
+        budget_(target_, context_.objective, limits_.max_bytes, search.parts),
+        whole_folds_(search.folds),
+        folds_(search.folds) {
+    // The rows of a sample are many, so there is only one fold to sample.
+    folds_[0].training = corpus_.sample_of(folds_[0].training, kMostSearchedBytes);
+  }
 
-  Trained run() {
+  Candidate run() {
     const Hyperparameters first = budget_.narrowed(usual_settings(), !limits_.block);
     best_ = run_trial(first, budget_.features(first));
-    if (best_.held_out.rows.empty()) return refit();
+    if (best_.held_out.rows.empty()) return result();
     tune_learning();
-    tune_tables();
+    tune_rows();
+    if (folds_[0].training.size() < whole_folds_[0].training.size()) {
+      folds_ = whole_folds_;
+      const Trial on_sample = std::exchange(best_, {});
+      best_ = run_trial(on_sample.settings, on_sample.features());
+    }
+    // Each size takes a fit of all rows, and a corpus this large has a use for the largest.
+    if (!limits_.is_given && training_bytes() <= 2 * kMostSearchedBytes)
+      repeat([](Hyperparameters& settings) { settings.table_share /= 3; });
     if (best_.settings.fit.epochs > kFewestEpochs) tune_length();
     validates_codebooks_ = true;
     validate(best_);
@@ -105,38 +134,47 @@ class Search {
       walk([](Hyperparameters& settings, int way) {
         settings.block = std::clamp(way > 0 ? settings.block * 2 : settings.block / 2, 1, 8);
       });
-    return refit();
+    return result();
   }
 
  private:
+  int64_t training_bytes() const {
+    int64_t bytes = 0;
+    for (const Fold& fold : folds_) bytes += corpus_.bytes_of(fold.training);
+    return bytes;
+  }
+
   Hyperparameters usual_settings() const {
-    constexpr size_t kUsualShowings = 80'000;
-    const NGramRange ngrams = target_.ranges[target_.usual_range];
+    constexpr int64_t kUsualShowings = 80'000;
+    constexpr int64_t kSmallCorpusBytes = 100'000;
+    constexpr int64_t kMostShownBytes = 12'000'000;
     const int32_t labels = corpus_.label_count();
+    const NGramRange ngrams = kRanges[target_.alphabet->is_syllabic ? 1 : labels > 20 ? 3 : 4];
     int32_t width = labels <= 4 ? 4 : labels <= 12 ? 8 : labels <= 40 ? 16 : 32;
-    if (ngrams.groups() < 3 && labels > width) width *= 2;
-    const auto epochs =
-        static_cast<int>(std::clamp<size_t>(kUsualShowings / folds_[0].training.size(), kFewestEpochs, 20));
+    const int64_t wanted =
+        std::clamp<int64_t>(kUsualShowings / std::ssize(folds_[0].training), kFewestEpochs, 20);
+    const int64_t epochs = std::clamp<int64_t>(kMostShownBytes / training_bytes(), kFewestEpochs, wanted);
+    // Long texts get fewer epochs, and take longer steps to come as far.
+    const float rate = FitSettings().rate * static_cast<float>(wanted) / static_cast<float>(epochs);
     return {.ngrams = ngrams,
-            .fit = {.width = width, .epochs = epochs},
-            .block = limits_.block.value_or(width > 4 ? 2 : 4)};
+            .fit = {.width = width, .epochs = static_cast<int>(epochs), .rate = rate},
+            .block = limits_.block.value_or(
+                width > 4 || corpus_.bytes_of(folds_[0].training) < kSmallCorpusBytes ? 2 : 4)};
   }
 
   void tune_learning() {
     walk([](Hyperparameters& settings, int way) { settings.fit.rate *= way > 0 ? 3 : 1.0F / 3; });
-    const std::vector<NGramRange>& ranges = target_.ranges;
-    walk([&](Hyperparameters& settings, int way) {
-      const auto now = std::ranges::find(ranges, settings.ngrams) - ranges.begin();
-      settings.ngrams = ranges[std::clamp<ptrdiff_t>(now - way, 0, std::ssize(ranges) - 1)];
+    walk([](Hyperparameters& settings, int way) {
+      const auto now = std::ranges::find(kRanges, settings.ngrams) - kRanges;
+      settings.ngrams = kRanges[std::clamp<ptrdiff_t>(now - way, 0, std::ssize(kRanges) - 1)];
     });
   }
 
-  void tune_tables() {
+  void tune_rows() {
     // An index costs bytes for every bucket, which only wide rows repay.
     attempt([](Hyperparameters& settings) { settings.pruned = settings.fit.width / settings.block >= 8; });
     if (best_.bytes > limits_.max_bytes * 9 / 10)
       attempt([](Hyperparameters& settings) { settings.fit.width = std::max(settings.fit.width / 2, 4); });
-    if (!limits_.is_given) repeat([](Hyperparameters& settings) { settings.table_share /= 3; });
   }
 
   /// Late, since it makes every later fit slower. More epochs pay only where dropout makes each one new.
@@ -164,17 +202,34 @@ class Search {
   bool attempt(FunctionRef<void(Hyperparameters&)> change) {
     Hyperparameters settings = best_.settings;
     change(settings);
-    if (settings == best_.settings) return false;
+    if (settings == best_.settings || !can_afford(settings)) return false;
     std::shared_ptr<const Features> features = budget_.features(settings);
     if (!features) return false;
     Trial trial = run_trial(settings, features);
-    if (!(cost(trial) < cost(best_) - kWorthChanging)) return false;
+    const double margin = kWorthChanging / std::sqrt(static_cast<double>(trial.held_out.rows.size()));
+    if (!(cost(trial) < cost(best_) - margin)) return false;
     best_ = std::move(trial);
     return true;
   }
 
+  int64_t reads_for(const Hyperparameters& settings) const {
+    constexpr int64_t kReadsForOneCode = 20;
+    if (validates_codebooks_) return kReadsForOneCode * best_.bytes * std::ssize(folds_);  // with no new fit
+    return (settings.fit.epochs + 1) * training_bytes() * settings.ngrams.groups();
+  }
+
+  /// By counted work and not by the clock, so that the model does not depend on the machine.
+  bool can_afford(const Hyperparameters& settings) const {
+    constexpr int64_t kFewestCountedRows = 300;
+    return reads_ + reads_for(settings) <=
+           kReadsForOneRow * std::max<int64_t>(std::ssize(corpus_.texts), kFewestCountedRows);
+  }
+
   double cost(const Trial& trial) const {
-    const double size = limits_.is_given ? 0 : kWorthDoubling * std::log2(trial.bytes);
+    const double megabytes = static_cast<double>(trial.bytes) / 1e6;
+    const double size = limits_.is_given ? 0
+                                         : kWorthDoubling * std::log2(trial.bytes + kNegligibleBytes) +
+                                               kWorthMegabyte * std::max(megabytes - 1, 0.0);
     return std::log(trial.calibration.loss + kNegligibleLoss) + size;
   }
 
@@ -183,6 +238,7 @@ class Search {
                                features->groups() == best_.features()->groups();
     Trial trial{.settings = settings, .bytes = budget_.file_bytes(settings, features)};
     context_.step = fmt::format("Trying settings ({})", ++trials_);
+    reads_ += reads_for(settings);
     for (size_t fold = 0; fold < folds_.size(); ++fold) {
       const Rows& rows = folds_[fold].training;
       if (same_features && settings.fit == best_.settings.fit) {
@@ -208,47 +264,33 @@ class Search {
     trial.calibration = context_.objective.calibrate(trial.held_out);
   }
 
-  Trained refit() {
-    const Stopwatch stopwatch;
-    const Rows rows = corpus_.all_rows();
+  Candidate result() {
     context_.step = "Fitting all rows";
-    NGramClassifier classifier = fit(count_ngrams(best_.features(), corpus_, rows, context_.threads), rows,
-                                     best_.settings.fit, context_)
-                                     .encode(best_.settings.block, context_.threads);
-    best_.calibration.apply(classifier.head);
-    const std::vector<float> scores = context_.objective.scores(best_.held_out, best_.calibration);
-    Trained trained = {model_file_of(classifier, context_.objective),
-                       make_report(corpus_, best_.held_out.rows, scores), best_.settings,
-                       stopwatch.seconds()};
-    classifier.predict(corpus_.texts, rows_to_check(corpus_), context_.threads, trained.expected);
-    return trained;
+    const auto refit = [features = best_.features(), settings = best_.settings,
+                        context = context_](const Rows& rows) {
+      const auto counts = count_ngrams(features, context.objective.corpus(), rows, context.threads);
+      return std::make_unique<NGramClassifier>(
+          fit(counts, rows, settings.fit, context).encode(settings.block, context.threads));
+    };
+    return {best_.settings, std::move(best_.held_out), best_.calibration, refit};
   }
 
-  Target& target_;
+  CharacterTarget& target_;
   SizeLimits limits_;
   FitContext context_;
   const Corpus& corpus_ = context_.objective.corpus();
-  SizeBudget budget_{target_, context_.objective, limits_.max_bytes};
-  std::vector<Fold> folds_ = make_folds(corpus_, context_.seed, context_.reporter);
+  SizeBudget budget_;
+  const std::vector<Fold>& whole_folds_;
+  std::vector<Fold> folds_;
   Trial best_;
   int trials_ = 0;
+  int64_t reads_ = 0;
   /// Until the block is chosen, tables are judged in 8 bits, which needs no k-means.
   bool validates_codebooks_ = false;
 };
 
 }  // namespace
 
-Trained train_classifier(Target& target, const SizeLimits& limits, FitContext context) {
-  return Search(target, limits, std::move(context)).run();
-}
-
-std::shared_ptr<const Features> features_for_size(Target& target, const Objective& objective,
-                                                  const SizeLimits& limits,
-                                                  const mediapipe::AppDescription& description,
-                                                  Hyperparameters& settings) {
-  SizeBudget budget(target, objective, limits.max_bytes, description);
-  settings = budget.narrowed(settings, !limits.block);
-  return budget.features(settings);
-}
+Candidate search_embeddings(const SearchContext& context) { return Search(context).run(); }
 
 }  // namespace textlite::train

@@ -2,13 +2,12 @@
 
 #include <optional>
 
-#include "tools/checkpoint/checkpoint.h"
 #include "tools/io/stopwatch.h"
-#include "tools/quantize/quantization.h"
 #include "tools/train/fit.h"
+#include "tools/train/tuning.h"
 #include "tools/train/validation.h"
 
-// The three ways from a corpus to a model.
+// The ways from a corpus to a classifier.
 
 namespace textlite::train {
 
@@ -20,9 +19,13 @@ struct Hyperparameters {
   int32_t block = 2;
   bool pruned = false;
   double table_share = 1;
+  /// An InvertedIndex, for which `fit` does not count.
+  bool is_index = false;
 
   bool operator==(const Hyperparameters&) const = default;
 };
+
+inline constexpr int64_t kUsualMaxBytes = 5'000'000;
 
 struct SizeLimits {
   /// For the whole file.
@@ -33,12 +36,6 @@ struct SizeLimits {
   std::optional<int32_t> block;
 };
 
-/// Narrows `settings` until a file within the limits has room for their tables.
-std::shared_ptr<const Features> features_for_size(Target& target, const Objective& objective,
-                                                  const SizeLimits& limits,
-                                                  const mediapipe::AppDescription& description,
-                                                  Hyperparameters& settings);
-
 struct Trained {
   ModelFile model;
   Report report;
@@ -46,28 +43,21 @@ struct Trained {
   std::optional<Hyperparameters> settings;
   /// Of the last fit, from counting the n-grams to the finished model.
   double fit_seconds = 0;
-  /// The model's logits for `rows_to_check`, to hold its file against.
-  HeldOut expected;
+  /// The model's scores for `rows_to_check`, to hold its file against.
+  ScoredRows expected;
+  std::optional<TuningSummary> tuning;
 };
 
-/// Tunes one hyperparameter after another on held-out rows, and then fits the whole corpus.
-Trained train_classifier(Target& target, const SizeLimits& limits, FitContext context);
+/// Chooses an n-gram model on held-out rows, and then fits the whole corpus.
+Trained train_classifier(const SizeLimits& limits, const FitContext& context);
 
-/// From sentences that are labelled with their languages. It takes every language to be equally likely, and
-/// adds to the corpus the label "und", for texts that have none.
-Trained train_language_identifier(Corpus& corpus, const SizeLimits& limits, ThreadPool& threads,
-                                  uint64_t seed, Reporter& reporter);
+/// How the best n-gram model does on the folds' held-out rows. Nothing if none fits.
+std::optional<double> measure_ngrams(const std::vector<Fold>& folds, std::optional<int64_t> max_bytes,
+                                     const FitContext& context);
 
-struct FrozenEncoderOptions {
-  CheckpointSource encoder;
-  quantize::Mode mode = quantize::Mode::Auto;
-  std::optional<int64_t> max_bytes;
-  /// Pack MediaPipe's metadata even where its answers will differ.
-  bool for_mediapipe = false;
-  int threads = 0;
-};
-
-/// Exports and quantizes the encoder, and trains a head on the embeddings that it then gives.
-Trained train_on_encoder(const FrozenEncoderOptions& options, const FitContext& context);
+/// Trains a head on the quantized encoder's embeddings. With `tuning` it tunes the encoder first, and keeps
+/// that unless the held-out rows fare worse.
+Trained train_on_encoder(const EncoderOptions& options, const std::optional<TuningOptions>& tuning,
+                         const FitContext& context);
 
 }  // namespace textlite::train

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
 #include "device/base/bytes.h"
 #include "tools/evaluate/score.h"
-#include "tools/train/corpus.h"
+#include "tools/train/answers.h"
 
 // Holding rows out, reporting on them, and checking the finished file.
 
@@ -17,10 +16,17 @@ struct Fold {
   Rows held_out;
 };
 
-/// Holds out a share of every label: once for a large corpus, and up to five times over for a small one. A
-/// text's repeats and fragments never train a model that is scored on it. There is always a fold, but it
-/// holds nothing out if no label has two different texts.
+/// Holds out a share of every label: once for a corpus of many or long texts, and up to five times over for a
+/// small one. A text's repeats and fragments never train a model that is scored on it. There is always a
+/// fold, but it holds nothing out if no label has two different texts.
 std::vector<Fold> make_folds(const Corpus& corpus, uint64_t seed, Reporter& reporter);
+
+/// Each fold as several, which hold out the same rows in the same order, and train on the rest of them too.
+/// What is quick to learn can so be measured with nearly all of the corpus.
+std::vector<Fold> narrowed_folds(const std::vector<Fold>& folds);
+
+/// One fold, for a model that is too slow to fit more often: a fifth of few texts, and a twentieth of many.
+Fold make_tuning_fold(const Corpus& corpus, uint64_t seed, Reporter& reporter);
 
 struct Confusion {
   std::string label;
@@ -33,17 +39,17 @@ struct Confusion {
 struct Report : evaluate::Score {
   /// Commonest first.
   std::vector<Confusion> confusions;
+  /// Where there is a none label: the rows that have another, and how many of those got it.
+  int64_t known_rows = 0;
+  int64_t rejected_rows = 0;
 };
 
-/// `scores` is [rows, labels].
-Report make_report(const Corpus& corpus, const Rows& rows, std::span<const float> scores);
-
-struct HeldOut;
+Report make_report(const Corpus& corpus, const ScoredRows& scored);
 
 /// A few rows from all over the corpus.
 Rows rows_to_check(const Corpus& corpus);
 
 /// The runtime must give, from the file's bytes, the scores that the trainer computed.
-void check_trained_file(const Bytes& file, const Corpus& corpus, const HeldOut& expected);
+void check_trained_file(const Bytes& file, const Corpus& corpus, const ScoredRows& expected);
 
 }  // namespace textlite::train

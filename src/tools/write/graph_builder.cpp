@@ -63,6 +63,10 @@ TensorId GraphBuilder::constant(std::string name, DType type, Shape shape, Bytes
   return record({.name = std::move(name), .type = type, .shape = shape, .data = std::move(data)}, shape);
 }
 
+TensorId GraphBuilder::values(std::string_view name, DType type, Shape shape, Bytes data) {
+  return constant(scoped_name(name), type, shape, std::move(data));
+}
+
 TensorId GraphBuilder::floats(std::string_view name, Shape shape, std::vector<float> values) {
   return constant(scoped_name(name), DType::Float32, shape, Bytes::own(std::move(values)));
 }
@@ -101,8 +105,10 @@ TensorId GraphBuilder::apply(OpCode code, std::vector<TensorId> inputs, Options 
 
 std::vector<TensorId> GraphBuilder::apply_opaque(Operator op, std::vector<Tensor> results) {
   for (Tensor& result : results) {
-    const Shape shape = result.shape;
-    op.outputs.push_back(record(std::move(result), shape));
+    Shape resized = result.shape;
+    for (int axis = 0; result.signature && axis < resized.rank(); ++axis)
+      resized[axis] *= (*result.signature)[axis] < 0 ? 2 : 1;
+    op.outputs.push_back(record(std::move(result), resized));
   }
   graph_.operators.push_back(std::move(op));
   return graph_.operators.back().outputs;

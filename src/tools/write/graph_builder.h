@@ -33,6 +33,7 @@ class GraphBuilder {
 
   TensorId constant(std::string name, DType type, Shape shape, Bytes data);
   /// Named within the current scope.
+  TensorId values(std::string_view name, DType type, Shape shape, Bytes data);
   TensorId floats(std::string_view name, Shape shape, std::vector<float> values);
   TensorId scalar(float value);
   TensorId integer(int32_t value);

@@ -7,7 +7,7 @@ import { serve } from "./support/server.js";
 const project = newProject("portable");
 const servers = [await serve(project), await serve(project)];
 const [url, otherUrl] = servers.map((server) => server.url);
-const names = ["conformance", "calls", "loading", "cache", "memory"];
+const names = ["conformance", "calls", "loading", "cache", "memory", "search"];
 const suites = await Promise.all(names.map((name) => importFrom(project, `portable/${name}.js`)));
 
 const chromium = await startChromium("--expose-gc");

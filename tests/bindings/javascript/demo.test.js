@@ -107,3 +107,30 @@ test("a file that is no model gets a message, and the earlier model stays", asyn
   assert.match(await message.evaluate((error) => error.textContent), /HTML|web page/);
   await expectTexts("#name", ["classifier.tflite"]);
 });
+
+test("dropped files are searched once an embedder is open, and those that are no text are named", async () => {
+  await page.evaluate(() => {
+    const dataTransfer = new DataTransfer();
+    const files = {
+      "a.md": "# Films\nare good",
+      "<b>.txt": "<b>a zebra</b>",
+      "empty.txt": " ",
+      "c.png": new Uint8Array([137, 80]),
+    };
+    for (const [name, contents] of Object.entries(files)) dataTransfer.items.add(new File([contents], name));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+  });
+  assert.match(await page.$eval("#search-facts", (facts) => facts.textContent), /^Open a model that embeds/);
+  assert.deepEqual(
+    server.log.filter((path) => path.includes("textlite-search")),
+    [],
+  );
+  await open("embedder");
+  await expectTexts("#search-facts", ["2 files, by meaning and by keyword"]);
+  await expectTexts("#skipped p", ["Skipped empty.txt: it is empty", "Skipped c.png: it is not UTF-8 text"]);
+  await enter("#query", "zebras");
+  await expectTexts("#hits bdi", ["<b>.txt", "a.md"]);
+  await expectTexts("#hits .passage", ["<b>a zebra</b>", "# Films\nare good"]);
+  await enter("#query", "good film");
+  await expectTexts("#hits bdi", ["a.md", "<b>.txt"]);
+});

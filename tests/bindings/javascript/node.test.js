@@ -13,7 +13,7 @@ globalThis.gc = runInNewContext("gc");
 const project = newProject("portable");
 const servers = [await serve(project), await serve(project)];
 const { APIS, classifies, fails, place } = await importFrom(project, "portable/tools.js");
-const names = ["conformance", "calls", "loading", "memory"];
+const names = ["conformance", "calls", "loading", "memory", "search"];
 const suites = await Promise.all(names.map((name) => importFrom(project, `portable/${name}.js`)));
 [place.url, place.otherUrl] = servers.map(({ url }) => url);
 after(() => servers.forEach((server) => server.close()));

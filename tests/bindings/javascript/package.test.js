@@ -72,7 +72,7 @@ test("it has its version and licences, and no dependency or script", () => {
     Object.keys(manifest).filter((key) => /dependencies|scripts|private/i.test(key)),
     [],
   );
-  for (const name of ["LICENSE", "NOTICE", "licenses/re2", "licenses/musl"]) {
+  for (const name of ["LICENSE", "NOTICE", "licenses/re2", "licenses/snowball", "licenses/musl"]) {
     assert.match(readFileSync(join(folder, name), "utf8"), /copyright/i);
   }
 });
@@ -85,6 +85,11 @@ for (const page of ["docs/javascript.md", "bindings/javascript/README.md"]) {
   });
 }
 
+test("the example of docs/search.md runs in Node", async () => {
+  write("example.js", examples("docs/search.md", "js"));
+  assert.deepEqual(await runNode(project, "example.js"), { stdout: "parcels\n", stderr: "" });
+});
+
 test("the manual's plain page classifies in Chromium and in Firefox", async (context) => {
   write("manual.html", examples("docs/javascript.md", "html"));
   const { url } = await served(context, project);
@@ -95,7 +100,7 @@ test("the manual's plain page classifies in Chromium and in Firefox", async (con
 test("Firefox gives the conformance set's answers, and loads and caches as Chromium does", async (context) => {
   const [site, other] = [await served(context, project), await served(context, project)];
   const page = await openSuitePage(firefox, site.url, other.url);
-  for (const suite of ["conformance", "loading", "cache"]) {
+  for (const suite of ["conformance", "loading", "cache", "search"]) {
     const tests = (await importFrom(project, `portable/${suite}.js`)).default;
     for (const name of Object.keys(tests)) await runInPage(page, suite, name);
   }
@@ -138,6 +143,15 @@ test("Vite's development server runs it", async (context) => {
   assert.equal(await outputOf(chromium, `${server.resolvedUrls.local[0]}app${APP}`), APP_OUTPUT);
 });
 
+test("search names its WebAssembly as bundlers look for it", () => {
+  const script = readFileSync(join(project, DIST, "search.js"), "utf8");
+  const names = [...script.matchAll(/new URL\([`"]\.\/([\w.-]+)[`"],import\.meta\.url\)/g)];
+  assert.deepEqual(
+    names.map((found) => found[1]),
+    ["textlite-search-relaxed.wasm", "textlite-search-simd.wasm"],
+  );
+});
+
 test("its types serve a strict project that has none of Node's", async () => {
   const flags = [
     "--noEmit",
@@ -151,15 +165,21 @@ test("its types serve a strict project that has none of Node's", async () => {
   await runNode(project, join(TOOLS, "typescript/bin/tsc"), ...flags, "app/main.ts");
 });
 
-test("a visitor downloads at most 1.5 MB, and 500 kB gzipped", (context) => {
-  const scripts = readdirSync(join(project, DIST)).filter((name) => name.endsWith(".js"));
-  for (const wasm of ["textlite-simd.wasm", "textlite-relaxed.wasm"]) {
-    const files = [wasm, ...scripts].map((name) => readFileSync(join(project, DIST, name)));
-    const [plain, gzipped] = [files, files.map((file) => gzipSync(file))].map(
-      (all) => Buffer.concat(all).length,
-    );
-    const sizes = `${wasm} and every script: ${plain} bytes, ${gzipped} gzipped`;
-    context.diagnostic(sizes);
-    assert.ok(plain <= 1_500_000 && gzipped <= 500_000, sizes);
-  }
-});
+for (const [visitor, name, mostBytes, mostGzipped] of [
+  ["a visitor", "textlite", 1_500_000, 500_000],
+  ["a visitor who searches", "textlite-search", 1_900_000, 650_000],
+]) {
+  test(`${visitor} downloads at most ${mostBytes / 1e6} MB, and ${mostGzipped / 1e3} kB gzipped`, (context) => {
+    const isFetched = (file) => file.endsWith(".js") && (file !== "search.js" || name.endsWith("search"));
+    const scripts = readdirSync(join(project, DIST)).filter(isFetched);
+    for (const wasm of [`${name}-simd.wasm`, `${name}-relaxed.wasm`]) {
+      const files = [wasm, ...scripts].map((file) => readFileSync(join(project, DIST, file)));
+      const [plain, gzipped] = [files, files.map((file) => gzipSync(file))].map(
+        (all) => Buffer.concat(all).length,
+      );
+      const sizes = `${wasm} and every script: ${plain} bytes, ${gzipped} gzipped`;
+      context.diagnostic(sizes);
+      assert.ok(plain <= mostBytes && gzipped <= mostGzipped, sizes);
+    }
+  });
+}

@@ -13,15 +13,19 @@ pytestmark = pytest.mark.unsanitized
 def ranking_of(record, example):
     path, text, top_k = FILES / record["model"], example.get("text"), len(example["answer"]["labels"])
     if record["task"] == "language-identification":
-        return textlite.langid(text, model=path, top_k=top_k)
+        return textlite.langid(text, model=path, top_k=top_k, spans="spans" in example["answer"])
     model = textlite.load(path, threads=1)
     if "image" in example:
         return model.classify_image(FILES / example["image"], top_k=top_k)
+    explain = "evidence" in example["answer"]
     if "choices" in example:
-        return model.choose(text, example["choices"])
+        options = {name: example[name] for name in ["template", "multi_label"] if name in example}
+        return model.choose(text, example["choices"], explain=explain, **options)
     if record["task"] == "fill-mask":
         return model.fill_mask(text, top_k=top_k)
-    return model.classify(text, pair=example.get("pair"), prompt=example.get("prompt"), top_k=top_k)
+    return model.classify(
+        text, pair=example.get("pair"), prompt=example.get("prompt"), top_k=top_k, explain=explain
+    )
 
 
 def answer_of(record, example):

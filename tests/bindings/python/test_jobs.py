@@ -62,14 +62,13 @@ def assert_writes_as_the_command(command, inputs, output, **keywords):
     assert written.path.read_bytes() == content and written.size == len(content)
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [*COMMANDS, "index"])
 def test_each_flag_is_a_keyword(command):
+    function = COMMANDS.get(command, textlite.index)
     flags = re.findall(r"^  (?:-\w,)?--([a-z-]+)", cli.textlite(command, "--help").stdout, re.MULTILINE)
-    names = set(inspect.signature(COMMANDS[command]).parameters)
+    names = set(inspect.signature(function).parameters)
     assert (
-        set(keywords_of(COMMANDS[command]))
-        <= {flag.replace("-", "_") for flag in flags}
-        <= names | {"help", "json"}
+        set(keywords_of(function)) <= {flag.replace("-", "_") for flag in flags} <= names | {"help", "json"}
     )
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import textlite
+from compatibility.test_files import RECORDS
 from PIL import Image
 from support import checkpoints
 from support.checkpoint_cases import SENTENCES
@@ -256,3 +257,20 @@ def test_androids_annotator():
     assert annotator.classify(text, phone.start, phone.end).label == "phone"
     with pytest.raises(textlite.InputError, match="outside the text"):
         annotator.select(text, 0, 99)
+
+
+def test_choices_to_score_on(tmp_path):
+    record = RECORDS["embedder_choices"]["examples"][0]
+    best, second, _ = (label["label"] for label in record["answer"]["labels"])
+    rows = [(record["text"], best)] * 3 + [(record["text"], second)]
+    options = {
+        "choices": record["choices"],
+        "template": record["template"],
+        "errors": tmp_path / "wrong.jsonl",
+    }
+    assert textlite.evaluate(model("embedder"), rows, **options).value == 0.75
+    assert (tmp_path / "wrong.jsonl").read_text().count("\n") == 1
+    with pytest.raises(textlite.InputError, match="no choices"):
+        model("embedder").choose("a", [])
+    with pytest.raises(textlite.InputError, match="cannot rank choices"):
+        model("classifier").choose("a", ["b"])

@@ -12,10 +12,19 @@ import os
 import tempfile
 from pathlib import Path
 
-from compatibility.make import android, exports, metadata, tokenizers, trained
+from compatibility.make import android, choices, embedders, exports, metadata, search, tokenizers, trained
 from compatibility.make.records import FILES, write_picture
 
-RECIPES = exports.RECIPES | tokenizers.RECIPES | trained.RECIPES | metadata.RECIPES | android.RECIPES
+RECIPES = (
+    exports.RECIPES
+    | tokenizers.RECIPES
+    | trained.RECIPES
+    | metadata.RECIPES
+    | android.RECIPES
+    | choices.RECIPES
+    | embedders.RECIPES
+    | search.RECIPES
+)
 
 
 def save_record(path, record):

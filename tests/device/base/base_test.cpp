@@ -3,6 +3,7 @@
 #include <atomic>
 #include <filesystem>
 
+#include "device/base/decimal.h"
 #include "device/base/error.h"
 #include "device/base/mapped_file.h"
 #include "device/base/output_file.h"
@@ -48,6 +49,16 @@ TEST(Utf8, TellsAnInvalidByteFromTheReplacementCharacter) {
   EXPECT_EQ(utf8::find_invalid("a\xEF\xBF\xBD\xC3\xA9"), std::string_view::npos);
   EXPECT_EQ(utf8::find_invalid("a\xC3\xA9\xC3"), 3);
   EXPECT_EQ(utf8::count_code_points("a\xC3\xA9\xFF"), 3);
+}
+
+TEST(Decimal, ReadsOnlyAWholeFiniteNumber) {
+  EXPECT_EQ(parse_decimal<double>("-1.5e3"), -1500);
+  EXPECT_EQ(parse_decimal<double>(".1"), 0.1);
+  EXPECT_EQ(parse_decimal<float>("7."), 7);
+  for (const char* text :
+       {"", "-", "+1", " 1", "1 ", "1,5", "1-2", "1.2.3", "1e", "0x10", "inf", "nan", "1e999"}) {
+    EXPECT_EQ(parse_decimal<double>(text), std::nullopt) << text;
+  }
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ class Elementwise : public EachIsa {
 };
 
 TEST_P(Elementwise, UnaryFunctions) {
-  for (int op = 0; op <= static_cast<int>(Unary::GeluTanh); ++op) {
+  for (int op = 0; op <= static_cast<int>(Unary::Silu); ++op) {
     for (const size_t count : kLengths) {
       SCOPED_TRACE(op);
       compare(floats(count, -12, 12), 2e-6F,
@@ -54,7 +54,8 @@ TEST_P(Elementwise, UnaryFunctions) {
 
 TEST_P(Elementwise, UnaryFunctionsOfExtremeValues) {
   const std::vector<float> in{0, -0.0F, 1e-20F, 100, -100, 1e12F, -1e12F, std::nanf("")};
-  for (const Unary op : {Unary::Exp, Unary::Tanh, Unary::Logistic, Unary::Gelu, Unary::GeluTanh}) {
+  for (const Unary op :
+       {Unary::Exp, Unary::Tanh, Unary::Logistic, Unary::Gelu, Unary::GeluTanh, Unary::Silu}) {
     SCOPED_TRACE(static_cast<int>(op));
     compare(in, 2e-6F, [&](auto& kernels, float* row) { kernels.unary(op, row, row, in.size()); });
   }
@@ -99,9 +100,24 @@ TEST_P(Elementwise, SoftmaxAndLayerNorm) {
       compare(floats(kRows * count, 20, 30), 2e-5F, [&](auto& kernels, float* rows) {
         kernels.layer_norm(rows, scale.data(), offset, 1e-5F, rows, count, kRows);
       });
+      compare(floats(kRows * count, 20, 30), 2e-5F, [&](auto& kernels, float* rows) {
+        kernels.rms_norm(rows, scale.data(), offset, 1e-5F, rows, count, kRows);
+      });
     }
     if (count > 1) in[1] = -kInfinity;
     compare(in, 1e-6F, [&](auto& kernels, float* row) { kernels.softmax(row, 0.7F, row, count); });
+  }
+}
+
+TEST_P(Elementwise, SumsOfInt8Rows) {
+  const int32_t ids[] = {4, 0, 4, 2};
+  const std::vector<float> scales = floats(5, 0.001F, 0.01F);
+  for (const size_t count : kLengths) {
+    std::vector<int8_t> table(5 * count);
+    for (int8_t& value : table) value = static_cast<int8_t>(integer(-128, 127));
+    compare(floats(count), 1e-5F, [&](auto& kernels, float* sums) {
+      kernels.add_int8_rows(table.data(), scales.data(), ids, std::size(ids), sums, count);
+    });
   }
 }
 

@@ -72,8 +72,8 @@ class Matrices : public EachIsa {
   /// Random int8 rows in the tiles' format. `real` becomes what they stand for.
   GemmRows random_integer_rows(int count, int depth, std::vector<float>& real) {
     const Int8GemmKernels& tiles = GetParam().int8_gemm;
-    const size_t stride = row_bytes(tiles.row_format, round_up(depth, kDepthPadding));
-    row_bytes_ = integers<uint8_t>(count * stride, 0, 255);
+    const size_t stride = row_bytes(tiles.row_format, round_up(depth, kCacheLine));
+    row_bytes_ = integers<uint8_t>((count + tiles.spare_rows) * stride, 0, 255);
     row_scales_.clear();
     for (int row = 0; row < count; ++row) {
       std::vector<int8_t> values = integers<int8_t>(depth, -128, 127);
@@ -134,11 +134,16 @@ class Matrices : public EachIsa {
         check_layer(type, count, columns, integer(1, 70));
     }
     check_layer(type, 2, 17, 1601);
+    for (const int count : {16, 17, 32, 33, 70}) check_layer(type, count, integer(30, 100), integer(60, 200));
   }
+
+  /// Of attention in 16 bits. The matrix unit's bfloat16 keeps only 8 of them.
+  static float rounding_error() { return GetParam().claim_matrix_unit ? 4e-2F : 3e-3F; }
 
   bool scales_are_multiples_ = false;
 
  private:
+  MatrixUnitScope matrix_unit_{GetParam()};
   std::vector<uint8_t> row_bytes_;
   std::vector<RowScale> row_scales_;
 };
@@ -159,6 +164,7 @@ TEST_P(Matrices, BlocksWhoseScalesAreMultiplesOfOneUnit) {
   scales_are_multiples_ = true;
   for (int count = 1; count <= 7; ++count) {
     check_layer(DType::Int4, count, integer(1, 140), 32 * count, count % 2 ? 16 : 32);
+    check_layer(DType::Int4, 7 * count, integer(1, 140), 64 * count, count % 2 ? 16 : 32);
     check_layer(DType::Int8, count, integer(1, 90), 48, 16);
   }
 }
@@ -183,7 +189,8 @@ TEST_P(Matrices, ProductsOfAnyLayout) {
 }
 
 TEST_P(Matrices, Attention) {
-  for (const auto& [queries, keys, size] : {std::array{1, 1, 4}, {1, 25, 32}, {25, 25, 26}, {30, 70, 72}}) {
+  for (const auto& [queries, keys, size] :
+       {std::array{1, 1, 4}, {1, 25, 32}, {25, 25, 26}, {30, 70, 72}, {67, 300, 32}, {65, 70, 26}}) {
     const std::vector<float> q = floats(size_t{1} * queries * size);
     const std::vector<float> k = floats(size_t{1} * keys * size);
     const std::vector<float> v = floats(size_t{1} * keys * size);
@@ -191,22 +198,104 @@ TEST_P(Matrices, Attention) {
     const std::vector<float> by_pair = floats(size_t{1} * queries * keys);
     const ScoreBias biases[] = {{by_key.data(), 0, 1}, {by_pair.data(), keys, 0.5F}};
     std::vector<float> actual(q.size());
-    const AttentionHead head{MatrixView::row_major(q.data(), queries, size),
-                             MatrixView::row_major(k.data(), keys, size),
-                             MatrixView::row_major(v.data(), keys, size),
-                             0.25F,
-                             biases,
-                             actual.data(),
-                             size};
-    attend(head, std::vector<float>(attention_scratch(keys, size, size), NAN).data(), GetParam());
+    AttentionHead head{MatrixView::row_major(q.data(), queries, size),
+                       MatrixView::row_major(k.data(), keys, size),
+                       MatrixView::row_major(v.data(), keys, size),
+                       0.25F,
+                       biases,
+                       actual.data(),
+                       size};
 
     std::vector<float> scores = plain_product(head.queries, head.keys.transposed());
     for (size_t i = 0; i < scores.size(); ++i)
       scores[i] = 0.25F * scores[i] + by_key[i % keys] + 0.5F * by_pair[i];
     for (size_t i = 0; i < scores.size(); i += keys)
       supported_kernels()[0].elementwise.softmax(&scores[i], 1, &scores[i], keys);
-    expect_close(actual, plain_product(MatrixView::row_major(scores.data(), queries, keys), head.values),
-                 1e-5F);
+    for (const bool rounds : {false, true}) {
+      head.may_round = rounds;
+      attend(head, std::vector<float>(attention_scratch(queries, keys, size, size), NAN).data(), GetParam());
+      expect_close(actual, plain_product(MatrixView::row_major(scores.data(), queries, keys), head.values),
+                   rounds ? rounding_error() : 1e-5F);
+    }
+  }
+}
+
+TEST_P(Matrices, RoundedAttentionNeitherOverflowsNorHidesNaN) {
+  constexpr int kTokens = 256;
+  constexpr int kSize = 64;
+  // Every operand is at its largest integer.
+  std::vector<float> same(size_t{kTokens} * kSize, 3);
+  std::vector<float> out(same.size());
+  const MatrixView rows = MatrixView::row_major(same.data(), kTokens, kSize);
+  const AttentionHead head{.queries = rows,
+                           .keys = rows,
+                           .values = rows,
+                           .out = out.data(),
+                           .out_stride = kSize,
+                           .may_round = true};
+  std::vector<float> scratch(attention_scratch(kTokens, kTokens, kSize, kSize));
+  attend(head, scratch.data(), GetParam());
+  expect_close(out, same, 1e-3F);
+
+  same[5 * kSize + 7] = NAN;
+  attend(head, scratch.data(), GetParam());
+  EXPECT_TRUE(std::isnan(out[7]));
+}
+
+TEST_P(Matrices, MaskedAttentionOverSeveralBlocksOfKeys) {
+  constexpr int kGroup = 2;
+  struct Case {
+    int tokens, size, real_tokens;
+    std::vector<KeyBand> masks;
+  };
+  const Case cases[] = {
+      {531, 6, 531, {}},         {531, 6, 531, {{.after = 0}}}, {547, 4, 547, {{.after = 0}, {40, 40}}},
+      {259, 130, 259, {{3, 3}}}, {2070, 2, 2070, {{300, 300}}}, {515, 4, 400, {{7, 7}}}};
+  for (const Case& each : cases) {
+    const int tokens = each.tokens;
+    const int size = each.size;
+    const std::vector<float> q = floats(size_t{1} * tokens * kGroup * size, -2, 2);
+    const std::vector<float> k = floats(size_t{1} * tokens * size, -2, 2);
+    const std::vector<float> v = floats(k.size(), -1, 1);
+    std::vector<float> padding(tokens, 2 * KeyBand::kMaskedScore);
+    std::fill_n(padding.begin(), each.real_tokens, 0.0F);
+    const ScoreBias bias{padding.data()};
+    AttentionHead head{.queries = {q.data(), tokens, size, int64_t{kGroup} * size},
+                       .keys = MatrixView::row_major(k.data(), tokens, size),
+                       .values = MatrixView::row_major(v.data(), tokens, size),
+                       .scale = 0.5F,
+                       .biases = {&bias, 1},
+                       .out_stride = int64_t{kGroup} * size,
+                       .masks = each.masks,
+                       .group = kGroup};
+
+    // Every seventh head of every query is checked, which keeps the plain products quick.
+    std::vector<float> expected;
+    for (int row = 0; row < tokens * kGroup; row += 7) {
+      std::vector<float> scores =
+          plain_product(MatrixView::row_major(&q[size_t{1} * row * size], 1, size), head.keys.transposed());
+      for (int key = 0, query = row / kGroup; key < tokens; ++key) {
+        scores[key] = head.scale * scores[key] + padding[key];
+        for (const KeyBand& mask : each.masks)
+          scores[key] += query - key > mask.before || key - query > mask.after ? mask.hidden : 0;
+      }
+      supported_kernels()[0].elementwise.softmax(scores.data(), 1, scores.data(), tokens);
+      for (const float value : plain_product(MatrixView::row_major(scores.data(), 1, tokens), head.values))
+        expected.push_back(value);
+    }
+    for (const bool rounds : {false, true}) {
+      std::vector<float> out(q.size(), NAN);
+      head.out = out.data();
+      head.may_round = rounds;
+      attend(head,
+             std::vector<float>(attention_scratch(int64_t{kGroup} * tokens, tokens, size, size), NAN).data(),
+             GetParam());
+      std::vector<float> actual;
+      for (int row = 0; row < tokens * kGroup; row += 7)
+        std::copy_n(&out[size_t{1} * row * size], size, std::back_inserter(actual));
+      // A query in the padding has scores near -10000, where floats are 0.001 apart.
+      expect_close(actual, expected, rounds ? rounding_error() : each.real_tokens < tokens ? 2e-3F : 2e-5F);
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include <random>
 #include <vector>
 
+#include "device/base/os.h"
 #include "device/kernels/kernel_table.h"
 
 namespace textlite::kernels {
@@ -21,7 +22,7 @@ uint64_t short_murmur(const char* bytes, int32_t length, uint64_t seed) {
 
 TEST(ShortHashes, EqualTheScalarFormula) {
   const KernelTable& fastest = supported_kernels().back();
-  ASSERT_EQ(fastest.hash_windows != nullptr, std::string_view(fastest.name) == "avx512");
+  ASSERT_EQ(fastest.hash_windows != nullptr, cpu_has(CpuFeature::Avx512Vnni));
   if (fastest.hash_windows == nullptr) return;
   std::mt19937_64 random(3);
   for (const uint64_t buckets : {1, 2, 3, 5500, 13000, 65536, 999'983, 1'048'575, 1'048'576}) {

@@ -6,6 +6,7 @@
 #include <random>
 #include <vector>
 
+#include "device/base/os.h"
 #include "device/kernels/kernel_table.h"
 
 namespace textlite::kernels {
@@ -42,7 +43,10 @@ class EachIsa : public testing::TestWithParam<KernelTable> {
   std::mt19937 random_{20};
 };
 
-inline auto each_isa() { return testing::ValuesIn(supported_kernels().begin(), supported_kernels().end()); }
+inline auto each_isa() {
+  request_amx();
+  return testing::ValuesIn(supported_kernels().begin(), supported_kernels().end());
+}
 
 inline std::string isa_test_name(const testing::TestParamInfo<KernelTable>& info) {
   std::string name(info.param.name);

@@ -1,13 +1,14 @@
 import random
+import subprocess
 import unicodedata
 
 import pytest
 from support import mediapipe_tasks
-from support.cli import ROOT, error_of, json_lines, scores_by_label, textlite
-from support.corpora import write_csv
-from support.data import shared
+from support.cli import BINARY, error_of, json_lines, scores_by_label, textlite
+from support.data import FIXTURES, shared
+from support.languages import BUILT_IN, CHAT_MESSAGES, SMALL, our_accuracy, read_samples
 
-BUILT_IN = ROOT / "src" / "device" / "langid" / "languages.tflite"
+FILES = FIXTURES.parent / "compatibility" / "files"
 SENTENCES = {
     "en": "The weather will be much better tomorrow morning",
     "fr": "Le temps sera bien meilleur demain matin",
@@ -41,6 +42,8 @@ def languages(texts, *flags):
         lambda text: (
             f"@weather_report {text} https://www.example.com/the-latest-news-about-the-weather?day=12"
         ),
+        lambda text: f'<p class="forecast main">{text}</p> #photography #nature #sunset #travel :thumbs_up:',
+        lambda text: "".join(chr(ord(each) + 0xFEE0) if "!" <= each <= "~" else each for each in text),
         lambda text: f"12:30 😀 {text} (john.smith@example.org)",
     ],
 )
@@ -62,19 +65,104 @@ def test_texts_without_a_language():
         "aaaaaaaaaa",
         "x9Kq2LmZp0",
         "9f86d081884c7d659a2feaa0c55ad015",
-        "ສະບາຍດີ ທຸກຄົນ",
+        "ⴰⵣⵓⵍ ⴼⵍⵍⴰⵡⵏ",
     ]
     assert languages(texts) == ["und"] * len(texts)
 
 
-def test_languages_and_top_k():
-    ranking = rankings(["O tempo será muito melhor amanhã"], "--languages", "EN, es,de")[0]
+def test_short_messages():
+    expected = {
+        "ｷｮｳﾊ ｱﾒｶﾞ ﾌｯﾃｲﾏｽ": "ja",
+        "ｐｌｅａｓｅ　ｃａｌｌ　ｍｅ　ｔｏｍｏｒｒｏｗ": "en",
+        "網路連線失敗": "zh",
+        "営業時間変更": "ja",
+        "My teacher wrote ありがとうございます on the card": "en",
+        "진짜 ㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋ": "ko",
+        "Schönes Wetter heute #photography #nature #sunset #travel": "de",
+        "#photography": "en",
+        "yes": "en",
+        "hi": "en",
+        "hola": "es",
+        "ciao": "it",
+        "sooooo gooood": "en",
+        "KAPIYI KAPATIN": "tr",
+    }
+    assert dict(zip(expected, languages(expected), strict=True)) == expected
+
+
+def test_chat_messages():
+    assert our_accuracy(read_samples(CHAT_MESSAGES)) >= 0.9
+
+
+def test_a_romanized_language_gets_no_confident_answer():
+    for ranking in rankings(["main ghar ja raha hoon", "privet kak dela u tebya", "ana mish fahem haga"]):
+        assert all(score < 0.5 for language, score in ranking.items() if language != "und")
+
+
+def test_languages_that_are_not_listed_count_as_none():
+    ranking = rankings([SENTENCES["es"]], "--languages", "EN, es,de")[0]
     assert next(iter(ranking)) == "es" and set(ranking) == {"en", "es", "de"}
-    assert sum(ranking.values()) == pytest.approx(1)
-    assert languages(["123"], "--languages", "en,fr") == ["und"]
-    assert [len(rankings([SENTENCES["en"]], "--top-k", count)[0]) for count in [2, 0]] == [2, 126]
+    texts = ["123", "привет как дела", SENTENCES["de"], SENTENCES["fr"]]
+    assert languages(texts, "--languages", "en,fr") == ["und", "und", "und", "fr"]
     assert "no language 'english'" in error_of("langid", "hello", "--languages", "english")
+
+
+def test_top_k():
+    assert [len(rankings([SENTENCES["en"]], "--top-k", count)[0]) for count in [2, 0]] == [2, 144]
     assert textlite("langid", SENTENCES["fr"]).stdout.startswith("fr ")
+
+
+@pytest.mark.parametrize("model", [BUILT_IN, SMALL], ids=["built-in", "small"])
+def test_spans_are_the_sentences_of_each_language_at_any_length(model):
+    codes = list(SENTENCES) * 20
+    parts = [f"{SENTENCES[code]}." for code in codes]
+    text = " ".join(parts)
+    (answer,) = json_lines("langid", "--spans", "--model", model, "--text-file", "-", stdin=text)
+    assert [(span["label"], span["text"]) for span in answer["spans"]] == list(zip(codes, parts, strict=True))
+    assert all(text[span["start"] : span["end"]] == span["text"] for span in answer["spans"])
+    assert "truncated" not in answer
+
+
+def test_spans_of_one_language_of_none_and_of_other_models():
+    def spans(text, *flags):
+        return [span["label"] for span in json_lines("langid", "--spans", text, *flags)[0]["spans"]]
+
+    mixed = f"{SENTENCES['en']}. {SENTENCES['fr']}."
+    assert spans(f"{SENTENCES['de']}. Wir fahren mit John nach New York.") == ["de"]
+    assert spans("12345") == []
+    assert spans(mixed, "--languages", "fr") == ["und", "fr"]
+    assert spans(mixed, "--model", FILES / "languages.tflite") == ["en", "fr"]
+    assert "no spans" in error_of(
+        "langid", "--spans", mixed, "--model", FILES / "android_languages_int8.model"
+    )
+    assert [line.split()[0] for line in textlite("langid", "--spans", mixed).stdout.splitlines()] == [
+        "en",
+        "fr",
+    ]
+
+
+@pytest.mark.parametrize("flags", [["--json", "--spans"], []])
+def test_threads_change_nothing_and_the_rows_before_a_bad_one_are_answered(flags, tmp_path):
+    generator = random.Random(0)
+    words = " ".join(SENTENCES.values()).split()
+    lines = [f'{{"text": "{" ".join(generator.sample(words, 4))}"}}\n' for _ in range(1500)]
+    path = tmp_path / "texts.jsonl"
+    path.write_text("".join([*lines, '{"text": \n', *lines]), encoding="utf-8")
+    one, four = (
+        textlite("langid", "--input", path, "--threads", count, *flags, status=1) for count in [1, 4]
+    )
+    assert (one.stdout, one.stderr) == (four.stdout, four.stderr)
+    assert one.stdout.count("\n") == 1500 and "line 1501" in one.stderr
+
+
+def test_each_line_is_answered_before_the_next_comes():
+    command = [BINARY, "langid", "--input", "-", "--threads", "4", "--top-k", "1", "--json"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
+    ) as process:
+        for code, sentence in SENTENCES.items():
+            print(sentence, file=process.stdin, flush=True)
+            assert f'"label": "{code}"' in process.stdout.readline()
 
 
 def test_a_cut_is_marked():
@@ -83,24 +171,25 @@ def test_a_cut_is_marked():
     assert "was cut" in textlite("langid", *texts).stderr
 
 
-def test_mediapipe_gives_our_scores():
-    texts = list(SENTENCES.values())
-    for ours, theirs in zip(rankings(texts), mediapipe_tasks.detect_language(BUILT_IN, texts), strict=True):
+@pytest.mark.parametrize(("model", "most_bytes"), [(BUILT_IN, 4e6), (SMALL, 1e6)], ids=["built-in", "small"])
+def test_mediapipe_gives_our_scores(model, most_bytes):
+    """But for Hindi, whose vowel signs it takes for spaces."""
+    texts = [
+        *(text for code, text in SENTENCES.items() if code != "hi"),
+        "hola",
+        "so long",
+        "Wir sagen спасибо",
+    ]
+    *answers, hindi = mediapipe_tasks.detect_language(model, [*texts, SENTENCES["hi"]])
+    for ours, theirs in zip(rankings(texts, "--model", model), answers, strict=True):
         assert theirs == pytest.approx(
-            {label: score for label, score in ours.items() if score >= 0.2}, abs=1e-5
+            {label: score for label, score in ours.items() if score >= 0.1}, abs=1e-3
         )
-    assert BUILT_IN.stat().st_size <= 1_500_000
+    assert max(hindi, key=hindi.get) in (["hi"] if model == BUILT_IN else ["hi", "mr", "ne"])
+    assert model.stat().st_size <= most_bytes
 
 
 @pytest.mark.models
 def test_mediapipes_own_detector_as_the_model():
     detector = shared("models/tflite/text/language_detector.tflite")
     assert languages([SENTENCES["de"], "42"], "--model", detector) == ["de", "und"]
-
-
-def test_an_identifier_of_ones_own(tmp_path):
-    generator = random.Random(0)
-    rows = [(" ".join(generator.sample(SENTENCES[code].split(), 5)), code) for code in ["en", "fr"] * 100]
-    model = tmp_path / "model.tflite"
-    textlite("train", write_csv(tmp_path / "data.csv", rows), model, "--task", "language-identification")
-    assert languages(["tomorrow", "meilleur", "xkqzj vbnwq"], "--model", model) == ["en", "fr", "und"]

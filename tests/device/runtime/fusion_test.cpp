@@ -40,9 +40,9 @@ void expect_as_unfused(const ToyOptions& options, const ToyInput& input) {
 
 TEST(Fusion, FiresOnEveryLayer) {
   const Plan plan(ToyEncoder::build({}));
-  EXPECT_THAT(plan.fusions(), testing::FieldsAre(2, 4, 2, 4, 3, true, true));
+  EXPECT_THAT(plan.fusions(), testing::FieldsAre(2, 4, 2, 0, 0, 0, 4, 3, true, true));
   const Plan unfused(plan.graph(), {.fuse = false});
-  EXPECT_THAT(unfused.fusions(), testing::FieldsAre(0, 0, 0, 0, 0, false, false));
+  EXPECT_THAT(unfused.fusions(), testing::FieldsAre(0, 0, 0, 0, 0, 0, 0, 0, false, false));
 }
 
 TEST(Fusion, DeclinesWhereAnIntermediateIsUsedElsewhere) {

@@ -7,6 +7,7 @@ from support.cli import json_lines, textlite
 from support.data import FIXTURES
 
 PLAIN = {"attention": 2, "layer_norm": 5, "residual": 4, "skips_padding": 1, "first_token_only": 1}
+DECODER = PLAIN | {"first_token_only": 0, "mask": 2, "rope": 4, "gate": 2}
 EXPECTED = {
     **dict.fromkeys(["bert", "albert", "electra", "roformer", "xlm", "flaubert", "distilbert"], PLAIN),
     **dict.fromkeys(["mpnet", "roberta", "camembert", "xlm-roberta", "big_bird"], PLAIN),
@@ -14,7 +15,11 @@ EXPECTED = {
     # A convolution over the tokens needs each text at its full length.
     "convbert": PLAIN | {"skips_padding": 0, "first_token_only": 0},
     "mobilebert": PLAIN | {"layer_norm": 0, "residual": 13},
-    "modernbert": PLAIN | {"attention": 4, "layer_norm": 10, "residual": 8},
+    "modernbert": PLAIN | {"attention": 4, "layer_norm": 10, "residual": 8, "mask": 2, "rope": 8, "gate": 4},
+    **dict.fromkeys(["nomic_bert", "gte"], PLAIN | {"rope": 4, "gate": 2}),
+    "llama": DECODER,
+    "qwen3": DECODER | {"layer_norm": 9},
+    "gemma3_text": DECODER | {"layer_norm": 13, "residual": 0, "mask": 3},
 }
 TEXTS = ["the film was very good", "bad", "what is this movie for and who is it with", "it is not that bad"]
 
@@ -57,13 +62,19 @@ def test_relative_scores_picked_in_another_way_are_refused_and_not_misread(tmp_p
 
 def test_litert_torch_files_get_the_same_fusions():
     model = FIXTURES / "litert_torch" / "bert.tflite"
-    assert fusions(model) == PLAIN | {"gelu": 2, "shared_input": 3}
+    assert fusions(model) == PLAIN | {"gelu": 2, "shared_input": 3, "mask": 0, "rope": 0, "gate": 0}
     assert not any(fusions(model, env={"TEXTLITE_FUSE": "0"}).values())
 
 
 @pytest.mark.parametrize(
     ("family", "mode"),
-    [("bert", "int8-dynamic"), ("bert", "int4"), ("bert", "fp16"), ("deberta-v2", "int8-dynamic")],
+    [
+        ("bert", "int8-dynamic"),
+        ("bert", "int4"),
+        ("bert", "fp16"),
+        ("deberta-v2", "int8-dynamic"),
+        ("gemma3_text", "int8-dynamic"),
+    ],
 )
 def test_an_answer_depends_on_neither_threads_nor_neighbours(tmp_path, family, mode):
     model = exported(tmp_path, family, "--quantize", mode)

@@ -1,6 +1,6 @@
 """Small files of our own making for each fuzz target. Every run makes the same bytes."""
 
-from fuzz.seeds import android, checkpoints, data, models, operators, tokenizers
+from fuzz.seeds import android, checkpoints, data, indexes, languages, models, operators, tokenizers
 
 # Each takes a scratch folder, and yields pairs of a name and bytes.
 MAKERS = {
@@ -11,6 +11,8 @@ MAKERS = {
     "pickle": [checkpoints.pickles],
     "android": [android.language_identifiers, android.annotators],
     "data": [data.files],
+    "index": [indexes.files],
+    "languages": [languages.identifiers, languages.texts],
 }
 
 

@@ -41,9 +41,14 @@ def exported(scratch):
 
 def trained(scratch):
     rows, output = corpora.write_csv(scratch / "rows.csv", corpora.tickets(18)), scratch / "model.tflite"
-    for name, flags in {"mediapipe": [], "litert": ["--target", "litert"]}.items():
-        textlite("train", rows, output, "--threads", 1, "--max-size", "12KB", *flags)
+    for name, flags in {
+        "characters": ["--max-size", "14KB"],
+        "letters": ["--max-size", "16KB", "--task", "language-identification"],
+    }.items():
+        textlite("train", rows, output, "--threads", 1, *flags)
         yield name, output.read_bytes()
+    for name in ["characters_pruned", "characters_columns", "characters_index", "words_8_bits"]:
+        yield name, (FIXTURES.parent / "compatibility" / "files" / f"{name}.tflite").read_bytes()
 
 
 def bag_of_words(path, input_names):

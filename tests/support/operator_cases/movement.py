@@ -41,6 +41,16 @@ def gather_nd(name, random):
         yield Op(name, [table, fed(ids)], [like(table)])
 
 
+@cases_of("SCATTER_ND")
+def scatter_nd(name, random):
+    for type in ["float32", "int32"] * 3:
+        shape = list(random.shape())
+        limits = shape[: random.below(len(shape)) + 1]
+        ids = random.numbers.integers(0, limits, [*random.shape(1, 2), len(limits)]).astype("int32")
+        updates = random.tensor(type, [*ids.shape[:-1], *shape[len(limits) :]])
+        yield Op(name, [fed(ids), updates, constant(np.int32(shape))], [like(updates)])
+
+
 def rearranges(*names, types=MOVED, most_rank=4):
     """For `function(random, shape)`, which gives the other inputs and the options."""
 

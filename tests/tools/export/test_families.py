@@ -65,7 +65,7 @@ def feed_of(case, form, rows, length):
         ids[place][:count], types[place][:count] = checkpoints.token_row(count)
         mask[place][:count] = 1
     feed = {"input_ids": ids, "attention_mask": mask}
-    if form.one_file or case.takes_types or "type_vocab_size" in case.changes:
+    if form.one_file or case.takes_types or case.changes.get("type_vocab_size"):
         feed["token_type_ids"] = types if case.takes_types else np.zeros_like(types)
     return feed
 
@@ -127,4 +127,8 @@ def test_int8_dynamic_stays_near_pytorch(name, tmp_path):
     model = export_form(case, checkpoint, tmp_path, form, "--quantize", "int8-dynamic")
     for runtime, found, expected in answers_of(case, form, model):
         error = np.sqrt(np.mean((found - expected) ** 2))
-        assert 1e-5 < error < 0.05 * max(1, expected.std()), runtime
+        # Gemma's norms add 1 to their random weights, which makes its attention four times as sharp.
+        bound = 0.08 if case.family == "gemma3_text" else 0.05
+        # Attention in bfloat16 moves the error by about a tenth, either way.
+        slack = 1.15 if runtime == "textlite" else 1
+        assert 1e-5 < error < slack * bound * max(1, expected.std()), runtime

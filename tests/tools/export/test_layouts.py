@@ -169,7 +169,9 @@ def test_the_docs_list_the_families_and_tasks_that_the_code_has(tmp_path):
     documented = documented_tasks()
     checkpoints.write_json(tmp_path / "unknown" / "config.json", {"model_type": "unknown"})
     message = error_of("export", "-m", tmp_path / "unknown", tmp_path / "model.tflite")
-    assert set(documented) == set(message.split("encoders:")[1].replace(",", " ").split())
+    assert set(documented) == set(message.split("exports these:")[1].replace(",", " ").split())
+    assert documented.pop("new") == documented["gte"]
+    assert documented.pop("model2vec") == {"feature-extraction"}
     # test_families.py exports each of these; here, the other tasks must be refused.
     assert documented == {name: set(family.heads) for name, family in FAMILIES.items()}
     for family, tasks in documented.items():

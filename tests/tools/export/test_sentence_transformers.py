@@ -73,7 +73,7 @@ def test_the_encoder_may_have_its_own_folder(tmp_path):
 @pytest.mark.parametrize(
     ("index", "kind"),
     [
-        (0, "sentence_transformers.models.StaticEmbedding"),
+        (0, "sentence_transformers.models.WordEmbeddings"),
         (1, "sentence_transformers.models.CNN"),
         (2, "sentence_transformers.models.Router"),
         (2, "my_package.Normalize"),

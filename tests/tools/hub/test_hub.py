@@ -117,6 +117,7 @@ def test_a_second_export_asks_only_for_the_commit(export, hub):
     assert [request[0] for request in hub.front.requests] == ["HEAD"]
 
 
+@pytest.mark.posix
 def test_a_new_commit_is_followed_and_reuses_its_blobs(export, hub, cache):
     export()
     before, hub.commit = len(hub.downloads()), "1" * 40
@@ -132,6 +133,7 @@ def test_the_flag_beats_the_variables_that_name_a_cache(export, tmp_path, cache)
     assert not cache.exists() and not (tmp_path / "unused").exists()
 
 
+@pytest.mark.posix
 def test_variables_in_the_path_of_the_cache_are_expanded(export, tmp_path):
     export(HF_HOME="~/${PROJECT}/$KIND", HOME=str(tmp_path), PROJECT="one", KIND="two")
     assert cached_weights(tmp_path / "one" / "two" / "hub")
@@ -264,6 +266,7 @@ TOKEN_VARIABLES = [
 
 
 @pytest.mark.parametrize("variables", TOKEN_VARIABLES, ids=json.dumps)
+@pytest.mark.posix
 def test_the_token_sent_is_the_one_that_hugging_face_sends(export, hub, environment, tmp_path, variables):
     (tmp_path / "home").mkdir()
     (tmp_path / "home" / "token").write_text("hf_saved\n")
@@ -341,6 +344,7 @@ def test_the_checksum_holds_however_the_last_block_ends(export, hub, cache, rema
     assert cached_weights(cache) == hub.files[WEIGHTS]
 
 
+@pytest.mark.posix
 def test_a_full_disk_leaves_nothing(export, hub, cache):
     def limit_files():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

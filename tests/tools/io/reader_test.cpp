@@ -119,10 +119,10 @@ TEST_F(ReaderTest, Encodings) {
 TEST_F(ReaderTest, ChoosingColumns) {
   const std::string unknown = file("a.csv", "v1,v2,v3\nham,see you at noon,x\n");
   EXPECT_THAT(refusal(unknown), HasSubstr("--text-column one of: 'v1' (1), 'v2' (2), 'v3' (3)"));
-  EXPECT_THAT(refusal(unknown, kLabelled, {.text_column = "V2"}),
+  EXPECT_THAT(refusal(unknown, kLabelled, {.text_columns = {"V2"}}),
               HasSubstr("--label-column one of: 'v1' (1), 'v3' (3)"));
-  EXPECT_THAT(refusal(unknown, kLabelled, {.text_column = "4"}), HasSubstr("no column '4'"));
-  EXPECT_THAT(read(unknown, kLabelled, {.text_column = "2", .label_column = "v1"}),
+  EXPECT_THAT(refusal(unknown, kLabelled, {.text_columns = {"4"}}), HasSubstr("no column '4'"));
+  EXPECT_THAT(read(unknown, kLabelled, {.text_columns = {"2"}, .label_column = "v1"}),
               ElementsAre("see you at noon => ham"));
   EXPECT_THAT(refusal(file("b.csv", "title,description,label\na,b,c\n")),
               HasSubstr("'title' (1), 'description' (2)"));
@@ -132,7 +132,7 @@ TEST_F(ReaderTest, ChoosingColumns) {
   EXPECT_THAT(read(bare, kLabelled, {.no_header = true}),
               ElementsAre("see you, at noon => ham", "win a prize => spam"));
   EXPECT_THAT(
-      refusal(file("d.csv", "stop it,label\nwhat is this,question\n"), kLabelled, {.text_column = "body"}),
+      refusal(file("d.csv", "stop it,label\nwhat is this,question\n"), kLabelled, {.text_columns = {"body"}}),
       HasSubstr("no column 'body'"));
   EXPECT_THAT(refusal(file("e.csv", "hello there,greeting\nwhat is this,question\nbye,farewell\n")),
               HasSubstr("--no-header"));
@@ -174,7 +174,14 @@ TEST_F(ReaderTest, StrayQuotesInOneColumn) {
     EXPECT_THAT(refusal(file("a.csv", contents), {}), HasSubstr("line 3: a quote opens here")) << contents;
     EXPECT_THAT(read(file("a.tsv", contents), {}), testing::SizeIs(5)) << contents;
   }
-  // As Python's csv module writes them.
+  // No CSV writer wrote a file with a bare quote, wherever in it.
+  for (const char* last : {"my 7\" phone\n", "\"so\" good\n"}) {
+    const std::string contents = std::string("text\ngood\n\"great film\nawful\nthe end\"\n") + last;
+    EXPECT_THAT(refusal(file("a.csv", contents), {}), HasSubstr("line 3: a quote opens here")) << contents;
+  }
+  // As Python's csv module writes them, with a comma or a semicolon for the separator.
+  EXPECT_THAT(read(file("d.csv", "text\n\"Hi Bob\nbye\"\nwell, no\n"), {}),
+              ElementsAre("Hi Bob\nbye", "well, no"));
   EXPECT_THAT(read(file("b.csv", "text\n\"Hi Bob\nroom 12\"\n\"well, no\"\n"), {}),
               ElementsAre("Hi Bob\nroom 12", "well, no"));
   EXPECT_THAT(read(file("c.csv", "text\n\"Hi Bob\nbye\"\nno\n"), {}), ElementsAre("Hi Bob\nbye", "no"));

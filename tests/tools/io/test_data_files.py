@@ -185,6 +185,15 @@ def test_na_among_regions_is_a_label(tmp_path):
     assert labels == set(regions.values()) and counts == (12, 12) and "'NA' is taken as a label" in warnings
 
 
+@pytest.mark.parametrize("write_list", [ascii, json.dumps])
+def test_escapes_in_a_list_of_labels(tmp_path, write_list):
+    names = {"billing": "café 😀", "login": 'it\'s "模型"', "shipping": "a\\b"}
+    rows = [(text, write_list([names[topic]])) for text, topic in tickets()]
+    textlite("train", write_csv(tmp_path / "rows.csv", rows), tmp_path / "model.tflite")
+    (answer,) = json_lines("run", tmp_path / "model.tflite", "invoice", "--top-k", 3)
+    assert {entry["label"] for entry in answer["labels"]} == set(names.values())
+
+
 def test_multi_hot_labels(tmp_path):
     rows = {
         "card was charged twice": [1, 0, 0],

@@ -34,6 +34,8 @@ TEXTS = [
     "it's a\u00a0well-known\u00ad film?",
     "a 東 b",
     "",
+    "good😀 😀 😀😀film 漢字 ba😀d!",
+    "good " + "a" * 100 + " " + "a" * 101 + " film",
     "good bad " * 400,
 ]
 TEXT_FAMILIES = [family for family in FAMILIES if family != "resnet"]
@@ -124,7 +126,7 @@ def test_the_prompt_outlives_trimming_and_quantizing(tmp_path):
         lambda config: config["prompts"].update({config["default_prompt_name"]: "who are on? "}),
     )
     model, small = export(checkpoint, tmp_path / "model.tflite"), tmp_path / "small.tflite"
-    texts = ["a film", "good film"]
+    texts = ["a film", "good film", "good😀 😀 film"]
     (tmp_path / "texts.txt").write_text("\n".join(texts * 50))
     (report,) = json_lines(
         "quantize", model, small, "--trim-vocabulary", tmp_path / "texts.txt", "--quantize", "fp16"
@@ -187,14 +189,22 @@ def test_every_character_is_normalized_as_bert_does(strip_accents, tmp_path):
     model = export(checkpoint, tmp_path / "model.tflite")
     assert len(known) > 0.9 * len(set(texts))
     assert dict(zip(known, packed_ids(model, known), strict=True)) == known
-    expect_same_scores(model, list(known)[::200])
+    expect_same_scores(model, [*list(known)[::200], *[text for text in texts if text not in known][::5]])
+
+
+@pytest.mark.parametrize("name", ["plain", "prompt"])
+def test_unknown_words_are_mended_before_the_cut(name, tmp_path):
+    folder = write_sentence_model(tmp_path / "model", *([name] if name == "prompt" else []))
+    model = export(folder, tmp_path / "model.tflite")
+    expect_same_vectors(model, [*TEXTS, *("😀a😀b film " * count + "good" for count in range(1, 40))])
+    assert verdict_of(model)["difference"] is None
 
 
 def test_an_ideograph_outside_the_vocabulary_is_a_word(tmp_path):
     model = export(write_checkpoint(tmp_path / "bert"), tmp_path / "model.tflite")
     texts = ["good漢film", "a\U00020001b", "go\ue123od\U000f0001"]
     expected = Tokenizer.from_file(str(tmp_path / "bert" / "tokenizer.json")).encode_batch(texts)
-    assert packed_ids(model, texts) == [each.ids[1:-1] for each in expected]
+    assert [line["ids"] for line in tokenize(model, texts)] == [each.ids for each in expected]
     expect_same_scores(model, texts)
 
 
@@ -285,7 +295,7 @@ def test_released_files(tmp_path):
     textlite(
         "quantize", RELEASED_FILES / "classifier.tflite", tmp_path / "model.tflite", "--quantize", "fp16"
     )
-    expect_same_scores(tmp_path / "model.tflite", TEXTS[:-1])
+    expect_same_scores(tmp_path / "model.tflite", TEXTS[:5])
     assert "[SEP]" in verdict_of(tmp_path / "model.tflite")["difference"]
 
 
@@ -383,11 +393,6 @@ def test_minilm_in_126_languages(tmp_path):
     model = export(hub_checkpoint("sentence-transformers/all-MiniLM-L6-v2"), tmp_path / "model.tflite")
     assert len(packed_files(model)["sentencepiece.model"]) < 1_000_000
     texts = many_languages()
-    texts = [
-        text
-        for text, line in zip(texts, tokenize(model, texts), strict=True)
-        if "[UNK]" not in line["tokens"]
-    ]
     ours = np.array([line["embedding"] for line in run_texts(model, texts)])
     cosines = (ours * mediapipe_tasks.embed(model, texts)).sum(axis=1)  # both have length 1
     print(f"{len(texts)} sentences, lowest cosine {cosines.min():.6f}")

@@ -376,6 +376,17 @@ def test_extracted_files_stay_in_their_folder(tmp_path):
     assert [path.name for path in (tmp_path / "new").iterdir()] == ["folder"]
 
 
+def test_extracted_files_have_names_that_windows_and_macos_keep_apart(tmp_path):
+    model = described_word_model(tmp_path / "model.tflite")
+    with zipfile.ZipFile(model, "a") as archive:
+        for name in ["C:a.txt", "nul.txt", "COM1", "b.txt", "B.TXT", "b.txt."]:
+            archive.writestr(name, name)
+    textlite("metadata", model, "--extract", tmp_path / "folder")
+    names = [path.name.lower() for path in (tmp_path / "folder").iterdir()]
+    assert len(set(names)) == len(packed_files(model)) + 1
+    assert {"c_a.txt", "_nul.txt", "_com1", "b.txt", "b.txt._"} <= set(names)
+
+
 BAD_FILES = [
     ("regex", "--labels", "a\nb\nc\n", ["bad.txt has 3 labels", "2 classes"]),
     ("regex", "--labels", "\n", ["bad.txt is empty"]),

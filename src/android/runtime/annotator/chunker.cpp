@@ -1,7 +1,6 @@
 #include "android/runtime/annotator/chunker.h"
 
-#include <unicode/uchar.h>
-
+#include "android/runtime/icu.h"
 #include "device/base/error.h"
 
 namespace textlite::android {

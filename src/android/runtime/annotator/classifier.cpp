@@ -1,11 +1,10 @@
 #include "android/runtime/annotator/classifier.h"
 
-#include <unicode/uchar.h>
-
 #include <cfloat>
 #include <map>
 
 #include "android/runtime/annotator/chunker.h"
+#include "android/runtime/icu.h"
 #include "android/runtime/softmax.h"
 #include "device/base/error.h"
 

@@ -1,8 +1,8 @@
 #include "android/runtime/annotator/span_network.h"
 
 #include <farmhash.h>
-#include <unicode/uchar.h>
 
+#include "android/runtime/icu.h"
 #include "android/runtime/softmax.h"
 #include "device/base/error.h"
 #include "device/base/utf8.h"

@@ -1,11 +1,9 @@
 #include "android/runtime/annotator/tokenizer.h"
 
-#include <unicode/ubrk.h>
-#include <unicode/uchar.h>
-
 #include <memory>
 #include <utility>
 
+#include "android/runtime/icu.h"
 #include "device/base/error.h"
 
 namespace textlite::android {

@@ -1,8 +1,9 @@
 #include "android/runtime/language/parameters.h"
 
 #include <charconv>
-#include <cmath>
+#include <type_traits>
 
+#include "device/base/decimal.h"
 #include "device/base/error.h"
 
 namespace textlite::android {
@@ -11,12 +12,14 @@ namespace {
 template <typename Number>
 Number parse_parameter(std::string_view name, std::string_view text, Number fallback) {
   if (text.empty()) return fallback;
-  Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) {
-    fail(ErrorCode::Damaged, "the parameter {} is '{}', which is not a number", name, text);
+  if constexpr (std::is_floating_point_v<Number>) {
+    if (const std::optional<Number> value = parse_decimal<Number>(text)) return *value;
+  } else {
+    Number value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error == std::errc() && end == text.data() + text.size()) return value;
   }
-  return value;
+  fail(ErrorCode::Damaged, "the parameter {} is '{}', which is not a number", name, text);
 }
 
 }  // namespace

@@ -1,10 +1,6 @@
 #include "android/runtime/rules/calendar.h"
 
-#include <unicode/ucal.h>
-#include <unicode/udat.h>
-#include <unicode/uloc.h>
-#include <unicode/ustring.h>
-
+#include "android/runtime/icu.h"
 #include "android/runtime/language/parameters.h"
 #include "device/base/error.h"
 

@@ -1,12 +1,11 @@
 #include "android/runtime/rules/regexes.h"
 
-#include <unicode/uchar.h>
-#include <unicode/uregex.h>
 #include <zlib.h>
 
 #include <chrono>
 #include <ctime>
 
+#include "android/runtime/icu.h"
 #include "device/base/error.h"
 #include "device/base/utf8.h"
 

@@ -1,9 +1,7 @@
 // The annotator's rules: patterns, percentages, and how they join the dates.
 #include "android/runtime/rules/rules.h"
 
-#include <unicode/uchar.h>
-#include <unicode/uscript.h>
-
+#include "android/runtime/icu.h"
 #include "android/runtime/language/parameters.h"
 #include "device/base/error.h"
 

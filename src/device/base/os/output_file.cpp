@@ -5,7 +5,6 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <random>
 
 #include "device/base/error.h"
@@ -33,6 +32,10 @@ std::string draft_name() {
   return fmt::format(".textlite-{:08x}{:08x}.draft", random(), random());
 }
 
+[[noreturn]] void fail_with_errno(const std::string& path) {
+  fail_to_write(path, {errno, std::generic_category()});
+}
+
 }  // namespace
 
 OutputFile::OutputFile(std::string path, const std::string& draft_folder) : path_(std::move(path)) {
@@ -56,7 +59,7 @@ OutputFile::OutputFile(std::string path, const std::string& draft_folder) : path
   draft_is_named_ = descriptor_ < 0;
   if (draft_is_named_) descriptor_ = open(draft_path_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
   descriptor_ = posix::past_standard_streams(descriptor_);
-  if (descriptor_ < 0) fail_to_write(path_, errno);
+  if (descriptor_ < 0) fail_with_errno(path_);
   if (replaces) fchmod(descriptor_, mode);  // which the umask has narrowed
 }
 
@@ -70,14 +73,10 @@ void OutputFile::write(std::span<const uint8_t> bytes) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
     if (written < 0 && errno == EINTR) continue;
-    if (written < 0) fail_to_write(path_, errno);
+    if (written < 0) fail_with_errno(path_);
     bytes = bytes.subspan(written);
     size_ += written;
   }
-}
-
-void OutputFile::write(std::string_view text) {
-  write({reinterpret_cast<const uint8_t*>(text.data()), text.size()});
 }
 
 Bytes OutputFile::read_back() const {
@@ -85,7 +84,7 @@ Bytes OutputFile::read_back() const {
 }
 
 void OutputFile::sync() {
-  if (!is_synced_ && fsync(descriptor_) != 0) fail_to_write(path_, errno);
+  if (!is_synced_ && fsync(descriptor_) != 0) fail_with_errno(path_);
   is_synced_ = true;
 }
 
@@ -96,7 +95,7 @@ bool OutputFile::link_draft(const std::string& name) const {
 
 void OutputFile::stage() {
   sync();
-  if (!draft_is_named_ && !link_draft(draft_path_)) fail_to_write(path_, errno);
+  if (!draft_is_named_ && !link_draft(draft_path_)) fail_with_errno(path_);
   draft_is_named_ = true;
 }
 
@@ -105,24 +104,11 @@ void OutputFile::commit() {
   // Only replacing a file takes a second name, which a kill could leave behind.
   if (!draft_is_named_) {
     if (link_draft(path_)) return;
-    if (errno != EEXIST) fail_to_write(path_, errno);
+    if (errno != EEXIST) fail_with_errno(path_);
   }
   stage();
-  if (std::rename(draft_path_.c_str(), path_.c_str()) != 0) fail_to_write(path_, errno);
+  if (std::rename(draft_path_.c_str(), path_.c_str()) != 0) fail_with_errno(path_);
   draft_is_named_ = false;
-}
-
-void fail_to_write(const std::string& path, int cause) {
-  const bool no_room = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
-  fail(ErrorCode::Io, "cannot write {}: {}; {}", path, std::strerror(cause),
-       no_room ? "free some disk space or write to another disk"
-               : "choose a folder that exists and that you may write to");
-}
-
-void write_file(const std::string& path, std::string_view contents) {
-  OutputFile file(path);
-  file.write(contents);
-  file.commit();
 }
 
 }  // namespace textlite

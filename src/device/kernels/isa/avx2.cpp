@@ -1,13 +1,16 @@
-// x86-64 with AVX2, FMA and F16C.
+// x86-64 with AVX2, FMA and F16C, without and with AVX-VNNI.
 #if defined(__x86_64__)
 
 #include <immintrin.h>
 
 #include "device/kernels/kernel_table.h"
+#include "device/kernels/vector/clamped_product.h"
 #include "device/kernels/vector/elementwise.h"
 #include "device/kernels/vector/float_tile.h"
 #include "device/kernels/vector/int8_tile.h"
 #include "device/kernels/vector/ngram_kernels.h"
+#include "device/kernels/vector/rounded_attention.h"
+#include "device/kernels/vector/row_products.h"
 
 namespace textlite::kernels {
 namespace {
@@ -60,6 +63,11 @@ struct Avx2 {
   static TEXTLITE_INLINE Int load_wide_pairs(const uint8_t* from) {
     return reinterpret_cast<Int>(_mm256_cvtepu16_epi32(Lanes<Avx2>::load<__m128i>(from)));
   }
+  static TEXTLITE_INLINE Int add_products(Int sums, const int8_t* bytes, const int16_t* shorts) {
+    const __m256i wide = _mm256_cvtepi8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes)));
+    return sums + reinterpret_cast<Int>(
+                      _mm256_madd_epi16(wide, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(shorts))));
+  }
   static TEXTLITE_INLINE Float load_float16(const uint16_t* from) {
     return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
   }
@@ -82,24 +90,47 @@ struct Avx2 {
   }
 };
 
-/// AVX2's byte product saturates, so both sides are widened to 16 bits, where pairs add up exactly.
-struct WideningProduct {
+/// AVX2 adds pairs of byte products in 16 bits, which saturate unless `left` has 7 bits.
+struct Avx2Dot {
+  using Int = Avx2::Int;
+  static constexpr int kRows = 5;
+  static constexpr int kVectors = 2;
+  static constexpr int kStepsAtOnce = 2;
+
+  static TEXTLITE_INLINE Int dot(Int sums, Int left, Int weights) {
+    // As one statement, so that the compiler holds no more than one product at a time.
+    Int products;
+    asm volatile("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
+                 : "+x"(sums), "=&x"(products)
+                 : "x"(left), "x"(weights), "x"(Avx2::Shorts{} + 1));
+    return sums;
+  }
+  static TEXTLITE_INLINE Int add_pairs(Int sums, Int left, Int right) {
+    return sums + reinterpret_cast<Int>(
+                      _mm256_madd_epi16(reinterpret_cast<__m256i>(left), reinterpret_cast<__m256i>(right)));
+  }
+};
+
+/// AVX-VNNI adds four products of unsigned and signed bytes to each lane. Only these two instructions need
+/// it, and without {vex} they would be AVX-512's.
+struct AvxVnniProduct {
   using Int = Avx2::Int;
   static constexpr int kRows = 6;
   static constexpr int kVectors = 2;
-  static constexpr int kDepthGroup = 2;
-  static constexpr RowFormat kRowFormat = RowFormat::Signed16;
+  static constexpr int kDepthGroup = 4;
+  static constexpr RowFormat kRowFormat = RowFormat::Unsigned8;
   template <int kSomeRows>
-  using Sums = DotSums<Avx2, WideningProduct, kSomeRows>;
+  using Sums = DotSums<Avx2, AvxVnniProduct, kSomeRows>;
 
-  static TEXTLITE_INLINE __m256i load_left(const char* from) {
-    return _mm256_set1_epi32(Lanes<Avx2>::load<int32_t>(from));
+  static TEXTLITE_INLINE Int load_left(const char* from) { return Lanes<Avx2>::load<int32_t>(from) + Int{}; }
+  static TEXTLITE_INLINE Int load_weights(const int8_t* from) { return Lanes<Avx2>::load<Int>(from); }
+  static TEXTLITE_INLINE Int dot(Int sums, Int left, Int weights) {
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(left), "x"(weights));
+    return sums;
   }
-  static TEXTLITE_INLINE __m256i load_weights(const int8_t* from) {
-    return _mm256_cvtepi8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
-  }
-  static TEXTLITE_INLINE Int dot(Int sums, __m256i left, __m256i weights) {
-    return sums + reinterpret_cast<Int>(_mm256_madd_epi16(left, weights));
+  static TEXTLITE_INLINE Int add_pairs(Int sums, Int left, Int right) {
+    asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(left), "x"(right));
+    return sums;
   }
 };
 
@@ -109,9 +140,19 @@ KernelTable avx2_kernels() {
   return {.name = "avx2",
           .elementwise = VectorElementwise<Avx2>::table(),
           .float_gemm = VectorFloatGemm<Avx2, 2>::table(),
-          .int8_gemm = VectorInt8Gemm<Avx2, WideningProduct>::table(),
+          .int8_gemm = VectorInt8Gemm<Avx2, ClampedProduct<Avx2, Avx2Dot>>::table(),
           .learning = VectorLearning<Avx2>::table(),
-          .embedding_bag = VectorEmbeddingBag<Avx2>::run};
+          .embedding_bag = VectorEmbeddingBag<Avx2>::run,
+          .row_products = vector_row_products<Avx2>,
+          .rounded_attention = VectorRoundedAttention<Avx2, Int16Pairs<Avx2, Avx2Dot, 5>>::table()};
+}
+
+KernelTable avx_vnni_kernels() {
+  KernelTable table = avx2_kernels();
+  table.name = "avx-vnni";
+  table.int8_gemm = VectorInt8Gemm<Avx2, AvxVnniProduct>::table();
+  table.rounded_attention = VectorRoundedAttention<Avx2, Int16Pairs<Avx2, AvxVnniProduct, 6>>::table();
+  return table;
 }
 
 }  // namespace textlite::kernels

@@ -15,6 +15,7 @@ struct SmmlaProduct {
   static constexpr int kRows = 6;
   static constexpr int kVectors = 4;
   static constexpr int kDepthGroup = 8;
+  static constexpr int kStepsAtOnce = 2;
   static constexpr RowFormat kRowFormat = RowFormat::Signed8;
 
   template <int kSomeRows>
@@ -30,19 +31,29 @@ struct SmmlaProduct {
     }
 
     TEXTLITE_INLINE void add_step(const char* left, size_t stride, const int8_t* weights) {
-      int8x16_t rows[kRowPairs];
+      int8x16_t rows[kRowPairs][kStepsAtOnce];
       TEXTLITE_UNROLL
-      for (int pair = 0; pair < kRowPairs; ++pair) {
-        const auto* upper = reinterpret_cast<const int8_t*>(left + 2 * pair * stride);
-        const int8_t* lower = 2 * pair + 1 < kSomeRows ? upper + stride : upper;
-        rows[pair] = vcombine_s8(vld1_s8(upper), vld1_s8(lower));
+      for (int row = 0; row < 2 * kRowPairs; ++row)
+        rows[row / 2][row % 2] = I8mmNeon::load_in_order(left + (row < kSomeRows ? row : 0) * stride);
+      int8x16_t next = I8mmNeon::load_in_order(weights);
+      TEXTLITE_UNROLL
+      for (auto& [first, second] : rows) {  // from one row in each to one step of both
+        const int8x16_t upper = first;
+        asm volatile("zip1 %0.2d, %1.2d, %2.2d" : "=w"(first) : "w"(upper), "w"(second));
+        asm volatile("zip2 %0.2d, %1.2d, %0.2d" : "+w"(second) : "w"(upper));
       }
       TEXTLITE_UNROLL
-      for (int columns = 0; columns < kColumnPairs; ++columns) {
-        const int8x16_t two_columns = vld1q_s8(weights + columns * 2 * kDepthGroup);
+      for (int i = 0; i < kStepsAtOnce * kColumnPairs; ++i) {
+        const int8x16_t two_columns = next;
+        if (i + 1 < kStepsAtOnce * kColumnPairs)
+          next = I8mmNeon::load_in_order(weights + (i + 1) * sizeof next);
         TEXTLITE_UNROLL
         for (int pair = 0; pair < kRowPairs; ++pair) {
-          squares[pair][columns] = vmmlaq_s32(squares[pair][columns], rows[pair], two_columns);
+          int32x4_t square = squares[pair][i % kColumnPairs];
+          asm volatile("smmla %0.4s, %1.16b, %2.16b"
+                       : "+w"(square)
+                       : "w"(rows[pair][i / kColumnPairs]), "w"(two_columns));
+          squares[pair][i % kColumnPairs] = square;
         }
       }
     }

@@ -35,6 +35,8 @@ float apply(Unary op, float x) {
       return 0.5F * x * std::erfc(-x / std::numbers::sqrt2_v<float>);
     case Unary::GeluTanh:
       return 0.5F * x * (1 + std::tanh(kSqrtTwoOverPi * (x + 0.044715F * x * x * x)));
+    case Unary::Silu:
+      return x / (1 + std::exp(-x));
   }
   return x;
 }
@@ -111,14 +113,22 @@ void softmax(const float* in, float beta, float* out, size_t count) {
   for (size_t i = 0; i < count; ++i) out[i] /= total;
 }
 
-void layer_norm(const float* in, const float* scale, const float* shift, float epsilon, float* out,
-                size_t count, size_t rows) {
+template <bool kCentres>
+void norm(const float* in, const float* scale, const float* shift, float epsilon, float* out, size_t count,
+          size_t rows) {
   for (; rows > 0; --rows, in += count, out += count) {
-    const float mean = sum(in, count) / count;
+    const float mean = kCentres ? sum(in, count) / count : 0;
     for (size_t i = 0; i < count; ++i) out[i] = in[i] - mean;
     const float inverse_deviation = 1 / std::sqrt(dot(out, out, count) / count + epsilon);
     for (size_t i = 0; i < count; ++i)
       out[i] = out[i] * inverse_deviation * scale[i] + (shift ? shift[i] : 0);
+  }
+}
+
+void add_int8_rows(const int8_t* table, const float* scales, const int32_t* ids, size_t id_count, float* out,
+                   size_t count) {
+  for (const int32_t id : std::span(ids, id_count)) {
+    for (size_t i = 0; i < count; ++i) out[i] += scales[id] * static_cast<float>(table[id * count + i]);
   }
 }
 
@@ -211,11 +221,11 @@ void int8_tile(const Int8Tile& tile) {
   }
 }
 
-void exponentiate_rows(float* scores, int rows, size_t width, float* inverse_sums) {
+void exponentiate_rows(float* scores, int rows, size_t width, float* maxima, float* sums) {
   for (int row = 0; row < rows; ++row, scores += width) {
-    const float largest = *std::max_element(scores, scores + width);
-    for (size_t i = 0; i < width; ++i) scores[i] = std::exp(scores[i] - largest);
-    inverse_sums[row] = 1 / sum(scores, width);
+    maxima[row] = std::max(*std::max_element(scores, scores + width), std::numeric_limits<float>::lowest());
+    for (size_t i = 0; i < width; ++i) scores[i] = std::exp(scores[i] - maxima[row]);
+    sums[row] = sum(scores, width);
   }
 }
 
@@ -274,15 +284,16 @@ void adam_step(const AdamState& state, const float* gradients, float rate) {
 }  // namespace
 
 KernelTable scalar_kernels() {
-  return {.name = "scalar",
-          .elementwise = {unary, binary, clamp, add_scaled, add_product, sum, dot, widen_range, softmax,
-                          layer_norm, quantize, quantize, quantize, dequantize, dequantize, dequantize,
-                          widen_float16, quantized_add},
-          .float_gemm = {kMaxTileRows, kColumns, float_tile, transpose_items<float>, exponentiate_rows,
-                         copy_rows},
-          .int8_gemm = {kMaxTileRows, kColumns, kDepthGroup, RowFormat::Signed8, int8_tile, sum_columns,
-                        copy_row, expand_nibbles},
-          .learning = {sum_rows, add_to_rows, adam_step}};
+  return {
+      .name = "scalar",
+      .elementwise = {unary,       binary,     clamp,      add_scaled,  add_product,   sum,          dot,
+                      widen_range, softmax,    norm<true>, norm<false>, add_int8_rows, quantize,     quantize,
+                      quantize,    dequantize, dequantize, dequantize,  widen_float16, quantized_add},
+      .float_gemm = {kMaxTileRows, kColumns, float_tile, transpose_items<float>, exponentiate_rows,
+                     copy_rows},
+      .int8_gemm = {kMaxTileRows, kColumns, kDepthGroup, RowFormat::Signed8, int8_tile, sum_columns, copy_row,
+                    expand_nibbles},
+      .learning = {sum_rows, add_to_rows, adam_step}};
 }
 
 }  // namespace textlite::kernels

@@ -7,6 +7,7 @@
 #include "device/kernels/vector/float_tile.h"
 #include "device/kernels/vector/int8_tile.h"
 #include "device/kernels/vector/ngram_kernels.h"
+#include "device/kernels/vector/row_products.h"
 
 namespace textlite::kernels {
 
@@ -34,11 +35,8 @@ struct Wasm {
   static TEXTLITE_INLINE Float min(Float a, Float b) { return real(wasm_f32x4_pmin(bits(b), bits(a))); }
   static TEXTLITE_INLINE Float max(Float a, Float b) { return real(wasm_f32x4_pmax(bits(b), bits(a))); }
   static TEXTLITE_INLINE Float sqrt(Float x) { return real(wasm_f32x4_sqrt(bits(x))); }
-  /// For values below 2^22. The saturating conversion is far slower than an addition.
-  static TEXTLITE_INLINE Int round(Float x) {
-    constexpr float kRounder = VectorMath<Wasm>::kRounder;
-    return bits(x + kRounder) - bits(Float{} + kRounder);
-  }
+  /// The saturating conversion is far slower.
+  static TEXTLITE_INLINE Int round(Float x) { return VectorMath<Wasm>::round_small(x); }
 
   static TEXTLITE_INLINE float sum(Float x) {
     x += __builtin_shufflevector(x, x, 2, 3, 0, 1);
@@ -70,13 +68,12 @@ struct Wasm {
   }
   static TEXTLITE_INLINE Int load_wide(const int16_t* from) { return wasm_i32x4_load16x4(from); }
   static TEXTLITE_INLINE Int load_wide_pairs(const uint8_t* from) { return wasm_u32x4_load16x4(from); }
-  /// With no arithmetic on subnormal floats, which is slow on many processors.
   static TEXTLITE_INLINE Float load_float16(const uint16_t* from) {
-    const Int halves = wasm_u32x4_load16x4(from);
-    const Int magnitude = halves & 0x7FFF;
-    const Int normal = bits(real((magnitude << 13) + (224 << 23)) * 0x1p-112F);
-    const Int subnormal = bits(real(magnitude | 126 << 23) - 0.5F);
-    return real((magnitude < 0x400 ? subnormal : normal) | (halves ^ magnitude) << 16);
+    return VectorMath<Wasm>::widen_float16(wasm_u32x4_load16x4(from));
+  }
+
+  static TEXTLITE_INLINE Int add_products(Int sums, const int8_t* bytes, const int16_t* shorts) {
+    return sums + wasm_i32x4_dot_i16x8(wasm_i16x8_load8x8(bytes), wasm_v128_load(shorts));
   }
 
   /// The values are in T's range.
@@ -101,7 +98,8 @@ struct Wasm {
             .float_gemm = VectorFloatGemm<Wasm, 2, 5>::table(),
             .int8_gemm = VectorInt8Gemm<Wasm, Product>::table(),
             .learning = VectorLearning<Wasm>::table(),
-            .embedding_bag = VectorEmbeddingBag<Wasm>::run};
+            .embedding_bag = VectorEmbeddingBag<Wasm>::run,
+            .row_products = vector_row_products<Wasm>};
   }
 
  private:

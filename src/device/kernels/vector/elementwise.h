@@ -19,7 +19,9 @@ class VectorElementwise {
             dot,
             widen_range,
             softmax,
-            layer_norm,
+            norm<true>,
+            norm<false>,
+            add_int8_rows,
             quantize<int8_t, -128, 127>,
             quantize<uint8_t, 0, 255>,
             quantize<int16_t, -32768, 32767>,
@@ -98,6 +100,8 @@ class VectorElementwise {
         return map(in, out, count, Math::gelu_function());
       case Unary::GeluTanh:
         return map(in, out, count, [](Float x) { return Math::gelu_tanh(x); });
+      case Unary::Silu:
+        return map(in, out, count, [](Float x) { return Math::silu(x); });
     }
   }
 
@@ -197,14 +201,16 @@ class VectorElementwise {
   }
 
   /// Each pass covers a few rows, so that no row waits for its own mean or deviation.
-  static void layer_norm(const float* in, const float* scale, const float* shift, float epsilon, float* out,
-                         size_t count, size_t rows) {
+  __attribute__((noinline)) static void normalize(const float* in, const float* scale, const float* shift,
+                                                  float epsilon, float* out, size_t count, size_t rows,
+                                                  bool centres) {
     constexpr size_t kGroup = 4;
     for (size_t first = 0; first < rows; first += kGroup) {
       const size_t group = rows - first < kGroup ? rows - first : kGroup;
       float means[kGroup];
       Float inverse_deviations[kGroup];
-      for (size_t row = 0; row < group; ++row) means[row] = sum(in + row * count, count) / count;
+      for (size_t row = 0; row < group; ++row)
+        means[row] = centres ? sum(in + row * count, count) / count : 0;
       for (size_t row = 0; row < group; ++row) {
         const float variance = variance_of(in + row * count, count, means[row]);
         inverse_deviations[row] = 1 / V::sqrt(L::splat(variance + epsilon));
@@ -220,6 +226,37 @@ class VectorElementwise {
                             lanes);
             });
       }
+    }
+  }
+
+  template <bool kCentres>
+  static void norm(const float* in, const float* scale, const float* shift, float epsilon, float* out,
+                   size_t count, size_t rows) {
+    normalize(in, scale, shift, epsilon, out, count, rows, kCentres);
+  }
+
+  static void add_int8_rows(const int8_t* table, const float* scales, const int32_t* ids, size_t id_count,
+                            float* out, size_t count) {
+    constexpr size_t kVectors = 4;
+    size_t column = 0;
+    for (; column + kVectors * L::kCount <= count; column += kVectors * L::kCount) {
+      Float sums[kVectors];
+      TEXTLITE_UNROLL
+      for (size_t i = 0; i < kVectors; ++i) sums[i] = L::load(out + column + i * L::kCount);
+      for (const int32_t* id = ids; id != ids + id_count; ++id) {
+        const int8_t* const row = table + *id * count + column;
+        const Float scale = L::splat(scales[*id]);
+        TEXTLITE_UNROLL
+        for (size_t i = 0; i < kVectors; ++i)
+          sums[i] = V::multiply_add(L::to_float(V::load_wide(row + i * L::kCount)), scale, sums[i]);
+      }
+      TEXTLITE_UNROLL
+      for (size_t i = 0; i < kVectors; ++i) L::store(out + column + i * L::kCount, sums[i]);
+    }
+    for (const int32_t* id = ids; column < count && id != ids + id_count; ++id) {
+      float rest[kVectors * L::kCount];
+      dequantize(table + *id * count + column, {}, rest, count - column);
+      add_scaled(rest, scales[*id], out + column, count - column);
     }
   }
 

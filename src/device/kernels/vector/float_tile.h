@@ -1,8 +1,7 @@
 #pragma once
 
-#include <utility>
-
 #include "device/kernels/vector/epilogue.h"
+#include "device/kernels/vector/transpose.h"
 
 namespace textlite::kernels {
 
@@ -11,8 +10,12 @@ template <typename V, int kMaxVectors, int kMaxRows = kMaxTileRows>
 class VectorFloatGemm {
  public:
   static constexpr FloatGemmKernels table() {
-    return {kMaxRows,  kMaxVectors * L::kCount, run<kMaxRows, kMaxVectors>,
-            transpose, exponentiate_rows,       copy_rows};
+    return {kMaxRows,
+            kMaxVectors * L::kCount,
+            run<kMaxRows, kMaxVectors>,
+            VectorTranspose<V>::matrix,
+            exponentiate_rows,
+            copy_rows};
   }
 
  private:
@@ -52,10 +55,10 @@ class VectorFloatGemm {
       for (int vector = 0; vector < kVectors; ++vector) weights[vector] = L::load(right + vector * L::kCount);
       TEXTLITE_UNROLL
       for (int row = 0; row < kRows; ++row) {
-        const Float left = L::splat(tile.left[row * tile.left_stride + k]);
+        const float* const left = tile.left + row * tile.left_stride + k;
         TEXTLITE_UNROLL
         for (int vector = 0; vector < kVectors; ++vector) {
-          sums[row][vector] = V::multiply_add(left, weights[vector], sums[row][vector]);
+          sums[row][vector] = V::multiply_add(L::splat(*left), weights[vector], sums[row][vector]);
         }
       }
     }
@@ -65,8 +68,7 @@ class VectorFloatGemm {
   }
 
   template <int kRows>
-  static TEXTLITE_INLINE void exponentiate(float* scores, size_t width, const float* maxima,
-                                           float* inverse_sums) {
+  static TEXTLITE_INLINE void exponentiate(float* scores, size_t width, const float* maxima, float* sums) {
     Float totals[kRows];
     TEXTLITE_UNROLL
     for (Float& total : totals) total = Float{};
@@ -82,23 +84,22 @@ class VectorFloatGemm {
       }
     }
     TEXTLITE_UNROLL
-    for (int row = 0; row < kRows; ++row) inverse_sums[row] = 1 / V::sum(totals[row]);
+    for (int row = 0; row < kRows; ++row) sums[row] = V::sum(totals[row]);
   }
 
   /// Each pass covers all the rows, so that no row waits for its own maximum.
-  static void exponentiate_rows(float* scores, int rows, size_t width, float* inverse_sums) {
-    float maxima[kMaxSoftmaxRows];
+  static void exponentiate_rows(float* scores, int rows, size_t width, float* maxima, float* sums) {
     for (int row = 0; row < rows; ++row) {
       const float* const values = scores + row * width;
-      Float largest = L::load(values);
-      for (size_t i = L::kCount; i < width; i += L::kCount) largest = V::max(L::load(values + i), largest);
-      maxima[row] = V::largest(largest);
+      const auto next = [=](size_t i, size_t /*lanes*/) { return L::load(values + i); };
+      maxima[row] =
+          V::largest(L::fold(width, -__FLT_MAX__, next, [](Float best, Float x) { return V::max(x, best); }));
     }
     int row = 0;
     for (; row + kMaxVectors <= rows; row += kMaxVectors) {
-      exponentiate<kMaxVectors>(scores + row * width, width, maxima + row, inverse_sums + row);
+      exponentiate<kMaxVectors>(scores + row * width, width, maxima + row, sums + row);
     }
-    for (; row < rows; ++row) exponentiate<1>(scores + row * width, width, maxima + row, inverse_sums + row);
+    for (; row < rows; ++row) exponentiate<1>(scores + row * width, width, maxima + row, sums + row);
   }
 
   static void copy_rows(const float* from, ptrdiff_t from_stride, int rows, int columns, float* to,
@@ -108,59 +109,6 @@ class VectorFloatGemm {
           columns, [=](size_t i, size_t lanes) __attribute__((always_inline)) {
             L::store_some(to + i, L::load_some(from + i, lanes), lanes);
           });
-    }
-  }
-
-  /// a0 b0 a1 b1 ..., starting from lane kFirst.
-  template <int kFirst, int... kLane>
-  static TEXTLITE_INLINE Float interleave(Float a, Float b, std::integer_sequence<int, kLane...> /*lanes*/) {
-    return __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * L::kCount)...);
-  }
-
-  /// Interleaving the first half of the rows with the second, log2(lanes) times over, transposes a square.
-  static TEXTLITE_INLINE void transpose_square(Float (&rows)[L::kCount]) {
-    constexpr int kHalf = L::kCount / 2;
-    constexpr std::make_integer_sequence<int, L::kCount> kEveryLane;
-    TEXTLITE_UNROLL
-    for (int round = 0; round < __builtin_ctz(L::kCount); ++round) {
-      Float mixed[L::kCount];
-      TEXTLITE_UNROLL
-      for (int i = 0; i < kHalf; ++i) {
-        mixed[2 * i] = interleave<0>(rows[i], rows[i + kHalf], kEveryLane);
-        mixed[2 * i + 1] = interleave<kHalf>(rows[i], rows[i + kHalf], kEveryLane);
-      }
-      TEXTLITE_UNROLL
-      for (int i = 0; i < L::kCount; ++i) rows[i] = mixed[i];
-    }
-  }
-
-  /// Where `rows` and `columns` are constants, the checks vanish.
-  static TEXTLITE_INLINE void transpose_part(const char* in, ptrdiff_t in_stride, int rows, int columns,
-                                             char* out, size_t out_stride) {
-    Float square[L::kCount];
-    TEXTLITE_UNROLL
-    for (int i = 0; i < L::kCount; ++i, in += in_stride) {
-      square[i] = i < rows ? L::load_some(reinterpret_cast<const float*>(in), columns) : Float{};
-    }
-    transpose_square(square);
-    TEXTLITE_UNROLL
-    for (int i = 0; i < L::kCount; ++i, out += out_stride) {
-      if (i < columns) L::store_some(reinterpret_cast<float*>(out), square[i], rows);
-    }
-  }
-
-  static void transpose(const void* from, ptrdiff_t from_stride, int rows, int columns, void* to,
-                        size_t to_stride) {
-    for (int row = 0; row < rows; row += L::kCount) {
-      for (int column = 0; column < columns; column += L::kCount) {
-        const char* in = static_cast<const char*>(from) + row * from_stride + column * sizeof(float);
-        char* out = static_cast<char*>(to) + column * to_stride + row * sizeof(float);
-        if (rows - row >= L::kCount && columns - column >= L::kCount) {
-          transpose_part(in, from_stride, L::kCount, L::kCount, out, to_stride);
-        } else {
-          transpose_part(in, from_stride, rows - row, columns - column, out, to_stride);
-        }
-      }
     }
   }
 };

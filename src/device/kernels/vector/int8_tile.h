@@ -6,10 +6,17 @@
 
 namespace textlite::kernels {
 
+template <typename Product>
+inline constexpr int kStepsAtOnceOf = [] {
+  if constexpr (requires { Product::kStepsAtOnce; }) return Product::kStepsAtOnce;
+  return 1;
+}();
+
 /// Int8GemmKernels over an instruction set's integer product. `Product` gives the tile's size (kRows,
 /// kVectors), its layout (kDepthGroup, kRowFormat) and a class `Sums<rows>`, whose `add_step(left, stride,
 /// weights)` adds one depth group to every sum and whose `at(row, vector)` reads them. For Clamped7 it
-/// also gives `convert_row` and `Outliers<rows>`.
+/// also gives `convert_row` and `Outliers<rows>`. If it has kStepsAtOnce, `add_step` takes so many groups,
+/// which are at most 16 deep.
 template <typename V, typename Product>
 class VectorInt8Gemm {
  public:
@@ -29,6 +36,7 @@ class VectorInt8Gemm {
   static constexpr int kLeftStep =
       Product::kDepthGroup * (Product::kRowFormat == RowFormat::Signed16 ? 2 : 1);
   static constexpr int kWeightStep = Product::kDepthGroup * kColumns;
+  static constexpr int kStepsAtOnce = kStepsAtOnceOf<Product>;
   static constexpr bool kHasOutliers = Product::kRowFormat == RowFormat::Clamped7;
 
   template <int kRows>
@@ -59,9 +67,9 @@ class VectorInt8Gemm {
     do {
       __builtin_prefetch(upcoming, 0, 2);
       sums.add_step(left, tile.left_stride, weights);
-      left += kLeftStep;
-      weights += kWeightStep;
-      upcoming += tile.prefetch.step;
+      left += kStepsAtOnce * kLeftStep;
+      weights += kStepsAtOnce * kWeightStep;
+      upcoming += kStepsAtOnce * tile.prefetch.step;
     } while (weights != end);
   }
 
@@ -120,10 +128,11 @@ class VectorInt8Gemm {
 
   /// As the product with a row of ones.
   static void sum_columns(const int8_t* weights, int steps, int32_t* totals) {
-    char ones[kLeftStep] = {};
-    for (int k = 0; k < kLeftStep; k += kLeftStep / Product::kDepthGroup) ones[k] = 1;
+    char ones[kStepsAtOnce * kLeftStep] = {};
+    for (size_t k = 0; k < sizeof ones; k += kLeftStep / Product::kDepthGroup) ones[k] = 1;
     typename Product::template Sums<1> sums;
-    for (int step = 0; step < steps; ++step) sums.add_step(ones, 0, weights + step * kWeightStep);
+    for (int step = 0; step < steps; step += kStepsAtOnce)
+      sums.add_step(ones, 0, weights + step * kWeightStep);
     TEXTLITE_UNROLL
     for (int vector = 0; vector < kVectors; ++vector)
       L::store(totals + vector * L::kCount, sums.at(0, vector));
@@ -200,6 +209,15 @@ struct DotSums {
   }
 
   TEXTLITE_INLINE void add_step(const char* left, size_t stride, const int8_t* weights) {
+    static_assert(kStepsAtOnceOf<Product> == 1 || Product::kRowFormat != RowFormat::Signed16);
+    TEXTLITE_UNROLL
+    for (int step = 0; step < kStepsAtOnceOf<Product>; ++step) {
+      add_group(left + step * Product::kDepthGroup, stride,
+                weights + step * kVectors * Lanes<V>::kCount * Product::kDepthGroup);
+    }
+  }
+
+  TEXTLITE_INLINE void add_group(const char* left, size_t stride, const int8_t* weights) {
     constexpr int kVectorBytes = Lanes<V>::kCount * Product::kDepthGroup;
     decltype(Product::load_weights(weights)) columns[kVectors];
     TEXTLITE_UNROLL

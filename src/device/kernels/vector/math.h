@@ -27,6 +27,21 @@ struct VectorMath {
   /// Adding it leaves the nearest integer in the lowest bits.
   static constexpr float kRounder = 0x1.8p23F;
 
+  /// To the nearest integer, for values below 2^22, where a conversion that rounds is slow or missing.
+  static TEXTLITE_INLINE Int round_small(Float x) {
+    return reinterpret_cast<Int>(x + kRounder) - reinterpret_cast<Int>(L::splat(kRounder));
+  }
+
+  /// From the low half of each lane. It does no arithmetic on subnormal floats, which is slow on many
+  /// processors, and gives zero on some.
+  static TEXTLITE_INLINE Float widen_float16(Int halves) {
+    const Int magnitude = halves & 0x7FFF;
+    const Float normal = reinterpret_cast<Float>((magnitude << 13) + (224 << 23)) * 0x1p-112F;
+    const Float subnormal = reinterpret_cast<Float>(magnitude | 126 << 23) - 0.5F;
+    const Int sign = (halves ^ magnitude) << 16;
+    return reinterpret_cast<Float>(reinterpret_cast<Int>(magnitude < 0x400 ? subnormal : normal) | sign);
+  }
+
   /// A function is a long chain of steps, each waiting for the last, and a processor looks only a few chains
   /// ahead. Taking each step for several vectors before the next one keeps it busy.
   template <int kCount>
@@ -79,7 +94,13 @@ struct VectorMath {
     const Value fraction = each(x, shifted, [](Float at, Float whole) { return at - (whole - kRounder); });
     const Value power =
         polynomial(fraction, 1.0F, 0.693146978F, 0.24022242F, 0.0555073376F, 0.00967151798F, 0.00132647423F);
-    return each(power, shifted, [](Float part, Float whole) {
+    return add_to_exponent(power, shifted);
+  }
+
+  /// `shifted` is an integer plus kRounder.
+  template <typename Value>
+  static TEXTLITE_INLINE Value add_to_exponent(Value x, Value shifted) {
+    return each(x, shifted, [](Float part, Float whole) {
       using Unsigned = typename V::Unsigned;
       return reinterpret_cast<Float>(reinterpret_cast<Unsigned>(part) +
                                      (reinterpret_cast<Unsigned>(whole) << 23));
@@ -99,6 +120,7 @@ struct VectorMath {
     return each(x, powers, [](Float at, Float power) { return at < -70 ? Float{} : power; });
   }
   static TEXTLITE_INLINE Float logistic(Float x) { return 1 / (1 + exp2(x * -kLog2E)); }
+  static TEXTLITE_INLINE Float silu(Float x) { return x / (1 + exp2(x * -kLog2E)); }
   static TEXTLITE_INLINE Float tanh(Float x) { return 1 - 2 / (1 + exp2(x * (2 * kLog2E))); }
 
   /// gelu(x) = max(x, 0) - |x| * P(N > |x|), and the logarithm of that normal tail is nearly a polynomial.

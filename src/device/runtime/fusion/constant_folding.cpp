@@ -28,6 +28,10 @@ class FoldingBudget {
     if (node.is_alias()) return true;
     const std::optional<NodeShapes> shapes = editor.shapes_of(node);
     if (!shapes) return false;
+    // The distances between all tokens of a long text are left for `describe_attention` to remove.
+    if (node.is_plain(OpCode::Sub) && !editor.is_float(node.outputs[0]) &&
+        shapes->outputs[0].count() > 1 << 20)
+      return false;
     double work = shapes->work;
     for (const TensorId id : node.inputs)
       work += id == kNoTensor ? 0 : static_cast<double>(editor[id].data.size());

@@ -1,5 +1,6 @@
 // LayerNorm: scale * (x - mean) * rsqrt(variance + epsilon) + shift, over the last axis,
-// becomes one node. The match starts at RSQRT, the rarest of its operators.
+// becomes one node, as does RMSNorm, which has no mean. The match starts at RSQRT, the rarest of its
+// operators.
 #include <cmath>
 
 #include "device/runtime/fusion/passes.h"
@@ -9,7 +10,7 @@ namespace {
 
 class LayerNormMatcher {
  public:
-  explicit LayerNormMatcher(FusionEditor& editor) : editor_(editor) {}
+  LayerNormMatcher(FusionEditor& editor, bool centres) : editor_(editor), centres_(centres) {}
 
   bool fuse(const Node& rsqrt) {
     inverse_deviation_ = rsqrt.outputs[0];
@@ -98,6 +99,10 @@ class LayerNormMatcher {
     const Node* product = editor_.producer(squares, OpCode::Mul);
     const bool times_itself = product && product->inputs[0] == product->inputs[1];
     const Node* square = times_itself ? product : editor_.producer(squares, OpCode::Square);
+    if (!centres_) {
+      input_ = square ? square->inputs[0] : kNoTensor;
+      return square && editor_.is_float(input_);
+    }
     const Node* difference = square ? editor_.producer(square->inputs[0], OpCode::Sub)
                                     : editor_.producer(squares, OpCode::SquaredDifference);
     if (!difference) return false;
@@ -107,6 +112,8 @@ class LayerNormMatcher {
 
   /// `product` is the inverse deviation times `other`.
   bool fuse_product(Node& product, TensorId other) {
+    if (!centres_) return other == input_ && fuse_with_parameters(product);
+
     // (x - mean) * inverse deviation
     if (is_centring(editor_.producer(other, OpCode::Sub))) return fuse_with_parameters(product);
 
@@ -166,6 +173,7 @@ class LayerNormMatcher {
     last.kind = NodeKind::LayerNorm;
     last.inputs = {input_, scale, shift};
     last.epsilon = epsilon_;
+    last.centres = centres_;
     return true;
   }
 
@@ -173,6 +181,7 @@ class LayerNormMatcher {
   static constexpr int32_t kMaxWidthWithoutScale = 1 << 14;
 
   FusionEditor& editor_;
+  bool centres_;
   TensorId input_ = kNoTensor;
   TensorId inverse_deviation_ = kNoTensor;
   float epsilon_ = 0;
@@ -182,7 +191,12 @@ class LayerNormMatcher {
 
 int fuse_layer_norms(FusionEditor& editor) {
   return editor.fuse_each(OpCode::Rsqrt,
-                          [&](const Node& node) { return LayerNormMatcher(editor).fuse(node); });
+                          [&](const Node& node) { return LayerNormMatcher(editor, true).fuse(node); });
+}
+
+int fuse_rms_norms(FusionEditor& editor) {
+  return editor.fuse_each(OpCode::Rsqrt,
+                          [&](const Node& node) { return LayerNormMatcher(editor, false).fuse(node); });
 }
 
 }  // namespace textlite

@@ -6,13 +6,15 @@
 namespace textlite {
 namespace {
 
-/// A float layer with nothing after its sum, whose result has no other use.
+/// A layer with nothing after its sum.
+bool is_bare(const Node& node) {
+  return node.kind == NodeKind::Linear && node.options.activation == Activation::None && !node.function;
+}
+
+/// Such a layer in float, whose result has no other use.
 Node* bare_layer(FusionEditor& editor, TensorId output) {
   Node* layer = editor.producer(output);
-  const bool bare = layer && layer->kind == NodeKind::Linear &&
-                    layer->options.activation == Activation::None && !layer->function &&
-                    editor.is_float(output) && editor.has_one_use(output);
-  return bare ? layer : nullptr;
+  return layer && is_bare(*layer) && editor.is_float(output) && editor.has_one_use(output) ? layer : nullptr;
 }
 
 /// The layer takes the place of `last`, where all that it needs has been computed.
@@ -39,6 +41,51 @@ int fuse_gelu(FusionEditor& editor) {
     if (!layer || !editor.is_float(node.outputs[0])) return false;
     layer->function = node.options.approximate ? kernels::Unary::GeluTanh : kernels::Unary::Gelu;
     absorb(*layer, node);
+    return true;
+  });
+}
+
+int fuse_silu(FusionEditor& editor) {
+  return editor.fuse_each(OpCode::Logistic, [&](const Node& sigmoid) {
+    const TensorId sums = sigmoid.inputs[0];
+    Node* layer = editor.producer(sums);
+    Node* product = editor.only_consumer(sigmoid.outputs[0], OpCode::Mul);
+    if (!layer || !is_bare(*layer) || editor.consumers(sums).size() != 2 || editor.is_output(sums) ||
+        !product || editor.producer(product->outputs[0], OpCode::Mul) != product ||
+        other_operand(*product, sigmoid.outputs[0]) != sums || !editor.is_float(sums) ||
+        !editor.is_float(product->outputs[0])) {
+      return false;
+    }
+    layer->function = kernels::Unary::Silu;
+    absorb(*layer, *product);
+    return true;
+  });
+}
+
+int fuse_gates(FusionEditor& editor) {
+  const auto half_of_unit = [&](TensorId id) -> Node* {
+    Node* layer = editor.producer(id);
+    const bool fits = layer && layer->kind == NodeKind::Linear && layer->code == OpCode::FullyConnected &&
+                      !layer->is_gated && layer->options.activation == Activation::None &&
+                      layer->has_constant_weights(editor.graph()) && editor.is_float(layer->inputs[0]) &&
+                      editor.is_float(id) && editor.has_one_use(id);
+    return fits ? layer : nullptr;
+  };
+  return editor.fuse_each(OpCode::Mul, [&](Node& node) {
+    Node* gate = half_of_unit(node.inputs[0]);
+    Node* up = half_of_unit(node.inputs[1]);
+    if (!gate || !up || node.options.activation != Activation::None || !editor.is_float(node.outputs[0]))
+      return false;
+    if (up->function) std::swap(gate, up);
+    const Tensor& gate_weights = editor[gate->weights(0)];
+    const Tensor& up_weights = editor[up->weights(0)];
+    if (!gate->function || up->function || gate->inputs[0] != up->inputs[0] || gate->options != up->options ||
+        gate_weights.type != up_weights.type || gate_weights.shape != up_weights.shape) {
+      return false;
+    }
+    gate->inputs.insert(gate->inputs.end(), up->inputs.begin() + 1, up->inputs.end());
+    gate->is_gated = true;
+    absorb(*gate, node);
     return true;
   });
 }
@@ -77,7 +124,8 @@ int share_linear_inputs(FusionEditor& editor, std::optional<PackedEncoder>& enco
     if (index == first_step || index == end_step) first_reader.clear();
     Node& node = editor.nodes[index];
     const bool can_share = node.kind == NodeKind::Linear && node.code == OpCode::FullyConnected &&
-                           node.residual(0) == kNoTensor && node.has_constant_weights(editor.graph());
+                           !node.is_gated && node.residual(0) == kNoTensor &&
+                           node.has_constant_weights(editor.graph());
     const auto earlier = can_share ? first_reader.find(node.inputs[0]) : first_reader.end();
     if (earlier == first_reader.end() || kept[earlier->second].outputs.size() == kMaxSharedLayers ||
         !same_layer_kind(editor, kept[earlier->second], node)) {

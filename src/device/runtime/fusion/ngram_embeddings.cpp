@@ -1,4 +1,4 @@
-// The front of a file from `textlite train`. For each group g:
+// The front of a language identifier from `textlite train`. For each group g:
 //
 //   means[g] = KmeansEmbeddingLookup(index[g][UNPACK(NGramHash(text))[g]], codes[g], codebook[g])
 //   result = CONCATENATION(means) * SQRT(the number of tokens)

@@ -15,11 +15,19 @@ void read_float16_weights_in_place(FusionEditor& editor);
 void fold_constants(FusionEditor& editor);
 
 int fuse_ngram_embeddings(FusionEditor& editor);
+int fuse_hashed_embeddings(FusionEditor& editor);
 int fuse_layer_norms(FusionEditor& editor);
+int fuse_rms_norms(FusionEditor& editor);
 int fuse_attention(FusionEditor& editor);
 void fuse_relative_terms(FusionEditor& editor);
-/// These two move into the epilogue of the GEMM before them.
+/// Tells each attention its masks and its grouped heads, in place of the tensors that spell them out. Returns
+/// the number of masks.
+int describe_attention(FusionEditor& editor);
+int fuse_rope(FusionEditor& editor);
+/// These move into the epilogue of the GEMM before them.
 int fuse_gelu(FusionEditor& editor);
+int fuse_silu(FusionEditor& editor);
+int fuse_gates(FusionEditor& editor);
 int fuse_residuals(FusionEditor& editor);
 
 /// Reorders the nodes into those before, in and after the encoder. The editor's look-ups end here.

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "device/graph/operands.h"
-
 namespace textlite {
 namespace {
 
@@ -15,7 +13,8 @@ constexpr OpCode kValueMappingCodes[] = {
     OpCode::Exp,   OpCode::Tanh, OpCode::Logistic, OpCode::Gelu,      OpCode::Relu,
     OpCode::Relu6, OpCode::Cast, OpCode::Quantize, OpCode::Dequantize};
 
-/// The ranges of a slice with constant bounds.
+}  // namespace
+
 std::optional<SliceRanges> constant_slice(const FusionEditor& editor, const Node& node) {
   if (node.kind != NodeKind::Plain || (node.code != OpCode::Slice && node.code != OpCode::StridedSlice) ||
       !editor.shape_is_inferred(node.outputs[0])) {
@@ -27,8 +26,6 @@ std::optional<SliceRanges> constant_slice(const FusionEditor& editor, const Node
   if (node.options.ellipsis_mask != 0 || node.options.new_axis_mask != 0) return std::nullopt;
   return resolve_strided_slice(shape, bound(1), bound(2), bound(3), node.options);
 }
-
-}  // namespace
 
 int TokenRows::leading_axes(TensorId id) const {
   const Tensor& tensor = editor_[id];
@@ -100,6 +97,9 @@ std::optional<std::vector<RowOperand>> TokenRows::row_operands(const Node& node)
            (node.residual(0) == kNoTensor || add_whole(node, Node::kLinearOperands, operands));
   } else if (node.kind == NodeKind::Plain && std::ranges::count(kBroadcastingCodes, node.code) > 0) {
     fits = add_broadcast(node, 0, operands) && add_broadcast(node, 1, operands);
+  } else if (node.kind == NodeKind::Rope) {
+    fits = add_whole(node, 0, operands) && operands.back().packed_axes == 2 &&
+           add_broadcast(node, 1, operands) && add_broadcast(node, 2, operands);
   } else if (node.is_plain(OpCode::Concatenation)) {
     fits = is_within_row(node.options.axis, node.outputs[0]);
     for (size_t index = 0; index < node.inputs.size(); ++index) fits &= add_whole(node, index, operands);

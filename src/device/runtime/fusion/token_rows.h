@@ -3,9 +3,13 @@
 #include <optional>
 #include <vector>
 
+#include "device/graph/operands.h"
 #include "device/runtime/fusion/fusion_editor.h"
 
 namespace textlite {
+
+/// The ranges of a slice with constant bounds.
+std::optional<SliceRanges> constant_slice(const FusionEditor& editor, const Node& node);
 
 /// An operand that has a row for each token.
 struct RowOperand {

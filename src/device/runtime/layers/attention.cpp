@@ -104,8 +104,9 @@ void check_attention_shapes(const Frame& frame) {
   const Shape& keys = frame.input(1).shape;
   const Shape& values = frame.input(2).shape;
   bool fit = queries.rank() == 4 && keys.rank() == 4 && values.rank() == 4 && keys.count() > 0 &&
-             keys == Shape{queries[0], values[1], queries[2], queries[3]} &&
-             values == Shape{queries[0], keys[1], queries[2], values[3]};
+             keys == Shape{queries[0], values[1], keys[2], queries[3]} &&
+             values == Shape{queries[0], keys[1], keys[2], values[3]} &&
+             int64_t{keys[2]} * frame.node().group == queries[2];
   if (fit && frame.node().is_packed) {
     const std::span<const PackedSequence> sequences = frame.sequences();
     const int64_t rows = sequences.back().first_row + sequences.back().length;
@@ -144,13 +145,17 @@ RelativeOperands relative_operands(const Frame& frame, const AttentionRows& rows
           &score_operand(frame, rows, first + 1)};
 }
 
-void attend_with_head(Frame& frame, const AttentionRows& rows, int64_t head, float* scratch) {
+/// Takes `head`, and those after it that share its keys, up to `end`. Returns how many that was.
+int64_t attend_with_heads(Frame& frame, const AttentionRows& rows, int64_t head, int64_t end,
+                          float* scratch) {
   const Node& node = frame.node();
   std::array<kernels::ScoreBias, Node::kMaxBiases> biases;
   size_t bias_count = 0;
+  bool heads_are_alike = node.relative_terms.empty();
   for (size_t i = 0; i < node.bias_factors.size(); ++i) {
-    const kernels::ScoreBias bias =
-        bias_of_head(score_operand(frame, rows, i), rows, head, node.bias_factors[i]);
+    const TensorView& operand = score_operand(frame, rows, i);
+    const kernels::ScoreBias bias = bias_of_head(operand, rows, head, node.bias_factors[i]);
+    heads_are_alike &= operand.shape.rank() < 3 || operand.shape[-3] == 1;
     // With the padding gone, a key mask is usually all zeros.
     const bool changes_nothing = bias.query_stride == 0 && std::all_of(bias.data, bias.data + rows.keys,
                                                                        [](float x) { return x == 0; });
@@ -158,19 +163,25 @@ void attend_with_head(Frame& frame, const AttentionRows& rows, int64_t head, flo
   }
   const int64_t size = frame.input(2).shape[3];
   const int64_t out_stride = rows.scores[1] * size;
+  const int64_t key_head = head / node.group;
+  const int64_t group = heads_are_alike ? std::min(end, (key_head + 1) * node.group) - head : 1;
   kernels::AttentionHead job{.queries = head_of(frame.input(0), rows.first_query, rows.queries, head),
-                             .keys = head_of(frame.input(1), rows.first_key, rows.keys, head),
-                             .values = head_of(frame.input(2), rows.first_key, rows.keys, head),
+                             .keys = head_of(frame.input(1), rows.first_key, rows.keys, key_head),
+                             .values = head_of(frame.input(2), rows.first_key, rows.keys, key_head),
                              .scale = node.scale,
                              .out = frame.out<float>() + rows.first_query * out_stride + head * size,
                              .out_stride = out_stride,
-                             .is_last = head + 1 == rows.scores[1]};
+                             .is_last = key_head + 1 == frame.input(1).shape[2],
+                             .masks = node.masks,
+                             .group = group,
+                             .may_round = node.is_rounded_after};
   for (size_t term = 0; term < node.relative_terms.size(); ++term) {
     biases[bias_count++] = relative_operands(frame, rows, term).bias_for(job, head, scratch);
     scratch += RelativeOperands::scratch_for(rows.keys, job.keys.columns);
   }
   job.biases = std::span(biases).first(bias_count);
   kernels::attend(job, scratch);
+  return group;
 }
 
 }  // namespace
@@ -185,17 +196,20 @@ void run_attention(Frame& frame) {
 
   const int32_t texts = node.is_packed ? static_cast<int32_t>(frame.sequences().size()) : queries[0];
   int64_t longest = 0;
+  int64_t most_queries = 0;
   for (int32_t text = 0; text < texts; ++text) {
     const AttentionRows rows = rows_of_text(frame, text);
     longest = std::max(longest, rows.keys);
+    most_queries = std::max(most_queries, rows.queries * node.group);
+    if (rows.scores[2] != rows.scores[3] && !(node.relative_terms.empty() && node.masks.empty()))
+      fail(ErrorCode::BadInput, "it needs as many queries as keys");
     for (size_t term = 0; term < node.relative_terms.size(); ++term) {
-      if (rows.scores[2] != rows.scores[3]) fail(ErrorCode::BadInput, "it needs as many queries as keys");
       relative_operands(frame, rows, term).check(rows.scores[3], rows.keys, rows.scores[1], queries[3]);
     }
   }
   ThreadPool& threads = frame.threads();
   const int64_t scratch_size =
-      kernels::attention_scratch(longest, queries[3], value_size) +
+      kernels::attention_scratch(most_queries, longest, queries[3], value_size) +
       std::ssize(node.relative_terms) * RelativeOperands::scratch_for(longest, queries[3]);
   auto* const scratch = frame.scratch<float>(threads.threads() * scratch_size);
 
@@ -204,11 +218,12 @@ void run_attention(Frame& frame) {
   const bool worth_sharing = queries.count() * longest >= kernels::kWorkWorthSharing / 4;
   const int64_t parts = worth_sharing ? std::min<int64_t>(threads.threads(), heads) : 1;
   threads.for_each(parts, [&](int64_t part, int thread) {
+    const kernels::MatrixUnitScope matrix_unit(kernels::active_kernels(), node.is_rounded_after);
     const int64_t end = kernels::part_start(heads, parts, part + 1);
     for (int32_t text = 0; text < texts; ++text) {
       const AttentionRows rows = rows_of_text(frame, text);
-      for (int64_t head = kernels::part_start(heads, parts, part); head < end; ++head) {
-        attend_with_head(frame, rows, head, scratch + thread * scratch_size);
+      for (int64_t head = kernels::part_start(heads, parts, part); head < end;) {
+        head += attend_with_heads(frame, rows, head, end, scratch + thread * scratch_size);
       }
     }
   });

@@ -1,4 +1,5 @@
 #include <array>
+#include <utility>
 
 #include "device/base/error.h"
 #include "device/runtime/layers/linear.h"
@@ -19,6 +20,10 @@ class FullyConnected : LinearKernel {
                          NumberFormat::of_activation(graph.tensors[node.outputs[i]]),
                          std::move(multipliers)});
     }
+    if (node.is_gated) {
+      gate_ = std::exchange(layers_[0].weights,
+                            store.get(graph, {node.inputs[0], node.weights(1), node.bias(1), 0, 1, false}));
+    }
     // XNNPACK, LiteRT's default, is asymmetric whatever the option says, but it leaves uint8 weights alone.
     if (graph.tensors[node.weights(0)].type == DType::UInt8 && !node.options.asymmetric_quantize_inputs) {
       range_ = RowRange::Symmetric;
@@ -33,7 +38,8 @@ class FullyConnected : LinearKernel {
       const float* const residual = size_output(frame, i);
       const float* const multipliers = layer.multipliers.empty() ? nullptr : layer.multipliers.data();
       const auto stride = static_cast<size_t>(layer.weights->columns());
-      outputs[i] = {layer.weights.get(), layer.format, frame.output_data(i), stride, residual, multipliers};
+      outputs[i] = {layer.weights.get(), layer.format, frame.output_data(i), stride, residual,
+                    multipliers,         gate_.get()};
     }
     const LinearInput input{.format = input_format_,
                             .rows = frame.input(0).shape.count() / layers_[0].weights->depth(),
@@ -53,6 +59,7 @@ class FullyConnected : LinearKernel {
   NumberFormat input_format_;
   RowRange range_ = RowRange::Asymmetric;
   std::vector<Layer> layers_;
+  SharedWeights gate_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "device/base/error.h"
+#include "device/base/prefetch.h"
 #include "device/graph/shape_rules.h"
 #include "device/kernels/gemm.h"
 
@@ -38,20 +39,22 @@ struct LinearLayout {
   LinearLayout(const LinearInput& input, std::span<const LinearOutput> outputs) {
     const kernels::PackedWeights& first = *outputs[0].weights;
     const uint64_t depth = round_up(first.depth(), kCacheLine);
-    const kernels::RowFormat format = kernels::active_kernels().int8_gemm.row_format;
+    const kernels::Int8GemmKernels& tiles = kernels::active_kernels().int8_gemm;
     band_rows = std::min(input.rows, kBandRows);
     halves = input.format.type == DType::Int16 ? 2 : 1;
     prepares_rows = first.is_integer() || !input.data || !input.format.is_float();
     // One more cache line keeps a tile's rows from all falling into one set of the cache.
-    row_stride = (first.is_integer() ? row_bytes(format, depth) : depth * sizeof(float)) + kCacheLine;
-    row_scales = prepares_rows ? halves * band_rows * row_stride : 0;
+    row_stride =
+        (first.is_integer() ? row_bytes(tiles.row_format, depth) : depth * sizeof(float)) + kCacheLine;
+    row_scales = prepares_rows ? (halves * band_rows + tiles.spare_rows) * row_stride : 0;
     threads = row_scales + round_up(halves * band_rows * sizeof(kernels::RowScale), kCacheLine);
 
     int8_row = depth * sizeof(float);
     sums = int8_row + depth;
-    weight_scratch = sums + band_rows * kernels::kMaxTileColumns * sizeof(float);
+    weight_scratch = sums + (outputs[0].gate ? 2 : 1) * band_rows * kernels::kMaxTileColumns * sizeof(float);
     for (const LinearOutput& output : outputs) {
       thread_bytes = std::max(thread_bytes, weight_scratch + output.weights->scratch_bytes());
+      if (output.gate) thread_bytes = std::max(thread_bytes, weight_scratch + output.gate->scratch_bytes());
     }
   }
 };
@@ -79,6 +82,7 @@ class LinearRun {
     if (borrows_panels_) return;
     for (const LinearOutput& output : outputs) {
       output.weights->pack(threads, own(0) + layout_.weight_scratch, layout_.thread_bytes);
+      if (output.gate) output.gate->pack(threads, own(0) + layout_.weight_scratch, layout_.thread_bytes);
     }
   }
 
@@ -204,6 +208,7 @@ class LinearRun {
 
   /// The panels of all outputs are numbered in one run.
   void multiply(const RowRun& rows, int64_t first_panel, int64_t end_panel, int thread) const {
+    const kernels::MatrixUnitScope matrix_unit(kernels::active_kernels(), outputs_[0].weights->is_integer());
     for (const LinearOutput& output : outputs_) {
       const int64_t panels = output.weights->panels();
       for (int64_t panel = std::max<int64_t>(first_panel, 0); panel < std::min(end_panel, panels); ++panel) {
@@ -214,34 +219,63 @@ class LinearRun {
     }
   }
 
-  void multiply_panel(const RowRun& rows, const LinearOutput& output, int32_t panel, int thread) const {
-    const kernels::PackedWeights& weights = *output.weights;
-    const int64_t first_row = rows.band_start + rows.offset;
-    const int64_t start = first_row * output.stride + int64_t{panel} * weights.panel_columns();
+  /// `sums` gets its bias here.
+  void write_sums(const RowRun& rows, const kernels::PackedWeights& weights, int32_t panel,
+                  kernels::TileEpilogue sums, int thread) const {
     uint8_t* const scratch = own(thread) + layout_.weight_scratch;
     const kernels::Panel packed =
         borrows_panels_ ? weights.borrow_panel(panel, scratch) : weights.packed_panel(panel);
-    const bool in_place = output.format.is_float();
-    kernels::TileEpilogue sums{.out = in_place ? static_cast<float*>(output.data) + start
-                                               : reinterpret_cast<float*>(own(thread) + layout_.sums),
-                               .stride = in_place ? output.stride : kernels::kMaxTileColumns,
-                               .columns = weights.columns_in(panel),
-                               .bias = packed.bias(),
-                               .addend = output.residual ? output.residual + start : nullptr,
-                               .addend_stride = output.stride,
-                               .activation = tile_activation_};
+    sums.bias = packed.bias();
     for (int half = 0; half < layout_.halves; ++half) {
       const kernels::GemmRows left =
           layout_.prepares_rows
               ? kernels::GemmRows{prepared(half, rows.offset), static_cast<size_t>(layout_.row_stride),
                                   rows.count, row_scale(half, rows.offset)}
-              : kernels::GemmRows{stored_row(first_row), static_cast<size_t>(depth_) * sizeof(float),
-                                  rows.count};
+              : kernels::GemmRows{stored_row(rows.band_start + rows.offset),
+                                  static_cast<size_t>(depth_) * sizeof(float), rows.count};
       weights.multiply(left, packed, sums, scratch);
       sums.bias = nullptr;
       sums.addend = sums.out;
       sums.addend_stride = sums.stride;
     }
+  }
+
+  /// Both halves of the unit stay in the cache until they are multiplied.
+  void multiply_gated_panel(const RowRun& rows, const LinearOutput& output, int32_t panel, float* out,
+                            int thread) const {
+    const int columns = output.weights->columns_in(panel);
+    const auto stride = static_cast<size_t>(columns);
+    auto* const gates = reinterpret_cast<float*>(own(thread) + layout_.sums);
+    float* const values = gates + layout_.band_rows * kernels::kMaxTileColumns;
+    write_sums(rows, *output.gate, panel,
+               {.out = gates, .stride = stride, .columns = columns, .activation = tile_activation_}, thread);
+    if (tile_activation_ == kernels::TileActivation::None)
+      activation_.apply(rows_, gates, rows.count * stride);
+    write_sums(rows, *output.weights, panel, {.out = values, .stride = stride, .columns = columns}, thread);
+    constexpr int64_t kRowsAhead = 8;
+    for (int64_t row = 0; row < rows.count; ++row) {
+      if (row + kRowsAhead < rows.count)
+        prefetch_bytes(out + (row + kRowsAhead) * output.stride, stride * sizeof(float));
+      rows_.binary(kernels::Binary::Mul, kernels::Broadcast::None, gates + row * stride,
+                   values + row * stride, out + row * output.stride, stride);
+    }
+  }
+
+  void multiply_panel(const RowRun& rows, const LinearOutput& output, int32_t panel, int thread) const {
+    const kernels::PackedWeights& weights = *output.weights;
+    const int64_t first_row = rows.band_start + rows.offset;
+    const int64_t start = first_row * output.stride + int64_t{panel} * weights.panel_columns();
+    if (output.gate)
+      return multiply_gated_panel(rows, output, panel, static_cast<float*>(output.data) + start, thread);
+    const bool in_place = output.format.is_float();
+    const kernels::TileEpilogue sums{.out = in_place ? static_cast<float*>(output.data) + start
+                                                     : reinterpret_cast<float*>(own(thread) + layout_.sums),
+                                     .stride = in_place ? output.stride : kernels::kMaxTileColumns,
+                                     .columns = weights.columns_in(panel),
+                                     .addend = output.residual ? output.residual + start : nullptr,
+                                     .addend_stride = output.stride,
+                                     .activation = tile_activation_};
+    write_sums(rows, weights, panel, sums, thread);
 
     const bool is_activated = tile_activation_ != kernels::TileActivation::None ||
                               (!activation_.function && !activation_.bounds.clamps());

@@ -41,6 +41,9 @@ struct LinearOutput {
   const float* residual = nullptr;
   /// One for each column, where the input and the weights are unscaled: see `requantization_of`.
   const float* multipliers = nullptr;
+  /// For a gated linear unit in float: weights of the same shape. The activation is applied to their result
+  /// instead, which then multiplies the output.
+  const kernels::PackedWeights* gate = nullptr;
 };
 
 /// What follows the sum: a function, or a clamp.

@@ -52,9 +52,38 @@ void run_layer_norm(Frame& frame) {
   const float* const scale = frame.in<float>(1);
   const float* const shift = frame.node().input(2) != kNoTensor ? frame.in<float>(2) : nullptr;
   float* const out = frame.out<float>();
+  const auto norm =
+      frame.node().centres ? kernels::elementwise().layer_norm : kernels::elementwise().rms_norm;
   kernels::share_rows(frame.threads(), shape.count() / width, width, [&](int64_t first, int64_t rows, int) {
-    kernels::elementwise().layer_norm(in + first * width, scale, shift, frame.node().epsilon,
-                                      out + first * width, width, rows);
+    norm(in + first * width, scale, shift, frame.node().epsilon, out + first * width, width, rows);
+  });
+}
+
+void run_rope(Frame& frame) {
+  const Shape& shape = frame.input(0).shape;
+  const Shape& table = frame.input(1).shape;
+  if (shape.rank() != 4 || shape[3] % 2 != 0 || table != Shape{1, shape[1], 1, shape[3]} ||
+      table != frame.input(2).shape) {
+    fail(ErrorCode::BadInput, "the heads {} do not fit the angles {}; check the inputs' shapes",
+         shape.to_string(), table.to_string());
+  }
+  frame.resize_output(0, shape);
+  const kernels::ElementwiseKernels& simd = kernels::elementwise();
+  const int64_t size = shape[3];
+  const int64_t half = size / 2;
+  const int64_t width = shape[2] * size;
+  kernels::share_rows(frame.threads(), shape.count(0, 2), width, [&](int64_t first, int64_t rows, int) {
+    for (int64_t row = first; row < first + rows; ++row) {
+      const float* const cosines = frame.in<float>(1) + row % shape[1] * size;
+      const float* const sines = frame.in<float>(2) + row % shape[1] * size;
+      const float* in = frame.in<float>(0) + row * width;
+      float* out = frame.out<float>() + row * width;
+      for (const float* const end = in + width; in != end; in += size, out += size) {
+        simd.binary(kernels::Binary::Mul, kernels::Broadcast::None, in, cosines, out, size);
+        simd.add_product(in + half, sines, out, half);
+        simd.add_product(in, sines + half, out + half, half);
+      }
+    }
   });
 }
 
@@ -89,12 +118,16 @@ Kernel make_kernel(const Graph& graph, const Node& node, WeightCache& weights) {
                                               : make_computed_layer(graph, node);
     case NodeKind::LayerNorm:
       return run_layer_norm;
+    case NodeKind::Rope:
+      return run_rope;
     case NodeKind::Attention:
       return run_attention;
     case NodeKind::FirstRows:
       return run_first_rows;
     case NodeKind::NGramEmbedding:
       return operators::make_ngram_embedding(graph, node);
+    case NodeKind::HashedEmbedding:
+      return operators::make_hashed_embedding(graph, node);
     case NodeKind::Plain:
       break;
   }

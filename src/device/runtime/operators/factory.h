@@ -67,11 +67,13 @@ Factory make_rearrangement, make_pad, make_update_slice;
 // join.cpp
 Factory make_join, make_split;
 // gather.cpp
-Factory make_gather, make_gather_nd, make_embedding_lookup;
+Factory make_gather, make_gather_nd, make_scatter_nd, make_embedding_lookup;
 // generate.cpp
 Factory make_shape, make_broadcast_args, make_fill, make_zeros_like, make_range, make_one_hot, make_where;
 // sliding.cpp
 Factory make_depthwise_convolution, make_pool;
+// hashed_embedding.cpp
+Factory make_hashed_embedding;
 // custom/
 Factory make_ngram_hash, make_ngram_embedding, make_kmeans_lookup, make_sentencepiece, make_ragged_to_dense;
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <optional>
@@ -97,22 +98,43 @@ void gather_strings(Frame& frame) {
   write_string_tensor(picked, frame.output_data(0));
 }
 
-void run_gather_nd(Frame& frame) {
-  const TensorView& table = frame.input(0);
-  const IndexList coordinates(frame.input(1), "the tensor of ids");
-  const int depth = frame.input(1).shape[-1];
+/// The rows of `table` that the coordinates along the last axis of `ids` name, in the frame's scratch memory.
+std::span<const int32_t> rows_at(Frame& frame, const TensorView& ids, const Shape& table) {
+  const IndexList coordinates(ids, "the tensor of ids");
+  const int depth = ids.shape[-1];
   const std::span rows(frame.scratch<int32_t>(coordinates.size() / depth), coordinates.size() / depth);
   for (int64_t pick = 0; pick < std::ssize(rows); ++pick) {
     int64_t row = 0;
     for (int axis = 0; axis < depth; ++axis) {
       const int64_t id = coordinates[pick * depth + axis];
-      check_id(id, table.shape[axis]);
-      row = row * table.shape[axis] + id;
+      check_id(id, table[axis]);
+      row = row * table[axis] + id;
     }
     rows[pick] = static_cast<int32_t>(row);
   }
+  return rows;
+}
+
+void run_gather_nd(Frame& frame) {
+  const TensorView& table = frame.input(0);
+  const std::span<const int32_t> rows = rows_at(frame, frame.input(1), table.shape);
   if (frame.output_shape(0).count() == 0) return;
-  copy_rows(frame.out<std::byte>(), frame.in<std::byte>(0), rows, row_bytes_of(table, depth));
+  copy_rows(frame.out<std::byte>(), frame.in<std::byte>(0), rows,
+            row_bytes_of(table, frame.input(1).shape[-1]));
+}
+
+template <typename T>
+void run_scatter_nd(Frame& frame) {
+  const Shape& shape = frame.output_shape(0);
+  const std::span<const int32_t> rows = rows_at(frame, frame.input(0), shape);
+  if (shape.count() == 0) return;
+  const int64_t width = shape.count(frame.input(0).shape[-1], shape.rank());
+  const T* update = frame.in<T>(1);
+  T* const sums = frame.out<T>();
+  std::fill_n(sums, shape.count(), T{});
+  for (const int32_t row : rows) {
+    for (int64_t column = 0; column < width; ++column) sums[row * width + column] += *update++;
+  }
 }
 
 }  // namespace
@@ -131,6 +153,15 @@ Kernel make_gather_nd(const Graph& graph, const Operator& op) {
   require_type(input_of(graph, op, 1), {DType::Int32, DType::Int64});
   require_gatherable(input_of(graph, op, 0), input_of(graph, op, 1), output_of(graph, op));
   return run_gather_nd;
+}
+
+Kernel make_scatter_nd(const Graph& graph, const Operator& op) {
+  const Tensor& updates = input_of(graph, op, 1);
+  require_type(input_of(graph, op, 0), {DType::Int32});
+  require_type(updates, {DType::Float32, DType::Int32});
+  require_same_type(updates, output_of(graph, op));
+  // Unsigned, so that sums wrap.
+  return updates.type == DType::Float32 ? run_scatter_nd<float> : run_scatter_nd<uint32_t>;
 }
 
 Kernel make_embedding_lookup(const Graph& graph, const Operator& op) {

@@ -41,6 +41,7 @@ Factory* builtin_factory(OpCode code) {
     case OpCode::Split: case OpCode::SplitV: case OpCode::Unpack:  return make_split;
     case OpCode::Gather:                                           return make_gather;
     case OpCode::GatherNd:                                         return make_gather_nd;
+    case OpCode::ScatterNd:                                        return make_scatter_nd;
     case OpCode::EmbeddingLookup:                                  return make_embedding_lookup;
     case OpCode::Rank: case OpCode::Shape:                         return make_shape;
     case OpCode::BroadcastArgs:                                    return make_broadcast_args;

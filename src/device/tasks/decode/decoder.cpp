@@ -19,7 +19,7 @@ class RawDecoder final : public Decoder {
 
   void add(const Feed& /*feed*/, TensorViews outputs) override {
     std::vector<TensorValue>& copies = prediction_.outputs.emplace_back();
-    for (const TensorView& output : outputs) {
+    for (const TensorView& output : outputs.first(model_.outputs.size())) {
       const std::span<const uint8_t> bytes = output.as<uint8_t>();
       const Quantization& quantization = model_.outputs[copies.size()].tensor.quantization;
       copies.push_back({output.type, output.shape, {bytes.begin(), bytes.end()}, quantization});
@@ -31,27 +31,6 @@ class RawDecoder final : public Decoder {
 
 constexpr size_t kDefaultTopK = 5;
 
-/// The `top_k` best scores (all, for 0) that reach the threshold. Ties go to the lower index.
-std::vector<ScoredLabel> best_labels(std::span<const float> scores, size_t top_k,
-                                     std::optional<float> threshold,
-                                     FunctionRef<std::string(int32_t)> label_of) {
-  const auto rank_key = [&](int32_t index) {
-    return std::pair(std::isnan(scores[index]) ? INFINITY : -scores[index], index);
-  };
-  std::vector<int32_t> order(scores.size());
-  std::iota(order.begin(), order.end(), 0);
-  const size_t count = top_k == 0 ? order.size() : std::min(top_k, order.size());
-  std::partial_sort(order.begin(), order.begin() + count, order.end(),
-                    [&](int32_t left, int32_t right) { return rank_key(left) < rank_key(right); });
-
-  std::vector<ScoredLabel> labels;
-  for (const int32_t index : std::span(order).first(count)) {
-    if (threshold && scores[index] < *threshold) break;
-    labels.push_back({index, label_of(index), scores[index]});
-  }
-  return labels;
-}
-
 class ClassDecoder final : public Decoder {
  public:
   using Decoder::Decoder;
@@ -59,6 +38,13 @@ class ClassDecoder final : public Decoder {
   void add(const Feed& /*feed*/, TensorViews outputs) override {
     prediction_.scores = scores_of(outputs, 0);
     prediction_.labels = labels_of(prediction_.scores, model_.heads[0]);
+    if (model_.inference) {
+      // Logits that the file does not give are one more output of the plan.
+      const size_t output =
+          outputs.size() > model_.outputs.size() ? outputs.size() - 1 : model_.heads[0].output;
+      prediction_.logits =
+          real_values(outputs[output], model_.inference->quantization, 0, std::ssize(prediction_.scores));
+    }
     for (size_t index = 1; index < model_.heads.size(); ++index) {
       const Head& head = model_.heads[index];
       const Port& port = model_.outputs[head.output];
@@ -168,17 +154,6 @@ std::vector<float> mean_of_planes(std::span<const float> values, size_t plane_si
     means.push_back(std::accumulate(values.begin(), values.begin() + plane_size, 0.0) / plane_size);
   }
   return means;
-}
-
-float similarity_of(Similarity kind, const std::vector<float>& left, const std::vector<float>& right) {
-  if (kind == Similarity::Cosine) return cosine(left, right);
-  if (kind == Similarity::Dot) return static_cast<float>(dot_product(left, right));
-  double sum = 0;
-  for (size_t index = 0; index < std::min(left.size(), right.size()); ++index) {
-    const double difference = std::abs(double{left[index]} - right[index]);
-    sum += kind == Similarity::Euclidean ? difference * difference : difference;
-  }
-  return static_cast<float>(kind == Similarity::Euclidean ? -std::sqrt(sum) : -sum);
 }
 
 class EmbeddingDecoder final : public Decoder {
@@ -320,6 +295,37 @@ std::unique_ptr<Decoder> make_decoder(const DecodeRequest& request) {
     if (task == Task::MultipleChoice) return std::make_unique<ChoiceDecoder>(request);
   }
   return std::make_unique<RawDecoder>(request);
+}
+
+std::vector<ScoredLabel> best_labels(std::span<const float> scores, size_t top_k,
+                                     std::optional<float> threshold,
+                                     FunctionRef<std::string(int32_t)> label_of) {
+  const auto rank_key = [&](int32_t index) {
+    return std::pair(std::isnan(scores[index]) ? INFINITY : -scores[index], index);
+  };
+  std::vector<int32_t> order(scores.size());
+  std::iota(order.begin(), order.end(), 0);
+  const size_t count = top_k == 0 ? order.size() : std::min(top_k, order.size());
+  std::partial_sort(order.begin(), order.begin() + count, order.end(),
+                    [&](int32_t left, int32_t right) { return rank_key(left) < rank_key(right); });
+
+  std::vector<ScoredLabel> labels;
+  for (const int32_t index : std::span(order).first(count)) {
+    if (threshold && scores[index] < *threshold) break;
+    labels.push_back({index, label_of(index), scores[index]});
+  }
+  return labels;
+}
+
+float similarity_of(Similarity kind, const std::vector<float>& left, const std::vector<float>& right) {
+  if (kind == Similarity::Cosine) return cosine(left, right);
+  if (kind == Similarity::Dot) return static_cast<float>(dot_product(left, right));
+  double sum = 0;
+  for (size_t index = 0; index < std::min(left.size(), right.size()); ++index) {
+    const double difference = std::abs(double{left[index]} - right[index]);
+    sum += kind == Similarity::Euclidean ? difference * difference : difference;
+  }
+  return static_cast<float>(kind == Similarity::Euclidean ? -std::sqrt(sum) : -sum);
 }
 
 void apply_softmax(std::span<float> logits) {

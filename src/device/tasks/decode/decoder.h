@@ -44,6 +44,13 @@ class Decoder {
 std::unique_ptr<Decoder> make_decoder(const DecodeRequest& request);
 std::unique_ptr<Decoder> make_entity_decoder(const DecodeRequest& request);
 
+/// The `top_k` best scores (all, for 0) that reach the threshold. Ties go to the lower index.
+std::vector<ScoredLabel> best_labels(std::span<const float> scores, size_t top_k,
+                                     std::optional<float> threshold,
+                                     FunctionRef<std::string(int32_t)> label_of);
+
+float similarity_of(Similarity kind, const std::vector<float>& left, const std::vector<float>& right);
+
 void apply_softmax(std::span<float> logits);
 
 }  // namespace textlite

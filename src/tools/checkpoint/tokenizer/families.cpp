@@ -158,7 +158,6 @@ void imply_merges(const std::vector<Piece>& pieces, SpecBuilder& builder) {
       const BpeMerge merge{builder.find(text.substr(0, cut)), builder.find(text.substr(cut)), id};
       if (merge.left >= 0 && merge.right >= 0) spec.merges.push_back(merge);
     }
-    if (pieces[id].type == PieceType::UserDefined) builder.add_token(text, {.normalized = false});
   }
   std::ranges::stable_sort(spec.merges, std::greater(), [&](const BpeMerge& merge) {
     return std::tuple(pieces[merge.merged].score, utf8::count_code_points(pieces[merge.left].text),
@@ -174,6 +173,10 @@ SpecBuilder convert_sentencepiece(const VocabularyFile& file, size_t replaced,
   SentencePieceModel model =
       in_context(file.name, [&] { return tokenize::parse_sentencepiece(bytes.text()); });
   std::vector<Piece>& pieces = model.pieces;
+  std::vector<Piece> matched_whole;
+  std::ranges::copy_if(pieces, std::back_inserter(matched_whole), [&](const Piece& piece) {
+    return piece.type == PieceType::Control || (file.is_version_4 && piece.type == PieceType::UserDefined);
+  });
   pieces.erase(pieces.begin(), pieces.begin() + std::min(replaced, pieces.size()));
   pieces.insert(pieces.begin(), specials);
   if (replaced > 0) pieces.push_back({"<mask>", 0, PieceType::Control});
@@ -190,10 +193,25 @@ SpecBuilder convert_sentencepiece(const VocabularyFile& file, size_t replaced,
     builder.append_token(piece.text);
   }
   if (is_bpe) imply_merges(pieces, builder);
+  for (const Piece& piece : matched_whole) {
+    if (builder.find(piece.text) >= 0)
+      builder.whole_pieces.emplace_back(piece.text, piece.type == PieceType::Control);
+  }
   return builder;
 }
 
 SpecBuilder read_sentencepiece(const VocabularyFile& file) { return convert_sentencepiece(file, 0, {}); }
+
+/// Version 4 keeps a comma apart from the digit before it, as ALBERT's own code does.
+SpecBuilder read_albert(const VocabularyFile& file) {
+  SpecBuilder builder = read_sentencepiece(file);
+  for (size_t id = 0; file.is_version_4 && id < builder.spec.scores.size(); ++id) {
+    const std::string& piece = builder.spec.tokens[id];
+    const char last_but_one = piece.size() > 1 ? piece[piece.size() - 2] : ' ';
+    if (piece.ends_with(',') && last_but_one >= '0' && last_but_one <= '9') builder.spec.scores[id] -= 100;
+  }
+  return builder;
+}
 
 SpecBuilder read_xlm_roberta(const VocabularyFile& file) {
   using enum SentencePieceModel::PieceType;
@@ -232,9 +250,22 @@ void add_unigram_steps(TokenizerSpec& spec, const TokenizerSettings& settings, c
   if (!settings.is_version_4) spec.unknown_id = steps.fixed_unknown_id.value_or(spec.unknown_id);
 }
 
+TokenizerStep squeeze_spaces(std::string_view replacement = " ") {
+  return {StepKind::ReplacePattern, " {2,}", std::string(replacement)};
+}
+
+/// How version 4 converts a SentencePiece file, unless the class has a way of its own.
+UnigramSteps version_4_steps() {
+  return {.after_map = {{StepKind::StripRight}, squeeze_spaces(tokenize::kSpaceMark)}};
+}
+
 void add_albert_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
-  UnigramSteps steps{
-      .before_map = straighten_quotes(), .splitters = {{StepKind::SplitWhitespace}}, .fixed_unknown_id = 1};
+  UnigramSteps steps{.before_map = straighten_quotes(), .fixed_unknown_id = 1};
+  if (settings.is_version_4) {
+    steps.after_map = {squeeze_spaces()};
+  } else {
+    steps.splitters = {{StepKind::SplitWhitespace}};
+  }
   if (!settings.flag("keep_accents", false))
     steps.before_map.insert(steps.before_map.end(), {{StepKind::Nfkd}, {StepKind::DropMarks}});
   if (settings.flag("do_lower_case", true)) steps.before_map.push_back({StepKind::Lowercase});
@@ -242,10 +273,13 @@ void add_albert_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
 }
 
 void add_deberta_v2_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
-  UnigramSteps steps{.after_map = {{StepKind::StripRight}, {StepKind::ReplacePattern, " {2,}", " "}},
+  UnigramSteps steps{.after_map = {{StepKind::StripRight}, squeeze_spaces()},
                      .lesser_prefix = StepKind::EnsureFirstPrefix};
   if (settings.flag("do_lower_case", false)) steps.before_map = {{StepKind::Lowercase}};
-  if (spec.normalizers.empty()) {
+  if (settings.is_version_4) {
+    steps.before_map.insert(steps.before_map.end(), {{StepKind::StripLeft}, {StepKind::StripRight}});
+    steps.after_map = {squeeze_spaces()};
+  } else if (spec.normalizers.empty()) {
     steps.after_map = {{StepKind::ReplacePattern, R"([\t-\r\x{85}\p{Z}]{2,}|[\n\r\t])", " "},
                        {StepKind::Nfc},
                        {StepKind::StripRight}};
@@ -256,21 +290,22 @@ void add_deberta_v2_steps(TokenizerSpec& spec, const TokenizerSettings& settings
 }
 
 void add_bigbird_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
+  if (settings.is_version_4) return add_unigram_steps(spec, settings, version_4_steps());
   // Version 5 leaves the character map out.
-  if (!settings.is_version_4)
-    std::erase_if(spec.normalizers,
-                  [](const TokenizerStep& step) { return step.kind == StepKind::MapGraphemes; });
-  add_unigram_steps(
-      spec, settings,
-      {.after_map = {{StepKind::ReplacePattern, R"( +\z)", ""}, {StepKind::ReplacePattern, " {2,}", " "}}});
+  std::erase_if(spec.normalizers,
+                [](const TokenizerStep& step) { return step.kind == StepKind::MapGraphemes; });
+  add_unigram_steps(spec, settings,
+                    {.after_map = {{StepKind::ReplacePattern, R"( +\z)", ""}, squeeze_spaces()}});
 }
 
 void add_xlm_roberta_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
-  add_unigram_steps(spec, settings, {.splitters = {{StepKind::SplitWhitespace}}, .fixed_unknown_id = 3});
+  const UnigramSteps steps{.splitters = {{StepKind::SplitWhitespace}}, .fixed_unknown_id = 3};
+  add_unigram_steps(spec, settings, settings.is_version_4 ? version_4_steps() : steps);
 }
 
 void add_camembert_steps(TokenizerSpec& spec, const TokenizerSettings& settings) {
-  add_unigram_steps(spec, settings, {.splitters = {{StepKind::SplitWhitespace}}});
+  const UnigramSteps steps{.splitters = {{StepKind::SplitWhitespace}}};
+  add_unigram_steps(spec, settings, settings.is_version_4 ? version_4_steps() : steps);
 }
 
 constexpr SpecialNames kBertNames{"[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]"};
@@ -300,7 +335,7 @@ constexpr TokenizerFamily kTokenizerFamilies[] = {
      kNever, kXlmExtras},
     {"flaubert", SubwordModel::Bpe, "vocab.json", read_moses, add_flaubert_steps, kXlmNames, Template::Xlm,
      kInVersion4, kNever, kXlmExtras},
-    {"albert", SubwordModel::Unigram, "spiece.model", read_sentencepiece, add_albert_steps, kAlbertNames,
+    {"albert", SubwordModel::Unigram, "spiece.model", read_albert, add_albert_steps, kAlbertNames,
      Template::Bert, kInVersion4, kInVersion4},
     {"bigbird", SubwordModel::Unigram, "spiece.model", read_sentencepiece, add_bigbird_steps, kAlbertNames,
      Template::Bert, kNever, kAlways, "<s> </s>"},

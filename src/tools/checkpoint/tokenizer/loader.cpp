@@ -45,10 +45,12 @@ class TokenizerLoader {
     TokenizerSpec& spec = builder_.spec;
     add_listed_tokens();
     add_special_tokens();
+    add_whole_pieces();
     if (builds_steps_) {
       family_->add_steps(spec, settings_);
       add_family_template();
     }
+    std::string warning = family_ == nullptr ? settle_end_tokens() : "";
     if (!gives_types()) {
       for (auto* items : {&spec.single_template, &spec.pair_template}) {
         for (TemplateItem& item : *items) item.type_id = 0;
@@ -63,7 +65,8 @@ class TokenizerLoader {
     }
     return {.spec = std::move(builder_).finish(),
             .model_max_length = length_limit(),
-            .gives_types = gives_types()};
+            .gives_types = gives_types(),
+            .warning = std::move(warning)};
   }
 
  private:
@@ -155,6 +158,14 @@ class TokenizerLoader {
     }
   }
 
+  void add_whole_pieces() {
+    // In version 5 they are only the default for the extra special tokens.
+    if (!settings_.is_version_4 && !settings_.extra_special_tokens().empty()) return;
+    for (const auto& [piece, is_special] : builder_.whole_pieces) {
+      if (builder_.find_added(piece) == nullptr) builder_.add_token(piece, {.special = is_special});
+    }
+  }
+
   int32_t id_of(std::string_view key, std::string_view usual) const {
     const std::optional<Config> stated = settings_.find(key);
     return builder_.require(stated ? content_of(*stated) : std::string(usual), "one of its special tokens");
@@ -174,6 +185,34 @@ class TokenizerLoader {
     const bool doubles_separator =
         framing == Template::Roberta || (framing == Template::Deberta && !settings_.is_version_4);
     (doubles_separator ? frame_as_roberta : frame_as_bert)(spec, first, id_of("sep_token", usual.sep));
+  }
+
+  /// Llama's and Gemma's classes obeyed `add_bos_token` and `add_eos_token` in version 4. Otherwise
+  /// tokenizer.json decides. Returns a warning if the two differ at the end, where last-token pooling reads.
+  std::string settle_end_tokens() {
+    TokenizerSpec& spec = builder_.spec;
+    const bool opens = spec.single_template.front().id >= 0;
+    const bool closes = spec.single_template.back().id >= 0;
+    const bool wants_opening = settings_.flag("add_bos_token", opens);
+    const bool wants_closing = settings_.flag("add_eos_token", closes);
+    const std::string& name = settings_.class_name;
+    const bool obeys = settings_.is_version_4 && (name.starts_with("Llama") || name.starts_with("Gemma"));
+    if (obeys && (wants_opening != opens || wants_closing != closes)) {
+      const auto append_text = [&](std::vector<TemplateItem>& items, int32_t text) {
+        if (wants_opening) items.push_back({id_of("bos_token", "<s>")});
+        items.push_back({text});
+        if (wants_closing) items.push_back({id_of("eos_token", "</s>")});
+      };
+      spec.single_template.clear();
+      append_text(spec.single_template, TemplateItem::kFirstText);
+      spec.pair_template = spec.single_template;
+      append_text(spec.pair_template, TemplateItem::kSecondText);
+    }
+    if (wants_closing == closes) return "";
+    return fmt::format(
+        "\"add_eos_token\" is {} in tokenizer_config.json, but tokenizer.json {} a text with a token; "
+        "textlite follows {}, as the release of transformers that saved the model does",
+        wants_closing, closes ? "ends" : "does not end", obeys ? "the first" : "tokenizer.json");
   }
 
   bool gives_types() const {
@@ -213,6 +252,14 @@ std::optional<LoadedTokenizer> load_tokenizer(const Checkpoint& checkpoint) {
     return std::nullopt;
   return in_context(fmt::format("the tokenizer of {}", checkpoint.name()),
                     [&] { return tokenizer_files::TokenizerLoader(checkpoint).load(); });
+}
+
+LoadedTokenizer load_tokenizer_json(const Checkpoint& checkpoint) {
+  const Config file = checkpoint.config("tokenizer.json");
+  LoadedTokenizer tokenizer{tokenizer_files::read_tokenizer_json(file, nullptr).finish()};
+  tokenizer.spec.special_ids.unknown = tokenizer.spec.unknown_id;
+  if (const auto cut = file.find("truncation")) tokenizer.model_max_length = cut->size("max_length");
+  return tokenizer;
 }
 
 std::optional<Config> sentence_encoder_config(const Checkpoint& checkpoint) {

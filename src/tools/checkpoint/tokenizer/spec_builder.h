@@ -18,6 +18,9 @@ inline constexpr int64_t kMostTokens = 1 << 22;
 class SpecBuilder {
  public:
   TokenizerSpec spec;
+  /// A SentencePiece file's pieces that become added tokens unless they are already, and whether each is
+  /// special.
+  std::vector<std::pair<std::string, bool>> whole_pieces;
 
   /// -1 if there is no such token.
   int32_t find(const std::string& token) const;

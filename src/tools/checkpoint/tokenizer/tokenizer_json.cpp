@@ -14,6 +14,15 @@ using Steps = std::vector<TokenizerStep>;
 constexpr std::string_view kGpt2Expression =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 
+/// The most digits in a word, if the expression is Qwen's or Llama 3's.
+std::optional<std::string> digits_as_qwen(const std::string& expression) {
+  constexpr std::string_view kBefore = R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N})";
+  constexpr std::string_view kAfter = R"(| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+  if (expression == fmt::format("{}{}", kBefore, kAfter)) return "1";
+  if (expression == fmt::format("{}{{1,3}}{}", kBefore, kAfter)) return "3";
+  return std::nullopt;
+}
+
 /// Of the file and of its parts. Padding and decoding are read past, since they change no token.
 constexpr std::string_view kTokenizerJsonKeys =
     "version truncation padding added_tokens normalizer pre_tokenizer post_processor decoder model type "
@@ -221,6 +230,9 @@ void read_splitter(const Config& part, const TokenizerSettings* switches, Steps&
   } else if (part.at("pattern").text("Regex", "") == kGpt2Expression &&
              delimiter_rule(part) == Delimiter::Isolate) {
     steps.push_back({StepKind::SplitGpt2});
+  } else if (const auto digits = digits_as_qwen(part.at("pattern").text("Regex", ""));
+             digits && delimiter_rule(part) == Delimiter::Isolate) {
+    steps.push_back({StepKind::SplitQwen, *digits});
   } else {
     steps.emplace_back(matching_step(part, StepKind::SplitText, StepKind::SplitPattern)).delimiter =
         delimiter_rule(part);

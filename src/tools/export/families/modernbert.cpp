@@ -3,35 +3,6 @@
 namespace textlite::exporter {
 namespace {
 
-/// Configs give theta under `old_key`, or, from transformers 5, in `rope_parameters`.
-RopeFrequencies read_rope(const Config& config, std::string_view layer_type, std::string_view old_key,
-                          double theta) {
-  const std::optional<Config> by_type = config.find("rope_parameters");
-  if (by_type) refuse_unknown_keys(*by_type, {"full_attention", "sliding_attention"});
-  Config rope = by_type && by_type->has(layer_type)
-                    ? by_type->at(layer_type)
-                    : Config::parse(R"({"rope_type": "default"})", config.place() + ", in \"rope_scaling\"");
-  if (config.has("rope_scaling")) rope = rope.updated(config.at("rope_scaling"));
-
-  const std::string type = rope.one_of(rope.has("rope_type") ? "rope_type" : "type", {"default", "linear"});
-  refuse_unknown_keys(rope, {"rope_type", "type", "rope_theta", "factor"});
-  const auto at_least_one = [](const Config& option) {
-    if (option.as_number() < 1 || option.as_number() > 1e30) refuse(option, "it must be from 1 to 1e30");
-    return static_cast<float>(option.as_number());
-  };
-  const std::optional<Config> stated =
-      rope.has("rope_theta") ? rope.find("rope_theta") : config.find(old_key);
-  return {stated ? at_least_one(*stated) : static_cast<float>(theta),
-          type == "linear" ? at_least_one(rope.at("factor")) : 1};
-}
-
-bool is_local_layer(const Config& config, size_t index) {
-  if (!config.has("layer_types")) return index % config.size("global_attn_every_n_layers", 3) != 0;
-  const std::vector<Config> types = config.at("layer_types").items();
-  if (index >= types.size()) refuse(config.at("layer_types"), "it needs an entry for each layer");
-  return types[index].as_one_of({"full_attention", "sliding_attention"}) == "sliding_attention";
-}
-
 std::vector<HeadSpec> modernbert_heads(const Config& config) {
   const std::string pooling = config.one_of("classifier_pooling", {"cls", "mean"});
   const HeadStep pool = step::pool(pooling == "cls" ? Pooling::FirstToken : Pooling::Mean);
@@ -54,9 +25,6 @@ EncoderSpec modernbert_spec(const Config& config) {
       config, "model",
       {.vocabulary = 50368, .layers = 22, .inner_width = 1152, .positions = 8192, .epsilon = 1e-5F},
       {.activation = "hidden_activation", .epsilon = "norm_eps"});
-  if (config.number("partial_rotary_factor", 1) != 1) {
-    refuse(config.at("partial_rotary_factor"), "textlite applies RoPE to whole heads");
-  }
   if (config.size("head_dim", spec.attention.head_size) != spec.attention.head_size) {
     refuse(config.at("head_dim"), "it must be the hidden size divided by the number of heads");
   }
@@ -72,11 +40,12 @@ EncoderSpec modernbert_spec(const Config& config) {
   number_layers(spec, "layers.");
   for (size_t index = 0; index < spec.layers.size(); ++index) {
     LayerSpec& layer = spec.layers[index];
-    if (is_local_layer(config, index)) {
-      layer.window = config.index("sliding_window", config.index("local_attention", 128) / 2);
-    }
-    layer.rope = layer.window ? read_rope(config, "sliding_attention", "local_rope_theta", 10000)
-                              : read_rope(config, "full_attention", "global_rope_theta", 160000);
+    const bool slides =
+        is_sliding_layer(config, index).value_or(index % config.size("global_attn_every_n_layers", 3) != 0);
+    if (slides) layer.window = config.index("sliding_window", config.index("local_attention", 128) / 2);
+    layer.rope = read_rope(rope_of_layers(config, slides, true),
+                           config.find(slides ? "local_rope_theta" : "global_rope_theta"),
+                           slides ? 10000 : 160000, spec.attention.head_size);
     layer.normalizes_attention = index > 0;
   }
   spec.attention.layout = QkvLayout::Stacked;
@@ -88,8 +57,8 @@ EncoderSpec modernbert_spec(const Config& config) {
   feed_forward.up = "*.mlp.Wi";
   feed_forward.down = "*.mlp.Wo";
   feed_forward.norm = "*.mlp_norm";
-  feed_forward.gated = true;
-  feed_forward.bias = config.flag("mlp_bias", false);
+  feed_forward.gating = Gating::FirstHalfOfUp;
+  feed_forward.up_bias = feed_forward.down_bias = config.flag("mlp_bias", false);
   spec.heads = modernbert_heads(config);
   return spec;
 }

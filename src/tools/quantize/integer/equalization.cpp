@@ -91,22 +91,6 @@ Divisors quietest_divisors(const ChannelStatistics& channels, FunctionRef<double
   return best;
 }
 
-/// A copy of weights, or of a bias, for inputs divided by `before` and outputs divided by `after`.
-TensorId add_balanced_constant(GraphEditor& editor, TensorId id, const Divisors& before,
-                               const Divisors& after) {
-  const Tensor tensor = editor[id];
-  const int64_t rows = after.empty() ? tensor.shape[0] : std::ssize(after);
-  const int64_t columns = tensor.shape.count() / rows;
-  std::vector<float> values(tensor.data.as<float>().begin(), tensor.data.as<float>().end());
-  for (int64_t index = 0; index < rows; ++index) {
-    float* row = &values[index * columns];
-    if (!before.empty()) multiply_channels(row, columns, before, row);
-    if (!after.empty()) std::for_each(row, row + columns, [&](float& value) { value /= after[index]; });
-  }
-  tensor.data.release_pages();
-  return editor.constant(tensor.name, DType::Float32, tensor.shape, Bytes::own(std::move(values)));
-}
-
 bool keeps_factors(Activation activation) {
   return activation == Activation::None || activation == Activation::Relu;
 }
@@ -313,6 +297,21 @@ class OutlierShrinker {
 };
 
 }  // namespace
+
+TensorId add_balanced_constant(GraphEditor& editor, TensorId id, const Divisors& before,
+                               const Divisors& after) {
+  const Tensor tensor = editor[id];
+  const int64_t rows = after.empty() ? tensor.shape[0] : std::ssize(after);
+  const int64_t columns = tensor.shape.count() / rows;
+  std::vector<float> values(tensor.data.as<float>().begin(), tensor.data.as<float>().end());
+  for (int64_t index = 0; index < rows; ++index) {
+    float* row = &values[index * columns];
+    if (!before.empty()) multiply_channels(row, columns, before, row);
+    if (!after.empty()) std::for_each(row, row + columns, [&](float& value) { value /= after[index]; });
+  }
+  tensor.data.release_pages();
+  return editor.constant(tensor.name, DType::Float32, tensor.shape, Bytes::own(std::move(values)));
+}
 
 void balance_channels(Graph& graph, const CalibrationSet& calibration, ThreadPool& threads,
                       Reporter& reporter) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/graph/graph_editor.h"
 #include "tools/quantize/calibration.h"
 #include "tools/quantize/integer/rules.h"
 
@@ -11,6 +12,11 @@ namespace textlite::quantize {
 
 /// Ends the name of a tensor whose channels were divided.
 inline constexpr std::string_view kBalancedSuffix = "/balanced";
+
+/// A copy of weights, or of a bias, for inputs divided by `before` and outputs divided by `after`. Either may
+/// be empty.
+TensorId add_balanced_constant(GraphEditor& editor, TensorId id, const std::vector<float>& before,
+                               const std::vector<float>& after);
 
 /// Shrinks the outlier channels of a convolutional network, and adds no operator. ReLU, sums and pools keep a
 /// channel's factor, so the convolutions that write a channel can divide it, and those that read it multiply

@@ -121,7 +121,7 @@ Rule rule_of(OpCode code) {
     case OpCode::LogSoftmax: case OpCode::Sin: case OpCode::Cos: case OpCode::Floor: case OpCode::Ceil:
     case OpCode::Round: case OpCode::Sign: case OpCode::FloorDiv: case OpCode::FloorMod:
     case OpCode::ReduceProd: case OpCode::Cumsum: case OpCode::OneHot: case OpCode::Range: case OpCode::Where:
-    case OpCode::Quantize: case OpCode::Dequantize:
+    case OpCode::Quantize: case OpCode::Dequantize: case OpCode::ScatterNd:
     // These have no float operands.
     case OpCode::LogicalAnd: case OpCode::LogicalOr: case OpCode::LogicalNot: case OpCode::ReduceAny:
     case OpCode::ReduceAll: case OpCode::BroadcastArgs:

@@ -2,6 +2,7 @@
 
 import { InputError } from "textlite";
 import { langidUrl, loadLangid } from "textlite/langid";
+import { loadLangid as loadSmallLangid } from "textlite/langid-small";
 import { APIS, check, classifies, fails, fileUrl, forBothApis, picture, records, same } from "./tools.js";
 
 const FRENCH = "Bonjour tout le monde, comment allez-vous ?";
@@ -142,7 +143,7 @@ export default {
 
   async "the built-in model identifies languages"() {
     const langid = await loadLangid();
-    same(langid.languages.length, 126);
+    same(langid.languages.length, 144);
     same(
       langid([FRENCH, "12345"]).map(([best]) => best.label),
       ["fr", "und"],
@@ -156,6 +157,15 @@ export default {
     const inWorker = await APIS.worker.load(langidUrl);
     same((await inWorker.identifyLanguage(FRENCH))[0].label, "fr");
     inWorker.release();
+  },
+
+  async "the small model knows the same languages, and splits a text by them"() {
+    const langid = await loadSmallLangid();
+    same(langid.languages.length, 144);
+    const { spans } = langid(`${FRENCH} Wir sehen uns morgen früh.`, { spans: true });
+    same(namesOf(spans), ["fr", "de"]);
+    same(spans[0].text, FRENCH);
+    langid.release();
   },
 
   async "workers share an array, and a short call does not wait for it"() {

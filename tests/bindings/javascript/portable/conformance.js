@@ -7,13 +7,15 @@ const toUtf16 = (text, offset) => [...text].slice(0, offset).join("").length;
 const spanIn = (text, span) => ({ ...span, start: toUtf16(text, span.start), end: toUtf16(text, span.end) });
 const byLabel = (labels) => [...labels].sort((left, right) => (left.label < right.label ? -1 : 1));
 
-async function rank(model, task, { text, pair, prompt, choices, image, answer }) {
-  const topK = answer.labels.length;
+async function rank(model, task, example) {
+  const { text, pair, prompt, choices, template, multi_label: multiLabel, image, answer } = example;
+  const [topK, explain] = [answer.labels.length, "evidence" in answer];
   if (image) return model.classifyImage(await picture(), { topK });
-  if (choices) return model.choose(text, choices);
+  if (choices) return model.choose(text, choices, { template, multiLabel, explain });
   if (task === "fill-mask") return model.fillMask(text, { topK });
-  if (task === "language-identification") return model.identifyLanguage(text, { topK });
-  return model.classify(text, { pair, prompt, topK });
+  if (task === "language-identification")
+    return model.identifyLanguage(text, { topK, spans: "spans" in answer });
+  return model.classify(text, { pair, prompt, topK, explain });
 }
 
 async function checkExample(model, { task, tolerance }, example) {
@@ -37,6 +39,10 @@ async function checkExample(model, { task, tolerance }, example) {
     check(isSorted, "the best label is not first");
     // Scores that are nearer than the tolerance may change places.
     same(byLabel(labels), byLabel(answer.labels), tolerance);
+    const evidence = (answer.evidence ?? []).map((word) => spanIn(text, word));
+    same(labels.evidence, evidence, tolerance);
+    const spans = (answer.spans ?? []).map((span) => spanIn(text, span));
+    same(labels.spans, spans, tolerance);
     ({ truncated } = labels);
   }
   same(truncated, answer.truncated ?? false);
@@ -84,7 +90,7 @@ async function checkRecords(api, options, names) {
 
 const ONE_FOR_EACH_TASK = [
   ...["classifier", "embedder_with_prompts", "tagger", "answerer", "fill_mask"],
-  ...["multiple_choice", "image_classifier", "languages"],
+  ...["multiple_choice", "image_classifier", "languages_by_words", "inference"],
 ];
 
 export default {

@@ -56,7 +56,7 @@ final class Calls {
     return scores;
   }
 
-  List<Labels> choose(List<String> texts, List<? extends List<String>> choices) {
+  List<Labels> choose(List<String> texts, List<? extends List<String>> choices, Options options) {
     byte[][] encoded = Utf8.encodeAll(texts, "text");
     List<List<String>> lists = new ArrayList<>(choices);
     if (lists.size() != 1 && lists.size() != encoded.length) {
@@ -69,7 +69,7 @@ final class Calls {
       counts[index] = own.length;
       Collections.addAll(all, own);
     }
-    return ask(Native.Task.CHOOSE, encoded, all.toArray(new byte[0][]), counts, Options.DEFAULT)
+    return ask(Native.Task.CHOOSE, encoded, all.toArray(new byte[0][]), counts, options)
         .list(counts.length, Labels::read);
   }
 
@@ -144,10 +144,10 @@ final class Calls {
       int @Nullable [] counts, Options options) {
     Objects.requireNonNull(options, "options is null");
     return call(address -> Native.ask(address, task.ordinal(), texts, others, counts,
-        options.topK, options.threshold, options.prompt, options.languages, options.flags));
+        options.topK, options.threshold, options.prompt, options.languages, options.flags, options.template));
   }
 
-  private Reply call(Handle.Call call) {
+  Reply call(Handle.Call call) {
     Reply reply = handle.call(call);
     Handle.keepAlive(model);
     return reply;

@@ -36,7 +36,7 @@ public final class Model implements AutoCloseable {
   private Model(Supplier<byte @Nullable []> load) {
     NativeLoader.load();
     Handle.closeForgotten();
-    handle = new Handle(this, new Reply(load.get()).address());
+    handle = new Handle(this, "model", new Reply(load.get()).address(), Native::free);
     calls = new Calls(this, handle);
     Reply facts = handle.call(Native::describe);
     task = facts.text();
@@ -109,7 +109,7 @@ public final class Model implements AutoCloseable {
 
   /**
    * Maps a part of an open file, such as an Android asset. A length of -1 is the rest of the file. The
-   * descriptor stays the caller's, who may close it at once.
+   * descriptor stays the caller's, who may close it at once. On Windows it is the file's HANDLE.
    */
   public static Model load(int descriptor, long offset, long length) {
     return load(descriptor, offset, length, LoadOptions.DEFAULT);
@@ -299,14 +299,24 @@ public final class Model implements AutoCloseable {
     return calls.texts(Native.Task.FILL_MASK, texts, options, Labels::read);
   }
 
-  /** All the choices as labels, best first. */
+  /** All the choices as labels, best first. Embedders, cross-encoders and NLI models rank them too. */
   public Labels choose(String text, List<String> choices) {
-    return choose(one(text), one(choices)).get(0);
+    return choose(text, choices, Options.DEFAULT);
+  }
+
+  /** The choices as labels, with options. */
+  public Labels choose(String text, List<String> choices, Options options) {
+    return choose(one(text), one(choices), options).get(0);
   }
 
   /** Ranks the choices of each text. A single list of choices goes with every text. */
   public List<Labels> choose(List<String> texts, List<? extends List<String>> choices) {
-    return calls.choose(texts, choices);
+    return choose(texts, choices, Options.DEFAULT);
+  }
+
+  /** Ranks the choices of each text, with options. */
+  public List<Labels> choose(List<String> texts, List<? extends List<String>> choices, Options options) {
+    return calls.choose(texts, choices, options);
   }
 
   /**
@@ -401,6 +411,10 @@ public final class Model implements AutoCloseable {
   @Override
   public String toString() {
     return "Model[" + task + "]";
+  }
+
+  Reply call(Handle.Call call) {
+    return calls.call(call);
   }
 
   private static <T> List<T> one(T item) {

@@ -15,6 +15,8 @@ final class NativeLoader {
   private static final String VERSION = "0.1.0";
   private static final String OWN_BUILD =
       "build the target " + NAME + " of textlite " + VERSION + " for it, and give -Dtextlite.library=FILE";
+  private static final String FOLDER_PREFIX = "textlite-";
+  private static final boolean IS_WINDOWS = File.separatorChar == '\\';
 
   private static boolean isLoaded;
 
@@ -36,7 +38,7 @@ final class NativeLoader {
         System.loadLibrary(NAME);
       } else {
         cure = "give -Dtextlite.tmpdir=FOLDER, where files may be written and executed; or, if the system "
-            + "lacks glibc 2.36 or later, " + OWN_BUILD;
+            + (IS_WINDOWS ? "is older than Windows 10, " : "lacks glibc 2.36 or later, ") + OWN_BUILD;
         loadFromJar();
       }
       String version = new Reply(Native.version()).text();
@@ -59,6 +61,9 @@ final class NativeLoader {
       }
       File folder = makePrivateFolder();
       File file = new File(folder, name);
+      if (IS_WINDOWS) {
+        deleteEarlierCopies(folder.getParentFile(), name);
+      }
       try {
         if (!file.createNewFile()) { // under a lax umask, another user may have been quicker than chmod
           throw new IOException(file + " was put there by someone else");
@@ -66,7 +71,7 @@ final class NativeLoader {
         copy(library, file);
         System.load(file.getAbsolutePath());
       } finally {
-        file.delete(); // a loaded library needs no name
+        file.delete(); // a loaded library needs no name, except on Windows
         folder.delete();
       }
     }
@@ -75,9 +80,12 @@ final class NativeLoader {
   /** A new name for each load, so that JVMs share nothing. Files.createTempDirectory needs API 26. */
   private static File makePrivateFolder() throws IOException {
     String parent = System.getProperty("textlite.tmpdir", System.getProperty("java.io.tmpdir"));
-    File folder = new File(parent, "textlite-" + UUID.randomUUID());
+    File folder = new File(parent, FOLDER_PREFIX + UUID.randomUUID());
     if (!folder.mkdir()) {
       throw new IOException("cannot make a folder in " + parent);
+    }
+    if (IS_WINDOWS) { // where each user has a temporary folder, and a new folder in it is as private
+      return folder;
     }
     if (!(folder.setWritable(false, false) && folder.setWritable(true, true)
         && folder.setExecutable(false, false) && folder.setExecutable(true, true))) {
@@ -85,6 +93,17 @@ final class NativeLoader {
       throw new IOException("cannot keep other users out of a folder in " + parent);
     }
     return folder;
+  }
+
+  /** Windows refuses to delete a loaded library, so each JVM tidies up after those that have ended. */
+  private static void deleteEarlierCopies(File parent, String name) {
+    long loadedBy = System.currentTimeMillis() - 60_000; // a younger copy may be about to be loaded
+    File[] folders = parent.listFiles((place, entry) -> entry.matches(FOLDER_PREFIX + "[-0-9a-f]{36}"));
+    for (File folder : folders == null ? new File[0] : folders) {
+      if (folder.lastModified() < loadedBy && new File(folder, name).delete()) {
+        folder.delete();
+      }
+    }
   }
 
   private static void copy(InputStream input, File file) throws IOException {

@@ -17,6 +17,7 @@ public final class Options {
   byte @Nullable [] prompt;
   byte @Nullable [] languages;
   int flags;
+  byte @Nullable [] template;
   @Nullable IntConsumer onTruncated;
 
   /** All the defaults. */
@@ -66,10 +67,30 @@ public final class Options {
     return copy;
   }
 
+  /** Whether {@code identifyLanguage} fills {@link Labels#spans}, whatever a text's length. */
+  public Options spans(boolean splits) {
+    return withFlag(Native.SPANS, splits);
+  }
+
   /** Whether to give the best span even where the model finds that the context holds no answer. */
   public Options alwaysAnswer(boolean always) {
+    return withFlag(Native.ALWAYS_ANSWER, always);
+  }
+
+  /** Whether {@code classify} and {@code choose} fill {@link Labels#evidence}, by a run for each word. */
+  public Options explain(boolean explains) {
+    return withFlag(Native.EXPLAIN, explains);
+  }
+
+  /** Whether an NLI model scores each choice by itself, so that several may be right. */
+  public Options multiLabel(boolean several) {
+    return withFlag(Native.MULTI_LABEL, several);
+  }
+
+  /** What each choice is put into, in place of "{}". For an NLI model, by default "This example is {}.". */
+  public Options template(String text) {
     Options copy = copy();
-    copy.flags = always ? Native.ALWAYS_ANSWER : 0;
+    copy.template = Utf8.encodeName(text, "template");
     return copy;
   }
 
@@ -83,6 +104,12 @@ public final class Options {
     return copy;
   }
 
+  private Options withFlag(int flag, boolean isSet) {
+    Options copy = copy();
+    copy.flags = isSet ? flags | flag : flags & ~flag;
+    return copy;
+  }
+
   private Options copy() {
     Options copy = new Options();
     copy.topK = topK;
@@ -90,6 +117,7 @@ public final class Options {
     copy.prompt = prompt;
     copy.languages = languages;
     copy.flags = flags;
+    copy.template = template;
     copy.onTruncated = onTruncated;
     return copy;
   }

@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.textlite.Answer;
-import org.textlite.Entity;
+import org.textlite.Labels;
 import org.textlite.Model;
 import org.textlite.Options;
 import org.textlite.Tensor;
@@ -50,25 +50,14 @@ class ConformanceTest {
     String pair = example.path("pair").textValue();
     JsonNode answer = example.get("answer");
     List<Integer> cut = new ArrayList<>();
-    Options options = new Options().onTruncated(cut::add).topK(answer.path("labels").size());
-    if (example.has("prompt")) {
-      options = options.prompt(example.get("prompt").asText());
-    }
+    Options options = Records.optionsOf(example).onTruncated(cut::add);
     if (answer.has("embedding")) {
       assertArrayEquals(Records.floats(answer.get("embedding")), model.embed(text, options), tolerance);
       assertEquals(answer.path("truncated").asBoolean(), cut.contains(0));
     } else if (answer.has("similarity")) {
       assertEquals(answer.get("similarity").asDouble(), model.similarity(text, pair, options), tolerance);
     } else if (answer.has("entities")) {
-      List<Entity> entities = model.tag(text);
-      assertEquals(answer.get("entities").size(), entities.size());
-      for (int index = 0; index < entities.size(); index++) {
-        JsonNode expected = answer.get("entities").get(index);
-        Entity found = entities.get(index);
-        Records.checkSpan(expected, text, found.text(), found.start(), found.end());
-        assertEquals(expected.get("label").asText(), found.label());
-        assertEquals(expected.get("score").asDouble(), found.score(), tolerance);
-      }
+      Records.checkEntities(answer.get("entities"), text, model.tag(text), tolerance);
     } else if (answer.has("answer")) {
       String context = example.get("context").asText();
       Answer found = model.answer(text, context);
@@ -76,13 +65,16 @@ class ConformanceTest {
       assertEquals(answer.get("score").asDouble(), found.score(), tolerance);
       assertEquals(answer.path("truncated").asBoolean(), found.truncated());
     } else {
-      Records.checkLabels(answer, switch (task) {
+      Labels labels = switch (example.has("choices") ? "multiple-choice" : task) {
         case "image-classification" -> model.classifyImage(Records.image(example), options);
-        case "multiple-choice" -> model.choose(text, Records.strings(example.get("choices")));
+        case "multiple-choice" -> model.choose(text, Records.strings(example.get("choices")), options);
         case "fill-mask" -> model.fillMask(text, options);
         case "language-identification" -> model.identifyLanguage(text, options);
         default -> pair == null ? model.classify(text, options) : model.classify(text, pair, options);
-      }, tolerance);
+      };
+      Records.checkLabels(answer, labels, tolerance);
+      Records.checkEvidence(answer, text, labels, tolerance);
+      Records.checkEntities(answer.path("spans"), text, labels.spans(), tolerance);
     }
   }
 

@@ -15,10 +15,13 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 import javax.imageio.ImageIO;
+import org.textlite.Entity;
+import org.textlite.Evidence;
 import org.textlite.Image;
 import org.textlite.Label;
 import org.textlite.Labels;
 import org.textlite.Model;
+import org.textlite.Options;
 
 /** The conformance set. */
 final class Records {
@@ -92,6 +95,35 @@ final class Records {
       assertEquals(expected.path("index").asInt(label.index()), label.index());
     }
     assertEquals(answer.path("truncated").asBoolean(), labels.truncated());
+  }
+
+  static Options optionsOf(JsonNode example) {
+    JsonNode answer = example.get("answer");
+    Options options = new Options().topK(answer.path("labels").size()).explain(answer.has("evidence"))
+        .multiLabel(example.path("multi_label").asBoolean()).spans(answer.has("spans"));
+    options = example.has("prompt") ? options.prompt(example.get("prompt").asText()) : options;
+    return example.has("template") ? options.template(example.get("template").asText()) : options;
+  }
+
+  static void checkEvidence(JsonNode answer, String text, Labels labels, float tolerance) {
+    assertEquals(answer.path("evidence").size(), labels.evidence().size());
+    for (int index = 0; index < labels.evidence().size(); index++) {
+      JsonNode expected = answer.get("evidence").get(index);
+      Evidence found = labels.evidence().get(index);
+      checkSpan(expected, text, found.text(), found.start(), found.end());
+      assertEquals(expected.get("weight").asDouble(), found.weight(), tolerance);
+    }
+  }
+
+  static void checkEntities(JsonNode spans, String text, List<Entity> entities, float tolerance) {
+    assertEquals(spans.size(), entities.size());
+    for (int index = 0; index < entities.size(); index++) {
+      JsonNode expected = spans.get(index);
+      Entity found = entities.get(index);
+      checkSpan(expected, text, found.text(), found.start(), found.end());
+      assertEquals(expected.get("label").asText(), found.label());
+      assertEquals(expected.get("score").asDouble(), found.score(), tolerance);
+    }
   }
 
   /** The records count code points. */

@@ -7,7 +7,6 @@ import org.junit.jupiter.api.Test
 import org.junit.jupiter.params.ParameterizedTest
 import org.junit.jupiter.params.provider.MethodSource
 import org.textlite.Model
-import org.textlite.Options
 import kotlin.reflect.typeOf
 
 /** The conformance set's examples, as Kotlin would ask them. */
@@ -38,8 +37,7 @@ class KotlinTest {
         val text = example.path("text").asText()
         val pair = example["pair"]?.asText()
         val expected = example["answer"]
-        val ranked = Options().topK(expected.path("labels").size()).onTruncated { }
-        val options = example["prompt"]?.let { ranked.prompt(it.asText()) } ?: ranked
+        val options = Records.optionsOf(example).onTruncated { }
         if (expected.has("embedding")) {
             assertArrayEquals(Records.floats(expected["embedding"]), embed(text, options), tolerance)
         } else if (expected.has("similarity")) {
@@ -56,14 +54,16 @@ class KotlinTest {
             Records.checkSpan(expected, context, found.text(), found.start(), found.end())
         } else {
             val labels =
-                when (task) {
+                when (if (example.has("choices")) "multiple-choice" else task) {
                     "image-classification" -> classifyImage(Records.image(example), options)
-                    "multiple-choice" -> choose(text, example["choices"].map { it.asText() })
+                    "multiple-choice" -> choose(text, example["choices"].map { it.asText() }, options)
                     "fill-mask" -> fillMask(text, options)
                     "language-identification" -> identifyLanguage(text, options)
                     else -> if (pair == null) classify(text, options) else classify(text, pair, options)
                 }
             Records.checkLabels(expected, labels, tolerance)
+            Records.checkEvidence(expected, text, labels, tolerance)
+            Records.checkEntities(expected.path("spans"), text, labels.spans(), tolerance)
         }
     }
 }

@@ -1,0 +1,12 @@
+// The module "textlite/langid-small": as "textlite/langid", with a model of a quarter of the size.
+
+import { type Langid, type LangidLoadOptions, loadIdentifier } from "./identifier.js";
+
+export type { Langid, LangidLoadOptions };
+
+/** Where the built-in model is. To run it in a worker, load this there and call `identifyLanguage`. */
+export const langidUrl = new URL("./languages-small.tflite", import.meta.url);
+
+export function loadLangid(options: LangidLoadOptions = {}): Promise<Langid> {
+  return loadIdentifier(langidUrl, options);
+}
