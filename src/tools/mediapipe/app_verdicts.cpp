@@ -88,6 +88,11 @@ void check_image_input(const InspectedModel& model) {
     refuse("the metadata does not describe the input as an RGB image", cure);
   }
   if (input.type == DType::Float32 && find_unit(info.units, UnitKind::Normalization) == nullptr) {
+    if (model.description.manifest.image.shortest_edge > 0) {
+      refuse(std::string(kCropDifference),
+             fmt::format("use textlite's library; or cut out the centre in the app, and {}",
+                         model.export_command("--target mediapipe")));
+    }
     refuse("a float32 image input needs metadata that gives its mean and deviation", cure);
   }
 }
@@ -231,7 +236,8 @@ void compare_with_exact_tokens(const InspectedModel& model, const MediaPipeToken
 void compare_inputs(const InspectedModel& model, Verdict& verdict) {
   const Manifest& manifest = model.description.manifest;
   if (manifest.image.shortest_edge > 0) {
-    verdict.notes.emplace_back("it stretches a picture to the input's size, so cut out the centre first");
+    verdict.difference = kCropDifference;
+    verdict.cure = "cut out the centre in the app, or use textlite's library";
   }
   if (manifest.composes_text && input_kind(model) == InputKind::String) {
     verdict.notes.emplace_back("give it text in NFC, since it does not compose accents");

@@ -134,6 +134,8 @@ void add_support(ModelFile& model, bool is_target) {
                   : fmt::format("it has no task for {}", name_of(manifest->task)));
   }
 
+  if (takes_images && manifest->image.shortest_edge > 0 && !is_target) return;
+
   AppDescription description{.task = manifest->task, .input = ImageInput()};
   if (takes_texts) {
     const std::optional<BertInput> input = app_tokenizer_for(model, *manifest, is_target);

@@ -12,6 +12,8 @@ namespace textlite::mediapipe {
 
 inline constexpr std::string_view kCaseDifference = "it lowers A to Z, and this model is cased";
 inline constexpr std::string_view kPairDifference = "it feeds one text, and this model scores a pair";
+inline constexpr std::string_view kCropDifference =
+    "it stretches a whole picture, and this model cuts out the centre";
 
 /// Whether the labels are those of a cross-encoder, of inference or of paraphrase detection.
 bool scores_pairs(const Manifest& manifest);

@@ -358,13 +358,29 @@ def test_resnet(tmp_path):
         checkpoint = write_checkpoint(tmp_path / task, "resnet", task)
         steps = json.loads((checkpoint / "preprocessor_config.json").read_text())
         write_json(checkpoint / "preprocessor_config.json", {**steps, "size": IMAGE_SIZE, "crop_pct": 1.0})
-        (lines[task],) = json_lines(
-            "run", export(checkpoint, tmp_path / f"{task}.tflite"), "--image", picture
-        )
+        model = export(checkpoint, tmp_path / f"{task}.tflite", "--target", "mediapipe")
+        (lines[task],) = json_lines("run", model, "--image", picture)
     (scores,) = mediapipe_tasks.classify_images(tmp_path / "image-classification.tflite", [picture])
     assert scores_by_label(lines["image-classification"]) == pytest.approx(scores, abs=1e-4)
     (vector,) = mediapipe_tasks.embed_images(tmp_path / "feature-extraction.tflite", [picture])
     np.testing.assert_allclose(lines["feature-extraction"]["embedding"], vector, atol=1e-4)
+
+
+@pytest.mark.parametrize(("size", "is_cut"), [(IMAGE_SIZE, True), (384, False)])
+def test_a_picture_model_loads_only_if_it_stretches_as_mediapipe_does(size, is_cut, tmp_path):
+    picture = tmp_path / "picture.png"
+    Image.linear_gradient("L").resize((size + 60, size)).convert("RGB").save(picture)
+    checkpoint = write_checkpoint(tmp_path / "resnet", "resnet", "image-classification")
+    change_json(checkpoint / "preprocessor_config.json", lambda steps: steps.update(size=size))
+    model = export(checkpoint, tmp_path / "model.tflite")
+    if is_cut:
+        with pytest.raises(mediapipe_tasks.Refused):
+            mediapipe_tasks.classify_images(model, [picture])
+        assert "cuts out the centre" in verdict_of(model)["reason"]
+    else:
+        (scores,) = mediapipe_tasks.classify_images(model, [picture])
+        (line,) = json_lines("run", model, "--image", picture)
+        assert scores_by_label(line) == pytest.approx(scores, abs=1e-2)
 
 
 @pytest.mark.parametrize(
