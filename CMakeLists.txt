@@ -40,8 +40,8 @@ endif()
 foreach(folder IN LISTS folders)
   add_subdirectory(src/${folder})
 endforeach()
-if(NOT WIN32)  # these also write models, which the linker can then leave out of an app
-  foreach(part base graph tflite tokenize tasks)
+if(NOT WIN32)  # these also write or train models, which the linker can then leave out of an app
+  foreach(part base graph tflite kernels tokenize tasks)
     target_compile_options(textlite_${part} PRIVATE -ffunction-sections)
   endforeach()
 endif()

@@ -21,12 +21,6 @@
 namespace textlite {
 namespace {
 
-#ifdef TEXTLITE_NO_THREADS
-constexpr bool kHasThreads = false;
-#else
-constexpr bool kHasThreads = true;
-#endif
-
 constexpr int kMaxThreads = 256;
 
 /// Longer than the gap between two operators, and far shorter than a scheduler's time slice.

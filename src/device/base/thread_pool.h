@@ -7,6 +7,12 @@
 
 namespace textlite {
 
+#ifdef TEXTLITE_NO_THREADS
+inline constexpr bool kHasThreads = false;  // which keeps the code for them out of the web's download
+#else
+inline constexpr bool kHasThreads = true;
+#endif
+
 /// The physical cores that this process may use.
 int available_cores();
 

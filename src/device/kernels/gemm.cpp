@@ -37,11 +37,11 @@ void copy_columns(const FloatGemmKernels& tiles, const MatrixView& matrix, int64
   }
 }
 
-void run_down_rows(const FloatGemmKernels& tiles, const FloatTile& tile, int64_t rows) {
+void run_down_rows(const FloatGemmKernels& tiles, const FloatTile& tile, int64_t rows, int64_t skipped) {
   const char* upcoming = tile.prefetch.from;
-  for_each_row_tile(rows, tiles.rows, [&](int64_t first, int count) {
-    FloatTile part = from_row(tile, first, count);
-    part.left += first * tile.left_stride;
+  for_each_row_tile(rows - skipped, tiles.rows, [&](int64_t first, int count) {
+    FloatTile part = from_row(tile, skipped + first, count);
+    part.left += (skipped + first) * tile.left_stride;
     part.prefetch.from = upcoming;
     upcoming += tile.prefetch.step * tile.depth;
     tiles.run(part);

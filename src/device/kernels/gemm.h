@@ -84,8 +84,8 @@ void transpose_items(const void* from, ptrdiff_t from_stride, int rows, int item
 void copy_columns(const FloatGemmKernels& tiles, const MatrixView& matrix, int64_t first, int count,
                   float* to, int64_t stride);
 
-/// Runs `tile` over `rows` rows, stepping its left operand, output and addend.
-void run_down_rows(const FloatGemmKernels& tiles, const FloatTile& tile, int64_t rows);
+/// Runs `tile` over `rows` rows but the first `skipped`, stepping its left operand, output and addend.
+void run_down_rows(const FloatGemmKernels& tiles, const FloatTile& tile, int64_t rows, int64_t skipped = 0);
 
 /// The floats of scratch space that `gemm_on_one_thread` needs.
 inline constexpr int64_t kGemmDepth = 512;

@@ -68,6 +68,8 @@ struct Nibbles {
 };
 /// The most that leaves a four-bit weight within a byte.
 inline constexpr int kMaxNibbleMultiplier = 16;
+/// Over this depth, a tile's products of four-bit weights and unsigned bytes add up within 16 bits.
+inline constexpr int kShortSumDepth = 32;
 
 /// sums = row scale * (left - row zero point) x (weights * their scales), with exact integer products.
 struct Int8Tile {
@@ -117,6 +119,9 @@ struct FloatGemmKernels {
   /// Copies rows of `columns` floats.
   void (*copy_rows)(const float* from, ptrdiff_t from_stride, int rows, int columns, float* to,
                     size_t to_stride);
+  /// Optional, for a tile of all `rows`: it takes `right` from `halves`, and leaves it in `widened` for the
+  /// next.
+  void (*run_widening)(const FloatTile& tile, const uint16_t* halves, float* widened) = nullptr;
 };
 
 struct Int8GemmKernels {

@@ -31,6 +31,8 @@ struct KernelTable {
   int32_t (*hash_windows)(const ShortHashes& job, int32_t* ids);
   void (*row_products)(const RowProducts& job);
   RoundedAttentionKernels rounded_attention;
+  /// For four-bit weights in blocks of a multiple of kShortSumDepth. It takes them without multipliers.
+  Int8GemmKernels int4_gemm;
 
   /// Null without a matrix unit.
   void (*claim_matrix_unit)(MatrixUnitState& before);

@@ -64,6 +64,11 @@ float common_unit(std::span<const uint16_t> scales) {
   return static_cast<float>(unit) * 0x1p-24F;
 }
 
+bool suits_int4_tiles(const WeightSource& source, const KernelTable& table) {
+  return table.int4_gemm.run != nullptr && source.type == DType::Int4 && source.block_size > 0 &&
+         source.block_size % kShortSumDepth == 0;
+}
+
 /// Spreads the fetching of `bytes` over all steps of all tiles, so that it never crowds out their own loads.
 Prefetch spread_prefetch(const uint8_t* from, size_t bytes, int64_t tiles, int64_t steps) {
   const size_t step = divide_up(bytes, std::max<int64_t>(tiles * steps, 1));
@@ -77,7 +82,8 @@ PackedWeights::PackedWeights(WeightSource source, std::shared_ptr<WeightArena> a
     : source_(std::move(source)),
       elementwise_(table.elementwise),
       float_gemm_(table.float_gemm),
-      int8_gemm_(table.int8_gemm),
+      has_int4_tiles_(suits_int4_tiles(source_, table)),
+      int8_gemm_(has_int4_tiles_ ? table.int4_gemm : table.int8_gemm),
       panel_columns_(is_integer() ? int8_gemm_.columns : float_gemm_.columns),
       arena_(std::move(arena)) {
   const size_t row_of_floats = panel_columns_ * sizeof(float);
@@ -200,7 +206,7 @@ void PackedWeights::pack_integers(int32_t index, uint8_t* panel, int8_t* work) c
 /// If a column's scales are small multiples of one unit, as our quantizer makes them, its four-bit weights
 /// times those multiples are exactly int8 weights with one scale. That saves scaling the sums of each block.
 bool PackedWeights::pack_as_multipliers(int32_t index, uint8_t* panel) const {
-  if (source_.type != DType::Int4) return false;
+  if (source_.type != DType::Int4 || has_int4_tiles_) return false;
   const auto scales_of = [&](int64_t column) {
     return source_.block_scales.as<uint16_t>().subspan((int64_t{index} * panel_columns_ + column) * blocks(),
                                                        blocks());
@@ -269,19 +275,30 @@ void PackedWeights::multiply_floats(const GemmRows& rows, const Panel& panel, co
         .prefetch = spread_prefetch(block + 1 < blocks ? weights + steps * step_bytes : panel.upcoming,
                                     steps * step_bytes, divide_up(rows.count, float_gemm_.rows), steps),
         .output = output};
-    if (source_.type == DType::Float16) {
-      elementwise_.widen_float16(reinterpret_cast<const uint16_t*>(weights), work,
-                                 size_t{1} * steps * panel_columns_);
-      tile.right = work;
-    }
     if (block > 0) {
       tile.output.bias = nullptr;
       tile.output.addend = output.out;
       tile.output.addend_stride = output.stride;
     }
     if (block + 1 < blocks) tile.output.activation = TileActivation::None;
-    run_down_rows(float_gemm_, tile, rows.count);
+    if (source_.type == DType::Float16) {
+      widen_down_rows(tile, rows.count, reinterpret_cast<const uint16_t*>(weights), work);
+    } else {
+      run_down_rows(float_gemm_, tile, rows.count);
+    }
   }
+}
+
+void PackedWeights::widen_down_rows(FloatTile tile, int64_t rows, const uint16_t* halves, float* work) const {
+  tile.right = work;
+  if (float_gemm_.run_widening == nullptr || rows < float_gemm_.rows) {
+    elementwise_.widen_float16(halves, work, size_t{1} * tile.depth * panel_columns_);
+    return run_down_rows(float_gemm_, tile, rows);
+  }
+  tile.output.rows = float_gemm_.rows;
+  float_gemm_.run_widening(tile, halves, work);
+  tile.prefetch.from += tile.prefetch.step * tile.depth;
+  run_down_rows(float_gemm_, tile, rows, float_gemm_.rows);
 }
 
 Nibbles PackedWeights::nibbles_of(const uint8_t* panel, bool has_multipliers) const {

@@ -64,6 +64,8 @@ class PackedWeights {
   int32_t columns() const { return source_.columns; }
   int32_t depth() const { return source_.depth; }
   bool is_integer() const { return source_.type == DType::Int8 || source_.type == DType::Int4; }
+  /// They depend only on the weights' type and blocks, and say how to prepare the rows.
+  const Int8GemmKernels& integer_tiles() const { return int8_gemm_; }
   int32_t panel_columns() const { return panel_columns_; }
   int32_t panels() const { return (columns() + panel_columns_ - 1) / panel_columns_; }
   int32_t columns_in(int32_t panel) const;
@@ -114,6 +116,7 @@ class PackedWeights {
 
   void multiply_floats(const GemmRows& rows, const Panel& panel, const TileEpilogue& output,
                        float* work) const;
+  void widen_down_rows(FloatTile tile, int64_t rows, const uint16_t* halves, float* work) const;
   Nibbles nibbles_of(const uint8_t* panel, bool has_multipliers) const;
   void multiply_integers(const GemmRows& rows, const Panel& panel, const TileEpilogue& output,
                          int8_t* work) const;
@@ -121,6 +124,7 @@ class PackedWeights {
   WeightSource source_;
   const ElementwiseKernels& elementwise_;
   const FloatGemmKernels& float_gemm_;
+  bool has_int4_tiles_;
   const Int8GemmKernels& int8_gemm_;
   int32_t panel_columns_;
   PanelLayout layout_;

@@ -10,12 +10,6 @@
 namespace textlite {
 namespace {
 
-#ifdef TEXTLITE_NO_THREADS
-constexpr bool kHasThreads = false;  // which keeps this file out of the web's download
-#else
-constexpr bool kHasThreads = true;
-#endif
-
 /// Each thread has activations of its own, so a longer text is left to all threads together.
 constexpr size_t kMostTokensOfExample = 1024;
 /// With fewer, a thread would spend its time reading the weights.

@@ -61,7 +61,7 @@ class Matrices : public EachIsa {
     source.block_scales = Bytes::own(round_to_halves(source.scales));
     std::vector<uint8_t> bytes(byte_size(source.type, std::ssize(real)));
     for (size_t i = 0; i < real.size(); ++i) {
-      const int value = integer(-limit, limit - 1);
+      const int value = weights_are_lowest_ ? -limit : integer(-limit, limit - 1);
       real[i] = value * source.scales[i / values_per_scale];
       if (source.type == DType::Int8) bytes[i] = static_cast<uint8_t>(value);
       if (source.type == DType::Int4) bytes[i / 2] |= (value & 0xF) << (i % 2 * 4);
@@ -70,8 +70,7 @@ class Matrices : public EachIsa {
   }
 
   /// Random int8 rows in the tiles' format. `real` becomes what they stand for.
-  GemmRows random_integer_rows(int count, int depth, std::vector<float>& real) {
-    const Int8GemmKernels& tiles = GetParam().int8_gemm;
+  GemmRows random_integer_rows(const Int8GemmKernels& tiles, int count, int depth, std::vector<float>& real) {
     const size_t stride = row_bytes(tiles.row_format, round_up(depth, kCacheLine));
     row_bytes_ = integers<uint8_t>((count + tiles.spare_rows) * stride, 0, 255);
     row_scales_.clear();
@@ -80,6 +79,7 @@ class Matrices : public EachIsa {
       // Rows that lean to one end, with outliers at the other, as those after an activation do.
       const int lean = integer(-1, 1);
       for (int k = 0; k < depth && lean != 0; ++k) values[k] = (k % 8 == 3) == (lean < 0) ? 127 : -128;
+      if (weights_are_lowest_ && row == 0) std::ranges::fill(values, 127);
       const RowScale scale{floats(1, 0.005F, 0.01F)[0], integer(-128, 127)};
       for (int k = 0; k < depth; ++k) real[row * depth + k] = scale.scale * (values[k] - scale.zero_point);
       const int32_t offset = tiles.convert_row(values.data(), &row_bytes_[row * stride], depth);
@@ -94,8 +94,9 @@ class Matrices : public EachIsa {
     const WeightSource source = random_weights(type, columns, depth, block_size, real_weights);
     const PackedWeights weights(source, std::make_shared<WeightArena>(), GetParam());
     std::vector<float> left = floats(size_t{1} * count * depth);
-    const GemmRows rows = weights.is_integer() ? random_integer_rows(count, depth, left)
-                                               : GemmRows{left.data(), depth * sizeof(float), count};
+    const GemmRows rows = weights.is_integer()
+                              ? random_integer_rows(weights.integer_tiles(), count, depth, left)
+                              : GemmRows{left.data(), depth * sizeof(float), count};
     const std::vector<float> addend = floats(size_t{1} * count * columns);
     const bool adds = integer(0, 1) == 1;
     const auto activation = static_cast<TileActivation>(integer(0, 2));
@@ -141,6 +142,7 @@ class Matrices : public EachIsa {
   static float rounding_error() { return GetParam().claim_matrix_unit ? 4e-2F : 3e-3F; }
 
   bool scales_are_multiples_ = false;
+  bool weights_are_lowest_ = false;
 
  private:
   MatrixUnitScope matrix_unit_{GetParam()};
@@ -156,8 +158,14 @@ TEST_P(Matrices, Int4Weights) { check_layers(DType::Int4); }
 TEST_P(Matrices, WeightsInBlocks) {
   for (int count = 1; count <= 7; ++count) {
     check_layer(DType::Int4, count, integer(1, 90), 96, 32);
+    check_layer(DType::Int4, count, integer(1, 90), 192, 64);
     check_layer(DType::Int8, count, integer(1, 90), 48, 16);
   }
+}
+
+TEST_P(Matrices, TheLargestProductsOfFourBitsDoNotOverflow) {
+  weights_are_lowest_ = true;
+  for (const int block : {32, 64, 128}) check_layer(DType::Int4, 6, 20, 128, block);
 }
 
 TEST_P(Matrices, BlocksWhoseScalesAreMultiplesOfOneUnit) {

@@ -111,6 +111,40 @@ struct Avx2Dot {
   }
 };
 
+/// Four-bit weights leave room to add the pairs of products in 16 bits, which halves the multiplications.
+struct Avx2NibbleProduct {
+  using Int = Avx2::Int;
+  static constexpr int kRows = 5;
+  static constexpr int kVectors = Avx2Dot::kVectors;
+  static constexpr int kDepthGroup = 4;
+  static constexpr int kStepsAtOnce = kShortSumDepth / kDepthGroup;
+  static constexpr bool kShortSums = true;
+  static constexpr RowFormat kRowFormat = RowFormat::Unsigned8;
+
+  template <int kSomeRows>
+  struct Sums : DotSums<Avx2, Avx2NibbleProduct, kSomeRows> {
+    /// A loop, since unrolling it gains no speed for its size.
+    TEXTLITE_INLINE void add_step(const char* left, size_t stride, const int8_t* weights) {
+#pragma GCC unroll 4
+      for (int step = 0; step < kStepsAtOnce; ++step)
+        this->add_group(left + step * kDepthGroup, stride, weights + step * kVectors * sizeof(Int));
+    }
+    TEXTLITE_INLINE Int at(int row, int vector) const {
+      return Avx2Dot::add_pairs(Int{}, this->sums[row][vector], reinterpret_cast<Int>(Avx2::Shorts{} + 1));
+    }
+  };
+
+  static TEXTLITE_INLINE Int load_left(const char* from) { return Lanes<Avx2>::load<int32_t>(from) + Int{}; }
+  static TEXTLITE_INLINE Int load_weights(const int8_t* from) { return Lanes<Avx2>::load<Int>(from); }
+  static TEXTLITE_INLINE Int dot(Int sums, Int left, Int weights) {
+    Int products;
+    asm volatile("vpmaddubsw %3, %2, %1; vpaddw %1, %0, %0"
+                 : "+x"(sums), "=&x"(products)
+                 : "x"(left), "x"(weights));
+    return sums;
+  }
+};
+
 /// AVX-VNNI adds four products of unsigned and signed bytes to each lane. Only these two instructions need
 /// it, and without {vex} they would be AVX-512's.
 struct AvxVnniProduct {
@@ -137,20 +171,23 @@ struct AvxVnniProduct {
 }  // namespace
 
 KernelTable avx2_kernels() {
+  constexpr Int8GemmKernels kByteTiles = VectorInt8Gemm<Avx2, ClampedProduct<Avx2, Avx2Dot>>::table();
   return {.name = "avx2",
           .elementwise = VectorElementwise<Avx2>::table(),
-          .float_gemm = VectorFloatGemm<Avx2, 2>::table(),
-          .int8_gemm = VectorInt8Gemm<Avx2, ClampedProduct<Avx2, Avx2Dot>>::table(),
+          .float_gemm = VectorFloatGemm<Avx2, 2>::table_with_widening(),
+          .int8_gemm = kByteTiles,
           .learning = VectorLearning<Avx2>::table(),
           .embedding_bag = VectorEmbeddingBag<Avx2>::run,
           .row_products = vector_row_products<Avx2>,
-          .rounded_attention = VectorRoundedAttention<Avx2, Int16Pairs<Avx2, Avx2Dot, 5>>::table()};
+          .rounded_attention = VectorRoundedAttention<Avx2, Int16Pairs<Avx2, Avx2Dot, 5>>::table(),
+          .int4_gemm = VectorInt8Gemm<Avx2, Avx2NibbleProduct>::table_like(kByteTiles)};
 }
 
 KernelTable avx_vnni_kernels() {
   KernelTable table = avx2_kernels();
   table.name = "avx-vnni";
   table.int8_gemm = VectorInt8Gemm<Avx2, AvxVnniProduct>::table();
+  table.int4_gemm = {};
   table.rounded_attention = VectorRoundedAttention<Avx2, Int16Pairs<Avx2, AvxVnniProduct, 6>>::table();
   return table;
 }

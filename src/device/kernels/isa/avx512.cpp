@@ -84,7 +84,7 @@ int32_t hash_windows(const ShortHashes& job, int32_t* ids) {
 KernelTable avx512_kernels() {
   return {.name = "avx512",
           .elementwise = VectorElementwise<Avx512>::table(),
-          .float_gemm = VectorFloatGemm<Avx512, 4>::table(),
+          .float_gemm = VectorFloatGemm<Avx512, 4>::table_with_widening(),
           .int8_gemm = VectorInt8Gemm<Avx512, VnniProduct>::table(),
           .learning = VectorLearning<Avx512>::table(),
           .embedding_bag = avx2_kernels().embedding_bag,  // rows are too short to gain from wider vectors

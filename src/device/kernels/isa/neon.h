@@ -32,6 +32,16 @@ struct Neon {
     asm volatile("ldr %q0, %1" : "=w"(bytes) : "m"(*static_cast<const int8x16_t*>(from)));
     return bytes;
   }
+  static TEXTLITE_INLINE Float load_floats_in_order(const float* from) {
+    return vreinterpretq_f32_s8(load_in_order(from));
+  }
+  static constexpr bool kMultipliesByLane = true;
+  /// a[kLane] * b + c
+  template <int kLane>
+  static TEXTLITE_INLINE Float multiply_add_lane(Float a, Float b, Float c) {
+    asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(c) : "w"(b), "w"(a), "i"(kLane));
+    return c;
+  }
   static TEXTLITE_INLINE Float load_float16(const uint16_t* from) {
     return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
   }

@@ -18,6 +18,13 @@ class VectorFloatGemm {
             copy_rows};
   }
 
+  /// For instruction sets that widen float16 in one instruction, which then hides between the products.
+  static constexpr FloatGemmKernels table_with_widening() {
+    FloatGemmKernels tiles = table();
+    tiles.run_widening = multiply_widening;
+    return tiles;
+  }
+
  private:
   using L = Lanes<V>;
   using Float = typename V::Float;
@@ -39,23 +46,75 @@ class VectorFloatGemm {
     multiply<kRows, kVectors>(tile);
   }
 
-  /// Each step adds one column of `left` times one row of `right` to all of the sums.
+  /// One load serves a row for several steps. Each vector of `right` is loaded a turn early, since an
+  /// in-order core would wait for it.
+  template <int kLane, int kRows, int kVectors>
+  static TEXTLITE_INLINE void add_lanes(const Float (&rows)[kRows], const float*& right, size_t stride,
+                                        Float& next, Float (&sums)[kRows][kVectors]) {
+    constexpr bool kIsLast = kLane + 1 == L::kCount;
+    const float* const step = right;
+    right += stride;
+    TEXTLITE_UNROLL
+    for (int vector = 0; vector < kVectors; ++vector) {
+      const Float weights = next;
+      if (vector + 1 < kVectors || !kIsLast)
+        next = V::load_floats_in_order(vector + 1 < kVectors ? step + (vector + 1) * L::kCount : right);
+      TEXTLITE_UNROLL
+      for (int row = 0; row < kRows; ++row)
+        sums[row][vector] = V::template multiply_add_lane<kLane>(rows[row], weights, sums[row][vector]);
+    }
+    if constexpr (!kIsLast) add_lanes<kLane + 1>(rows, right, stride, next, sums);
+  }
+
   template <int kRows, int kVectors>
   __attribute__((noinline)) static void multiply(const FloatTile& tile) {
+    multiply<kRows, kVectors>(tile, [](const float* right) { return L::load(right); });
+  }
+
+  static void multiply_widening(const FloatTile& tile, const uint16_t* halves, float* widened) {
+    multiply<kMaxRows, kMaxVectors>(tile, [&](const float* /*right*/) {
+      const Float weights = V::load_float16(halves);
+      L::store(widened, weights);
+      halves += L::kCount;
+      widened += L::kCount;
+      return weights;
+    });
+  }
+
+  /// Each step adds one column of `left` times one row of `right` to all of the sums.
+  template <int kRows, int kVectors, typename LoadRight>
+  static TEXTLITE_INLINE void multiply(const FloatTile& tile, LoadRight load_right) {
+    // Copies, which a store in `load_right` cannot change.
+    const float* const first_row = tile.left;
+    const size_t left_stride = tile.left_stride;
+    const ptrdiff_t depth = tile.depth;
     if (tile.prefetch.step != 0) VectorEpilogue<V>::template prefetch<kRows, kVectors>(tile.output);
     Float sums[kRows][kVectors];
     TEXTLITE_UNROLL
     for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = Float{};
     const float* right = tile.right;
     const char* upcoming = tile.prefetch.from;
-    for (ptrdiff_t k = 0; k < tile.depth; ++k, right += tile.right_stride, upcoming += tile.prefetch.step) {
+    ptrdiff_t k = 0;
+    if constexpr (requires { V::kMultipliesByLane; }) {
+      for (; k + L::kCount <= depth; k += L::kCount, upcoming += L::kCount * tile.prefetch.step) {
+        __builtin_prefetch(upcoming, 0, 2);
+        Float next = V::load_floats_in_order(right);
+        Float rows[kRows];
+        TEXTLITE_UNROLL
+        for (int row = 0; row < kRows; ++row)
+          rows[row] = V::load_floats_in_order(first_row + row * left_stride + k);
+        add_lanes<0>(rows, right, tile.right_stride, next, sums);
+      }
+    }
+    for (; k < depth; ++k, right += tile.right_stride, upcoming += tile.prefetch.step) {
       __builtin_prefetch(upcoming, 0, 2);
       Float weights[kVectors];
       TEXTLITE_UNROLL
-      for (int vector = 0; vector < kVectors; ++vector) weights[vector] = L::load(right + vector * L::kCount);
+      for (int vector = 0; vector < kVectors; ++vector)
+        weights[vector] = load_right(right + vector * L::kCount);
       TEXTLITE_UNROLL
       for (int row = 0; row < kRows; ++row) {
-        const float* const left = tile.left + row * tile.left_stride + k;
+        const float* const left = first_row + row * left_stride + k;
         TEXTLITE_UNROLL
         for (int vector = 0; vector < kVectors; ++vector) {
           sums[row][vector] = V::multiply_add(L::splat(*left), weights[vector], sums[row][vector]);

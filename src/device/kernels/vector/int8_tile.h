@@ -16,13 +16,22 @@ inline constexpr int kStepsAtOnceOf = [] {
 /// kVectors), its layout (kDepthGroup, kRowFormat) and a class `Sums<rows>`, whose `add_step(left, stride,
 /// weights)` adds one depth group to every sum and whose `at(row, vector)` reads them. For Clamped7 it
 /// also gives `convert_row` and `Outliers<rows>`. If it has kStepsAtOnce, `add_step` takes so many groups,
-/// which are at most 16 deep.
+/// which are at most 16 deep. If it has kShortSums, they are kShortSumDepth deep and all that its sums hold.
 template <typename V, typename Product>
 class VectorInt8Gemm {
  public:
   static constexpr Int8GemmKernels table() {
     return {Product::kRows,      kColumns,    Product::kDepthGroup, Product::kRowFormat,
             run<Product::kRows>, sum_columns, convert_row,          expand_nibbles};
+  }
+
+  /// For a product with kShortSums, whose weights lie as those of `tiles` do.
+  static constexpr Int8GemmKernels table_like(Int8GemmKernels tiles) {
+    tiles.rows = Product::kRows;
+    tiles.row_format = Product::kRowFormat;
+    tiles.run = run<Product::kRows>;
+    tiles.convert_row = convert_row;
+    return tiles;
   }
 
  private:
@@ -38,6 +47,7 @@ class VectorInt8Gemm {
   static constexpr int kWeightStep = Product::kDepthGroup * kColumns;
   static constexpr int kStepsAtOnce = kStepsAtOnceOf<Product>;
   static constexpr bool kHasOutliers = Product::kRowFormat == RowFormat::Clamped7;
+  static constexpr bool kShortSums = requires { Product::kShortSums; };
 
   template <int kRows>
   static TEXTLITE_INLINE auto outliers_of(const Int8Tile& tile) {
@@ -53,7 +63,10 @@ class VectorInt8Gemm {
     if constexpr (kRows > 1) {
       if (tile.output.rows < kRows) return run<kRows - 1>(tile);
     }
-    tile.steps_in_block ? multiply_blocks<kRows>(tile) : multiply<kRows>(tile);
+    if constexpr (!kShortSums) {
+      if (tile.steps_in_block == 0) return multiply<kRows>(tile);
+    }
+    multiply_blocks<kRows>(tile);
   }
 
   /// The sums are never copied or zeroed as a whole, which would keep GCC from holding them in registers.
@@ -109,10 +122,12 @@ class VectorInt8Gemm {
     }
     const uint16_t* scales = tile.block_scales;
     [[maybe_unused]] auto outliers = outliers_of<kRows>(tile);
-    for (int step = 0; step < tile.steps; step += tile.steps_in_block, scales += kColumns) {
+    const int steps_in_sum = kShortSums ? kStepsAtOnce : tile.steps_in_block;
+    for (int step = 0, block_end = tile.steps_in_block; step < tile.steps; step += steps_in_sum) {
+      if (step == block_end) block_end += tile.steps_in_block, scales += kColumns;
       typename Product::template Sums<kRows> sums;
-      add_steps(tile, step, tile.steps_in_block, sums);
-      if constexpr (kHasOutliers) outliers.add_until(step + tile.steps_in_block, sums);
+      add_steps(tile, step, steps_in_sum, sums);
+      if constexpr (kHasOutliers) outliers.add_until(step + steps_in_sum, sums);
       TEXTLITE_UNROLL
       for (int vector = 0; vector < kVectors; ++vector) {
         const Float scale = V::load_float16(scales + vector * L::kCount);

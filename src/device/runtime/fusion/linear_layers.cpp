@@ -27,8 +27,8 @@ void absorb(Node& layer, Node& last) {
 bool same_layer_kind(const FusionEditor& editor, const Node& a, const Node& b) {
   const auto weights_of = [&](const Node& node) {
     const Tensor& weights = editor[node.weights(0)];
-    const bool integer = weights.type == DType::Int8 || weights.type == DType::Int4;
-    return std::pair(integer ? DType::Int8 : weights.type, weights.shape.rank() == 2 ? weights.shape[1] : -1);
+    return std::tuple(weights.type, weights.quantization.block_size,
+                      weights.shape.rank() == 2 ? weights.shape[1] : -1);
   };
   return a.options == b.options && a.function == b.function && weights_of(a) == weights_of(b);
 }
@@ -80,7 +80,8 @@ int fuse_gates(FusionEditor& editor) {
     const Tensor& gate_weights = editor[gate->weights(0)];
     const Tensor& up_weights = editor[up->weights(0)];
     if (!gate->function || up->function || gate->inputs[0] != up->inputs[0] || gate->options != up->options ||
-        gate_weights.type != up_weights.type || gate_weights.shape != up_weights.shape) {
+        gate_weights.type != up_weights.type || gate_weights.shape != up_weights.shape ||
+        gate_weights.quantization.block_size != up_weights.quantization.block_size) {
       return false;
     }
     gate->inputs.insert(gate->inputs.end(), up->inputs.begin() + 1, up->inputs.end());

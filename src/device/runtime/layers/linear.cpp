@@ -1,6 +1,7 @@
 #include "device/runtime/layers/linear.h"
 
 #include <array>
+#include <atomic>
 #include <cmath>
 
 #include "device/base/error.h"
@@ -21,6 +22,22 @@ constexpr int64_t kBandRows = 288;
 /// With this many rows a thread is compute-bound: its arithmetic hides its reading of the weights.
 constexpr int64_t kRowsWorthAllWeights = 32;
 
+/// Some rows of a band.
+struct RowRun {
+  int64_t band_start;
+  int64_t offset;
+  int64_t count;
+};
+
+/// The panels that one thread starts with. Cores differ in speed, so one that has finished takes from the
+/// others.
+struct alignas(kCacheLine) PanelShare {
+  RowRun rows;
+  int32_t end;
+  /// At least `end` until the rows are prepared.
+  std::atomic<int32_t> next;
+};
+
 /// Where the parts of the scratch memory lie.
 struct LinearLayout {
   int64_t band_rows = 0;
@@ -29,6 +46,7 @@ struct LinearLayout {
   bool prepares_rows = false;
   uint64_t row_stride = 0;
   uint64_t row_scales = 0;
+  uint64_t shares = 0;
   /// Each thread has a gathered row, a row of int8, a panel's sums, and the weights' own scratch.
   uint64_t threads = 0;
   uint64_t thread_bytes = 0;
@@ -36,10 +54,10 @@ struct LinearLayout {
   uint64_t sums = 0;
   uint64_t weight_scratch = 0;
 
-  LinearLayout(const LinearInput& input, std::span<const LinearOutput> outputs) {
+  LinearLayout(const LinearInput& input, std::span<const LinearOutput> outputs, int thread_count) {
     const kernels::PackedWeights& first = *outputs[0].weights;
     const uint64_t depth = round_up(first.depth(), kCacheLine);
-    const kernels::Int8GemmKernels& tiles = kernels::active_kernels().int8_gemm;
+    const kernels::Int8GemmKernels& tiles = first.integer_tiles();
     band_rows = std::min(input.rows, kBandRows);
     halves = input.format.type == DType::Int16 ? 2 : 1;
     prepares_rows = first.is_integer() || !input.data || !input.format.is_float();
@@ -47,7 +65,8 @@ struct LinearLayout {
     row_stride =
         (first.is_integer() ? row_bytes(tiles.row_format, depth) : depth * sizeof(float)) + kCacheLine;
     row_scales = prepares_rows ? (halves * band_rows + tiles.spare_rows) * row_stride : 0;
-    threads = row_scales + round_up(halves * band_rows * sizeof(kernels::RowScale), kCacheLine);
+    shares = row_scales + round_up(halves * band_rows * sizeof(kernels::RowScale), kCacheLine);
+    threads = shares + thread_count * sizeof(PanelShare);
 
     int8_row = depth * sizeof(float);
     sums = int8_row + depth;
@@ -74,7 +93,7 @@ class LinearRun {
         outputs_(outputs),
         activation_(activation),
         depth_(outputs[0].weights->depth()),
-        layout_(input, outputs),
+        layout_(input, outputs, threads.threads()),
         tile_activation_(layout_.halves == 1 && !outputs[0].multipliers ? activation_in_tiles(activation)
                                                                         : kernels::TileActivation::None),
         scratch_(static_cast<uint8_t*>(scratch)),
@@ -87,7 +106,7 @@ class LinearRun {
   }
 
   void run_band(int64_t first, int64_t rows, ThreadPool& threads) const {
-    int64_t panels = 0;
+    int32_t panels = 0;
     int64_t columns = 0;
     for (const LinearOutput& output : outputs_) {
       panels += output.weights->panels();
@@ -97,33 +116,37 @@ class LinearRun {
     // Threads that take rows keep them in their own caches from layer to layer, but each reads all weights.
     const bool panels_are_few = panels < 4 * parts && panels % parts != 0;
     const int64_t fewest_rows = panels_are_few ? kernels::kMaxTileRows : kRowsWorthAllWeights;
-    if (rows >= parts * fewest_rows && (panels_are_few || !borrows_panels_)) {
-      return threads.for_each(parts, [&](int64_t part, int thread) {
-        const int64_t start = part_start(rows, parts, part);
-        const RowRun run{first, start, part_start(rows, parts, part + 1) - start};
-        if (layout_.prepares_rows) prepare(run, thread);
-        multiply(run, 0, panels, thread);
-      });
+    const bool shares_rows = rows >= parts * fewest_rows && (panels_are_few || !borrows_panels_);
+    for (int64_t part = 0; part < parts; ++part) {
+      const int64_t start = part_start(shares_rows ? rows : panels, parts, part);
+      const int64_t end = part_start(shares_rows ? rows : panels, parts, part + 1);
+      if (shares_rows) {
+        new (&share(part)) PanelShare{{first, start, end - start}, panels, panels};
+      } else {
+        new (&share(part))
+            PanelShare{{first, 0, rows}, static_cast<int32_t>(end), static_cast<int32_t>(start)};
+      }
     }
-    if (layout_.prepares_rows) {
+    if (layout_.prepares_rows && !shares_rows) {
       kernels::share_rows(threads, rows, depth_, [&](int64_t start, int64_t count, int thread) {
         prepare({first, start, count}, thread);
       });
     }
     threads.for_each(parts, [&](int64_t part, int thread) {
-      multiply({first, 0, rows}, part_start(panels, parts, part), part_start(panels, parts, part + 1),
-               thread);
+      if (shares_rows) {
+        if (layout_.prepares_rows) prepare(share(part).rows, thread);
+        share(part).next = 0;
+      }
+      const kernels::MatrixUnitScope matrix_unit(kernels::active_kernels(),
+                                                 outputs_[0].weights->is_integer());
+      for (int64_t turn = 0; turn < parts; ++turn) multiply(share((part + turn) % parts), thread);
     });
   }
 
  private:
-  /// Some rows of a band.
-  struct RowRun {
-    int64_t band_start;
-    int64_t offset;
-    int64_t count;
-  };
-
+  PanelShare& share(int64_t part) const {
+    return reinterpret_cast<PanelShare*>(scratch_ + layout_.shares)[part];
+  }
   uint8_t* own(int thread) const { return scratch_ + layout_.threads + thread * layout_.thread_bytes; }
   uint8_t* prepared(int half, int64_t row) const {
     return scratch_ + (half * layout_.band_rows + row) * layout_.row_stride;
@@ -207,15 +230,11 @@ class LinearRun {
   }
 
   /// The panels of all outputs are numbered in one run.
-  void multiply(const RowRun& rows, int64_t first_panel, int64_t end_panel, int thread) const {
-    const kernels::MatrixUnitScope matrix_unit(kernels::active_kernels(), outputs_[0].weights->is_integer());
-    for (const LinearOutput& output : outputs_) {
-      const int64_t panels = output.weights->panels();
-      for (int64_t panel = std::max<int64_t>(first_panel, 0); panel < std::min(end_panel, panels); ++panel) {
-        multiply_panel(rows, output, static_cast<int32_t>(panel), thread);
-      }
-      first_panel -= panels;
-      end_panel -= panels;
+  void multiply(PanelShare& share, int thread) const {
+    for (int32_t panel = share.next++; panel < share.end; panel = share.next++) {
+      const LinearOutput* output = outputs_.data();
+      for (; panel >= output->weights->panels(); ++output) panel -= output->weights->panels();
+      multiply_panel(share.rows, *output, panel, thread);
     }
   }
 
@@ -308,9 +327,9 @@ class LinearRun {
   }
 
   const kernels::ElementwiseKernels& rows_ = kernels::elementwise();
-  const kernels::Int8GemmKernels& tiles_ = kernels::active_kernels().int8_gemm;
   const LinearInput& input_;
   std::span<const LinearOutput> outputs_;
+  const kernels::Int8GemmKernels& tiles_ = outputs_[0].weights->integer_tiles();
   const LinearActivation& activation_;
   int64_t depth_;
   LinearLayout layout_;
@@ -351,7 +370,7 @@ kernels::Affine dynamic_quantization(const kernels::ElementwiseKernels& simd, co
 }
 
 uint64_t linear_scratch_bytes(const LinearInput& input, std::span<const LinearOutput> outputs, int threads) {
-  const LinearLayout layout(input, outputs);
+  const LinearLayout layout(input, outputs, threads);
   return layout.threads + threads * layout.thread_bytes;
 }
 

@@ -58,7 +58,7 @@ struct LinearActivation {
 inline constexpr size_t kMaxSharedLayers = 4;
 
 /// output = activation(input x weights + bias + residual), for each output. Their weights are equally deep,
-/// and all integer or all float. The input is quantized once for all of them.
+/// and of one type and block size. The input is quantized once for all of them.
 void run_linear(const LinearInput& input, std::span<const LinearOutput> outputs,
                 const LinearActivation& activation, ThreadPool& threads, void* scratch);
 
