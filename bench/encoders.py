@@ -136,12 +136,7 @@ class Benchmark:
             contenders = {OURS: our_latency(exported(workload, INT8), tokens, isa=isa)}
             for name, load in peers.other_peers(workload, INT8, [x.shape for x in inputs]):
                 if name.startswith("OpenVINO"):
-                    try:
-                        contenders[name] = latency(partial(load(), inputs))
-                    except RuntimeError:  # its dynamic quantization of rows needs VNNI
-                        print(f"{name} does not load when held to {isa}")
-            in_float = peers.open_vino(workload.file("plain.float32", "onnx"), [x.shape for x in inputs])
-            contenders["OpenVINO, float32"] = latency(partial(in_float, inputs))
+                    contenders[name] = latency(partial(load(), inputs))
             self.race(f"{workload.name}, {INT8}, {tokens} tokens, held to {isa}", contenders)
 
     def corpus(self) -> None:

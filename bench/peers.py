@@ -1,5 +1,6 @@
 """Each peer runtime, on one thread, behind one interface: a function from inputs to the first output."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -97,5 +98,11 @@ def other_peers(
     if (path := workload.file(mode, "ctranslate2")).exists():
         yield "CTranslate2", partial(c_translate, path)
     yield "OpenVINO", partial(open_vino, workload.file(f"plain.{mode}", "onnx"), shapes)
-    if mode != "float32" and not workload.takes_images:
-        yield "OpenVINO, NNCF", partial(open_vino, workload.file("plain.float32", "onnx"), shapes, True)
+    if mode == "float32" or workload.takes_images:
+        return
+    in_float = workload.file("plain.float32", "onnx")
+    # Its dynamic quantization of rows needs VNNI, and without that its float32 is its fastest.
+    if "vnni" in Path("/proc/cpuinfo").read_text() and os.environ.get("ONEDNN_MAX_CPU_ISA") != "AVX2":
+        yield "OpenVINO, NNCF", partial(open_vino, in_float, shapes, True)
+    else:
+        yield "OpenVINO, float32", partial(open_vino, in_float, shapes)

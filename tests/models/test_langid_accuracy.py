@@ -3,7 +3,7 @@
 from statistics import fmean
 
 import pytest
-from support import languages
+from support import languages, mediapipe_tasks
 from support.cli import json_lines
 from support.data import shared
 
@@ -30,6 +30,15 @@ def test_udhr(cut, least_accuracy):
     ]
     print(f"{cut}: {sum(right) / len(right):.2%} of {len(right)}")
     assert sum(right) / len(right) >= least_accuracy
+
+
+def test_mediapipe_tells_apart_languages_that_differ_in_vowel_signs():
+    held_out = languages.read_samples(shared("data/langid/test.tsv"))
+    samples = [sample for sample in held_out if sample.language in {"hi", "mr", "ne", "bn", "as"}]
+    answers = mediapipe_tasks.detect_language(languages.BUILT_IN, [sample.text for sample in samples])
+    right = languages.accuracy(samples, [max(answer, key=answer.get, default="und") for answer in answers])
+    print(f"{right:.1%} of {len(samples)}")
+    assert right >= 0.98
 
 
 @pytest.fixture(scope="module")

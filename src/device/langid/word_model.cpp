@@ -145,7 +145,7 @@ void WordModel::score(const WordTally& tally, std::span<const float> priors, std
   const float words = std::max(kernels.sum(tally.words.data(), tally.words.size()), 1.0F);
   const float scale = only_value(tables_.temperature) * std::pow(words, only_value(tables_.exponent));
   // Stretched words are chat, which is mostly in the largest languages.
-  const float favour = tally.has_stretched_word ? 2 : 0;
+  const float favour = tally.has_stretched_word ? 4 : 0;
   // A language needs a word in its own script.
   std::vector<float>& shares = probabilities_;
   for (size_t i = 0; i < classes(); ++i) {

@@ -83,4 +83,15 @@ void fill_letter_tables(const TrainingWords& vocabulary, int64_t max_bytes, Word
   }
 }
 
+std::vector<int32_t> codes_of_spaces(const TrainingWords& vocabulary, const WordTables& tables) {
+  const auto class_scripts = tables.class_scripts.data.as<int32_t>();
+  const int32_t sign = langid::LetterCodes(tables).code_of(kAnyVowelSign);
+  std::vector<int32_t> codes(class_scripts.back() + 2);
+  for (size_t i = 0; i < class_scripts.size(); ++i) {
+    const bool is_first = i == 0 || class_scripts[i] != class_scripts[i - 1];
+    if (is_first && vocabulary.has_vowel_signs(vocabulary.classes[i].script)) codes[class_scripts[i]] = sign;
+  }
+  return codes;
+}
+
 }  // namespace textlite::languages

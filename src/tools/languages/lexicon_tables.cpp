@@ -10,8 +10,8 @@ namespace {
 
 /// What a level adds to a logit: first in any text, then for a word alone.
 constexpr std::array<float, langid::kBoostLevels> kBoosts = {
-    0, -3,  -2,  -1, 0.5, 1,   1.5, 2,   2.6, 3.2, 4, 4.8, 5.8, 7,  9,  0,
-    0, 0.7, 1.4, 2,  2.7, 3.4, 4,   4.7, 5.4, 6,   7, 8,   9,   10, 12, 0};
+    0, -7,  -4,  -2.2, -1,  0.7, 1.3, 1.9, 2.5, 3.2, 4, 4.8, 5.8, 7,  9,  0,
+    0, 0.7, 1.4, 2,    2.7, 3.4, 4,   4.7, 5.4, 6,   7, 8,   9,   10, 12, 0};
 constexpr size_t kMostCorrections = 8;
 constexpr float kLeastShare = 1e-6F;
 
@@ -27,7 +27,22 @@ struct Slot {
   float worth = 0;
   int16_t key = 0;
   uint8_t word_class = 0;
+  const WordUse* word = nullptr;
 };
+
+/// Of the half of kBoosts that starts at `first_level`.
+int32_t nearest_level(float boost, int32_t first_level) {
+  const auto levels = std::span(kBoosts).subspan(first_level, langid::kBoostLevels / 2);
+  const auto nearest =
+      std::ranges::min_element(levels, {}, [&](float each) { return std::abs(each - boost); });
+  return first_level + static_cast<int32_t>(nearest - levels.begin());
+}
+
+float frequency_of(std::span<const WordUse> word) {
+  float frequency = 0;
+  for (const WordUse& each : word) frequency += each.frequency;
+  return frequency;
+}
 
 void normalize_shares(std::vector<float>& shares) {
   const float total = std::accumulate(shares.begin(), shares.end(), 0.0F);
@@ -75,26 +90,42 @@ class LexiconBuilder {
   const std::vector<Slot>& slots() const { return slots_; }
 
   void add(std::span<const WordUse> word, std::span<const uint16_t> codes) {
-    frequency_ = 0;
-    for (const WordUse& each : word) frequency_ += each.frequency;
+    frequency_ = frequency_of(word);
     if (frequency_ == 0) return;
     first_class_ = vocabulary_.classes_of(vocabulary_.classes[word[0].word_class].script).first;
     const int32_t script = network_.tables().class_scripts.data.as<int32_t>()[first_class_];
     const std::span guesses = network_.classify(codes, script, false);
     find_shares(word, guesses);
     find_corrections(shares_, guesses, corrections_);
-    offer(codes, 0);
+    offer(word, codes, 0);
     if (std::ranges::none_of(word, &WordUse::stands_alone)) return;
 
     std::vector<float> corrected(guesses.begin(), guesses.end());
-    for (const Correction& each : corrections_) corrected[each.rival] *= std::exp(each.boost);
+    for (const Correction& each : corrections_)
+      corrected[each.rival] *= std::exp(kBoosts[nearest_level(each.boost, 0)]);
     normalize_shares(corrected);
     favour_large_languages(word);
     find_corrections(shares_, corrected, corrections_);
-    offer(codes, langid::kBoostLevels / 2);
+    offer(word, codes, langid::kBoostLevels / 2);
+  }
+
+  /// Fingerprints are short, so a correction may also hit another word. It goes if that costs more than it
+  /// gains.
+  void drop_collisions(std::span<const WordUse> word, std::span<const uint16_t> codes) {
+    hashed_.hash(codes, network_.tables());
+    for (Slot& slot : bucket()) {
+      const bool hits = static_cast<uint32_t>(slot.key - hashed_.first_key()) < langid::kBoostLevels;
+      if (hits && slot.word != word.data() && slot.worth < frequency_of(word)) slot = {};
+    }
   }
 
  private:
+  /// Of the word that was last hashed.
+  std::span<Slot> bucket() {
+    const auto buckets = static_cast<int32_t>(slots_.size() / kLexiconSlots);
+    return {&slots_[size_t{hashed_.bucket(buckets)} * kLexiconSlots], kLexiconSlots};
+  }
+
   /// Where a class's sources lack the word, the network says how likely it is there. It is believed more for
   /// a large language, whose words stray into the sources of others.
   void find_shares(std::span<const WordUse> word, std::span<const float> guesses) {
@@ -111,31 +142,31 @@ class LexiconBuilder {
     normalize_shares(shares_);
   }
 
-  /// A word alone is far more often a large language's greeting than a small one's pronoun.
+  /// A word alone is far more often a large language's greeting than a small one's pronoun. Large languages
+  /// also borrow each other's greetings, so one where it is rarer gains less.
   void favour_large_languages(std::span<const WordUse> word) {
     constexpr float kStrength = 0.7F;
+    float commonest = 0;
+    for (const WordUse& each : word) commonest = std::max(commonest, each.stands_alone ? each.frequency : 0);
     for (const WordUse& each : word) {
-      if (!each.stands_alone) continue;
+      if (!each.stands_alone || commonest == 0) continue;
       const float size = vocabulary_.classes[each.word_class].size - kMiddlingSize;
-      shares_[each.word_class - first_class_] *= std::exp(kStrength * size);
+      shares_[each.word_class - first_class_] *=
+          std::max(std::exp(kStrength * size) * each.frequency / commonest, 1.0F);
     }
     normalize_shares(shares_);
   }
 
   /// A bucket keeps the corrections that are worth most.
-  void offer(std::span<const uint16_t> codes, int32_t first_level) {
+  void offer(std::span<const WordUse> word, std::span<const uint16_t> codes, int32_t first_level) {
     if (!corrections_.empty()) hashed_.hash(codes, network_.tables());
-    const auto levels = std::span(kBoosts).subspan(first_level, langid::kBoostLevels / 2);
-    const auto buckets = static_cast<int32_t>(slots_.size() / kLexiconSlots);
     for (const Correction& each : corrections_) {
-      const auto level =
-          std::ranges::min_element(levels, {}, [&](float boost) { return std::abs(boost - each.boost); });
-      const std::span bucket(&slots_[size_t{hashed_.bucket(buckets)} * kLexiconSlots], kLexiconSlots);
-      Slot& weakest = *std::ranges::min_element(bucket, {}, &Slot::worth);
+      const int32_t level = nearest_level(each.boost, first_level);
+      Slot& weakest = *std::ranges::min_element(bucket(), {}, &Slot::worth);
       const float worth = each.gain * frequency_;
-      if (*level == 0 || worth <= weakest.worth || first_class_ + each.rival > UINT8_MAX) continue;
-      weakest = {worth, static_cast<int16_t>(hashed_.first_key() + first_level + (level - levels.begin())),
-                 static_cast<uint8_t>(first_class_ + each.rival)};
+      if (kBoosts[level] == 0 || worth <= weakest.worth || first_class_ + each.rival > UINT8_MAX) continue;
+      weakest = {worth, static_cast<int16_t>(hashed_.first_key() + level),
+                 static_cast<uint8_t>(first_class_ + each.rival), word.data()};
     }
   }
 
@@ -163,10 +194,12 @@ void fill_lexicon_tables(const TrainingWords& vocabulary, std::span<const uint16
                          Reporter& reporter, WordTables& tables) {
   store_lexicon(std::vector<Slot>(kLexiconSlots), tables);
   LexiconBuilder builder(vocabulary, tables, buckets);
-  for (size_t index = 0; index < vocabulary.words(); ++index) {
-    if (index % (1 << 16) == 0) reporter.poll();
-    const std::span word = vocabulary.occurrences_of(index);
-    builder.add(word, codes.subspan(word[0].first_letter, word[0].length));
+  for (const auto pass : {&LexiconBuilder::add, &LexiconBuilder::drop_collisions}) {
+    for (size_t index = 0; index < vocabulary.words(); ++index) {
+      if (index % (1 << 16) == 0) reporter.poll();
+      const std::span word = vocabulary.occurrences_of(index);
+      (builder.*pass)(word, codes.subspan(word[0].first_letter, word[0].length));
+    }
   }
   store_lexicon(builder.slots(), tables);
 }

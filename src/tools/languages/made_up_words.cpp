@@ -54,26 +54,38 @@ void add_variant(std::u32string_view word, WordUse source, float share, Training
   vocabulary.add(word, source);
 }
 
-void add_typed_variants(const WordUse source, TrainingWords& vocabulary) {
+void add_typed_variants(const WordUse& source, TrainingWords& vocabulary) {
   constexpr float kWithoutAccents = 0.05F;
   constexpr float kFromCapitals = 0.12F;
-  constexpr float kInMediaPipe = 0.05F;
   if (std::ranges::max(vocabulary.letters_of(source)) < 0x80) return;
   const std::u32string word(vocabulary.letters_of(source));
   std::u32string variant = word;
-  if (vocabulary.classes[source.word_class].script == kLatin) {
-    std::ranges::replace(variant, U'ı', U'i');  // Turkish capitals lose that difference
-    if (variant != word) add_variant(variant, source, kFromCapitals, vocabulary);
-    std::ranges::transform(word, variant.begin(), without_accent);
-    if (variant != word) add_variant(variant, source, kWithoutAccents, vocabulary);
-    return;
+  std::ranges::replace(variant, U'ı', U'i');  // Turkish capitals lose that difference
+  if (variant != word) add_variant(variant, source, kFromCapitals, vocabulary);
+  std::ranges::transform(word, variant.begin(), without_accent);
+  if (variant != word) add_variant(variant, source, kWithoutAccents, vocabulary);
+}
+
+/// A word as the graph reads it in MediaPipe, where one that ends in a consonant runs on into the next.
+void add_without_vowels(WordUse source, const WordUrn& urn, TrainingWords& vocabulary, Random& random) {
+  constexpr float kShare = 0.5F;
+  constexpr size_t kLongestRun = 24;
+  std::u32string text(vocabulary.letters_of(source));
+  while (ngrams::ngram_lower_letter(text.back()) != 0 && text.size() < kLongestRun) {
+    text += U' ' + urn.draw(vocabulary, random);
+    source.frequency = 0;
   }
-  // MediaPipe's operator takes a vowel sign for a space.
-  std::ranges::transform(word, variant.begin(), ngrams::ngram_lower_letter);
-  for (size_t start = 0, end = 0; variant != word && start < word.size(); start = end + 1) {
-    end = std::min(variant.find(U'\0', start), word.size());
-    if (end > start) add_variant(word.substr(start, end - start), source, kInMediaPipe, vocabulary);
+  std::u32string word;
+  for (const char32_t character : text + U' ') {
+    if (ngrams::ngram_lower_letter(character) != 0) {
+      word += character;
+    } else if (!word.empty() && word.back() != kAnyVowelSign) {
+      word += kAnyVowelSign;
+    } else if (!word.empty()) {
+      add_variant(std::exchange(word, {}), source, kShare, vocabulary);
+    }
   }
+  if (!word.empty()) add_variant(word, source, kShare, vocabulary);
 }
 
 /// Where the lists have words, the model meets clauses.
@@ -85,6 +97,25 @@ void add_clauses(const WordUrn& urn, uint16_t word_class, TrainingWords& vocabul
     for (size_t words = 2 + random.below(3); words > 0; --words) clause += urn.draw(vocabulary, random);
     vocabulary.add(clause.substr(0, kLongestClause),
                    {.word_class = word_class, .weight = static_cast<float>(urn.weight() / 2 / count)});
+  }
+}
+
+/// A language without a list also uses its largest neighbour's words, which must not outvote its own.
+void add_clauses_with_loans(const std::vector<WordUrn>& urns, uint16_t word_class, TrainingWords& vocabulary,
+                            Random& random) {
+  constexpr size_t kClausesForEach = 4;
+  const auto [first, end] = vocabulary.classes_of(vocabulary.classes[word_class].script);
+  const auto rivals = std::span(vocabulary.classes).subspan(first, end - first);
+  const auto largest = std::ranges::max_element(rivals, {}, &WordClass::size);
+  const WordUrn& lender = urns[first + (largest - rivals.begin())];
+  const WordUrn& own = urns[word_class];
+  if (!largest->has_list || !largest->is_large || lender.occurrences.empty()) return;
+  const size_t count = kClausesForEach * own.occurrences.size();
+  for (size_t i = 0; i < count; ++i) {
+    std::u32string clause = own.draw(vocabulary, random);
+    for (size_t loans = 1 + random.below(6); loans > 0; --loans)
+      clause.insert(random.chance(0.5F) ? 0 : clause.size(), lender.draw(vocabulary, random));
+    vocabulary.add(clause, {.word_class = word_class, .weight = static_cast<float>(own.weight() / count)});
   }
 }
 
@@ -135,9 +166,16 @@ void add_variants(TrainingWords& vocabulary, Random& random) {
   for (uint16_t word_class = 0; word_class < classes; ++word_class) {
     const WordClass& own = vocabulary.classes[word_class];
     if (own.kind != WordClass::Kind::Language) continue;
-    if (words_per_letter(own.script) > 0) add_clauses(urns[word_class], word_class, vocabulary, random);
-    for (const uint32_t index : urns[word_class].occurrences)
-      add_typed_variants(vocabulary.occurrences[index], vocabulary);
+    if (words_per_letter(own.script) > 0) {
+      add_clauses(urns[word_class], word_class, vocabulary, random);
+      if (!own.has_list) add_clauses_with_loans(urns, word_class, vocabulary, random);
+    }
+    const bool has_vowel_signs = vocabulary.has_vowel_signs(own.script);
+    for (const uint32_t index : urns[word_class].occurrences) {
+      const WordUse source = vocabulary.occurrences[index];
+      if (own.script == kLatin) add_typed_variants(source, vocabulary);
+      if (has_vowel_signs) add_without_vowels(source, urns[word_class], vocabulary, random);
+    }
   }
 }
 

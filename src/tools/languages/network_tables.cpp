@@ -105,6 +105,20 @@ class WordNetwork {
     isa.learning.add_to_rows(chosen, rates_.data(), step_.data());
   }
 
+  /// What a script's classes have in common changes no score. Skipped errors make it grow, and it then
+  /// swamps the rows' steps.
+  void centre_weights() {
+    for (size_t first = 0, end = 0; first < rivals_.size(); first = end) {
+      end = rivals_[first].second;
+      for (int32_t column = 0; column < width_; ++column) {
+        float sum = 0;
+        for (size_t i = first; i < end; ++i) sum += weights_[i * width_ + column];
+        for (size_t i = first; i < end; ++i)
+          weights_[i * width_ + column] -= sum / static_cast<float>(end - first);
+      }
+    }
+  }
+
   /// Rounds this share of the rows, the most used first, to a codebook's entries for good. The other rows and
   /// the layer then learn to make up for that.
   void freeze(float share, int32_t block, ThreadPool& threads) {
@@ -199,6 +213,7 @@ void fill_network_tables(const TrainingWords& vocabulary, std::span<const uint16
         network.freeze(stages.back().second, plan.block, threads);
         stages.pop_back();
       }
+      if (done % kWordsInReport == 0) network.centre_weights();
       if (done % kWordsInReport == 0 && done < total) reporter.progress("Fitting", done, total);
     }
   }

@@ -47,7 +47,10 @@ inline constexpr int32_t kLexiconBucketBytes = 3 * kLexiconSlots;
 void fill_lexicon_tables(const TrainingWords& vocabulary, std::span<const uint16_t> codes, int64_t buckets,
                          Reporter& reporter, WordTables& tables);
 
+/// For each value of `code_scripts`, the code of a space after such a letter: 0, or that of kAnyVowelSign.
+std::vector<int32_t> codes_of_spaces(const TrainingWords& vocabulary, const WordTables& tables);
+
 /// The tables, in a graph that MediaPipe runs.
-Graph word_graph_of(const WordTables& tables, int32_t labels);
+Graph word_graph_of(const WordTables& tables, const std::vector<int32_t>& space_codes, int32_t labels);
 
 }  // namespace textlite::languages

@@ -1,6 +1,7 @@
 #include "tools/languages/trainer.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "device/base/error.h"
 #include "device/base/utf8.h"
@@ -25,7 +26,7 @@ struct TablesPlan {
 /// Shares the bytes that are left between n-grams and whole words, up to as many as the vocabulary can use.
 TablesPlan plan_tables(const TrainingWords& vocabulary, const train::Corpus& corpus,
                        const train::SizeLimits& limits, const WordTables& tables) {
-  constexpr int64_t kGraphBytes = 25'000;
+  constexpr int64_t kGraphBytes = 28'000;
   constexpr int64_t kBytesForWideRows = 300'000;
   constexpr int32_t kUsualBlock = 4;
   constexpr int64_t kFewestEpochs = 16;
@@ -54,8 +55,9 @@ TablesPlan plan_tables(const TrainingWords& vocabulary, const train::Corpus& cor
   return {{width, block, rows, epochs}, buckets};
 }
 
-ModelFile identifier_file(const WordTables& tables, const std::vector<std::string>& labels) {
-  ModelFile file = model_of(word_graph_of(tables, static_cast<int32_t>(labels.size())));
+ModelFile identifier_file(const WordTables& tables, const std::vector<int32_t>& space_codes,
+                          const std::vector<std::string>& labels) {
+  ModelFile file = model_of(word_graph_of(tables, space_codes, static_cast<int32_t>(labels.size())));
   mediapipe::attach({.input = mediapipe::StringInput(),
                      .labels = {{.labels = labels}},
                      .score_threshold = kLanguageThreshold,
@@ -65,16 +67,19 @@ ModelFile identifier_file(const WordTables& tables, const std::vector<std::strin
   return file;
 }
 
-/// The words as the graph sees them: with their clutter, and cut at every mark.
-void read_as_graph(std::string_view text, langid::TextWords& words) {
+/// The words as the graph sees them: with their clutter, and with a space for every mark.
+template <typename TakesSign>
+void read_as_graph(std::string_view text, TakesSign takes_sign, langid::TextWords& words) {
   const ngrams::NGramHash hash(langid::LetterCodes::hash_options());
   std::vector<uint32_t> scratch(hash.scratch_bytes(text) / sizeof(uint32_t) + 1);
   const std::string_view tokens = hash.split(text, scratch.data()).text();
   words = {};
   bool is_open = false;
   for (size_t at = 0; at < tokens.size();) {
-    const char32_t letter = utf8::next(tokens, at);
-    const bool was_open = std::exchange(is_open, langid::is_in_word(letter));
+    char32_t letter = utf8::next(tokens, at);
+    const bool is_sign = letter == U' ' && is_open && takes_sign(words.letters.back());
+    if (is_sign) letter = kAnyVowelSign;
+    const bool was_open = std::exchange(is_open, is_sign || langid::is_in_word(letter));
     if (!is_open) continue;
     if (!was_open) words.list.push_back({.first = static_cast<uint32_t>(words.letters.size())});
     ++words.list.back().count;
@@ -83,7 +88,7 @@ void read_as_graph(std::string_view text, langid::TextWords& words) {
 }
 
 train::ScoredRows score_rows(const train::Corpus& corpus, train::Rows rows, const WordTables& tables,
-                             void (*read)(std::string_view, langid::TextWords&)) {
+                             const std::function<void(std::string_view, langid::TextWords&)>& read) {
   const size_t labels = corpus.names.size();
   std::vector<float> scores(rows.size() * labels);
   langid::WordModel model(tables);
@@ -135,14 +140,21 @@ train::Trained train_identifier(train::Corpus& corpus, const IdentifierSources& 
   const auto read = [](std::string_view text, langid::TextWords& words) {
     words.read(text, langid::kMostCharacters);
   };
+  const std::vector<int32_t> space_codes = codes_of_spaces(vocabulary, tables);
+  const auto takes_sign = [&](char32_t letter) {
+    return space_codes[tables.code_scripts.data.view()[letters.code_of(letter)]] != 0;
+  };
+  const auto read_in_mediapipe = [&](std::string_view text, langid::TextWords& words) {
+    read_as_graph(text, takes_sign, words);
+  };
   return {
-      .model = identifier_file(tables, corpus.names),
+      .model = identifier_file(tables, space_codes, corpus.names),
       .report = train::make_report(corpus, score_rows(corpus, held_out, tables, read)),
       .settings = train::Hyperparameters{.ngrams = {1, langid::kLongestNGram},
                                          .fit = {.width = plan.network.width, .epochs = plan.network.epochs},
                                          .block = plan.network.block},
       .fit_seconds = stopwatch.seconds(),
-      .expected = score_rows(corpus, train::rows_to_check(corpus), tables, read_as_graph)};
+      .expected = score_rows(corpus, train::rows_to_check(corpus), tables, read_in_mediapipe)};
 }
 
 }  // namespace textlite::languages

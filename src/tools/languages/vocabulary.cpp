@@ -191,6 +191,14 @@ std::pair<size_t, size_t> TrainingWords::classes_of(Script script) const {
           std::ranges::upper_bound(classes, script, {}, &WordClass::script) - classes.begin()};
 }
 
+bool TrainingWords::has_vowel_signs(Script script) const {
+  return std::ranges::any_of(letter_uses, [&](const auto& entry) {
+    constexpr float kCommon = 0.01F;
+    return entry.second.frequency > kCommon && script_of(entry.first) == script &&
+           tokenize::is_in(tokenize::CharClass::Mark, entry.first);
+  });
+}
+
 void TrainingWords::add(std::u32string_view word, WordUse occurrence) {
   occurrence.hash = 0;
   for (const char32_t letter : word) occurrence.hash = train::Random(occurrence.hash ^ letter).next();

@@ -14,6 +14,10 @@ namespace textlite::languages {
 /// The logarithm of a 5,000th.
 inline constexpr float kMiddlingSize = -8.5F;
 
+/// MediaPipe's operator gives a space for a vowel sign. So that a word stays whole, the graph reads the space
+/// after any letter of such a script as this letter, which no language has.
+inline constexpr char32_t kAnyVowelSign = U'\uFFFC';
+
 /// What the model tells apart in a word.
 struct WordClass {
   /// Noise is made up. Names are the capitalized words that many languages share.
@@ -73,6 +77,8 @@ struct TrainingWords {
   }
   /// The first of the script's classes, and the one after its last.
   std::pair<size_t, size_t> classes_of(Script script) const;
+  /// Whether it spells its vowels with combining marks, as India's and South-East Asia's do.
+  bool has_vowel_signs(Script script) const;
 
   void add(std::u32string_view word, WordUse occurrence);
   /// Puts each word's occurrences together, one for each class, and drops those that count for nothing.

@@ -41,8 +41,9 @@ class WordGraph {
     one_ = graph_.scalar(1);
   }
 
-  Graph build(int32_t labels) && {
-    const TensorId codes = add_codes();
+  Graph build(const std::vector<int32_t>& space_codes, int32_t labels) && {
+    const TensorId ids = add_ids();
+    const TensorId codes = add_vowel_signs(ids, add_codes(ids), space_codes);
     const TensorId column = graph_.reshape(codes, {-1, 1});
     const TensorId is_letter = with(OpCode::Minimum, column, 1);
     const TensorId is_gap = graph_.sub(graph_.integers({1}), is_letter);
@@ -100,19 +101,36 @@ class WordGraph {
   /// Sums the rows of each word's letters and of the gap before it.
   TensorId to_words(TensorId values) { return scatter_like(words_, values, values); }
 
-  TensorId add_codes() {
+  TensorId add_ids() {
     const TensorId hashed = graph_.apply_opaque(
         {.inputs = {text_},
          .custom_name = "NGramHash",
          .custom_options = flexbuffer_of(langid::LetterCodes::hash_options())},
         {{.name = "ids", .type = DType::Int32, .shape = {1, 1, 1}, .signature = Shape{1, 1, -1}}})[0];
-    const TensorId ids = graph_.reshape(hashed, {-1});
+    return graph_.reshape(hashed, {-1});
+  }
+
+  TensorId add_codes(TensorId ids) {
     const TensorId shifts =
         gather(&WordTables::letter_shifts, with(OpCode::FloorMod, ids, tables_.letter_shifts.shape[0]));
     const TensorId slots = with(OpCode::FloorMod, graph_.add(ids, shifts), tables_.letter_keys.shape[0]);
     const TensorId keys = gather(&WordTables::letter_keys, slots);
     const TensorId distances = graph_.apply(OpCode::Maximum, {graph_.sub(keys, ids), graph_.sub(ids, keys)});
     return with(OpCode::Minimum, distances, tables_.code_scripts.shape[0] - 1);
+  }
+
+  TensorId pad(TensorId codes, int32_t before, int32_t after) {
+    const TensorId sizes =
+        graph_.values("padding", DType::Int32, {1, 2}, Bytes::own<int32_t>({before, after}));
+    return graph_.apply(OpCode::Pad, {codes, sizes});
+  }
+
+  TensorId add_vowel_signs(TensorId ids, TensorId codes, const std::vector<int32_t>& space_codes) {
+    const TensorId previous = graph_.slice(pad(codes, 1, 0), 0, 0, -1);
+    const TensorId scripts = graph_.cast(gather(&WordTables::code_scripts, previous), DType::Int32);
+    const TensorId signs = graph_.apply(OpCode::Gather, {graph_.integers(space_codes), scripts});
+    const TensorId is_space = equals(ids, graph_.integer(langid::LetterCodes::id_of(U' ')));
+    return graph_.add(codes, graph_.mul(signs, graph_.cast(is_space, DType::Int32)));
   }
 
   /// 1 for each n-gram that has no gap inside, and otherwise 0.
@@ -130,10 +148,9 @@ class WordGraph {
   }
 
   TensorId add_logits(TensorId codes, TensorId letters) {
-    const TensorId padding =
-        graph_.values("padding", DType::Int32, {1, 2}, Bytes::own<int32_t>({0, kLongestNGram - 1}));
-    const TensorId windows = graph_.apply(OpCode::Gather, {graph_.apply(OpCode::Pad, {codes, padding}),
-                                                           graph_.add(positions_, count_up(kLongestNGram))});
+    const TensorId padded = pad(codes, 0, kLongestNGram - 1);
+    const TensorId windows =
+        graph_.apply(OpCode::Gather, {padded, graph_.add(positions_, count_up(kLongestNGram))});
     const TensorId is_letter = with(OpCode::Minimum, windows, 1);
     const TensorId hashes = with(OpCode::Cumsum, graph_.mul(windows, table(&WordTables::factors)), 1);
     const TensorId rows = graph_.add(graph_.apply(OpCode::FloorMod, {hashes, table(&WordTables::sizes)}),
@@ -227,6 +244,8 @@ class WordGraph {
 
 }  // namespace
 
-Graph word_graph_of(const WordTables& tables, int32_t labels) { return WordGraph(tables).build(labels); }
+Graph word_graph_of(const WordTables& tables, const std::vector<int32_t>& space_codes, int32_t labels) {
+  return WordGraph(tables).build(space_codes, labels);
+}
 
 }  // namespace textlite::languages

@@ -22,6 +22,14 @@ SENTENCES = {
     "zh": "明天早上的天气会好得多",
     "ko": "내일 아침에는 날씨가 훨씬 좋아질 것입니다",
 }
+WITH_VOWEL_SIGNS = {
+    "hi": SENTENCES["hi"],
+    "mr": "उद्या सकाळी हवामान खूप चांगले असेल",
+    "ne": "भोलि बिहान मौसम धेरै राम्रो हुनेछ",
+    "bn": "আগামীকাল সকালে আবহাওয়া অনেক ভালো হবে",
+    "as": "কাইলৈ ৰাতিপুৱা বতৰ বহুত ভাল হব",
+    "th": "พรุ่งนี้เช้าอากาศจะดีขึ้นมาก",
+}
 
 
 def rankings(texts, *flags):
@@ -173,19 +181,20 @@ def test_a_cut_is_marked():
 
 @pytest.mark.parametrize(("model", "most_bytes"), [(BUILT_IN, 4e6), (SMALL, 1e6)], ids=["built-in", "small"])
 def test_mediapipe_gives_our_scores(model, most_bytes):
-    """But for Hindi, whose vowel signs it takes for spaces."""
+    """It sees no vowel signs, so texts that have them get only the same language."""
     texts = [
         *(text for code, text in SENTENCES.items() if code != "hi"),
         "hola",
         "so long",
         "Wir sagen спасибо",
     ]
-    *answers, hindi = mediapipe_tasks.detect_language(model, [*texts, SENTENCES["hi"]])
+    answers = mediapipe_tasks.detect_language(model, texts)
     for ours, theirs in zip(rankings(texts, "--model", model), answers, strict=True):
         assert theirs == pytest.approx(
-            {label: score for label, score in ours.items() if score >= 0.1}, abs=1e-3
+            {label: score for label, score in ours.items() if score >= 0.1 and label != "und"}, abs=1e-4
         )
-    assert max(hindi, key=hindi.get) in (["hi"] if model == BUILT_IN else ["hi", "mr", "ne"])
+    answers = mediapipe_tasks.detect_language(model, WITH_VOWEL_SIGNS.values())
+    assert [max(answer, key=answer.get) for answer in answers] == list(WITH_VOWEL_SIGNS)
     assert model.stat().st_size <= most_bytes
 
 

@@ -75,7 +75,8 @@ def test_real_files(name, tmp_path):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_an_export_of_each_family(family, tmp_path):
     task = "image-classification" if family == "resnet" else "text-classification"
-    path = export(write_checkpoint(tmp_path / family, family, task), tmp_path / "model.tflite")
+    flags = ["--target", "mediapipe"] if family == "resnet" else []
+    path = export(write_checkpoint(tmp_path / family, family, task), tmp_path / "model.tflite", *flags)
     report = expect_true_verdicts(path, tmp_path)
     assert report["task"] == task and all(report["runs_on"].values())
 
