@@ -71,6 +71,14 @@ inline constexpr int kMaxNibbleMultiplier = 16;
 /// Over this depth, a tile's products of four-bit weights and unsigned bytes add up within 16 bits.
 inline constexpr int kShortSumDepth = 32;
 
+/// Where a panel's weights are too large for tiles that add several steps in 16 bits.
+struct LargeSums {
+  /// False if there are so many that those tiles would gain nothing.
+  bool are_few = false;
+  uint16_t count = 0;
+  uint16_t first_steps[30] = {};
+};
+
 /// sums = row scale * (left - row zero point) x (weights * their scales), with exact integer products.
 struct Int8Tile {
   const void* left = nullptr;
@@ -83,6 +91,9 @@ struct Int8Tile {
   /// Weights with one scale for each column: that scale, and the sum of the column's integers.
   const float* column_scales = nullptr;
   const int32_t* column_sums = nullptr;
+  /// Optional, from Int8GemmKernels' `centre_sums` and `find_large_sums`. They change only the speed.
+  const int8_t* centres = nullptr;
+  const LargeSums* large_sums = nullptr;
 
   /// Weights in blocks instead: float16 scales [blocks][columns], and the sum of the column's real values.
   int steps_in_block = 0;
@@ -141,6 +152,9 @@ struct Int8GemmKernels {
   int spare_rows = 0;
   /// Optional: `expand_nibbles` into `work` and then `run` on that, overlapped.
   void (*run_on_nibbles)(const Int8Tile& tile, const Nibbles& nibbles, int8_t* work) = nullptr;
+  /// Optional, for tiles that add in 16 bits. The centres take fewer bytes than the weights.
+  LargeSums (*find_large_sums)(const int8_t* weights, int steps) = nullptr;
+  void (*centre_sums)(const int8_t* weights, int steps, int8_t* centres) = nullptr;
 };
 
 }  // namespace textlite::kernels

@@ -94,6 +94,10 @@ PackedWeights::PackedWeights(WeightSource source, std::shared_ptr<WeightArena> a
     layout_.blocks = layout_.scales + row_of_floats;
     layout_.weights = checked_size(
         round_up(layout_.blocks + int64_t{sizeof(uint16_t)} * blocks() * panel_columns_, kCacheLine));
+    if (int8_gemm_.find_large_sums && source_.type == DType::Int8 && blocks() == 0) {
+      layout_.large_sums = layout_.weights;
+      layout_.weights += round_up(sizeof(LargeSums), kCacheLine);
+    }
   }
   layout_.size = layout_.weights + byte_size(source_.type, int64_t{padded_depth()} * panel_columns_);
   offset_ = arena_->reserve(uint64_t{layout_.size} * panels());
@@ -117,8 +121,11 @@ void PackedWeights::pack(ThreadPool& threads, uint8_t* scratch, size_t scratch_s
   std::call_once(packed_once_, [&] {
     packed_ = arena_->data() + offset_;
     threads.for_each(panels(), [&](int64_t index, int thread) {
-      pack_panel(static_cast<int32_t>(index), packed_ + index * layout_.size,
-                 scratch + thread * scratch_stride);
+      uint8_t* const panel = packed_ + index * layout_.size;
+      pack_panel(static_cast<int32_t>(index), panel, scratch + thread * scratch_stride);
+      if (layout_.large_sums == 0) return;
+      *reinterpret_cast<LargeSums*>(panel + layout_.large_sums) = int8_gemm_.find_large_sums(
+          reinterpret_cast<const int8_t*>(panel + layout_.weights), padded_depth() / int8_gemm_.depth_group);
     });
     source_.data.release_pages();
     source_.block_scales.release_pages();
@@ -341,6 +348,13 @@ void PackedWeights::multiply_integers(const GemmRows& rows, const Panel& panel, 
       return int8_gemm_.run_on_nibbles(tile, nibbles_of(data, has_multipliers), work);
     }
     int8_gemm_.expand_nibbles(nibbles_of(data, has_multipliers), work);
+  }
+  // Centring costs about as much as one row.
+  constexpr int64_t kRowsWorthCentring = 8;
+  tile.large_sums = reinterpret_cast<const LargeSums*>(data + layout_.large_sums);
+  if (layout_.large_sums != 0 && tile.large_sums->are_few && rows.count >= kRowsWorthCentring) {
+    int8_gemm_.centre_sums(tile.weights, steps, work);
+    tile.centres = work;
   }
   for_each_row_tile(rows.count, int8_gemm_.rows, [&](int64_t first, int count) {
     tile.left = static_cast<const char*>(rows.data) + first * rows.stride;

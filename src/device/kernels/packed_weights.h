@@ -100,6 +100,8 @@ class PackedWeights {
     size_t scales = 0;
     /// For each block of each column, its float16 scale, or else its multiplier of the column's scale.
     size_t blocks = 0;
+    /// If the tiles have `find_large_sums`, and the weights are int8 without blocks.
+    size_t large_sums = 0;
     size_t weights = 0;
     size_t size = 0;
   };

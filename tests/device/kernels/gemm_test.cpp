@@ -1,6 +1,8 @@
 // Every instruction set, the scalar one included, against products written out in double precision.
 #include "device/kernels/gemm.h"
 
+#include <functional>
+
 #include "device/base/half.h"
 #include "device/kernels/attention.h"
 #include "device/kernels/elementwise.h"
@@ -61,7 +63,7 @@ class Matrices : public EachIsa {
     source.block_scales = Bytes::own(round_to_halves(source.scales));
     std::vector<uint8_t> bytes(byte_size(source.type, std::ssize(real)));
     for (size_t i = 0; i < real.size(); ++i) {
-      const int value = weights_are_lowest_ ? -limit : integer(-limit, limit - 1);
+      const int value = draw_weight_ ? draw_weight_(i) : integer(-limit, limit - 1);
       real[i] = value * source.scales[i / values_per_scale];
       if (source.type == DType::Int8) bytes[i] = static_cast<uint8_t>(value);
       if (source.type == DType::Int4) bytes[i / 2] |= (value & 0xF) << (i % 2 * 4);
@@ -79,7 +81,7 @@ class Matrices : public EachIsa {
       // Rows that lean to one end, with outliers at the other, as those after an activation do.
       const int lean = integer(-1, 1);
       for (int k = 0; k < depth && lean != 0; ++k) values[k] = (k % 8 == 3) == (lean < 0) ? 127 : -128;
-      if (weights_are_lowest_ && row == 0) std::ranges::fill(values, 127);
+      if (draw_weight_ && row < 2) std::ranges::fill(values, row == 0 ? 127 : -128);
       const RowScale scale{floats(1, 0.005F, 0.01F)[0], integer(-128, 127)};
       for (int k = 0; k < depth; ++k) real[row * depth + k] = scale.scale * (values[k] - scale.zero_point);
       const int32_t offset = tiles.convert_row(values.data(), &row_bytes_[row * stride], depth);
@@ -114,7 +116,7 @@ class Matrices : public EachIsa {
 
     ThreadPool threads;
     std::vector<uint8_t> scratch(weights.scratch_bytes(), 0xFF);
-    const bool borrows = integer(0, 1) == 1;
+    const bool borrows = integer(0, 1) == 1 && !draw_weight_;
     if (!borrows) weights.pack(threads, scratch.data(), 0);
     std::vector<float> actual(expected.size());
     for (int index = 0; index < weights.panels(); ++index) {
@@ -142,7 +144,8 @@ class Matrices : public EachIsa {
   static float rounding_error() { return GetParam().claim_matrix_unit ? 4e-2F : 3e-3F; }
 
   bool scales_are_multiples_ = false;
-  bool weights_are_lowest_ = false;
+  /// From a weight's index. Such a layer is always packed, and its first rows are at the ends of their range.
+  std::function<int(size_t)> draw_weight_;
 
  private:
   MatrixUnitScope matrix_unit_{GetParam()};
@@ -164,8 +167,20 @@ TEST_P(Matrices, WeightsInBlocks) {
 }
 
 TEST_P(Matrices, TheLargestProductsOfFourBitsDoNotOverflow) {
-  weights_are_lowest_ = true;
+  draw_weight_ = [](size_t) { return -8; };
   for (const int block : {32, 64, 128}) check_layer(DType::Int4, 6, 20, 128, block);
+}
+
+TEST_P(Matrices, Int8WeightsOnBothSidesOfTheLimitOfShortSums) {
+  draw_weight_ = [&](size_t) { return integer(-63, 63); };
+  for (const int count : {8, 9, 11, 25}) check_layer(DType::Int8, count, integer(1, 60), integer(1, 200));
+  for (const int weight : {63, 64, 65, 127, -63, -64, -65, -128}) {
+    draw_weight_ = [=](size_t) { return weight; };
+    check_layer(DType::Int8, 10, 16, 32);
+    // Two stretches of each column, the last among them.
+    draw_weight_ = [=, this](size_t index) { return index % 400 / 16 % 20 == 4 ? weight : integer(-20, 20); };
+    check_layer(DType::Int8, 9, 20, 400);
+  }
 }
 
 TEST_P(Matrices, BlocksWhoseScalesAreMultiplesOfOneUnit) {

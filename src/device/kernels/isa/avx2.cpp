@@ -111,6 +111,155 @@ struct Avx2Dot {
   }
 };
 
+using Avx2ByteProduct = ClampedProduct<Avx2, Avx2Dot>;
+
+/// Adds a pair of byte products to each 16-bit lane, which may wrap around.
+TEXTLITE_INLINE Avx2::Int add_short_products(Avx2::Int sums, Avx2::Int left, Avx2::Int weights) {
+  Avx2::Int products;
+  asm volatile("vpmaddubsw %3, %2, %1; vpaddw %0, %1, %0"
+               : "+x"(sums), "=&x"(products)
+               : "x"(left), "x"(weights));
+  return sums;
+}
+
+/// Adds four steps in 16 bits before it widens them, which saves three multiplications in eight. A sum starts
+/// at what centres its seven-bit values on 0, so it ends in range if its weights' magnitudes add up to less
+/// than 512. Trained weights nearly always do, and the other sums are mended.
+struct Avx2CentredProduct : Avx2ByteProduct {
+  using Words = int16_t __attribute__((vector_size(32)));
+  static constexpr int kStepsAtOnce = 4;
+  static constexpr int kCentre = 64;
+
+  template <int kSomeRows>
+  struct Sums : Avx2ByteProduct::Sums<kSomeRows> {
+    const int8_t* centres = nullptr;
+
+    TEXTLITE_INLINE void start(const Int8Tile& tile) {
+      centres = tile.centres;
+      TEXTLITE_UNROLL
+      for (int i = 0; i < kSomeRows * kVectors; ++i)
+        this->sums[i / kVectors][i % kVectors] =
+            kCentre * L::load<Int>(tile.column_sums + i % kVectors * L::kCount);
+      if (tile.large_sums->count > 0) add_wrapped_parts(tile, this->sums);
+    }
+
+    TEXTLITE_INLINE void add_step(const char* left, size_t stride, const int8_t* weights) {
+      const Int starts[] = {load_weights(centres), load_weights(centres + sizeof(Int))};
+      Int shorts[kSomeRows][kVectors];
+      TEXTLITE_UNROLL
+      for (int step = 0; step < kStepsAtOnce; ++step) {
+        const Int columns[] = {load_weights(weights + step * kStepBytes),
+                               load_weights(weights + step * kStepBytes + sizeof(Int))};
+        TEXTLITE_UNROLL
+        for (int row = 0; row < kSomeRows; ++row) {
+          const Int group = load_left(left + row * stride + step * kDepthGroup);
+          TEXTLITE_UNROLL
+          for (int vector = 0; vector < kVectors; ++vector) {
+            Int& sum = shorts[row][vector];
+            if (step > 0) {
+              sum = add_short_products(sum, group, columns[vector]);
+            } else {
+              asm volatile("vpmaddubsw %2, %1, %0; vpaddw %3, %0, %0"
+                           : "=&x"(sum)
+                           : "x"(group), "x"(columns[vector]), "x"(starts[vector]));
+            }
+          }
+        }
+      }
+      centres += kStepBytes;
+      TEXTLITE_UNROLL
+      for (int i = 0; i < kSomeRows * kVectors; ++i) {
+        // The wide sums stay in memory, since the short ones take the registers.
+        Int value = shorts[i / kVectors][i % kVectors];
+        asm volatile("vpmaddwd %2, %1, %1; vpaddd %0, %1, %1; vmovdqu %1, %0"
+                     : "+m"(this->sums[i / kVectors][i % kVectors]), "+x"(value)
+                     : "x"(Words{} + 1));
+      }
+    }
+  };
+
+  /// Adds what the short sums of large weights will lose.
+  __attribute__((noinline)) static void add_wrapped_parts(const Int8Tile& tile, Int (*sums)[kVectors]) {
+    const auto centre = reinterpret_cast<Int>(Avx2::Bytes{} + kCentre);
+    const auto ones = reinterpret_cast<Int>(Words{} + 1);
+    for (int i = 0; i < tile.large_sums->count * kVectors; ++i) {
+      const int vector = i % kVectors;
+      const ptrdiff_t first = tile.large_sums->first_steps[i / kVectors];
+      Int weights[kStepsAtOnce];
+      Int wide_centre{};
+      TEXTLITE_UNROLL
+      for (int step = 0; step < kStepsAtOnce; ++step) {
+        weights[step] = load_weights(tile.weights + (first + step) * kStepBytes + vector * sizeof(Int));
+        wide_centre = dot(wide_centre, centre, weights[step]);
+      }
+      const char* left = static_cast<const char*>(tile.left) + first * kDepthGroup;
+      for (int row = 0; row < tile.output.rows; ++row, left += tile.left_stride) {
+        Int wide = sums[row][vector];
+        Int wrapped = load_weights(tile.centres + first / kStepsAtOnce * kStepBytes + vector * sizeof(Int));
+        TEXTLITE_UNROLL
+        for (int step = 0; step < kStepsAtOnce; ++step) {
+          wide = dot(wide, load_left(left + step * kDepthGroup), weights[step]);
+          wrapped = add_short_products(wrapped, load_left(left + step * kDepthGroup), weights[step]);
+        }
+        sums[row][vector] = wide - add_pairs(wide_centre, wrapped, ones);
+      }
+    }
+  }
+
+  /// Calls `visit` with the first step and each short sum's total of `term(weights)`, where that adds pairs
+  /// of bytes.
+  template <typename Term, typename Visit>
+  static TEXTLITE_INLINE void for_each_sum(const int8_t* weights, int steps, Term term, Visit visit) {
+    for (int first = 0; first < steps; first += kStepsAtOnce, weights += kStepsAtOnce * kStepBytes) {
+      TEXTLITE_UNROLL
+      for (int vector = 0; vector < kVectors; ++vector) {
+        Words total{};
+        TEXTLITE_UNROLL
+        for (int step = 0; step < kStepsAtOnce; ++step)
+          total += reinterpret_cast<Words>(
+              term(L::load<__m256i>(weights + step * kStepBytes + vector * sizeof(Int))));
+        visit(first, total);
+      }
+    }
+  }
+
+  static LargeSums find_large(const int8_t* weights, int steps) {
+    constexpr int16_t kTooLarge = (INT16_MAX + 1) / kCentre;
+    constexpr int kStepsForEachLarge = 48;
+    LargeSums large{.are_few = true};
+    const int room = sizeof large.first_steps / sizeof large.first_steps[0];
+    for_each_sum(
+        weights, steps,
+        [](__m256i bytes) { return _mm256_maddubs_epi16(_mm256_abs_epi8(bytes), _mm256_set1_epi8(1)); },
+        [&](int first_step, Words magnitudes) {
+          if (_mm256_movemask_epi8(reinterpret_cast<__m256i>(magnitudes >= kTooLarge)) == 0) return;
+          if (large.count > 0 && large.first_steps[large.count - 1] == first_step) return;
+          large.are_few = large.count < room && large.count < steps / kStepsForEachLarge;
+          if (large.are_few) large.first_steps[large.count++] = static_cast<uint16_t>(first_step);
+        });
+    return large;
+  }
+
+  static void centre(const int8_t* weights, int steps, int8_t* centres) {
+    for_each_sum(
+        weights, steps, [](__m256i bytes) { return _mm256_maddubs_epi16(_mm256_set1_epi8(kCentre), bytes); },
+        [&](int /*first_step*/, Words total) {
+          L::store(centres, -total);
+          centres += sizeof total;
+        });
+  }
+};
+
+constexpr Int8GemmKernels kWideSumTiles = VectorInt8Gemm<Avx2, Avx2ByteProduct>::table();
+
+/// Lower tiles are rare, and not worth their code.
+void run_byte_tile(const Int8Tile& tile) {
+  using Centred = VectorInt8Gemm<Avx2, Avx2CentredProduct>;
+  constexpr int kRows = Avx2Dot::kRows;
+  if (tile.centres == nullptr || tile.output.rows < kRows - 1) return kWideSumTiles.run(tile);
+  tile.output.rows == kRows ? Centred::run_exactly<kRows>(tile) : Centred::run_exactly<kRows - 1>(tile);
+}
+
 /// Four-bit weights leave room to add the pairs of products in 16 bits, which halves the multiplications.
 struct Avx2NibbleProduct {
   using Int = Avx2::Int;
@@ -137,11 +286,7 @@ struct Avx2NibbleProduct {
   static TEXTLITE_INLINE Int load_left(const char* from) { return Lanes<Avx2>::load<int32_t>(from) + Int{}; }
   static TEXTLITE_INLINE Int load_weights(const int8_t* from) { return Lanes<Avx2>::load<Int>(from); }
   static TEXTLITE_INLINE Int dot(Int sums, Int left, Int weights) {
-    Int products;
-    asm volatile("vpmaddubsw %3, %2, %1; vpaddw %1, %0, %0"
-                 : "+x"(sums), "=&x"(products)
-                 : "x"(left), "x"(weights));
-    return sums;
+    return add_short_products(sums, left, weights);
   }
 };
 
@@ -171,16 +316,19 @@ struct AvxVnniProduct {
 }  // namespace
 
 KernelTable avx2_kernels() {
-  constexpr Int8GemmKernels kByteTiles = VectorInt8Gemm<Avx2, ClampedProduct<Avx2, Avx2Dot>>::table();
+  Int8GemmKernels byte_tiles = kWideSumTiles;
+  byte_tiles.run = run_byte_tile;
+  byte_tiles.find_large_sums = Avx2CentredProduct::find_large;
+  byte_tiles.centre_sums = Avx2CentredProduct::centre;
   return {.name = "avx2",
           .elementwise = VectorElementwise<Avx2>::table(),
           .float_gemm = VectorFloatGemm<Avx2, 2>::table_with_widening(),
-          .int8_gemm = kByteTiles,
+          .int8_gemm = byte_tiles,
           .learning = VectorLearning<Avx2>::table(),
           .embedding_bag = VectorEmbeddingBag<Avx2>::run,
           .row_products = vector_row_products<Avx2>,
           .rounded_attention = VectorRoundedAttention<Avx2, Int16Pairs<Avx2, Avx2Dot, 5>>::table(),
-          .int4_gemm = VectorInt8Gemm<Avx2, Avx2NibbleProduct>::table_like(kByteTiles)};
+          .int4_gemm = VectorInt8Gemm<Avx2, Avx2NibbleProduct>::table_like(kWideSumTiles)};
 }
 
 KernelTable avx_vnni_kernels() {

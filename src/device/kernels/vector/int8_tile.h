@@ -34,6 +34,12 @@ class VectorInt8Gemm {
     return tiles;
   }
 
+  /// A tile of exactly so many rows, for weights with one scale for each column.
+  template <int kRows>
+  static void run_exactly(const Int8Tile& tile) {
+    multiply<kRows>(tile);
+  }
+
  private:
   using L = Lanes<V>;
   using Float = typename V::Float;
@@ -89,6 +95,7 @@ class VectorInt8Gemm {
   template <int kRows>
   __attribute__((noinline)) static void multiply(const Int8Tile& tile) {
     typename Product::template Sums<kRows> sums;
+    if constexpr (requires { sums.start(tile); }) sums.start(tile);
     add_steps(tile, 0, tile.steps, sums);
     if constexpr (kHasOutliers) outliers_of<kRows>(tile).add_until(tile.steps, sums);
     Float real[kRows][kVectors];
