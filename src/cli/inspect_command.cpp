@@ -44,6 +44,8 @@ void print_model_summary(const inspect::Inspection& inspection) {
   add_port_rows("Inputs", description.inputs, table);
   add_port_rows("Outputs", description.outputs, table);
   if (!description.labels().empty()) table.add({"Labels", first_few(description.labels())});
+  if (!manifest.prompts.empty())
+    table.add({"Prompts", first_few(io::transformed(manifest.prompts, &Prompt::name))});
   if (!inspection.signatures.empty()) table.add({"Signatures", first_few(inspection.signatures)});
   const auto counted = [](const auto& entry) { return fmt::format("{1} {0}", entry.first, entry.second); };
   table.add({"Operators", io::join(inspection.operators, ", ", counted)});

@@ -11,7 +11,7 @@ from PIL import Image
 from support import mediapipe_tasks
 from support.checkpoint_cases import FAMILIES
 from support.checkpoints import write_checkpoint
-from support.cli import json_lines, textlite
+from support.cli import ROOT, json_lines, textlite
 from support.data import shared
 from support.exports import export
 from support.litert import LiteRT, operator_names, read_model, write_model
@@ -228,3 +228,8 @@ def test_the_report_for_people_and_its_figures(tmp_path):
         "Task Library",
     ]:
         assert words in text
+
+
+def test_the_names_of_prompts_are_listed():
+    shown = textlite("inspect", ROOT / "tests/compatibility/files/embedder_with_prompts.tflite").stdout
+    assert ["Prompts", "passage,", "query"] in map(str.split, shown.splitlines())
