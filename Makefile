@@ -15,7 +15,7 @@
 # make bench-web    the same in Chromium
 # make bench-embedders  the part of make bench on long texts, decoder-style models and static ones
 # make bench-languages  the part of make bench on identifying languages
-# make bench-arm    the Arm tiles in llvm-mca's models of phones' cores
+# make bench-arm    the Arm tiles in llvm-mca's models of phones' cores, and whole runs' instructions under qemu
 # make bench-java   what a call from Java costs beyond one from C
 # make bench-windows  the command under Wine, beside Linux's
 # make generated    the headers in generated/, after a change to a FlatBuffers schema
@@ -377,9 +377,12 @@ bench-languages: all .venv-bench/installed
 build-llvm/bin/llvm-mca:
 	$(CONDA) create -y -q -p $(CURDIR)/build-llvm --override-channels -c conda-forge llvm-tools=22
 
-bench-arm: build-llvm/bin/llvm-mca
-	tools/install-packages g++-aarch64-linux-gnu
+bench-arm: build-llvm/bin/llvm-mca all build-sources/sources.cmake
+	$(call cross,build-arm,aarch64-linux-gnu)
 	python3 bench/arm_model.py $<
+	cmake --build build-arm -j $(JOBS) --target api_ask
+	build/textlite export -m sentence-transformers/all-MiniLM-L6-v2 --quantize int8-dynamic build-arm/minilm.tflite
+	python3 bench/arm_instructions.py build-arm/api_ask build-arm/minilm.tflite
 
 bench-web: all javascript .venv/installed .venv-torch/installed
 	tools/install-packages chromium

@@ -1,10 +1,11 @@
 """Tunes all-MiniLM-L6-v2 beside PyTorch.
 
-usage: tuning.py [speed] [tasks] [few] [full]
+usage: tuning.py [speed] [tasks] [few] [setfit] [full]
 
 speed  One epoch on a sixth of Banking77: its time, and each process's peak memory. Under two minutes.
 tasks  Tagging on WikiGold and regression on STS-B, with one recipe and one split. About five minutes.
 few    Eight rows a label, five draws. About five minutes.
+setfit The same draws of AG News, beside the setfit package. About ten minutes.
 full   All of Banking77 and SST-2, with and without a size. About half an hour.
 """
 
@@ -18,6 +19,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,7 @@ from workloads import DATA, ROOT, TEXTLITE
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 PEER = [ROOT / ".venv-torch" / "bin" / "python", Path(__file__).with_name("tuning_peer.py"), ENCODER]
+SETFIT = [PEER[0], Path(__file__).with_name("setfit_peer.py"), ENCODER]
 THREADS = os.environ.get("THREADS", "2")
 TASK_EPOCHS = 3
 
@@ -106,18 +109,34 @@ def tasks(folder: Path) -> None:
         )
 
 
-def few(folder: Path) -> None:
-    for name in ["banking77", "ag_news"]:
-        by_label = defaultdict(list)
-        for row in read_rows(f"{name}/train.csv"):
-            by_label[row[1]].append(row)
+def few_rows(name: str, path: Path) -> Iterator[Path]:
+    by_label = defaultdict(list)
+    for row in read_rows(f"{name}/train.csv"):
+        by_label[row[1]].append(row)
+    for draw in range(5):
+        generator = random.Random(draw)
+        rows = [row for own in by_label.values() for row in generator.sample(own, len(own))[:8]]
+        yield write_rows(path, labelled(rows))
+
+
+def print_draws(title: str, found: list[float]) -> None:
+    print(f"{title}: {statistics.mean(found):.1f}% from {[round(each, 1) for each in found]}", flush=True)
+
+
+def few(folder: Path, names: tuple[str, ...] = ("banking77", "ag_news")) -> None:
+    for name in names:
         found = []
-        for draw in range(5):
-            generator = random.Random(draw)
-            rows = [row for own in by_label.values() for row in generator.sample(own, len(own))[:8]]
-            tune(write_rows(folder / "rows.jsonl", labelled(rows)), folder / "m.tflite")
-            found.append(round(score(folder / "m.tflite", DATA / name / "test.csv"), 1))
-        print(f"{name}, 8 rows a label: {statistics.mean(found):.1f}% from {found}", flush=True)
+        for data in few_rows(name, folder / "rows.jsonl"):
+            tune(data, folder / "m.tflite")
+            found.append(score(folder / "m.tflite", DATA / name / "test.csv"))
+        print_draws(f"{name}, 8 rows a label", found)
+
+
+def setfit(folder: Path) -> None:
+    few(folder, ("ag_news",))
+    test = write_rows(folder / "test.jsonl", labelled(read_rows("ag_news/test.csv")))
+    draws = few_rows("ag_news", folder / "rows.jsonl")
+    print_draws("setfit", [100 * run(*SETFIT, THREADS, data, test)[0] for data in draws])
 
 
 def full(folder: Path) -> None:
@@ -136,6 +155,7 @@ def full(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    parts: list[Callable[[Path], None]] = [speed, tasks, few, setfit, full]
     for part in sys.argv[1:] or ["speed"]:
         with tempfile.TemporaryDirectory() as scratch:
-            {"speed": speed, "tasks": tasks, "few": few, "full": full}[part](Path(scratch))
+            {each.__name__: each for each in parts}[part](Path(scratch))

@@ -52,8 +52,7 @@ int32_t lay_out_rows(int64_t rows, WordTables& tables) {
 class WordNetwork {
  public:
   WordNetwork(const TrainingWords& vocabulary, int32_t rows, int32_t width, Random& random)
-      : vocabulary_(vocabulary),
-        width_(width),
+      : width_(width),
         pages_(allocate_large_pages(sizeof(float) * rows * width)),
         rows_(reinterpret_cast<float*>(pages_.get()), size_t{1} * rows * width),
         squares_(rows, kFirstSquares),
@@ -145,7 +144,6 @@ class WordNetwork {
   }
 
  private:
-  const TrainingWords& vocabulary_;
   int32_t width_;
   LargePages pages_;
   std::span<float> rows_;
