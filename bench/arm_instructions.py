@@ -41,8 +41,8 @@ def instructions_by_function(isa: str, program: str, model: str) -> Counter[str]
 if __name__ == "__main__":
     for isa in ["neon", "neon-dot", "neon-i8mm"]:
         counts = instructions_by_function(isa, *sys.argv[1:])
-        shares = [
-            f"{sum(n for name, n in counts.items() if re.search(tile, name)) / counts.total():.0%} in {title} tiles"
-            for title, tile in [("int8", "Int8Gemm.*multiply"), ("float", "FloatGemm.*multiply")]
-        ]
+        shares = []
+        for title, tile in [("int8", "Int8Gemm.*multiply"), ("float", "FloatGemm.*multiply")]:
+            inside = sum(count for name, count in counts.items() if re.search(tile, name))
+            shares.append(f"{inside / counts.total():.0%} in {title} tiles")
         print(f"{isa}: {counts.total() / 1e6:.0f} million instructions; {', '.join(shares)}")

@@ -50,6 +50,7 @@ void run_down_rows(const FloatGemmKernels& tiles, const FloatTile& tile, int64_t
 
 void gemm_on_one_thread(const FloatGemmKernels& tiles, const MatrixView& left, const MatrixView& right,
                         float* out, int64_t out_stride, Accumulate accumulate, float* scratch) {
+  if (left.rows == 0) return;  // and `out` may be null
   float* const left_rows = scratch + kMaxTileColumns * kGemmDepth;
   for (int64_t column = 0; column < right.columns; column += tiles.columns) {
     const auto columns = static_cast<int>(std::min<int64_t>(tiles.columns, right.columns - column));
