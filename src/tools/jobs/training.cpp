@@ -138,9 +138,7 @@ train::Corpus read_labelled_rows(const TrainOptions& options, Reporter& reporter
   return train::read_corpus(options.data, options.columns, wanted, reporter);
 }
 
-train::Corpus read_taught_rows(const TrainOptions& options, Reporter& reporter) {
-  train::Teacher teacher({.name = options.teacher, .cache_dir = options.encoder.cache_dir}, options.threads,
-                         reporter);
+train::Corpus read_taught_rows(const TrainOptions& options, train::Teacher& teacher, Reporter& reporter) {
   if (has_labels(options)) {
     train::Corpus corpus = read_labelled_rows(options, reporter);
     teacher.teach(corpus, {options.unlabelled}, options.columns, tunes(options));
@@ -161,11 +159,19 @@ train::Corpus read_taught_rows(const TrainOptions& options, Reporter& reporter) 
 
 train::TaggedCorpus read_training_data(const TrainOptions& options, Reporter& reporter) {
   if (is_tagging(options)) return train::read_tagged_corpus(options.data, options.columns, reporter);
+  std::optional<train::Teacher> teacher;
+  if (!options.teacher.empty()) {
+    teacher.emplace(CheckpointSource{.name = options.teacher, .cache_dir = options.encoder.cache_dir},
+                    options.threads, reporter);
+  }
   train::Corpus corpus =
-      options.teacher.empty() ? read_labelled_rows(options, reporter) : read_taught_rows(options, reporter);
+      teacher ? read_taught_rows(options, *teacher, reporter) : read_labelled_rows(options, reporter);
   for (std::string& text : corpus.texts) {
     if (!tokenize::is_surely_nfc(text)) text = tokenize::to_nfc(text);
   }
+  // An encoder knows words already, and a none label is to reject texts like the mixed ones.
+  if (teacher && options.encoder.name.empty() && !corpus.none_label && corpus.column_count() == 1)
+    teacher->teach_words(corpus, options.seed);
   // `langid` takes plain texts, and to a model of letters the separator is a space.
   if (options.task == TrainTask::Languages) corpus.columns.texts.clear();
   return {std::move(corpus)};
@@ -222,7 +228,7 @@ TrainResult train_model(const TrainOptions& options, Reporter& reporter) {
   train::TaggedCorpus data = read_training_data(options, reporter);
   train::Corpus& corpus = data.corpus;
   TrainResult result{.output = options.output,
-                     .rows = corpus.texts.size(),
+                     .rows = corpus.given_rows(),
                      .skipped_rows = corpus.skipped_rows,
                      .multi_label = corpus.multi_label};
   const double read_seconds = stopwatch.seconds();
@@ -250,7 +256,7 @@ TrainResult train_model(const TrainOptions& options, Reporter& reporter) {
                 : corpus.has_scores ? TrainTask::Regression
                                     : options.task.value_or(TrainTask::Classification);
   result.has_pairs = !corpus.pairs.empty();
-  result.taught_rows = corpus.texts.size() - std::min(corpus.first_taught_row, corpus.texts.size());
+  result.taught_rows = corpus.given_rows() - std::min(corpus.first_taught_row, corpus.given_rows());
   result.tuning = trained.tuning;
   result.columns = corpus.columns;
   result.none_label = corpus.none_label;

@@ -38,7 +38,11 @@ struct Corpus {
   std::vector<float> soft_labels;
   /// The rows from here on have only a teacher's label.
   size_t first_taught_row = SIZE_MAX;
+  /// The last rows may be made of the others' words. Each is left out of a fold with the row named here.
+  Rows mixed_from;
 
+  /// The rows that come from the user's files.
+  size_t given_rows() const { return texts.size() - mixed_from.size(); }
   /// A teacher's labels measure a model only where there are no others.
   bool may_hold_out(uint32_t row) const { return row < first_taught_row || first_taught_row == 0; }
   int32_t label_count() const { return static_cast<int32_t>(names.size()); }

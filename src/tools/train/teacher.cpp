@@ -12,6 +12,7 @@
 #include "tools/io/labels.h"
 #include "tools/io/source.h"
 #include "tools/train/encoder.h"
+#include "tools/train/mixed_rows.h"
 
 namespace textlite::train {
 namespace {
@@ -106,7 +107,7 @@ std::vector<size_t> Teacher::match_labels(const Corpus& corpus) const {
 void Teacher::teach(Corpus& corpus, const std::vector<std::string>& unlabelled, io::ReadOptions columns,
                     bool allows_pairs) {
   const Description& model = session_.model().description();
-  const std::vector<size_t> matches = match_labels(corpus);
+  match_labels(corpus);  // before the texts are read
   if (model.is_multi_label() != corpus.multi_label) {
     fail(ErrorCode::BadInput, "the teacher {} gives a text {}, and the data does not; give another teacher",
          name_, corpus.multi_label ? "exactly one label" : "any number of labels");
@@ -116,15 +117,26 @@ void Teacher::teach(Corpus& corpus, const std::vector<std::string>& unlabelled, 
   for (const std::string& path : unlabelled) {
     if (!path.empty()) add_unlabelled(corpus, path, columns, allows_pairs, reporter_);
   }
+  label_rows(corpus, 0);
+}
 
+void Teacher::teach_words(Corpus& corpus, uint64_t seed) {
+  add_mixed_rows(corpus, seed, reporter_);
+  label_rows(corpus, corpus.given_rows());
+}
+
+void Teacher::label_rows(Corpus& corpus, size_t first) {
+  const Description& model = session_.model().description();
+  const std::vector<size_t> matches = match_labels(corpus);
   std::vector<Example> examples;
-  for (size_t row = 0; row < corpus.texts.size(); ++row) {
+  for (size_t row = first; row < corpus.texts.size(); ++row) {
     Example& example = examples.emplace_back(Example{.text = corpus.texts[row]});
     if (!corpus.pairs.empty()) example.pair = corpus.pairs[row];
     if (model.manifest.text_columns.size() < 2) std::ranges::replace(example.text, kColumnSeparator, ' ');
   }
   corpus.labels.resize(corpus.texts.size());
-  session_.predict_each(examples, {}, [&](size_t row, Prediction&& prediction) {
+  session_.predict_each(examples, {}, [&](size_t index, Prediction&& prediction) {
+    const size_t row = first + index;
     std::vector<float> scores =
         io::transformed(matches, [&](size_t label) { return prediction.scores.at(label); });
     if (!std::isfinite(std::accumulate(scores.begin(), scores.end(), 0.0F)))
@@ -143,7 +155,8 @@ void Teacher::teach(Corpus& corpus, const std::vector<std::string>& unlabelled, 
       labels = {static_cast<int32_t>(std::ranges::max_element(scores) - scores.begin())};
     }
     corpus.soft_labels.insert(corpus.soft_labels.end(), scores.begin(), scores.end());
-    reporter_.progress("Asking the teacher", row + 1, examples.size());
+    reporter_.progress(first == 0 ? "Asking the teacher" : "Asking the teacher about words", index + 1,
+                       examples.size());
   });
 }
 

@@ -20,7 +20,11 @@ class Teacher {
   void teach(Corpus& corpus, const std::vector<std::string>& unlabelled, io::ReadOptions columns,
              bool allows_pairs);
 
+  /// After `teach`: adds rows of mixed words, with the teacher's labels.
+  void teach_words(Corpus& corpus, uint64_t seed);
+
  private:
+  void label_rows(Corpus& corpus, size_t first);
   /// For each of the corpus's labels, the teacher's.
   std::vector<size_t> match_labels(const Corpus& corpus) const;
 

@@ -90,8 +90,11 @@ std::vector<int32_t> without(const std::vector<int32_t>& labels, const std::vect
 /// `plenty` says how many of so many different texts a fold need hold out.
 std::vector<Fold> deal_folds(const Corpus& corpus, uint64_t seed, FunctionRef<size_t(size_t)> plenty,
                              size_t enough_held_out, Reporter& reporter) {
-  const Rows wholes = find_wholes(corpus.texts, corpus.all_rows(), reporter);
   Rows distinct = corpus.all_rows();
+  distinct.resize(corpus.given_rows());
+  Rows wholes = find_wholes(corpus.texts, distinct, reporter);
+  for (size_t i = 0; i < corpus.mixed_from.size(); ++i)
+    wholes[corpus.given_rows() + i] = wholes[corpus.mixed_from[i]];
   std::erase_if(distinct, [&](uint32_t row) { return wholes[row] != row || !corpus.may_hold_out(row); });
   // A label's only text always trains: holding it out would measure nothing.
   const std::vector<int64_t> counts = corpus.label_counts(distinct);

@@ -274,6 +274,27 @@ def test_a_teacher_labels_texts_that_the_data_lacks(tmp_path, encoder, student):
     assert "has the labels bad, good, and the data has down, up" in error_of("train", other, model, *flags)
 
 
+def test_ngrams_learn_from_a_teacher_what_each_word_of_their_rows_means(tmp_path):
+    generator = random.Random(0)
+    good, bad = (["".join(generator.choices("bcdfgklmnprstvz", k=7)) for _ in range(120)] for _ in range(2))
+    lessons = [
+        (" ".join(generator.choices(words, k=3)), label)
+        for words, label in [(good, "good"), (bad, "bad")] * 500
+    ]
+    teacher = train(tmp_path, lessons)[0].rename(tmp_path / "teacher.tflite")
+    # One word in each row goes against the row's label, which the label alone cannot show.
+    rows, outvoted = [], []
+    for at in range(0, 120, 3):
+        rows += [(" ".join([*good[at : at + 2], bad[at + 2]]), "good")]
+        rows += [(" ".join([*bad[at : at + 2], good[at + 2]]), "bad")]
+        outvoted += [(bad[at + 2], "bad"), (good[at + 2], "good")]
+    assert accuracy(train(tmp_path, rows)[0], outvoted) < 0.2
+    model, summary = train(tmp_path, rows, "--teacher", teacher)
+    assert accuracy(model, outvoted) > 0.8
+    # No word is in two rows, so only a leak could get a held-out row right more often than chance does.
+    assert summary["rows"] == summary["validation"]["rows"] == 80 and summary["validation"]["value"] < 0.7
+
+
 def test_max_size_drops_layers_and_tokens_and_unseen_words_still_work(tmp_path):
     encoder = write_checkpoint(tmp_path / "encoder", "modernbert", "feature-extraction")
     rows, flags = easy_reviews(100), ["--encoder", encoder, *QUICKLY, "--epochs", 4]
