@@ -3,7 +3,7 @@
 usage: tuning.py [speed] [tasks] [few] [setfit] [full]
 
 speed  One epoch on a sixth of Banking77: its time, and each process's peak memory. Under two minutes.
-tasks  Tagging on WikiGold and regression on STS-B, with one recipe and one split. About five minutes.
+tasks  Tagging on WikiGold and regression on STS-B, with one recipe and one split. About a quarter of an hour.
 few    Eight rows a label, five draws. About five minutes.
 setfit The same draws of AG News, beside the setfit package. About ten minutes.
 full   All of Banking77 and SST-2, with and without a size. About half an hour.
@@ -30,6 +30,7 @@ PEER = [ROOT / ".venv-torch" / "bin" / "python", Path(__file__).with_name("tunin
 SETFIT = [PEER[0], Path(__file__).with_name("setfit_peer.py"), ENCODER]
 THREADS = os.environ.get("THREADS", "2")
 TASK_EPOCHS = 3
+SEEDS = {"token-classification": 1, "regression": 3}
 
 
 def run(*command: object) -> tuple[Any, float]:
@@ -101,12 +102,14 @@ def tasks(folder: Path) -> None:
         random.Random(0).shuffle(rows)
         test = write_rows(folder / "test.jsonl", rows[: len(rows) // 3])
         data = write_rows(folder / "rows.jsonl", rows[len(rows) // 3 :])
-        ours = tune(data, folder / "m.tflite", "--task", task, "--epochs", TASK_EPOCHS)[0]["tuning"]
-        theirs = run(*PEER, THREADS, task, TASK_EPOCHS, ours["batch_size"], data, test)[0]
-        print(
-            f"{task}: textlite {score(folder / 'm.tflite', test):.1f}, PyTorch {100 * theirs['value']:.1f}",
-            flush=True,
-        )
+        found, theirs = [], []
+        for seed in range(SEEDS[task]):
+            ours = tune(data, folder / "m.tflite", "--task", task, "--epochs", TASK_EPOCHS, "--seed", seed)[0]
+            found.append(score(folder / "m.tflite", test))
+            recipe = task, TASK_EPOCHS, ours["tuning"]["batch_size"]
+            theirs.append(100 * run(*PEER, THREADS, *recipe, data, test, seed)[0]["value"])
+        print_draws(f"{task}, textlite", found)
+        print_draws(f"{task}, PyTorch", theirs)
 
 
 def few_rows(name: str, path: Path) -> Iterator[Path]:

@@ -1,6 +1,6 @@
 """textlite's plain recipe in PyTorch's default float32, for tuning.py.
 
-usage: tuning_peer.py ENCODER THREADS TASK EPOCHS BATCH_SIZE ROWS [TEST_ROWS]
+usage: tuning_peer.py ENCODER THREADS TASK EPOCHS BATCH_SIZE ROWS [TEST_ROWS SEED]
 
 Without test rows it is timed, and so its batches are sorted by length, which leaves the least padding.
 """
@@ -101,13 +101,20 @@ class Learner:
 
 
 def main(
-    encoder: str, threads: str, task: str, epochs: str, batch_size: str, data: str, test: str = ""
+    encoder: str,
+    threads: str,
+    task: str,
+    epochs: str,
+    batch_size: str,
+    data: str,
+    test: str = "",
+    seed: str = "0",
 ) -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     torch.set_num_threads(int(threads))
-    torch.manual_seed(0)
-    generator, size, rows = random.Random(0), int(batch_size), read(data)
+    torch.manual_seed(int(seed))
+    generator, size, rows = random.Random(int(seed)), int(batch_size), read(data)
     learner = Learner(encoder, task, rows)
     batches = []
     for _ in range(int(epochs)):
