@@ -13,6 +13,7 @@
 #include "tools/io/source.h"
 #include "tools/train/encoder.h"
 #include "tools/train/mixed_rows.h"
+#include "tools/train/validation.h"
 
 namespace textlite::train {
 namespace {
@@ -147,12 +148,8 @@ void Teacher::label_rows(Corpus& corpus, size_t first) {
     if (row < corpus.first_taught_row) {
       for (float& score : scores) score *= kWeightOfTeacher;
       for (const int32_t label : labels) scores[label] += 1 - kWeightOfTeacher;
-    } else if (corpus.multi_label) {
-      for (int32_t label = 0; label < corpus.label_count(); ++label) {
-        if (scores[label] >= kMultiLabelThreshold) labels.push_back(label);
-      }
     } else {
-      labels = {static_cast<int32_t>(std::ranges::max_element(scores) - scores.begin())};
+      labels = chosen_labels(scores, corpus.multi_label);
     }
     corpus.soft_labels.insert(corpus.soft_labels.end(), scores.begin(), scores.end());
     reporter_.progress(first == 0 ? "Asking the teacher" : "Asking the teacher about words", index + 1,

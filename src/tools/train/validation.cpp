@@ -72,15 +72,6 @@ Rows find_wholes(const std::vector<std::string>& texts, Rows by_length, Reporter
   return wholes;
 }
 
-std::vector<int32_t> chosen_labels(std::span<const float> scores, bool multi_label) {
-  if (!multi_label) return {static_cast<int32_t>(std::ranges::max_element(scores) - scores.begin())};
-  std::vector<int32_t> chosen;
-  for (int32_t label = 0; label < scores.size(); ++label) {
-    if (scores[label] >= kMultiLabelThreshold) chosen.push_back(label);
-  }
-  return chosen;
-}
-
 std::vector<int32_t> without(const std::vector<int32_t>& labels, const std::vector<int32_t>& others) {
   std::vector<int32_t> rest;
   std::ranges::set_difference(labels, others, std::back_inserter(rest));
@@ -155,6 +146,15 @@ std::vector<Fold> narrowed_folds(const std::vector<Fold>& folds) {
     }
   }
   return parts;
+}
+
+std::vector<int32_t> chosen_labels(std::span<const float> scores, bool multi_label) {
+  if (!multi_label) return {static_cast<int32_t>(std::ranges::max_element(scores) - scores.begin())};
+  std::vector<int32_t> chosen;
+  for (int32_t label = 0; label < scores.size(); ++label) {
+    if (scores[label] >= kMultiLabelThreshold) chosen.push_back(label);
+  }
+  return chosen;
 }
 
 Report make_report(const Corpus& corpus, const ScoredRows& scored) {

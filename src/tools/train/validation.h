@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,9 @@ struct Report : evaluate::Score {
   int64_t known_rows = 0;
   int64_t rejected_rows = 0;
 };
+
+/// The best label or, where a row may have several, each that reaches the threshold.
+std::vector<int32_t> chosen_labels(std::span<const float> scores, bool multi_label);
 
 Report make_report(const Corpus& corpus, const ScoredRows& scored);
 
