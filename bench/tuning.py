@@ -5,7 +5,7 @@ usage: tuning.py [speed] [tasks] [few] [setfit] [full]
 speed  One epoch on a sixth of Banking77: its time, and each process's peak memory. Under two minutes.
 tasks  Tagging on WikiGold and regression on STS-B, with one recipe and one split. About a quarter of an hour.
 few    Eight rows a label, five draws. About five minutes.
-setfit The same draws of AG News, beside the setfit package. Over a quarter of an hour.
+setfit The same draws of AG News, beside the setfit package. About forty minutes.
 full   All of Banking77 and SST-2, with and without a size. About half an hour.
 """
 
